@@ -1,0 +1,87 @@
+{{/* From values to the agent's command line, and back to what the agent will make of it. */}}
+
+{{/* The lock's flags and those of `configuration`, as a JSON list of [name, text]. */}}
+{{- define "rota.configuredFlags" -}}
+{{- $flags := list (list "ds-name" (include "rota.fullname" .)) (list "ds-namespace" .Release.Namespace) -}}
+{{- $configuration := omit (.Values.configuration | default dict) "useRebootSentinelHostPath" -}}
+{{- if include "rota.sentinelFolder" . -}}
+  {{- $_ := set $configuration "rebootSentinel" (printf "/sentinel/%s" (include "rota.sentinel" . | base)) -}}
+{{- end -}}
+{{- range $key, $value := $configuration -}}
+  {{- range kindIs "slice" $value | ternary $value (list $value) -}}
+    {{- $text := include "rota.text" . -}}
+    {{- if hasPrefix "slack" $key }}{{ $text = tpl $text $ }}{{ end -}}
+    {{- if and $text (or . (not (kindIs "bool" .))) -}}
+      {{- $flags = append $flags (list (kebabcase $key) $text) -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- toJson $flags -}}
+{{- end -}}
+
+{{/* Every flag, with `extraArgs` last so that it wins. */}}
+{{- define "rota.flags" -}}
+{{- $flags := include "rota.configuredFlags" . | fromJsonArray -}}
+{{- $switches := list "alert-filter-match-only" "alert-firing-only" "annotate-nodes" "dry-run" "exclude-from-load-balancers" "force-reboot" "require-approval" "skip-drain" -}}
+{{- range $key, $value := .Values.extraArgs -}}
+  {{- range kindIs "slice" $value | ternary $value (list $value) -}}
+    {{- $flag := trimPrefix "--" $key -}}
+    {{- $text := include "rota.text" . -}}
+    {{- if $text }}{{ $flag = printf "%s=%s" $flag $text }}{{ end -}}
+    {{- if not (contains "=" $flag) }}{{ $flag = printf "%s=%s" $flag (has $flag $switches | ternary "true" "") }}{{ end -}}
+    {{- $flags = append $flags (regexSplit "=" $flag 2) -}}
+  {{- end -}}
+{{- end -}}
+{{- toJson $flags -}}
+{{- end -}}
+
+{{/* The kubelet halves each $$ that is outside a $(...), so those are doubled. */}}
+{{- define "rota.args" -}}
+{{- range include "rota.flags" . | fromJsonArray }}
+- {{ regexReplaceAll "(\\$\\([^)]*\\))|(\\$\\$)" (printf "--%s=%s" (first .) (last .)) "${1}${2}${2}" | toJson }}
+{{- end -}}
+{{- end -}}
+
+{{/*
+What each flag comes to once variables are applied, as a JSON object. The two label lists are
+joined by commas. What is only known in the pod, such as a Secret's value, appears as $(NAME).
+*/}}
+{{- define "rota.settings" -}}
+{{- $variables := dict -}}
+{{- range .Values.extraEnvVars -}}
+  {{- $_ := set $variables .name (empty .valueFrom | ternary (include "rota.text" .value) (printf "$(%s)" .name)) -}}
+{{- end -}}
+{{- $flags := include "rota.flags" . | fromJsonArray -}}
+{{- range $name, $text := $variables -}}
+  {{- if and $text (hasPrefix "KURED_" $name) -}}
+    {{- $flags = append $flags (list (trimPrefix "KURED_" $name | lower | replace "_" "-") $text) -}}
+  {{- end -}}
+{{- end -}}
+{{- $settings := dict "lock-annotation" "weave.works/kured-node-lock" "metrics-port" "8080" -}}
+{{- range $flags -}}
+  {{- $flag := first . -}}
+  {{- $text := last . -}}
+  {{- range $name, $value := $variables }}{{ $text = replace (printf "$(%s)" $name) $value $text }}{{ end -}}
+  {{- if hasSuffix "-node-labels" $flag }}{{ $text = list (get $settings $flag) $text | compact | join "," }}{{ end -}}
+  {{- $_ := set $settings $flag $text -}}
+{{- end -}}
+{{- toJson $settings -}}
+{{- end -}}
+
+{{/* A setting that other objects depend on. Takes the root and the flag's name. */}}
+{{- define "rota.knownSetting" -}}
+{{- $text := get (include "rota.settings" (first .) | fromJson) (last .) -}}
+{{- if contains "$(" $text -}}
+  {{- fail (printf "--%s comes from %s, which is only known in the pod, and the chart needs it: give the value itself" (last .) $text) -}}
+{{- end -}}
+{{- $text -}}
+{{- end -}}
+
+{{- define "rota.sentinel" -}}
+{{- (.Values.configuration).rebootSentinel | default "/var/run/reboot-required" -}}
+{{- end -}}
+
+{{/* The host's folder to mount, if any. */}}
+{{- define "rota.sentinelFolder" -}}
+{{- if (.Values.configuration).useRebootSentinelHostPath }}{{ include "rota.sentinel" . | dir }}{{ end -}}
+{{- end -}}

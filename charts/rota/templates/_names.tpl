@@ -1,0 +1,66 @@
+{{/*
+Names and selectors follow the rules of kured's chart, so that an upgrade keeps its objects.
+
+No template may rely on values.yaml for a key that kured lacks: `helm upgrade --reuse-values`
+puts the old chart's defaults in its place.
+*/}}
+
+{{- define "rota.name" -}}
+{{- .Values.nameOverride | default .Chart.Name | trunc 63 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "rota.fullname" -}}
+{{- $name := .Values.nameOverride | default .Chart.Name -}}
+{{- $derived := contains $name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name $name) -}}
+{{- .Values.fullnameOverride | default $derived | trunc 63 | trimSuffix "-" -}}
+{{- end -}}
+
+{{/* Short enough that Kubernetes keeps all of it in the names of the Job's pods. */}}
+{{- define "rota.uninstallName" -}}
+{{- include "rota.fullname" . | trunc 46 | trimAll "-." -}}-uninstall
+{{- end -}}
+
+{{- define "rota.accountName" -}}
+{{- $account := .Values.serviceAccount | default dict -}}
+{{- $account.name | default (empty $account.create | ternary "default" (include "rota.fullname" .)) -}}
+{{- end -}}
+
+{{/* An AppArmor annotation in a kured values file is only valid if a container has that name. */}}
+{{- define "rota.containerName" -}}
+{{- $annotated := hasKey (.Values.podAnnotations | default dict) "container.apparmor.security.beta.kubernetes.io/kured" -}}
+{{- or $annotated (eq (include "rota.name" .) "kured") | ternary "kured" "rota" -}}
+{{- end -}}
+
+{{- define "rota.selectorLabels" -}}
+app.kubernetes.io/name: {{ include "rota.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "rota.labels" -}}
+{{ include "rota.selectorLabels" . }}
+app.kubernetes.io/managed-by: {{ .Release.Service | quote }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | quote }}
+{{- end -}}
+
+{{/* A copy of kured's values names kured's image, which stands for "the chart's own". */}}
+{{- define "rota.namesKuredImage" -}}
+{{- if regexMatch "^((ghcr|docker)\\.io/)?(kubereboot|weaveworks)/kured$" (.Values.image.repository | default "") }}true{{ end -}}
+{{- end -}}
+
+{{- define "rota.image" -}}
+{{- $image := empty (include "rota.namesKuredImage" .) | ternary .Values.image dict -}}
+{{- $image.repository | default "localhost/rota" }}:{{ include "rota.text" $image.tag | default .Chart.AppVersion }}
+{{- with $image.digest }}@{{ . }}{{ end -}}
+{{- end -}}
+
+{{/* A scalar as it was typed. Helm reads numbers as floats, and would print 1000000 as 1e+06. */}}
+{{- define "rota.text" -}}
+{{- if kindIs "float64" . }}{{ toJson . }}{{ else if not (kindIs "invalid" .) }}{{ . }}{{ end -}}
+{{- end -}}
+
+{{/* Labels or annotations, whose values must be strings. */}}
+{{- define "rota.textMap" -}}
+{{- $texts := dict -}}
+{{- range $key, $value := . }}{{ $_ := set $texts $key (include "rota.text" $value) }}{{ end -}}
+{{- toYaml $texts -}}
+{{- end -}}

@@ -1,0 +1,93 @@
+{{- if (.Values.podSecurityPolicy).create }}
+{{- fail "podSecurityPolicy.create cannot be honoured: Kubernetes 1.25 removed PodSecurityPolicy. Set it to false, and label the namespace pod-security.kubernetes.io/enforce=privileged" }}
+{{- end }}
+{{- $folders := include "rota.hostFolders" . | fromJsonArray }}
+{{- $strategy := .Values.updateStrategy | default "RollingUpdate" }}
+{{- $podAnnotations := .Values.podAnnotations | default dict | deepCopy }}
+{{- if eq (include "rota.liftAppArmor" .) "annotation" }}
+{{- $_ := set $podAnnotations (include "rota.appArmorAnnotation" .) "unconfined" }}
+{{- end -}}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: {{ include "rota.fullname" . | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "rota.labels" . | nindent 4 }}
+    rota.reboot/agent: "true"
+  {{- with .Values.dsAnnotations }}
+  annotations: {{- include "rota.textMap" . | nindent 4 }}
+  {{- end }}
+spec:
+  {{- with include "rota.text" .Values.revisionHistoryLimit }}
+  revisionHistoryLimit: {{ . }}
+  {{- end }}
+  updateStrategy:
+    type: {{ $strategy }}
+    {{- if eq $strategy "RollingUpdate" }}
+    rollingUpdate:
+      maxUnavailable: {{ .Values.maxUnavailable | default 1 }}
+    {{- end }}
+  selector:
+    matchLabels: {{- include "rota.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      {{- $labels := include "rota.labels" . | fromYaml }}
+      {{- range $key, $value := .Values.podLabels }}
+      {{- $selected := get (include "rota.selectorLabels" $ | fromYaml) $key }}
+      {{- if and $selected (ne $selected (toString $value)) }}
+      {{- fail (printf "podLabels cannot change %s, by which the DaemonSet selects its pods" $key) }}
+      {{- end }}
+      {{- $_ := set $labels $key $value }}
+      {{- end }}
+      labels: {{- include "rota.textMap" $labels | nindent 8 }}
+      {{- with $podAnnotations }}
+      annotations: {{- include "rota.textMap" . | nindent 8 }}
+      {{- end }}
+    spec:
+      {{- include "rota.podBasics" . | nindent 6 }}
+      {{- if include "rota.hostPIDCause" . }}
+      hostPID: true
+      {{- end }}
+      tolerations: {{- include "rota.tolerations" . | nindent 8 }}
+      {{- with .Values.affinity }}
+      affinity: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.initContainers }}
+      initContainers: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      containers:
+        - name: {{ include "rota.containerName" . }}
+          image: {{ include "rota.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy | default "IfNotPresent" }}
+          command: [/usr/bin/rota]
+          args: {{- include "rota.args" . | trim | nindent 12 }}
+          env:
+            - name: KURED_NODE_ID
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+            {{- with include "rota.extraEnv" . }}{{ trim . | nindent 12 }}{{ end }}
+          ports:
+            - name: metrics
+              containerPort: {{ include "rota.knownSetting" (list . "metrics-port") }}
+          securityContext: {{- include "rota.securityContext" . | nindent 12 }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          {{- range $key := list "resources" "livenessProbe" "readinessProbe" }}
+          {{- with get $.Values $key }}
+          {{ $key }}: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          {{- end }}
+          volumeMounts:
+            {{- range $folders }}
+            - name: {{ .name }}
+              mountPath: {{ .at }}
+              readOnly: true
+            {{- end }}
+            {{- with .Values.volumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
+      volumes:
+        {{- range $folders }}
+        - name: {{ .name }}
+          hostPath: {{- toYaml .hostPath | nindent 12 }}
+        {{- end }}
+        {{- with .Values.volumes }}{{ toYaml . | nindent 8 }}{{ end }}

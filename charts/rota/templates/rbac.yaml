@@ -1,0 +1,76 @@
+{{- define "rota.binding" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}Binding
+metadata:
+  name: {{ .name | quote }}
+  {{- with .namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "rota.labels" .root | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ .kind }}
+  name: {{ .name | quote }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "rota.accountName" .root | quote }}
+    namespace: {{ .root.Release.Namespace | quote }}
+{{- end -}}
+
+{{- if (.Values.rbac).create }}
+{{- $name := include "rota.fullname" . }}
+{{- $lockNamespace := include "rota.knownSetting" (list . "ds-namespace") -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name | quote }}
+  labels: {{- include "rota.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [nodes/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch{{ if .Values.rbac.allowKured }}, get{{ end }}]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  # A drain leaves a pod alone only if its DaemonSet still exists.
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [get]
+---
+{{ include "rota.binding" (dict "root" . "kind" "ClusterRole" "name" $name) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name | quote }}
+  namespace: {{ $lockNamespace | quote }}
+  labels: {{- include "rota.labels" . | nindent 4 }}
+rules:
+  # The lock is an annotation on this DaemonSet.
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    resourceNames: [{{ include "rota.knownSetting" (list . "ds-name") | quote }}]
+    verbs: [watch, patch{{ if .Values.rbac.allowKured }}, update{{ end }}]
+---
+{{ include "rota.binding" (dict "root" . "kind" "Role" "name" $name "namespace" $lockNamespace) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}-events
+  # Kubernetes keeps Events about Nodes here.
+  namespace: default
+  labels: {{- include "rota.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+---
+{{ include "rota.binding" (dict "root" . "kind" "Role" "name" (printf "%s-events" $name) "namespace" "default") }}
+{{- end }}

@@ -1,0 +1,204 @@
+# Every key of kured's chart 6.1.0 keeps its name here.
+
+image:
+  # No image is published: build one with `./dev image`, push it, and name it here.
+  repository: localhost/rota
+  tag: ""  # default: the chart's appVersion
+  digest: ""  # sha256:...
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+nameOverride: ""  # "kured" takes over the objects of a kured release
+fullnameOverride: ""
+
+# Each key is the flag of the same name: lockTtl is --lock-ttl. An empty value leaves the agent's
+# default, which is given in brackets. $(NAME) stands for a variable of extraEnvVars.
+configuration:
+  # Is a reboot needed?
+  rebootSentinel: /var/run/reboot-required  # a file on the host
+  useRebootSentinelHostPath: true  # not a flag: mount that file's folder from the host
+  rebootSentinelCommand: ""  # a host command that replaces the file; exit 0 means yes
+  sentinelPreset: ""  # debian, ubuntu, rhel, suse or flatcar
+  sentinelTimeout: ""  # limit of a sentinel command [1m]
+  period: ""  # time between checks [1m]
+
+  # When may it happen?
+  rebootDays: []  # [every day]
+  startTime: ""  # [0:00]
+  endTime: ""  # [23:59:59]
+  timeZone: ""  # [UTC]
+  window: []  # several windows, in place of rebootDays, startTime and endTime
+  freeze: []  # dates and ranges with no reboots
+  requireApproval: false  # wait for the label rota.reboot/approved
+  dryRun: false  # report, and never lock, taint, cordon or reboot
+
+  # What holds it back?
+  blockingPodSelector: []  # pods on the node that match a selector
+  prometheusUrl: ""  # active alerts
+  prometheusTokenFile: ""  # a path in the pod; see volumes
+  prometheusCaFile: ""
+  prometheusHeader: []  # "Name: value"
+  alertFilterRegexp: ""  # names of alerts to ignore
+  alertFilterMatchOnly: false  # ignore all but those
+  alertFiringOnly: false  # ignore pending alerts
+  blockingQuery: []  # PromQL that returns anything
+  maxUnavailable: ""  # N or N% of nodes not Ready or cordoned, for any reason
+
+  # How many at once?
+  concurrency: 1
+  topologyKey: ""  # nodes that are down together share this label's value
+  lockAnnotation: ""  # [weave.works/kured-node-lock]
+  lockTtl: 0  # write a holder off after this long; 0 is never
+  lockReleaseDelay: 0  # rest between one node and the next
+  daemonsetReadyTimeout: ""  # wait for DaemonSet pods after a boot [5m]
+  maxFailedNodes: ""  # nodes that may stay down before the rollout halts [1]
+  maxConsecutiveReboots: ""  # reboots that may leave the sentinel standing [3]
+
+  # The drain
+  skipDrain: false
+  drainDelay: 0
+  drainTimeout: ""  # 0 waits for ever [roll back after 30m with no progress]
+  drainGracePeriod: ""  # seconds; 0 kills pods at once [each pod's own]
+  drainPodSelector: ""  # [all pods]
+  skipWaitForDeleteTimeout: ""  # seconds after which a terminating pod is ignored [never]
+  volumeDetachTimeout: ""  # wait for volumes to detach [0: do not wait]
+  forceReboot: false  # reboot even if the drain fails
+
+  # The reboot. The pod gets the privileges that the method needs.
+  rebootMethod: ""  # systemd, command or signal [systemd, or command if rebootCommand is set]
+  rebootCommand: ""  # [/bin/systemctl reboot]
+  rebootSignal: ""  # [39]
+  rebootDelay: ""  # between the drain and the reboot [0]
+  rebootTimeout: ""  # roll back if no reboot comes [30m]
+
+  # Hooks: an http(s) URL or a host command
+  preDrainHook: ""
+  preRebootHook: ""
+  postRebootHook: ""
+  hookTimeout: ""  # [1m]
+
+  # Marks on the Node
+  preRebootNodeLabels: []  # key=value
+  postRebootNodeLabels: []
+  preferNoScheduleTaint: ""  # the key of a taint for nodes that wait
+  annotateNodes: false  # kured's weave.works/* annotations
+  excludeFromLoadBalancers: false
+
+  # Reporting. Whoever can read the DaemonSet can read these: put URLs in a Secret (extraEnvVars).
+  notifyUrl: ""  # one URL or a list
+  slackHookUrl: ""  # the three slack* values are Helm templates
+  slackChannel: ""
+  slackUsername: ""
+  messageTemplateDrain: ""  # %s is the node's name
+  messageTemplateReboot: ""
+  messageTemplateUncordon: ""
+  stallAfter: ""  # warn of a drain or a boot that takes this long [15m]
+  logFormat: text  # or json
+  metricsHost: ""  # [every address]
+  metricsPort: 8080
+
+# Flags by name, such as `period: 5m`. They override `configuration`.
+extraArgs: {}
+
+# KURED_* variables override flags.
+extraEnvVars: []
+#  - name: KURED_NOTIFY_URL
+#    valueFrom:
+#      secretKeyRef: {name: rota, key: notify-url}
+
+# Run as a user other than root. Every host needs that user and a polkit rule: see docs/security.md.
+nonRoot:
+  enabled: false
+  uid: 65532
+
+# Grant what host commands need although the chart sees none, as when a hook comes from a Secret.
+hostCommands: false
+
+# Laid over the context that the chart works out from the method, the commands and the hooks.
+containerSecurityContext: {}
+
+rbac:
+  create: true
+  allowKured: false  # also grant what kured needs, while some nodes still run it
+
+serviceAccount:
+  create: true
+  name: ""
+  extraAnnotations: {}
+
+# From Kubernetes 1.30: an agent may change only rota's fields, on its own Node and DaemonSet.
+admissionPolicy:
+  create: true
+
+# `helm uninstall` first pauses the fleet and waits until no node is in a cycle.
+uninstallHook:
+  create: true
+  wait: 4m  # keep it below Helm's --timeout
+
+podSecurityPolicy:
+  create: false  # true is refused: Kubernetes 1.25 removed the API
+
+updateStrategy: RollingUpdate  # or OnDelete
+maxUnavailable: 1  # agents replaced at once in a rolling update
+revisionHistoryLimit: 10
+dsAnnotations: {}
+podAnnotations: {}
+podLabels: {}
+priorityClassName: system-node-critical
+hostNetwork: false
+nodeSelector:
+  kubernetes.io/os: linux
+affinity: {}
+tolerations: []  # empty: tolerate the control plane's taints
+initContainers:  # a list
+volumes: []
+volumeMounts: []
+
+resources:
+  requests:
+    cpu: 5m
+    memory: 16Mi
+
+livenessProbe:
+  httpGet:
+    path: /healthz
+    port: metrics
+  periodSeconds: 30
+  timeoutSeconds: 5
+  failureThreshold: 5
+
+readinessProbe:
+  httpGet:
+    path: /readyz
+    port: metrics
+  periodSeconds: 10
+  timeoutSeconds: 5
+
+service:
+  create: false
+  name: ""
+  type: ClusterIP
+  port: 8080
+  nodePort: null
+  annotations: {}
+
+# A ServiceMonitor, and the Service. Needs the Prometheus operator's CRDs.
+metrics:
+  create: false
+  namespace: ""
+  labels: {}
+  interval: 60s
+  scrapeTimeout: ""
+
+# A PrometheusRule with files/alerts.yaml. Needs the Prometheus operator's CRDs.
+alerts:
+  create: false
+  namespace: ""
+  labels: {}
+
+# A ConfigMap with files/dashboard.json, for Grafana's sidecar.
+dashboard:
+  create: false
+  namespace: ""
+  labels: {}  # empty: grafana_dashboard: "1"
+  annotations: {}
