@@ -1,0 +1,93 @@
+/* What the flags and variables say, checked and parsed. */
+#pragma once
+
+#include "base/collections.h"
+#include "base/log.h"
+#include "base/usec.h"
+
+typedef enum RebootMethod {
+    REBOOT_SYSTEMD,
+    REBOOT_COMMAND,
+    REBOOT_SIGNAL,
+} RebootMethod;
+
+typedef enum SentinelPreset {
+    PRESET_NONE,
+    PRESET_DEBIAN, /* Ubuntu too. */
+    PRESET_RHEL,
+    PRESET_SUSE,
+    PRESET_FLATCAR,
+} SentinelPreset;
+
+/* A URL or a host command; neither when the hook is not set. */
+typedef struct Hook {
+    char *url;
+    StrList command;
+} Hook;
+
+/* A number of nodes, or a percentage of them. 0 is no limit. */
+typedef struct Share {
+    int amount;
+    bool percent;
+} Share;
+
+#define DRAIN_TIMEOUT_UNSET ((Usec)-1)
+
+/* Strings that are not set are NULL, and no duration is negative. */
+typedef struct Settings {
+    char *node_id;
+    Usec period;
+    bool dry_run;
+
+    char *sentinel_file;
+    StrList sentinel_command;
+    SentinelPreset sentinel_preset;
+    Usec sentinel_timeout;
+
+    char *ds_name, *ds_namespace, *lock_annotation;
+    int concurrency;
+    Usec lock_ttl, lock_release_delay;
+    int max_failed_nodes, max_consecutive_reboots;
+    Share max_unavailable;
+    char *topology_key;
+
+    struct Calendar *calendar; /* Never NULL. */
+    bool require_approval;
+    StrList blocking_pod_selectors;
+    struct Prometheus *prometheus; /* NULL without --prometheus-url. */
+    StrList blocking_queries;
+
+    bool skip_drain, force_reboot;
+    Usec drain_delay;
+    Usec drain_timeout;     /* Or DRAIN_TIMEOUT_UNSET. */
+    int drain_grace_period; /* Seconds; negative leaves it to the pod. */
+    char *drain_pod_selector;
+    int skip_wait_for_delete_timeout; /* Seconds. */
+    Usec volume_detach_timeout;
+
+    RebootMethod reboot_method;
+    StrList reboot_command;
+    int reboot_signal;
+    Usec reboot_delay, reboot_timeout;
+    Usec daemonset_ready_timeout;
+
+    Hook pre_drain_hook, pre_reboot_hook, post_reboot_hook;
+    Usec hook_timeout;
+
+    StrMap pre_reboot_labels, post_reboot_labels;
+    bool annotate_nodes, exclude_from_load_balancers;
+    char *prefer_no_schedule_taint;
+
+    struct NotifyTargets *notify_targets; /* NULL when there are none. */
+    char *template_drain, *template_reboot, *template_uncordon;
+    Usec stall_after;
+
+    LogFormat log_format;
+    char *metrics_host;
+    int metrics_port;
+} Settings;
+
+static inline bool hook_is_set(const Hook *hook)
+{
+    return hook->url || hook->command.count > 0;
+}

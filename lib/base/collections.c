@@ -1,0 +1,94 @@
+#include "base/collections.h"
+
+#include "base/text.h"
+
+void strlist_add(StrList *list, const char *text)
+{
+    list->items = xreallocarray(list->items, list->count + 2, sizeof(*list->items));
+    list->items[list->count++] = xstrdup(text);
+    list->items[list->count] = NULL;
+}
+
+bool strlist_has(const StrList *list, const char *text)
+{
+    return text_index((const char *const *)list->items, list->count, text) >= 0;
+}
+
+void strlist_clear(StrList *list)
+{
+    FOR_EACH (item, list->items, list->count)
+        free(*item);
+    free(list->items);
+    *list = (StrList){0};
+}
+
+static StrPair *find(const StrMap *map, const char *key)
+{
+    FOR_EACH (pair, map->pairs, map->count)
+        if (streq(pair->key, key))
+            return pair;
+    return NULL;
+}
+
+static void append(StrMap *map, const char *key, const char *value)
+{
+    map->pairs = xreallocarray(map->pairs, map->count + 1, sizeof(*map->pairs));
+    map->pairs[map->count++] = (StrPair){xstrdup(key), xstrdup(value)};
+}
+
+void strmap_set(StrMap *map, const char *key, const char *value)
+{
+    StrPair *pair = find(map, key);
+    if (pair)
+        str_replace(&pair->value, value);
+    else
+        append(map, key, value);
+}
+
+void strmap_merge(StrMap *map, const StrMap *from)
+{
+    FOR_EACH (pair, from->pairs, from->count)
+        strmap_set(map, pair->key, pair->value);
+}
+
+void strmap_remove(StrMap *map, const char *key)
+{
+    StrPair *pair = find(map, key);
+    if (!pair)
+        return;
+    free(pair->key);
+    free(pair->value);
+    map->count--;
+    memmove(pair, pair + 1, (size_t)(map->pairs + map->count - pair) * sizeof(*pair));
+}
+
+bool strmap_has(const StrMap *map, const char *key)
+{
+    return find(map, key);
+}
+
+const char *strmap_get(const StrMap *map, const char *key)
+{
+    const StrPair *pair = find(map, key);
+    return pair ? pair->value : NULL;
+}
+
+StrMap strmap_copy(const StrMap *map)
+{
+    if (map->count == 0)
+        return (StrMap){0};
+    StrMap copy = {.pairs = xcalloc(map->count, sizeof(*copy.pairs))};
+    FOR_EACH (pair, map->pairs, map->count)
+        copy.pairs[copy.count++] = (StrPair){xstrdup(pair->key), xstrdup(pair->value)};
+    return copy;
+}
+
+void strmap_clear(StrMap *map)
+{
+    FOR_EACH (pair, map->pairs, map->count) {
+        free(pair->key);
+        free(pair->value);
+    }
+    free(map->pairs);
+    *map = (StrMap){0};
+}

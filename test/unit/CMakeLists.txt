@@ -1,0 +1,9 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+function(rota_unit_test name)
+    add_executable(test_${name} test_${name}.c)
+    target_link_libraries(test_${name} PRIVATE PkgConfig::CMOCKA ${ARGN})
+    add_test(NAME unit/${name} COMMAND test_${name})
+endfunction()
+
+rota_unit_test(base rota_base)
