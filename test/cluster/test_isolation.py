@@ -1,0 +1,40 @@
+"""The lab keeps agents away from the machine that runs the tests."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from lab.sandbox import Plan, Sandbox, SandboxError
+
+
+@pytest.mark.parametrize(
+    ("shares", "complaint"), [(["pid"], "/proc/self/ns/pid"), (["mnt"], "/proc/self/ns/mnt")]
+)
+def test_nothing_starts_in_a_namespace_of_the_machine(tmp_path, shares, complaint):
+    plan = Plan(["/usr/bin/true"], {}, root=str(tmp_path), shares=shares)
+    plan.borrow("/usr", "/lib", "/lib64")
+    plan.links["/run"] = "usr"
+    # Without privileges, the kernel already refuses to mount the machine's /proc.
+    with pytest.raises(SandboxError, match=f"not isolated.*{complaint}|not permitted"):
+        Sandbox(plan, subprocess.DEVNULL)
+
+
+def test_nothing_starts_with_the_run_folder_of_the_machine(tmp_path):
+    plan = Plan(["/usr/bin/true"], {}, root=str(tmp_path))
+    plan.borrow("/usr", "/lib", "/lib64", "/run")
+    with pytest.raises(SandboxError, match=r"not isolated.* /run"):
+        Sandbox(plan, subprocess.DEVNULL)
+
+
+def test_an_agent_has_the_namespaces_and_capabilities_of_its_pod(lab):
+    node = lab.add_node()
+    lab.install()
+    process = Path(f"/proc/{node.agent.sandbox.pid}")
+
+    for kind in ("pid", "mnt"):
+        others = {os.readlink(f"/proc/{pid}/ns/{kind}") for pid in ("self", node.host.pid)}
+        assert os.readlink(process / "ns" / kind) not in others
+    assert sorted(os.listdir(process / "root/run")) == ["dbus", "secrets"]
+    assert "CapBnd:\t0000000000000000" in (process / "status").read_text()

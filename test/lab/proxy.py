@@ -1,0 +1,146 @@
+"""Stands between one agent and the API server, and makes chosen requests go wrong."""
+
+import contextlib
+import dataclasses
+import http.client
+import socket
+import threading
+import time
+from collections.abc import Callable
+
+from .api import Api
+from .pki import Authority
+from .web import Exchange, WebServer, cut
+
+_PASSED_UP = ("Authorization", "Accept", "Content-Type", "User-Agent")
+_PASSED_DOWN = ("Content-Type", "Date", "Retry-After")
+
+
+@dataclasses.dataclass
+class Call:
+    method: str
+    path: str
+    body: bytes
+    headers: dict[str, str]
+    at: float
+
+    @property
+    def is_watch(self) -> bool:
+        return "watch=" in self.path
+
+    @property
+    def is_write(self) -> bool:
+        return self.method != "GET" and "selfsubjectaccessreviews" not in self.path
+
+
+Match = Callable[[Call], bool]
+Fault = Callable[["Proxy", Exchange, Call], None]
+
+
+@dataclasses.dataclass
+class Rule:
+    match: Match
+    fault: Fault
+    skip: int
+    times: int | None
+    hits: list[Call] = dataclasses.field(default_factory=list)
+
+
+class Proxy:
+    def __init__(self, api: Api, authority: Authority, host: str) -> None:
+        self.calls: list[Call] = []
+        self.healed = threading.Event()
+        self._api = api
+        self._rules: list[Rule] = []
+        self._lock = threading.Lock()
+        self._watches: set[socket.socket] = set()
+        self._watches_flow = threading.Event()
+        self._watches_flow.set()
+        self.server = WebServer(self._handle, authority.server_context(), host)
+
+    def inject(
+        self, fault: Fault, match: Match = lambda _: True, skip: int = 0, times: int | None = None
+    ) -> Rule:
+        """Lets `skip` matching calls by, then applies the fault `times` times, or until healed."""
+        rule = Rule(match, fault, skip, times)
+        with self._lock:
+            self._rules.append(rule)
+        return rule
+
+    def heal(self) -> None:
+        with self._lock:
+            self._rules.clear()
+            self.healed.set()
+            self.healed = threading.Event()
+        self._watches_flow.set()
+
+    def cut_watches(self) -> None:
+        for upstream in list(self._watches):
+            cut(upstream)
+
+    def freeze_watches(self) -> None:
+        """Watches stay open and say nothing, so that what the agent knows goes stale."""
+        self._watches_flow.clear()
+
+    def close(self) -> None:
+        self.heal()
+        self.cut_watches()
+        self.server.close()
+
+    def apply(self, call: Call) -> tuple[int, bytes, dict[str, str]]:
+        """Sends the call to the API server and returns the reply."""
+        with contextlib.closing(self._api.connect()) as upstream:
+            reply = _send(upstream, call)
+            return reply.status, reply.read(), _headers(reply)
+
+    def forward(self, exchange: Exchange, call: Call) -> None:
+        if call.is_watch:
+            self._forward_watch(exchange, call)
+        else:
+            exchange.reply(*self.apply(call))
+
+    def _forward_watch(self, exchange: Exchange, call: Call) -> None:
+        with contextlib.closing(self._api.connect(timeout=None)) as upstream:
+            reply = _send(upstream, call)
+            if reply.status != 200:
+                exchange.reply(reply.status, reply.read(), _headers(reply))
+                return
+            self._watches.add(connection := upstream.sock)
+            try:
+                exchange.begin_stream(_headers(reply))
+                while chunk := reply.read1():
+                    self._watches_flow.wait()
+                    exchange.stream(chunk)
+                exchange.stream(b"")
+            finally:
+                self._watches.discard(connection)
+
+    def _choose(self, call: Call) -> Fault:
+        with self._lock:
+            self.calls.append(call)
+            for rule in self._rules:
+                if len(rule.hits) == rule.times or not rule.match(call):
+                    continue
+                if rule.skip:
+                    rule.skip -= 1
+                    continue
+                rule.hits.append(call)
+                return rule.fault
+        return Proxy.forward
+
+    def _handle(self, exchange: Exchange) -> None:
+        headers = {name: exchange.headers[name] for name in _PASSED_UP if name in exchange.headers}
+        call = Call(exchange.command, exchange.path, exchange.body, headers, time.time())
+        try:
+            self._choose(call)(self, exchange, call)
+        except http.client.HTTPException:
+            exchange.hang_up()
+
+
+def _send(upstream: http.client.HTTPSConnection, call: Call) -> http.client.HTTPResponse:
+    upstream.request(call.method, call.path, call.body or None, call.headers)
+    return upstream.getresponse()
+
+
+def _headers(reply: http.client.HTTPResponse) -> dict[str, str]:
+    return {name: reply.headers[name] for name in _PASSED_DOWN if name in reply.headers}

@@ -1,0 +1,66 @@
+"""The names and forms of what rota and kured store in the cluster."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+from .api import Json
+
+LOCK = "weave.works/kured-node-lock"
+FAILED_NODES = "rota.reboot/failed-nodes"
+PAUSED = "rota.reboot/paused"
+
+CYCLE = "rota.reboot/cycle"
+UNDO = "rota.reboot/undo"
+HISTORY = "rota.reboot/history"
+HOLD = "rota.reboot/hold"
+APPROVED = "rota.reboot/approved"
+REQUESTED = "rota.reboot/requested"
+
+
+def timestamp(**from_now: float) -> str:
+    return (datetime.now(UTC) + timedelta(**from_now)).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def annotations(item: Json) -> dict[str, str]:
+    return dict(item["metadata"].get("annotations", {}))
+
+
+def labels(item: Json) -> dict[str, str]:
+    return dict(item["metadata"].get("labels", {}))
+
+
+def is_cordoned(node: Json) -> bool:
+    return bool(node["spec"].get("unschedulable"))
+
+
+def is_marked(node: Json) -> bool:
+    return CYCLE in labels(node) or UNDO in annotations(node)
+
+
+def condition(item: Json, kind: str = "RebootRequired") -> Json:
+    """Empty if there is none."""
+    conditions = item.get("status", {}).get("conditions", [])
+    return next((found for found in conditions if found["type"] == kind), {})
+
+
+def entries(lock: str | None) -> list[Json]:
+    """Of either form of the lock. Text that is no lock has none."""
+    try:
+        decoded = json.loads(lock or "")
+        return [entry for entry in decoded.get("locks", [decoded]) if "nodeID" in entry]
+    except (ValueError, AttributeError, TypeError, RecursionError):
+        return []
+
+
+def holders(daemonset: Json) -> list[str]:
+    return [entry["nodeID"] for entry in entries(annotations(daemonset).get(LOCK))]
+
+
+def kured_entry(node: str, unschedulable: bool = False, ttl: int = 0, age: float = 0) -> Json:
+    """As kured writes it. `ttl` and `age` are in seconds."""
+    return {
+        "nodeID": node,
+        "metadata": {"unschedulable": unschedulable},
+        "created": timestamp(seconds=-age),
+        "TTL": ttl * 10**9,
+    }

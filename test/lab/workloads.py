@@ -1,0 +1,123 @@
+"""Things to drain."""
+
+from collections.abc import Mapping
+
+from . import records
+from .api import Api, Json, path_of
+from .kubelet import pod_path
+from .waiting import wait_for
+
+
+def _template(app: str, **spec: object) -> Json:
+    containers = [{"name": "main", "image": "workload"}]
+    return {
+        "metadata": {"labels": {"app": app}},
+        "spec": {"containers": containers, "automountServiceAccountToken": False, **spec},
+    }
+
+
+class Workloads:
+    """Makes objects in one namespace, and waits until they are in effect."""
+
+    def __init__(self, api: Api, namespace: str) -> None:
+        self._api = api
+        self.namespace = namespace
+
+    def _create(self, api_version: str, kind: str, name: str, spec: Json) -> str:
+        metadata = {"name": name, "namespace": self.namespace}
+        item = {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
+        return path_of(self._api.create(item))
+
+    def pod_manifest(
+        self,
+        name: str,
+        node: str,
+        app: str = "",
+        annotations: Mapping[str, str] = {},
+        metadata: Mapping[str, object] = {},
+        **spec: object,
+    ) -> Json:
+        pod = {"apiVersion": "v1", "kind": "Pod", **_template(app or name, nodeName=node, **spec)}
+        pod["metadata"] |= {"name": name, "namespace": self.namespace, "annotations": annotations}
+        pod["metadata"] |= metadata
+        return pod
+
+    def pod(
+        self,
+        name: str,
+        node: str,
+        app: str = "",
+        annotations: Mapping[str, str] = {},
+        metadata: Mapping[str, object] = {},
+        **spec: object,
+    ) -> Json:
+        """A pod with no controller. Its `app` label is its name unless given."""
+        pod = self._api.create(self.pod_manifest(name, node, app, annotations, metadata, **spec))
+        wait_for(
+            f"pod {name} to start",
+            lambda: self._api.get(pod_path(pod))["status"]["phase"] != "Pending",
+        )
+        return pod
+
+    def slow_pod(self, name: str, node: str) -> None:
+        """Once evicted, it keeps a drain open until `remove_pod`."""
+        self.pod(name, node, annotations={"lab/stop-seconds": "never"})
+
+    def guarded_pod(self, name: str, node: str) -> None:
+        """Its budget, of the same name, refuses its eviction until `remove_budget`."""
+        self.pod(name, node)
+        self.budget(name, minAvailable=1)
+
+    def find_pod(self, name: str) -> Json | None:
+        return self._api.find(f"/api/v1/namespaces/{self.namespace}/pods/{name}")
+
+    def wait_for_eviction(self, name: str) -> Json:
+        """Of a pod that is slow to stop."""
+
+        def terminating() -> Json | None:
+            pod = self.find_pod(name)
+            return pod if pod and "deletionTimestamp" in pod["metadata"] else None
+
+        return wait_for(f"pod {name} to be evicted", terminating)
+
+    def remove_pod(self, name: str) -> None:
+        self._api.delete(f"/api/v1/namespaces/{self.namespace}/pods/{name}", gracePeriodSeconds=0)
+
+    def deployment(self, app: str, replicas: int, annotations: Mapping[str, str] = {}) -> None:
+        """Its pods start out spread evenly over the nodes."""
+        selector = {"matchLabels": {"app": app}}
+        spread = {
+            "maxSkew": 1,
+            "topologyKey": "kubernetes.io/hostname",
+            "whenUnsatisfiable": "ScheduleAnyway",
+            "labelSelector": selector,
+        }
+        template = _template(app, topologySpreadConstraints=[spread])
+        template["metadata"]["annotations"] = annotations
+        spec = {"replicas": replicas, "selector": selector, "template": template}
+        self._create("apps/v1", "Deployment", app, spec)
+        wait_for(f"{app} to be ready", lambda: self.ready(app) == replicas)
+
+    def daemonset(self, app: str, nodes: int) -> None:
+        spec = {"selector": {"matchLabels": {"app": app}}, "template": _template(app)}
+        self._create("apps/v1", "DaemonSet", app, spec)
+        wait_for(f"{app} to be ready", lambda: self.ready(app) == nodes)
+
+    def ready(self, app: str) -> int:
+        pods = self._api.items(f"/api/v1/namespaces/{self.namespace}/pods?labelSelector=app={app}")
+        return sum(
+            records.condition(pod, "Ready").get("status") == "True"
+            and "deletionTimestamp" not in pod["metadata"]
+            for pod in pods
+        )
+
+    def budget(self, app: str, name: str = "", **limit: int) -> None:
+        spec = {"selector": {"matchLabels": {"app": app}}, **limit}
+        path = self._create("policy/v1", "PodDisruptionBudget", name or app, spec)
+        wait_for(
+            f"the budget of {app} to be counted",
+            lambda: self._api.get(path)["status"].get("observedGeneration"),
+        )
+
+    def remove_budget(self, name: str) -> None:
+        self._api.delete(f"/apis/policy/v1/namespaces/{self.namespace}/poddisruptionbudgets/{name}")
