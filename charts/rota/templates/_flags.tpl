@@ -1,5 +1,13 @@
 {{/* From values to the agent's command line, and back to what the agent will make of it. */}}
 
+{{/* Here and not in the schema, whose message would be the pattern. Takes a key and its text. */}}
+{{- define "rota.checkDuration" -}}
+{{- $isDuration := regexMatch "^(|0|[-+]?([0-9.]+(ns|us|µs|μs|ms|s|m|h))+|.*\\$\\(.+\\).*)$" (last .) -}}
+{{- if not (or $isDuration (eq (first .) "skipWaitForDeleteTimeout")) -}}
+  {{- fail (printf "configuration.%s: %q is not a duration; write it like 90s, 30m or 48h" (first .) (last .)) -}}
+{{- end -}}
+{{- end -}}
+
 {{/* The lock's flags and those of `configuration`, as a JSON list of [name, text]. */}}
 {{- define "rota.configuredFlags" -}}
 {{- $flags := list (list "ds-name" (include "rota.fullname" .)) (list "ds-namespace" .Release.Namespace) -}}
@@ -11,6 +19,7 @@
   {{- range kindIs "slice" $value | ternary $value (list $value) -}}
     {{- $text := include "rota.text" . -}}
     {{- if hasPrefix "slack" $key }}{{ $text = tpl $text $ }}{{ end -}}
+    {{- if regexMatch "Timeout$|Delay$|Ttl$|^period$|^stallAfter$" $key }}{{ include "rota.checkDuration" (list $key $text) }}{{ end -}}
     {{- if and $text (or . (not (kindIs "bool" .))) -}}
       {{- $flags = append $flags (list (kebabcase $key) $text) -}}
     {{- end -}}
@@ -84,4 +93,10 @@ joined by commas. What is only known in the pod, such as a Secret's value, appea
 {{/* The host's folder to mount, if any. */}}
 {{- define "rota.sentinelFolder" -}}
 {{- if (.Values.configuration).useRebootSentinelHostPath }}{{ include "rota.sentinel" . | dir }}{{ end -}}
+{{- end -}}
+
+{{/* False when --ds-name or --ds-namespace shares the lock of another release. */}}
+{{- define "rota.ownsLock" -}}
+{{- $settings := include "rota.settings" . | fromJson -}}
+{{- if and (eq (get $settings "ds-name") (include "rota.fullname" .)) (eq (get $settings "ds-namespace") .Release.Namespace) }}true{{ end -}}
 {{- end -}}

@@ -64,3 +64,16 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 {{- range $key, $value := . }}{{ $_ := set $texts $key (include "rota.text" $value) }}{{ end -}}
 {{- toYaml $texts -}}
 {{- end -}}
+
+{{/* The metadata of a monitoring object. Takes the root, its values and labels to use if they have none. */}}
+{{- define "rota.monitoringMetadata" -}}
+{{- $root := index . 0 -}}
+{{- $values := index . 1 -}}
+{{- $labels := merge dict ($values.labels | default (index . 2)) (include "rota.labels" $root | fromYaml) -}}
+name: {{ include "rota.fullname" $root | quote }}
+namespace: {{ $values.namespace | default $root.Release.Namespace | quote }}
+labels: {{- include "rota.textMap" $labels | nindent 2 }}
+{{- with $values.annotations }}
+annotations: {{- include "rota.textMap" . | nindent 2 }}
+{{- end }}
+{{- end -}}

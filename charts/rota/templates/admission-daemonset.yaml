@@ -1,0 +1,19 @@
+{{- if include "rota.hasPolicy" . -}}
+{{ include "rota.policy" (dict "root" . "suffix" "daemonset" "group" "apps" "resources" (list "daemonsets")) }}
+    - name: byUninstallHook
+      expression: >-
+        request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([])
+        .exists(name, name.startsWith('{{ include "rota.uninstallName" . }}-'))
+    - name: openAnnotations
+      expression: >-
+        variables.byUninstallHook ? ['rota.reboot/paused'] : [
+          {{ include "rota.knownSetting" (list . "lock-annotation") | toJson }},
+          'rota.reboot/failed-nodes', 'rota.reboot/witness', 'rota.reboot/stalled']
+    - name: strayAnnotations
+      expression: variables.changedAnnotations.filter(k, !(k in variables.openAnnotations))
+  validations:
+    {{- include "rota.denyAny" (list "changedSpec" "change the spec field") | nindent 4 }}
+    {{- include "rota.denyAny" (list "strayMetadata" "change the metadata field") | nindent 4 }}
+    {{- include "rota.denyAny" (list "changedLabels" "change the label") | nindent 4 }}
+    {{- include "rota.denyAny" (list "strayAnnotations" "change the annotation") | nindent 4 }}
+{{- end }}

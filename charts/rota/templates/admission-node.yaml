@@ -1,0 +1,68 @@
+{{- if include "rota.hasPolicy" . -}}
+{{ include "rota.policy" (dict "root" . "suffix" "node" "group" "" "resources" (list "nodes" "nodes/status")) }}
+    {{- include "rota.comparison" (list "Status" "status") | nindent 4 }}
+
+    # A cycle that began under other settings must still be undone, so what the Node's own records
+    # name stays open. To keep that from being a way in, a record may only gain what is open already.
+    {{- range $age := list "old" "new" }}
+    - name: {{ $age }}RecordedLabels
+      expression: >-
+        variables.{{ $age }}Annotations[?'rota.reboot/undo'].orValue('')
+        .find('"labels":[{][^}]*').replace('"labels":{', '')
+        .findAll('"[^"]+":').map(k, k.substring(1, size(k) - 2))
+    - name: {{ $age }}RecordedTaint
+      expression: >-
+        variables.{{ $age }}Annotations[?'rota.reboot/notice'].orValue('')
+        .find('"taint":"[^"]*').replace('"taint":"', '')
+    {{- end }}
+    - name: openLabels
+      expression: >-
+        {{ include "rota.managedLabels" . }} + variables.oldRecordedLabels
+    - name: taint
+      expression: {{ include "rota.knownSetting" (list . "prefer-no-schedule-taint") | splitList ":" | first | toJson | toJson }}
+
+    # Operators grant these. An agent may only use them up.
+    - name: grants
+      expression: "['rota.reboot/approved', 'rota.reboot/requested', 'rota.reboot/excused']"
+    - name: strayLabels
+      expression: >-
+        variables.changedLabels.filter(k,
+          !(k in variables.openLabels || k in variables.grants && !(k in variables.newLabels)))
+        + variables.newRecordedLabels.filter(k, !(k in variables.openLabels))
+    - name: strayAnnotations
+      expression: >-
+        variables.changedAnnotations.filter(k,
+          !(k in variables.grants && !(k in variables.newAnnotations)) && !(k in [
+            'rota.reboot/undo', 'rota.reboot/history', 'rota.reboot/notice',
+            'weave.works/kured-reboot-in-progress', 'weave.works/kured-most-recent-reboot-needed',
+            'cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt']))
+    - name: oldTaints
+      expression: variables.oldSpec.?taints.orValue([])
+    - name: newTaints
+      expression: variables.newSpec.?taints.orValue([])
+    - name: strayTaints
+      expression: >-
+        variables.newTaints.filter(t, !(t in variables.oldTaints)
+          && !(t.effect == 'PreferNoSchedule' && t.key == variables.taint)).map(t, string(t.key))
+        + variables.oldTaints.filter(t, !(t in variables.newTaints)
+          && !(t.effect == 'PreferNoSchedule' && t.key in [variables.taint, variables.oldRecordedTaint])).map(t, string(t.key))
+        + [variables.newRecordedTaint].filter(k, !(k in ['', variables.taint, variables.oldRecordedTaint]))
+    - name: straySpec
+      expression: variables.changedSpec.filter(k, !(k in ['unschedulable', 'taints']))
+    - name: strayStatus
+      expression: variables.changedStatus.filter(k, k != 'conditions')
+  validations:
+    - expression: >-
+        object.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+      message: a rota agent may change only the Node that it runs on
+    {{- include "rota.denyAny" (list "strayMetadata" "change the metadata field") | nindent 4 }}
+    {{- include "rota.denyAny" (list "strayLabels" "change the label") | nindent 4 }}
+    {{- include "rota.denyAny" (list "strayAnnotations" "change the annotation") | nindent 4 }}
+    {{- include "rota.denyAny" (list "strayTaints" "change the taint") | nindent 4 }}
+    {{- include "rota.denyAny" (list "straySpec" "change the spec field") | nindent 4 }}
+    {{- include "rota.denyAny" (list "strayStatus" "change the status field") | nindent 4 }}
+    - expression: >-
+        variables.newStatus.?conditions.orValue([]).filter(c, c.type != 'RebootRequired')
+        == variables.oldStatus.?conditions.orValue([]).filter(c, c.type != 'RebootRequired')
+      message: a rota agent may change no condition but RebootRequired
+{{- end }}

@@ -1,0 +1,68 @@
+{{- $hook := .Values.uninstallHook | default dict }}
+{{- /* Pausing a DaemonSet that outlives this release would stop its agents for good. */}}
+{{- if and (dig "create" true $hook) (include "rota.ownsLock" .) -}}
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: {{ include "rota.uninstallName" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "rota.labels" . | nindent 4 }}
+  annotations:
+    helm.sh/hook: pre-delete
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    helm.sh/hook-output-log-policy: hook-failed
+spec:
+  backoffLimit: 0
+  # The drain that this pod is about to stop may evict it.
+  podFailurePolicy:
+    rules:
+      - action: Ignore
+        onPodConditions:
+          - type: DisruptionTarget
+            status: "True"
+  template:
+    metadata:
+      {{- /* Without the selector's name, which the DaemonSet and the Service would match. */}}
+      {{- $labels := merge (dict "app.kubernetes.io/name" (include "rota.uninstallName" .) "app.kubernetes.io/instance" .Release.Name) (.Values.podLabels | default dict) }}
+      labels: {{- include "rota.textMap" $labels | nindent 8 }}
+    spec:
+      {{- include "rota.podBasics" . | nindent 6 }}
+      restartPolicy: Never
+      tolerations:
+        {{- include "rota.tolerations" . | nindent 8 }}
+        # A one-node cluster has only the cordoned node to offer.
+        - key: node.kubernetes.io/unschedulable
+          effect: NoSchedule
+      affinity:
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              preference:
+                matchExpressions:
+                  - key: rota.reboot/cycle
+                    operator: DoesNotExist
+      containers:
+        - name: pause
+          image: {{ include "rota.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy | default "IfNotPresent" }}
+          command: [/usr/bin/rota]
+          args:
+            - pause
+            - uninstalling
+            - --wait={{ $hook.wait | default "4m" }}
+            - --ds-name={{ include "rota.fullname" . }}
+            - --ds-namespace={{ .Release.Namespace }}
+            {{- $lock := get (include "rota.settings" . | fromJson) "lock-annotation" }}
+            - {{ printf "--lock-annotation=%s" $lock | toJson }}
+          {{- with include "rota.extraEnv" . }}
+          env: {{- trim . | nindent 12 }}
+          {{- end }}
+          securityContext:
+            {{- include "rota.lockedDown" . | nindent 12 }}
+            runAsNonRoot: true
+            runAsUser: 65532
+          terminationMessagePolicy: FallbackToLogsOnError
+          {{- with .Values.resources }}
+          resources: {{- toYaml . | nindent 12 }}
+          {{- end }}
+{{- end }}
