@@ -32,9 +32,10 @@ groups:
           summary: "{{ $labels.node }} has been in a reboot cycle for an hour"
           description: "`kubectl rota status` says what it waits for."
       - alert: RotaNodeNotBack
-        # A node that is down exports nothing, so this looks for a cycle that went silent.
+        # A node that is down exports nothing, so this looks for a cycle that went silent. Pods
+        # change address in a reboot, hence the subquery: it joins a node's series before looking back.
         expr: |
-          max by (node) (last_over_time(rota_phase{phase=~"draining|rebooting"}[6h])) == 1
+          last_over_time((max by (node) (rota_phase{phase=~"draining|rebooting"}))[6h:1m]) == 1
           unless on (node) rota_build_info
         for: 30m
         labels: {severity: critical}

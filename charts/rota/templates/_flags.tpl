@@ -8,7 +8,8 @@
 {{- end -}}
 {{- end -}}
 
-{{/* The lock's flags and those of `configuration`, as a JSON list of [name, text]. */}}
+{{/* The lock's flags and those of `configuration`, as a JSON list of [name, text]. The newline that
+ends a YAML block is not part of the text. */}}
 {{- define "rota.configuredFlags" -}}
 {{- $flags := list (list "ds-name" (include "rota.fullname" .)) (list "ds-namespace" .Release.Namespace) -}}
 {{- $configuration := omit (.Values.configuration | default dict) "useRebootSentinelHostPath" -}}
@@ -17,7 +18,7 @@
 {{- end -}}
 {{- range $key, $value := $configuration -}}
   {{- range kindIs "slice" $value | ternary $value (list $value) -}}
-    {{- $text := include "rota.text" . -}}
+    {{- $text := include "rota.text" . | trimAll "\n" -}}
     {{- if hasPrefix "slack" $key }}{{ $text = tpl $text $ }}{{ end -}}
     {{- if regexMatch "Timeout$|Delay$|Ttl$|^period$|^stallAfter$" $key }}{{ include "rota.checkDuration" (list $key $text) }}{{ end -}}
     {{- if and $text (or . (not (kindIs "bool" .))) -}}
@@ -35,7 +36,7 @@
 {{- range $key, $value := .Values.extraArgs -}}
   {{- range kindIs "slice" $value | ternary $value (list $value) -}}
     {{- $flag := trimPrefix "--" $key -}}
-    {{- $text := include "rota.text" . -}}
+    {{- $text := include "rota.text" . | trimAll "\n" -}}
     {{- if $text }}{{ $flag = printf "%s=%s" $flag $text }}{{ end -}}
     {{- if not (contains "=" $flag) }}{{ $flag = printf "%s=%s" $flag (has $flag $switches | ternary "true" "") }}{{ end -}}
     {{- $flags = append $flags (regexSplit "=" $flag 2) -}}

@@ -1,0 +1,460 @@
+# Made by deploy/render.sh from charts/rota. Needs Kubernetes 1.30. Set the image before you apply it.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "rota"
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "rota"
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [nodes/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  # A drain leaves a pod alone only if its DaemonSet still exists.
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "rota"
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: "rota"
+subjects:
+  - kind: ServiceAccount
+    name: "rota"
+    namespace: "kube-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "rota"
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+rules:
+  # The lock is an annotation on this DaemonSet.
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    resourceNames: ["rota"]
+    verbs: [watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: rota-events
+  # Kubernetes keeps Events about Nodes here.
+  namespace: default
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+rules:
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "rota"
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: "rota"
+subjects:
+  - kind: ServiceAccount
+    name: "rota"
+    namespace: "kube-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "rota-events"
+  namespace: "default"
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: "rota-events"
+subjects:
+  - kind: ServiceAccount
+    name: "rota"
+    namespace: "kube-system"
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: "rota"
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+    rota.reboot/agent: "true"
+spec:
+  revisionHistoryLimit: 10
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: "rota"
+      app.kubernetes.io/instance: "rota"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: rota
+        app.kubernetes.io/name: rota
+    spec:
+      serviceAccountName: "rota"
+      hostNetwork: false
+      priorityClassName: "system-node-critical"
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+        - key: node-role.kubernetes.io/control-plane
+          effect: NoSchedule
+        - key: node-role.kubernetes.io/master
+          effect: NoSchedule
+      containers:
+        - name: rota
+          image: "localhost/rota:0.1.0"
+          imagePullPolicy: IfNotPresent
+          command: [/usr/bin/rota]
+          args:
+            - "--ds-name=rota"
+            - "--ds-namespace=kube-system"
+            - "--concurrency=1"
+            - "--drain-delay=0"
+            - "--lock-release-delay=0"
+            - "--lock-ttl=0"
+            - "--log-format=text"
+            - "--metrics-port=8080"
+            - "--reboot-sentinel=/sentinel/reboot-required"
+          env:
+            - name: KURED_NODE_ID
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+          ports:
+            - name: metrics
+              containerPort: 8080
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            privileged: false
+            readOnlyRootFilesystem: true
+            runAsUser: 0
+            seccompProfile:
+              type: RuntimeDefault
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            requests:
+              cpu: 5m
+              memory: 16Mi
+          livenessProbe:
+            failureThreshold: 5
+            httpGet:
+              path: /healthz
+              port: metrics
+            periodSeconds: 30
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: metrics
+            periodSeconds: 10
+            timeoutSeconds: 5
+          volumeMounts:
+            - name: sentinel
+              mountPath: /sentinel
+              readOnly: true
+            - name: system-bus
+              mountPath: /run/dbus
+              readOnly: true
+      volumes:
+        - name: sentinel
+          hostPath:
+            path: /var/run
+            type: Directory
+        - name: system-bus
+          hostPath:
+            path: /run/dbus
+            type: Directory
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: rota-daemonset
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: ["apps"]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: ["daemonsets"]
+  matchConditions:
+    - name: by-an-agent
+      expression: request.userInfo.username == 'system:serviceaccount:kube-system:rota'
+  variables:
+    - name: oldAnnotations
+      expression: dyn(oldObject).?metadata.?annotations.orValue(dyn({}))
+    - name: newAnnotations
+      expression: dyn(object).?metadata.?annotations.orValue(dyn({}))
+    - name: changedAnnotations
+      expression: >-
+        variables.newAnnotations.filter(k, !(k in variables.oldAnnotations) || variables.oldAnnotations[k] != variables.newAnnotations[k])
+        + variables.oldAnnotations.filter(k, !(k in variables.newAnnotations))
+    - name: oldLabels
+      expression: dyn(oldObject).?metadata.?labels.orValue(dyn({}))
+    - name: newLabels
+      expression: dyn(object).?metadata.?labels.orValue(dyn({}))
+    - name: changedLabels
+      expression: >-
+        variables.newLabels.filter(k, !(k in variables.oldLabels) || variables.oldLabels[k] != variables.newLabels[k])
+        + variables.oldLabels.filter(k, !(k in variables.newLabels))
+    - name: oldMetadata
+      expression: dyn(oldObject).?metadata.orValue(dyn({}))
+    - name: newMetadata
+      expression: dyn(object).?metadata.orValue(dyn({}))
+    - name: changedMetadata
+      expression: >-
+        variables.newMetadata.filter(k, !(k in variables.oldMetadata) || variables.oldMetadata[k] != variables.newMetadata[k])
+        + variables.oldMetadata.filter(k, !(k in variables.newMetadata))
+    - name: oldSpec
+      expression: dyn(oldObject).?spec.orValue(dyn({}))
+    - name: newSpec
+      expression: dyn(object).?spec.orValue(dyn({}))
+    - name: changedSpec
+      expression: >-
+        variables.newSpec.filter(k, !(k in variables.oldSpec) || variables.oldSpec[k] != variables.newSpec[k])
+        + variables.oldSpec.filter(k, !(k in variables.newSpec))
+    - name: strayMetadata
+      expression: variables.changedMetadata.filter(k, !(k in ['labels', 'annotations', 'managedFields', 'resourceVersion', 'generation']))
+    - name: byUninstallHook
+      expression: >-
+        request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([])
+        .exists(name, name.startsWith('rota-uninstall-'))
+    - name: openAnnotations
+      expression: >-
+        variables.byUninstallHook ? ['rota.reboot/paused'] : [
+          "weave.works/kured-node-lock",
+          'rota.reboot/failed-nodes', 'rota.reboot/witness', 'rota.reboot/stalled']
+    - name: strayAnnotations
+      expression: variables.changedAnnotations.filter(k, !(k in variables.openAnnotations))
+  validations:
+    - expression: size(variables.changedSpec) == 0
+      messageExpression: >-
+        'a rota agent may not change the spec field ' + variables.changedSpec.map(k, string(k)).join(', ')
+    - expression: size(variables.strayMetadata) == 0
+      messageExpression: >-
+        'a rota agent may not change the metadata field ' + variables.strayMetadata.map(k, string(k)).join(', ')
+    - expression: size(variables.changedLabels) == 0
+      messageExpression: >-
+        'a rota agent may not change the label ' + variables.changedLabels.map(k, string(k)).join(', ')
+    - expression: size(variables.strayAnnotations) == 0
+      messageExpression: >-
+        'a rota agent may not change the annotation ' + variables.strayAnnotations.map(k, string(k)).join(', ')
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: rota-node
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: ["nodes","nodes/status"]
+  matchConditions:
+    - name: by-an-agent
+      expression: request.userInfo.username == 'system:serviceaccount:kube-system:rota'
+  variables:
+    - name: oldAnnotations
+      expression: dyn(oldObject).?metadata.?annotations.orValue(dyn({}))
+    - name: newAnnotations
+      expression: dyn(object).?metadata.?annotations.orValue(dyn({}))
+    - name: changedAnnotations
+      expression: >-
+        variables.newAnnotations.filter(k, !(k in variables.oldAnnotations) || variables.oldAnnotations[k] != variables.newAnnotations[k])
+        + variables.oldAnnotations.filter(k, !(k in variables.newAnnotations))
+    - name: oldLabels
+      expression: dyn(oldObject).?metadata.?labels.orValue(dyn({}))
+    - name: newLabels
+      expression: dyn(object).?metadata.?labels.orValue(dyn({}))
+    - name: changedLabels
+      expression: >-
+        variables.newLabels.filter(k, !(k in variables.oldLabels) || variables.oldLabels[k] != variables.newLabels[k])
+        + variables.oldLabels.filter(k, !(k in variables.newLabels))
+    - name: oldMetadata
+      expression: dyn(oldObject).?metadata.orValue(dyn({}))
+    - name: newMetadata
+      expression: dyn(object).?metadata.orValue(dyn({}))
+    - name: changedMetadata
+      expression: >-
+        variables.newMetadata.filter(k, !(k in variables.oldMetadata) || variables.oldMetadata[k] != variables.newMetadata[k])
+        + variables.oldMetadata.filter(k, !(k in variables.newMetadata))
+    - name: oldSpec
+      expression: dyn(oldObject).?spec.orValue(dyn({}))
+    - name: newSpec
+      expression: dyn(object).?spec.orValue(dyn({}))
+    - name: changedSpec
+      expression: >-
+        variables.newSpec.filter(k, !(k in variables.oldSpec) || variables.oldSpec[k] != variables.newSpec[k])
+        + variables.oldSpec.filter(k, !(k in variables.newSpec))
+    - name: strayMetadata
+      expression: variables.changedMetadata.filter(k, !(k in ['labels', 'annotations', 'managedFields', 'resourceVersion', 'generation']))
+    - name: oldStatus
+      expression: dyn(oldObject).?status.orValue(dyn({}))
+    - name: newStatus
+      expression: dyn(object).?status.orValue(dyn({}))
+    - name: changedStatus
+      expression: >-
+        variables.newStatus.filter(k, !(k in variables.oldStatus) || variables.oldStatus[k] != variables.newStatus[k])
+        + variables.oldStatus.filter(k, !(k in variables.newStatus))
+    # A cycle that began under other settings must still be undone, so what the Node's own records
+    # name stays open. To keep that from being a way in, a record may only gain what is open already.
+    - name: oldRecordedLabels
+      expression: >-
+        variables.oldAnnotations[?'rota.reboot/undo'].orValue('')
+        .find('"labels":[{][^}]*').replace('"labels":{', '')
+        .findAll('"[^"]+":').map(k, k.substring(1, size(k) - 2))
+    - name: oldRecordedTaint
+      expression: >-
+        variables.oldAnnotations[?'rota.reboot/notice'].orValue('')
+        .find('"taint":"[^"]*').replace('"taint":"', '')
+    - name: newRecordedLabels
+      expression: >-
+        variables.newAnnotations[?'rota.reboot/undo'].orValue('')
+        .find('"labels":[{][^}]*').replace('"labels":{', '')
+        .findAll('"[^"]+":').map(k, k.substring(1, size(k) - 2))
+    - name: newRecordedTaint
+      expression: >-
+        variables.newAnnotations[?'rota.reboot/notice'].orValue('')
+        .find('"taint":"[^"]*').replace('"taint":"', '')
+    - name: openLabels
+      expression: >-
+        ["rota.reboot/cycle"] + variables.oldRecordedLabels
+    - name: taint
+      expression: "\"\""
+    # Operators grant these. An agent may only use them up.
+    - name: grants
+      expression: "['rota.reboot/approved', 'rota.reboot/requested', 'rota.reboot/excused']"
+    - name: strayLabels
+      expression: >-
+        variables.changedLabels.filter(k,
+          !(k in variables.openLabels || k in variables.grants && !(k in variables.newLabels)))
+        + variables.newRecordedLabels.filter(k, !(k in variables.openLabels))
+    - name: strayAnnotations
+      expression: >-
+        variables.changedAnnotations.filter(k,
+          !(k in variables.grants && !(k in variables.newAnnotations)) && !(k in [
+            'rota.reboot/undo', 'rota.reboot/history', 'rota.reboot/notice',
+            'weave.works/kured-reboot-in-progress', 'weave.works/kured-most-recent-reboot-needed',
+            'cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt']))
+    - name: oldTaints
+      expression: variables.oldSpec.?taints.orValue([])
+    - name: newTaints
+      expression: variables.newSpec.?taints.orValue([])
+    - name: strayTaints
+      expression: >-
+        variables.newTaints.filter(t, !(t in variables.oldTaints)
+          && !(t.effect == 'PreferNoSchedule' && t.key == variables.taint)).map(t, string(t.key))
+        + variables.oldTaints.filter(t, !(t in variables.newTaints)
+          && !(t.effect == 'PreferNoSchedule' && t.key in [variables.taint, variables.oldRecordedTaint])).map(t, string(t.key))
+        + [variables.newRecordedTaint].filter(k, !(k in ['', variables.taint, variables.oldRecordedTaint]))
+    - name: straySpec
+      expression: variables.changedSpec.filter(k, !(k in ['unschedulable', 'taints']))
+    - name: strayStatus
+      expression: variables.changedStatus.filter(k, k != 'conditions')
+  validations:
+    - expression: >-
+        object.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+      message: a rota agent may change only the Node that it runs on
+    - expression: size(variables.strayMetadata) == 0
+      messageExpression: >-
+        'a rota agent may not change the metadata field ' + variables.strayMetadata.map(k, string(k)).join(', ')
+    - expression: size(variables.strayLabels) == 0
+      messageExpression: >-
+        'a rota agent may not change the label ' + variables.strayLabels.map(k, string(k)).join(', ')
+    - expression: size(variables.strayAnnotations) == 0
+      messageExpression: >-
+        'a rota agent may not change the annotation ' + variables.strayAnnotations.map(k, string(k)).join(', ')
+    - expression: size(variables.strayTaints) == 0
+      messageExpression: >-
+        'a rota agent may not change the taint ' + variables.strayTaints.map(k, string(k)).join(', ')
+    - expression: size(variables.straySpec) == 0
+      messageExpression: >-
+        'a rota agent may not change the spec field ' + variables.straySpec.map(k, string(k)).join(', ')
+    - expression: size(variables.strayStatus) == 0
+      messageExpression: >-
+        'a rota agent may not change the status field ' + variables.strayStatus.map(k, string(k)).join(', ')
+    - expression: >-
+        variables.newStatus.?conditions.orValue([]).filter(c, c.type != 'RebootRequired')
+        == variables.oldStatus.?conditions.orValue([]).filter(c, c.type != 'RebootRequired')
+      message: a rota agent may change no condition but RebootRequired
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: rota-daemonset
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+spec:
+  policyName: rota-daemonset
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: rota-node
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+spec:
+  policyName: rota-node
+  validationActions: [Deny]

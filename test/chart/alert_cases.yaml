@@ -1,0 +1,65 @@
+# For `promtool test rules`. In each case node a deserves the alert and node b does not.
+rule_files: [alerts.yaml]
+evaluation_interval: 5m
+tests:
+  - interval: 5m
+    input_series:
+      - {series: 'rota_blocked{node="a",reason="Halted"}', values: 1x12}
+      - {series: 'rota_blocked{node="a",reason="RebootLoop"}', values: 1x12}
+      - {series: 'rota_blocked{node="a",reason="CheckFailed"}', values: 1x12}
+      - {series: 'rota_blocked{node="b",reason="Halted"}', values: 0x12}
+      - {series: 'rota_blocked{node="b",reason="RebootLoop"}', values: 0x12}
+      - {series: 'rota_blocked{node="b",reason="CheckFailed"}', values: 0x9 1x3}
+      - {series: 'rota_blocked{node="b",reason="WaitingForLock"}', values: 1x12}
+      - {series: 'rota_api_errors_total{node="a",kind="denied"}', values: 0+5x12}
+      - {series: 'rota_api_errors_total{node="b",kind="conflict"}', values: 0+5x12}
+      - {series: 'rota_cycles_total{node="a",result="failed"}', values: 0 1 2 3x9}
+      - {series: 'rota_cycles_total{node="b",result="failed"}', values: 0 1x11}
+    promql_expr_test:
+      - expr: count by (alertname, node) (ALERTS{alertstate="firing"})
+        eval_time: 1h
+        exp_samples:
+          - {labels: '{alertname="RotaRolloutHalted"}', value: 1}
+          - {labels: '{alertname="RotaRebootLoop",node="a"}', value: 1}
+          - {labels: '{alertname="RotaCheckFailing",node="a"}', value: 1}
+          - {labels: '{alertname="RotaRequestsDenied",node="a"}', value: 1}
+          - {labels: '{alertname="RotaCyclesFailing",node="a"}', value: 1}
+
+  - name: a drain that hangs, beside a long rest between nodes
+    interval: 5m
+    input_series:
+      - {series: 'rota_build_info{node="a"}', values: 1x14}
+      - {series: 'rota_phase{node="a",phase="draining"}', values: 1x14}
+      - {series: 'rota_phase{node="b",phase="cooling"}', values: 1x14}
+    promql_expr_test:
+      - expr: count by (alertname, node) (ALERTS{alertstate="firing"})
+        eval_time: 70m
+        exp_samples:
+          - {labels: '{alertname="RotaCycleStalled",node="a"}', value: 1}
+
+  - name: a node that stays down, beside one that came back in a new pod and was scaled away
+    interval: 5m
+    input_series:
+      - {series: 'rota_build_info{node="a"}', values: 1 1 stale}
+      - {series: 'rota_phase{node="a",phase="rebooting"}', values: 0 1 stale}
+      - {series: 'rota_build_info{node="b"}', values: 1 1 1 1 stale}
+      - {series: 'rota_phase{node="b",phase="rebooting",instance="old"}', values: 0 1 stale}
+      - {series: 'rota_phase{node="b",phase="rebooting",instance="new"}', values: _ _ 0 0 stale}
+    promql_expr_test:
+      - expr: count by (alertname, node) (ALERTS{alertstate="firing"})
+        eval_time: 1h
+        exp_samples:
+          - {labels: '{alertname="RotaNodeNotBack",node="a"}', value: 1}
+
+  - interval: 5m
+    input_series:
+      - {series: 'rota_reboot_required_since_timestamp_seconds{node="a"}', values: 1x2400}
+      - {series: 'rota_reboot_required_since_timestamp_seconds{node="b"}', values: 0x2400}
+    promql_expr_test:
+      - expr: count by (alertname, node) (ALERTS{alertstate="firing"})
+        eval_time: 7d
+        exp_samples: []
+      - expr: count by (alertname, node) (ALERTS{alertstate="firing"})
+        eval_time: 8d1h
+        exp_samples:
+          - {labels: '{alertname="RotaRebootOverdue",node="a"}', value: 1}

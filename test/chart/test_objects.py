@@ -1,0 +1,155 @@
+"""The chart's other objects, and the files made from it."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from chart.rendering import helm
+
+HERE = Path(__file__).parent
+ROOT = HERE.parent.parent
+MONITORING = {key: {"create": True} for key in ("metrics", "alerts", "dashboard")}
+
+
+@pytest.mark.parametrize("values", [{}, MONITORING])
+def test_lint(program, chart, values):
+    assert "0 chart(s) failed" in helm(program, "lint", "--strict", chart, values=values)
+
+
+def test_the_defaults_need_no_custom_resources(render):
+    groups = {item["apiVersion"].removesuffix("v1") for item in render().objects}
+    assert {group for group in groups if not group.endswith(".k8s.io/")} == {"", "apps/", "batch/"}
+
+
+@pytest.mark.parametrize(
+    ("release", "values", "name"),
+    [
+        ("rota", {}, "rota"),
+        ("nightly", {}, "nightly-rota"),
+        ("kured", {"nameOverride": "kured"}, "kured"),
+        ("nightly", {"nameOverride": "kured"}, "nightly-kured"),
+        ("rota", {"fullnameOverride": "x" * 70}, "x" * 63),
+    ],
+)
+def test_the_lock_is_the_releases_daemonset(render, release, values, name):
+    rendered = render(values, name=release)
+    assert rendered.one("DaemonSet")["metadata"]["name"] == name
+    assert (rendered.flag("ds-name"), rendered.flag("ds-namespace")) == ([name], ["ops"])
+    assert rendered.all("Role")[0]["rules"][0]["resourceNames"] == [name]
+    hook = rendered.one("Job")
+    assert f"--ds-name={name}" in hook["spec"]["template"]["spec"]["containers"][0]["args"]
+    assert len(hook["metadata"]["name"]) <= 57
+
+
+def test_sharing_another_releases_lock(render):
+    release = render({"extraArgs": {"ds-name": "workers", "ds-namespace": "other"}})
+    role = release.all("Role")[0]
+    assert (role["metadata"]["namespace"], role["rules"][0]["resourceNames"]) == (
+        "other",
+        ["workers"],
+    )
+    assert not release.all("Job")
+
+
+def test_what_is_turned_off_is_absent(render):
+    off = {key: {"create": False} for key in ("rbac", "admissionPolicy", "uninstallHook")}
+    release = render(off | {"serviceAccount": {"create": False, "name": "mine"}})
+    assert [item["kind"] for item in release.objects] == ["DaemonSet"]
+    assert release.pod["serviceAccountName"] == "mine"
+
+
+def test_pod_values(render):
+    direct = {
+        "affinity": {"nodeAffinity": {}},
+        "hostNetwork": True,
+        "initContainers": [{"name": "first", "image": "x"}],
+        "priorityClassName": "mine",
+        "tolerations": [{"operator": "Exists"}],
+    }
+    release = render(
+        {
+            **direct,
+            "image": {
+                "repository": "r.example/rota",
+                "tag": 20310101,
+                "pullSecrets": [{"name": "p"}],
+            },
+            "nodeSelector": {"pool": 7},
+            "podLabels": {"team": True},
+            "podAnnotations": {"port": 8080},
+            "dsAnnotations": {"note": "a: b"},
+            "serviceAccount": {"extraAnnotations": {"a": "1", "b": "2"}},
+            "updateStrategy": "OnDelete",
+            "revisionHistoryLimit": 0,
+            "livenessProbe": None,
+        }
+    )
+    daemon_set = release.one("DaemonSet")
+    template = daemon_set["spec"]["template"]["metadata"]
+    assert {key: release.pod[key] for key in direct} == direct
+    assert release.container["image"] == "r.example/rota:20310101"
+    assert release.pod["imagePullSecrets"] == [{"name": "p"}]
+    assert release.pod["nodeSelector"] == {"kubernetes.io/os": "linux", "pool": "7"}
+    assert (template["labels"]["team"], template["annotations"]) == ("true", {"port": "8080"})
+    assert daemon_set["metadata"]["annotations"] == {"note": "a: b"}
+    assert release.one("ServiceAccount")["metadata"]["annotations"] == {"a": "1", "b": "2"}
+    assert daemon_set["spec"]["updateStrategy"] == {"type": "OnDelete"}
+    assert daemon_set["spec"]["revisionHistoryLimit"] == 0
+    assert "livenessProbe" not in release.container
+
+
+def test_the_monitor_finds_the_agents_and_not_the_hook(render):
+    release = render({"metrics": {"create": True}, "extraArgs": {"metrics-port": 9100}})
+    service, monitor = release.one("Service"), release.one("ServiceMonitor")["spec"]
+
+    def selects(kind):
+        labels = release.one(kind)["spec"]["template"]["metadata"]["labels"]
+        return service["spec"]["selector"].items() <= labels.items()
+
+    assert monitor["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    assert selects("DaemonSet") and not selects("Job")
+    (port,) = service["spec"]["ports"]
+    assert port["name"] == monitor["endpoints"][0]["port"]
+    assert port["targetPort"] == release.container["ports"][0]["containerPort"] == 9100
+
+
+def test_alerts_fire_when_they_should(render, tmp_path):
+    rules = render(MONITORING).one("PrometheusRule")["spec"]
+    (tmp_path / "alerts.yaml").write_text(yaml.safe_dump(rules))
+    cases = Path(shutil.copy(HERE / "alert_cases.yaml", tmp_path))
+    subprocess.run(["promtool", "test", "rules", cases], check=True)
+    for rule in rules["groups"][0]["rules"]:
+        assert rule["alert"] in cases.read_text()
+
+
+def test_queries_are_valid_and_name_the_agents_metrics(render, agent, tmp_path):
+    release = render(MONITORING)
+    panels = json.loads(release.one("ConfigMap")["data"]["rota.json"])["panels"]
+    queries = [target["expr"] for panel in panels for target in panel["targets"]]
+    queries += [
+        rule["expr"] for rule in release.one("PrometheusRule")["spec"]["groups"][0]["rules"]
+    ]
+    rules = [{"record": f"query{i}", "expr": query} for i, query in enumerate(queries)]
+    (tmp_path / "rules").write_text(json.dumps({"groups": [{"name": "all", "rules": rules}]}))
+    subprocess.run(["promtool", "check", "rules", tmp_path / "rules"], check=True)
+
+    binary = agent.read_bytes()
+    for metric in set(re.findall(r"\b(?:rota|kured)_\w+", " ".join(queries))):
+        assert metric.encode() in binary, metric
+
+
+def test_the_plain_manifest_is_current():
+    rendered = subprocess.check_output([ROOT / "deploy/render.sh"], text=True)
+    assert rendered == (ROOT / "deploy/rota.yaml").read_text(), (
+        "deploy/render.sh > deploy/rota.yaml"
+    )
+
+
+def test_the_chart_names_this_version_of_the_agent(render, agent):
+    version = subprocess.check_output([agent, "--version"], text=True).split()[-1]
+    assert render().container["image"] == f"localhost/rota:{version}"

@@ -1,0 +1,107 @@
+"""The pod gets what its settings need, and no more."""
+
+import pytest
+
+from chart.rendering import Refused
+
+LOCKED_DOWN = {
+    "privileged": False,
+    "allowPrivilegeEscalation": False,
+    "readOnlyRootFilesystem": True,
+    "runAsUser": 0,
+    "capabilities": {"drop": ["ALL"]},
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+FOR_SIGNAL = {**LOCKED_DOWN, "appArmorProfile": {"type": "Unconfined"}}
+FOR_COMMANDS = {
+    **FOR_SIGNAL,
+    "capabilities": {"drop": ["ALL"], "add": ["SYS_ADMIN", "SYS_CHROOT", "SYS_PTRACE"]},
+}
+APPARMOR = "container.apparmor.security.beta.kubernetes.io/"
+SECRET = {"secretKeyRef": {"name": "s", "key": "k"}}
+
+
+def configured(**configuration):
+    return {"configuration": configuration}
+
+
+def variable(name, **source):
+    return {"extraEnvVars": [{"name": name, **source}]}
+
+
+@pytest.mark.parametrize(
+    ("values", "context"),
+    [
+        ({}, LOCKED_DOWN),
+        (configured(rebootMethod="systemd", rebootCommand="reboot"), LOCKED_DOWN),
+        (configured(sentinelPreset="suse", preDrainHook="https://h/x"), LOCKED_DOWN),
+        (variable("KURED_POST_REBOOT_HOOK", valueFrom=SECRET), LOCKED_DOWN),
+        (
+            configured(rebootMethod="command") | variable("KURED_REBOOT_METHOD", value="systemd"),
+            LOCKED_DOWN,
+        ),
+        (configured(rebootMethod="signal", rebootCommand="reboot"), FOR_SIGNAL),
+        ({"extraArgs": {"reboot-method": "signal"}}, FOR_SIGNAL),
+        ({"extraArgs": {"reboot-method": "$(M)"}} | variable("M", value="signal"), FOR_SIGNAL),
+        (configured(rebootMethod="command"), FOR_COMMANDS),
+        (configured(rebootCommand="reboot"), FOR_COMMANDS),
+        (configured(rebootMethod="signal", rebootSentinelCommand="true"), FOR_COMMANDS),
+        (configured(sentinelPreset="rhel"), FOR_COMMANDS),
+        (configured(preDrainHook="/bin/true"), FOR_COMMANDS),
+        (configured(preRebootHook="http-check"), FOR_COMMANDS),
+        (
+            configured(rebootSentinel="/proc/1/root/run/x", useRebootSentinelHostPath=False),
+            FOR_COMMANDS,
+        ),
+        ({"extraArgs": {"post-reboot-hook": "true"}}, FOR_COMMANDS),
+        (variable("KURED_REBOOT_SENTINEL_COMMAND", valueFrom=SECRET), FOR_COMMANDS),
+        (variable("KURED_REBOOT_METHOD", valueFrom=SECRET), FOR_COMMANDS),
+        ({"hostCommands": True}, FOR_COMMANDS),
+    ],
+)
+def test_privileges_follow_the_settings(render, values, context):
+    release = render(values)
+    assert release.container["securityContext"] == context
+    assert release.pod.get("hostPID", False) == (context is not LOCKED_DOWN)
+    assert all(mount["readOnly"] for mount in release.container["volumeMounts"])
+
+
+def test_apparmor_is_lifted_by_annotation_before_1_30(render):
+    release = render(configured(rebootMethod="signal"), kubernetes="1.29.4")
+    template = release.one("DaemonSet")["spec"]["template"]
+    assert template["metadata"]["annotations"] == {APPARMOR + "rota": "unconfined"}
+    assert release.container["securityContext"] == LOCKED_DOWN
+    assert not release.all("ValidatingAdmissionPolicy")
+
+
+def test_kureds_recipe_for_the_signal_method(render):
+    release = render(
+        {
+            "configuration": {"rebootMethod": "signal"},
+            "podAnnotations": {APPARMOR + "kured": "unconfined"},
+            "containerSecurityContext": {"capabilities": {"add": ["CAP_KILL"], "drop": ["*"]}},
+        }
+    )
+    assert release.container["name"] == "kured"
+    capabilities = {"add": ["CAP_KILL"], "drop": ["*", "ALL"]}
+    assert release.container["securityContext"] == {**LOCKED_DOWN, "capabilities": capabilities}
+
+
+def test_a_given_context_wins_without_contradictions(render):
+    given = {"privileged": True, "readOnlyRootFilesystem": False}
+    context = render({"containerSecurityContext": given}).container["securityContext"]
+    assert context == {**given, "runAsUser": 0}
+
+
+def test_non_root(render):
+    context = render({"nonRoot": {"enabled": True, "uid": 1000999}}).container["securityContext"]
+    user = {"runAsNonRoot": True, "runAsUser": 1000999, "runAsGroup": 1000999}
+    assert context == LOCKED_DOWN | user
+    with pytest.raises(Refused, match="must run as root for the pre-drain hook"):
+        render({"nonRoot": {"enabled": True}} | configured(preDrainHook="/bin/true"))
+
+
+def test_a_users_own_bus_mount_is_not_doubled(render):
+    mount = {"name": "bus", "mountPath": "/run/dbus"}
+    release = render({"volumeMounts": [mount], "volumes": [{"name": "bus", "emptyDir": {}}]})
+    assert release.container["volumeMounts"][1:] == [mount]
