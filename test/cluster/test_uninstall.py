@@ -1,0 +1,68 @@
+"""`helm uninstall` in mid-cycle, with the chart's real hook, and `rota restore`."""
+
+import pytest
+
+from lab.records import PAUSED
+
+LABELS = {"pre_reboot_node_labels": ["lb=off"]}
+
+
+def helm_install(lab, values=None):
+    lab.helm("install", "rota", lab.chart, "-f", lab.values_file(values or {}, **LABELS))
+    lab.wait_for_policy("rota")
+
+
+def is_as_it_was(node):
+    return not node.cordoned and not node.marked and node.labels["lb"] == "on"
+
+
+@pytest.mark.parametrize("bystanders", [0, 1])
+def test_uninstalling_in_mid_drain_leaves_the_node_as_it_was(lab, bystanders):
+    node = lab.add_node(labels={"lb": "on"})
+    lab.add_nodes(bystanders)
+    lab.apps.guarded_pod("db", node.name)
+    helm_install(lab)
+    node.require_reboot()
+    node.wait_for_cordon()
+
+    lab.expects_denials = True  # Agents outlive their RBAC by a moment.
+    lab.helm("uninstall", "rota")
+    assert is_as_it_was(node)
+    assert (node.reboots, node.pods()) == (0, ["db"])
+
+
+def test_uninstalling_fails_and_names_a_node_that_is_still_down(lab):
+    node = lab.add_node("sleeper", labels={"lb": "on"})
+    other = lab.add_node()
+    node.comes_back = False
+    helm_install(lab, {"uninstallHook": {"wait": "2s"}})
+    node.require_reboot()
+    node.wait_until_down()
+
+    with pytest.raises(RuntimeError, match="rota-uninstall"):
+        lab.helm("uninstall", "rota")
+    assert "sleeper" in (other.host.folder / "job.log").read_text()
+    assert lab.annotations()[PAUSED] == "uninstalling"
+
+    node.boot()
+    node.wait_until_done()
+    lab.expects_denials = True
+    lab.helm("uninstall", "rota")
+    assert is_as_it_was(node)
+
+
+@pytest.mark.parametrize("cordoned_before", [False, True])
+def test_restore_undoes_the_mark_of_a_node_whose_agent_is_gone(lab, cordoned_before):
+    node = lab.add_node(labels={"lb": "on"}, needs_reboot=True)
+    other = lab.add_node()
+    node.cordon(cordoned_before)
+    lab.apps.slow_pod("app", node.name)
+    # With no policy, the other node's pod has an operator's rights over Nodes.
+    lab.install({"admissionPolicy": {"create": False}}, **LABELS)
+    lab.apps.wait_for_eviction("app")
+    node.stop_agent()
+    assert node.labels["lb"] == "off"
+
+    done = other.rota("restore", node.name, "--ds-name=rota", f"--ds-namespace={lab.namespace}")
+    assert done.returncode == 0, done.stderr
+    assert (node.cordoned, node.marked, node.labels["lb"]) == (cordoned_before, False, "on")
