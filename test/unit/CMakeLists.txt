@@ -7,3 +7,5 @@ function(rota_unit_test name)
 endfunction()
 
 rota_unit_test(base rota_base)
+rota_unit_test(calendar rota_calendar)
+rota_unit_test(host rota_host)

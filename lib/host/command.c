@@ -1,0 +1,76 @@
+#include "host/command.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "host/init.h"
+
+#define FIND_TIMEOUT (20 * SECONDS)
+
+/* In the child. */
+static const char *enter_host(void)
+{
+    int namespace = open("/proc/1/ns/mnt", O_RDONLY | O_CLOEXEC);
+    int root = namespace < 0 ? -1 : open("/proc/1/root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (root < 0)
+        return "cannot open the host's mount namespace (that needs uid 0, SYS_PTRACE and AppArmor "
+               "Unconfined)";
+    if (setns(namespace, CLONE_NEWNS) < 0 || fchdir(root) < 0 || chroot(".") < 0)
+        return "cannot enter the host's mount namespace (that needs SYS_ADMIN and SYS_CHROOT)";
+    return NULL;
+}
+
+static bool is_passed_on(const char *variable, const StrList *extra_env)
+{
+    /* Settings can be secret, and the others name paths in the container. */
+    static const char *const WITHHELD[] = {"KURED_", "PATH=", "LD_", "DBUS_SYSTEM_BUS_ADDRESS="};
+    for (size_t i = 0; extra_env && i < extra_env->count; i++)
+        if (strncmp(variable, extra_env->items[i], strcspn(variable, "=") + 1) == 0)
+            return false;
+    FOR_EACH (prefix, WITHHELD, ARRAY_SIZE(WITHHELD))
+        if (after_prefix(variable, *prefix))
+            return after_prefix(variable, "KURED_NODE_ID=");
+    return true;
+}
+
+StrList host_command_environment(char *const *inherited, const StrList *extra_env)
+{
+    StrList environment = {0};
+    for (; *inherited; inherited++)
+        if (is_passed_on(*inherited, extra_env))
+            strlist_add(&environment, *inherited);
+    for (size_t i = 0; extra_env && i < extra_env->count; i++)
+        strlist_add(&environment, extra_env->items[i]);
+    return environment;
+}
+
+static HostCommand *start_on_host(ProcessRequest request)
+{
+    Error err;
+    request.prepare = enter_host;
+    request.refusal = init_check_visible(&err) < 0 ? err.text : NULL;
+    return process_start(&request);
+}
+
+HostCommand *host_command_start(const StrList *argv, const StrList *extra_env, Usec timeout,
+                                HostCommandFn *done, void *userdata)
+{
+    CLEAR(strlist_clear) StrList environment = host_command_environment(environ, extra_env);
+    return start_on_host((ProcessRequest){
+        .argv = argv, .environment = &environment, .timeout = timeout, .done = done, .userdata = userdata});
+}
+
+HostCommand *host_command_find(const char *program, HostCommandFn *done, void *userdata)
+{
+    CLEAR(strlist_clear) StrList argv = {0};
+    strlist_add(&argv, program);
+    return start_on_host((ProcessRequest){
+        .argv = &argv, .timeout = FIND_TIMEOUT, .find_only = true, .done = done, .userdata = userdata});
+}
+
+void host_command_cancel(HostCommand *command)
+{
+    process_cancel(command);
+}

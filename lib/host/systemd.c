@@ -1,0 +1,259 @@
+#include "host/systemd.h"
+
+#include <systemd/sd-bus.h>
+#include <unistd.h>
+
+#include "base/loop.h"
+#include "base/text.h"
+
+#define MOUNT_REMEDY "mount the host's /run/dbus, or choose another reboot method"
+
+typedef struct Service {
+    const char *title, *name, *path, *interface;
+} Service;
+
+static const Service BROKER = {"the system bus", "org.freedesktop.DBus", "/org/freedesktop/DBus",
+                               "org.freedesktop.DBus"};
+static const Service LOGIND = {"logind", "org.freedesktop.login1", "/org/freedesktop/login1",
+                               "org.freedesktop.login1.Manager"};
+static const Service SYSTEMD = {"systemd", "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
+                                "org.freedesktop.systemd1.Manager"};
+
+/* Either concludes the call or asks something more. `error` is NULL for a good reply. */
+typedef void ReplyFn(BusCall *call, sd_bus_message *reply, const sd_bus_error *error);
+
+typedef struct Question {
+    void (*begin)(BusCall *call); /* Once the bus has answered. */
+    Verdict without_socket, without_bus;
+} Question;
+
+struct BusCall {
+    const Question *question;
+    AnswerFn *answer;
+    void *userdata;
+    sd_bus *bus;
+    Timer *timer; /* The deadline, then the delivery of the verdict. */
+
+    bool connected;
+    const Service *asked;
+    ReplyFn *on_reply;
+
+    Verdict verdict;
+    char detail[512];
+};
+
+void bus_call_cancel(BusCall *call)
+{
+    if (!call)
+        return;
+    sd_bus_close_unref(call->bus);
+    timer_free(call->timer);
+    free(call);
+}
+
+PRINTF(3) static void conclude(BusCall *call, Verdict verdict, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    text_vformat(call->detail, sizeof(call->detail), format, args);
+    va_end(args);
+    call->verdict = verdict;
+    timer_set(call->timer, 0);
+}
+
+static void on_timer(void *userdata)
+{
+    BusCall *call = userdata;
+    if (call->verdict == VERDICT_NONE)
+        conclude(call, call->connected ? VERDICT_ERROR : call->question->without_bus,
+                 "%s did not answer within %s", call->asked->title, duration_text(BUS_CALL_TIMEOUT).text);
+    BusCall ended = *call;
+    bus_call_cancel(call);
+    ended.answer(ended.verdict, ended.detail, ended.userdata);
+}
+
+static int on_message(sd_bus_message *reply, void *userdata, [[maybe_unused]] sd_bus_error *ret_error)
+{
+    BusCall *call = userdata;
+    call->on_reply(call, reply, sd_bus_message_get_error(reply));
+    return 0;
+}
+
+/* The arguments are as sd_bus_message_append takes them. */
+static void ask(BusCall *call, ReplyFn *on_reply, const Service *service, const char *method,
+                const char *types, ...)
+{
+    call->asked = service;
+    call->on_reply = on_reply;
+    va_list args;
+    va_start(args, types);
+    int r = sd_bus_call_method_asyncv(call->bus, NULL, service->name, service->path, service->interface,
+                                      method, on_message, call, types, args);
+    va_end(args);
+    if (r < 0)
+        conclude(call, call->question->without_bus, "cannot ask %s: %s", service->title, strerror(-r));
+}
+
+static const char *error_text(const sd_bus_error *error)
+{
+    return is_empty(error->message) ? error->name : error->message;
+}
+
+/* The service is not installed, is masked, or cannot be started. */
+static bool is_absent(const sd_bus_error *error)
+{
+    return error && (after_prefix(error->name, "org.freedesktop.DBus.Error.Spawn.") ||
+                     sd_bus_error_has_names(
+                         error, SD_BUS_ERROR_SERVICE_UNKNOWN, SD_BUS_ERROR_NAME_HAS_NO_OWNER,
+                         "org.freedesktop.systemd1.NoSuchUnit", "org.freedesktop.systemd1.UnitMasked"));
+}
+
+static void on_connected(BusCall *call, [[maybe_unused]] sd_bus_message *reply, const sd_bus_error *error)
+{
+    if (error) {
+        conclude(call, call->question->without_bus,
+                 "the system bus turned us away: %s (the host must know uid %u, and its AppArmor or SELinux "
+                 "policy must let the pod in)",
+                 error_text(error), geteuid());
+        return;
+    }
+    call->connected = true;
+    call->question->begin(call);
+}
+
+static BusCall *bus_call_start(const Question *question, AnswerFn *answer, void *userdata)
+{
+    BusCall *call = xcalloc(1, sizeof(*call));
+    *call = (BusCall){
+        .question = question, .answer = answer, .userdata = userdata, .timer = timer_new(on_timer, call)};
+    timer_set_after(call->timer, BUS_CALL_TIMEOUT);
+
+    int r = sd_bus_open_system(&call->bus);
+    if (r >= 0) {
+        /* Otherwise the end of the loop would wait for a bus that hangs. */
+        sd_bus_set_close_on_exit(call->bus, false);
+        r = sd_bus_attach_event(call->bus, loop_get(), SD_EVENT_PRIORITY_NORMAL);
+    }
+    if (r == -ENOENT || r == -ENOTDIR)
+        conclude(call, question->without_socket, "there is no system bus socket: " MOUNT_REMEDY);
+    else if (r < 0)
+        conclude(call, question->without_bus, "cannot connect to the system bus: %s", strerror(-r));
+    else /* A harmless question first tells a request that never left from one that got no reply. */
+        ask(call, on_connected, &BROKER, "GetId", "");
+    return call;
+}
+
+static void on_systemd_presence(BusCall *call, sd_bus_message *reply, const sd_bus_error *error)
+{
+    int present;
+    if (error || sd_bus_message_read(reply, "b", &present) <= 0)
+        conclude(call, VERDICT_ERROR, "cannot look for systemd: %s", error ? error_text(error) : "bad reply");
+    else if (!present)
+        conclude(call, VERDICT_NO,
+                 "neither logind nor systemd is on the system bus: choose another reboot method");
+    else if (geteuid() != 0)
+        conclude(call, VERDICT_NO, "there is no logind, and systemd reboots only for root: run as uid 0");
+    else
+        conclude(call, VERDICT_YES, "there is no logind, but systemd is on the bus");
+}
+
+static void on_can_reboot(BusCall *call, sd_bus_message *reply, const sd_bus_error *error)
+{
+    const char *word;
+    if (is_absent(error))
+        ask(call, on_systemd_presence, &BROKER, "NameHasOwner", "s", SYSTEMD.name);
+    else if (error || sd_bus_message_read(reply, "s", &word) <= 0)
+        conclude(call, VERDICT_ERROR, "logind's CanReboot failed: %s",
+                 error ? error_text(error) : "bad reply");
+    /* Inhibitors pass, and are a question of their own. */
+    else if (streq(word, "yes") || after_prefix(word, "inhibit"))
+        conclude(call, VERDICT_YES, "logind allows a reboot");
+    else
+        conclude(call, VERDICT_NO, "logind answers \"%s\" to CanReboot: %s", word,
+                 geteuid() == 0
+                     ? "see the host's inhibitors and polkit rules, or choose another reboot method"
+                     : "run as uid 0, or allow org.freedesktop.login1.reboot in a polkit rule");
+}
+
+static void begin_can_reboot(BusCall *call)
+{
+    ask(call, on_can_reboot, &LOGIND, "CanReboot", "");
+}
+
+BusCall *systemd_can_reboot(AnswerFn *answer, void *userdata)
+{
+    static const Question QUESTION = {begin_can_reboot, .without_socket = VERDICT_NO,
+                                      .without_bus = VERDICT_ERROR};
+    return bus_call_start(&QUESTION, answer, userdata);
+}
+
+static void read_inhibitors(BusCall *call, sd_bus_message *reply)
+{
+    const char *what, *who, *why, *mode;
+    char holders[sizeof(call->detail)] = "";
+    int r = sd_bus_message_enter_container(reply, SD_BUS_TYPE_ARRAY, "(ssssuu)");
+    bool is_list = r > 0;
+    while (r > 0 && (r = sd_bus_message_read(reply, "(ssssuu)", &what, &who, &why, &mode, NULL, NULL)) > 0)
+        /* From systemd 257 there is "block-weak" too. */
+        if (strstr(what, "shutdown") && after_prefix(mode, "block"))
+            TEXT_FORMAT(holders, "%s%s%s (%s)", holders, holders[0] ? ", " : "", who, why);
+
+    if (holders[0])
+        conclude(call, VERDICT_YES, "shutdown is inhibited by %s", holders);
+    else if (r < 0 || !is_list)
+        conclude(call, VERDICT_ERROR, "logind's list of inhibitors cannot be read");
+    else
+        conclude(call, VERDICT_NO, "nothing inhibits shutdown");
+}
+
+static void on_inhibitors(BusCall *call, sd_bus_message *reply, const sd_bus_error *error)
+{
+    if (is_absent(error))
+        conclude(call, VERDICT_NO, "there is no logind");
+    else if (error)
+        conclude(call, VERDICT_ERROR, "logind's ListInhibitors failed: %s", error_text(error));
+    else
+        read_inhibitors(call, reply);
+}
+
+static void begin_find_inhibitor(BusCall *call)
+{
+    ask(call, on_inhibitors, &LOGIND, "ListInhibitors", "");
+}
+
+BusCall *systemd_find_inhibitor(AnswerFn *answer, void *userdata)
+{
+    static const Question QUESTION = {begin_find_inhibitor, .without_socket = VERDICT_NO,
+                                      .without_bus = VERDICT_ERROR};
+    return bus_call_start(&QUESTION, answer, userdata);
+}
+
+static void on_reboot(BusCall *call, [[maybe_unused]] sd_bus_message *reply, const sd_bus_error *error)
+{
+    const char *title = call->asked->title;
+    if (!error)
+        conclude(call, VERDICT_YES, "%s accepted the reboot", title);
+    else if (call->asked == &LOGIND && is_absent(error))
+        ask(call, on_reboot, &SYSTEMD, "StartUnit", "ss", "reboot.target", "replace-irreversibly");
+    else if (sd_bus_error_has_names(error, "org.freedesktop.login1.OperationInProgress",
+                                    "org.freedesktop.systemd1.ShuttingDown"))
+        conclude(call, VERDICT_YES, "%s is shutting the host down already", title);
+    else if (sd_bus_error_has_names(error, SD_BUS_ERROR_NO_REPLY, SD_BUS_ERROR_TIMEOUT,
+                                    "org.freedesktop.DBus.Error.TimedOut", SD_BUS_ERROR_DISCONNECTED,
+                                    SD_BUS_ERROR_IO_ERROR, SD_BUS_ERROR_INCONSISTENT_MESSAGE,
+                                    "System.Error.ENOTCONN", "System.Error.EPIPE"))
+        conclude(call, VERDICT_ERROR, "%s did not answer the reboot request: %s", title, error_text(error));
+    else
+        conclude(call, VERDICT_NO, "%s refused the reboot: %s", title, error_text(error));
+}
+
+static void begin_reboot(BusCall *call)
+{
+    ask(call, on_reboot, &LOGIND, "Reboot", "b", false);
+}
+
+BusCall *systemd_reboot(AnswerFn *answer, void *userdata)
+{
+    static const Question QUESTION = {begin_reboot, .without_socket = VERDICT_NO, .without_bus = VERDICT_NO};
+    return bus_call_start(&QUESTION, answer, userdata);
+}
