@@ -119,7 +119,8 @@ containerSecurityContext: {}
 
 rbac:
   create: true
-  allowKured: false  # also grant what kured needs, while some nodes still run it
+  # Also grant what kured needs, for nodes that still run it. Default: if the name contains "kured".
+  allowKured: null
 
 serviceAccount:
   create: true

@@ -42,6 +42,19 @@ def test_reuse_values_still_gives_the_policy_and_the_hook(render, chart, tmp_pat
     assert kinds == [item["kind"] for item in render().objects]
 
 
+@pytest.mark.parametrize(
+    ("values", "granted"),
+    [
+        ({}, False),
+        ({"nameOverride": "kured"}, True),
+        ({"nameOverride": "kured", "rbac": {"allowKured": False}}, False),
+        ({"rbac": {"allowKured": True}}, True),
+    ],
+)
+def test_kureds_permissions_last_through_an_upgrade(render, values, granted):
+    assert ("update" in render(values).all("Role")[0]["rules"][0]["verbs"]) == granted
+
+
 def test_a_sentinel_command_is_not_dropped(render):
     release = render({"configuration": {"rebootSentinelCommand": "test -e /x"}})
     assert release.flag("reboot-sentinel-command") == ["test -e /x"]

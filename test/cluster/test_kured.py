@@ -77,12 +77,12 @@ def test_kured_reads_a_lock_with_a_ttl_of_200_days(lab, kured, concurrency):
 def install_kured(lab, chart):
     values = lab.values_file(pre_reboot_node_labels=["s=going"], post_reboot_node_labels=["s=done"])
     lab.helm("install", "kured", chart, "-f", values)
-    # Old pods meet the new RBAC until they are replaced.
-    lab.expects_denials = lab.expects_exits = True
 
 
 def upgrade(lab, values_option):
-    lab.helm("upgrade", "kured", lab.chart, values_option, "--set=nameOverride=kured")
+    # All at once, or the update might wait for the pod of a node that is down.
+    settings = "--set=nameOverride=kured,maxUnavailable=100%"
+    lab.helm("upgrade", "kured", lab.chart, values_option, settings)
 
 
 @pytest.mark.parametrize("values_option", ["--reset-then-reuse-values", "--reuse-values"])
@@ -100,16 +100,7 @@ def test_an_upgrade_finishes_the_cycle_that_kured_began(lab, kured_chart, values
     waiting.wait_for_reason("WaitingForLock")
     stays("the second node waits", lambda: not waiting.cordoned)
 
-    down.stop_agent()
     down.boot()
-    pods = f"/api/v1/namespaces/{lab.namespace}/pods"
-    wait_for(
-        "the last of kured's pods to go",
-        lambda: all(
-            "kured" not in p["spec"]["containers"][0]["image"] for p in lab.api.items(pods)
-        ),
-    )
-    down.start_agent()
     for node in (down, waiting):
         node.wait_until_done()
         assert (node.cordoned, node.labels["s"]) == (False, "done")

@@ -19,6 +19,8 @@ subjects:
 
 {{- if (.Values.rbac).create }}
 {{- $name := include "rota.fullname" . }}
+{{- /* A kured pod that lost these in mid-drain could not finish, and with forceReboot would reboot at once. */}}
+{{- $allowKured := kindIs "bool" .Values.rbac.allowKured | ternary .Values.rbac.allowKured (contains "kured" $name) }}
 {{- $lockNamespace := include "rota.knownSetting" (list . "ds-namespace") -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -34,7 +36,7 @@ rules:
     verbs: [patch]
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list, watch{{ if .Values.rbac.allowKured }}, get{{ end }}]
+    verbs: [list, watch{{ if $allowKured }}, get{{ end }}]
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
@@ -56,7 +58,7 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets]
     resourceNames: [{{ include "rota.knownSetting" (list . "ds-name") | quote }}]
-    verbs: [watch, patch{{ if .Values.rbac.allowKured }}, update{{ end }}]
+    verbs: [watch, patch{{ if $allowKured }}, update{{ end }}]
 ---
 {{ include "rota.binding" (dict "root" . "kind" "Role" "name" $name "namespace" $lockNamespace) }}
 ---
