@@ -1,0 +1,111 @@
+"""A release of the packaged chart on some guests, and what a finished reboot looks like."""
+
+import contextlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from lab import ControlPlane, records, waiting
+from lab.api import Json
+from lab.timeline import Timeline
+from vm.machines import PATIENCE_SECONDS, Guest
+
+NAMESPACE = "kube-system"
+PODS = "/api/v1/namespaces/default/pods"
+
+
+def wait_for(what: str, probe: Callable[[], object]) -> None:
+    print(f"waiting for {what}", flush=True)
+    waiting.wait_for(what, probe, PATIENCE_SECONDS)
+
+
+class Fleet:
+    def __init__(self, plane: ControlPlane, guests: list[Guest], chart: Path) -> None:
+        self.plane = plane
+        self.guests = guests
+        self.timeline = Timeline(plane.api, NAMESPACE)
+        self._chart = chart
+
+    def __enter__(self) -> "Fleet":
+        # Kubelets project this into every pod. The lab does not run the controller that makes it.
+        authority = f"--from-file=ca.crt={self.plane.ca}"
+        for namespace in ("default", NAMESPACE):
+            self.plane.kubectl(
+                "create", "-n", namespace, "configmap", "kube-root-ca.crt", authority
+            )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.timeline.stop()
+        with contextlib.suppress(RuntimeError):
+            print(self.plane.kubectl("get", "pods", "--all-namespaces", "--output=wide"))
+            print(self.kubectl("logs", "--selector=app.kubernetes.io/name=rota", "--tail=40"))
+
+    def kubectl(self, *args: str) -> str:
+        return self.plane.kubectl(f"--namespace={NAMESPACE}", "--request-timeout=2m", *args)
+
+    def helm(self, *args: str | Path) -> str:
+        return self.plane.helm(f"--namespace={NAMESPACE}", *args, f"--timeout={PATIENCE_SECONDS}s")
+
+    def install(self, values: Json | None = None, **configuration: object) -> None:
+        settings = {"period": "5s", "preRebootNodeLabels": ["lb=off"], **configuration}
+        path = self.plane.folder / "values.json"
+        path.write_text(json.dumps({**(values or {}), "configuration": settings}))
+        for guest in self.guests:
+            self.kubectl("label", "node", guest.name, "lb=on")
+        self.helm("install", "rota", self._chart, "--values", path)
+        for guest in self.guests:
+            self.wait_for_reason(guest, "NotRequired")
+
+    def run_workload(self) -> set[str]:
+        """Starts one pod for each guest, and returns their names."""
+        labels = {"app": "app"}
+        containers = [{"name": "app", "image": "localhost/pause:1"}]
+        pod = {"containers": containers, "terminationGracePeriodSeconds": 1}
+        spec = {
+            "replicas": len(self.guests),
+            "selector": {"matchLabels": labels},
+            "template": {"metadata": {"labels": labels}, "spec": pod},
+        }
+        metadata = {"name": "app", "namespace": "default"}
+        self.plane.api.create(
+            {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}
+        )
+        return self.wait_for_workload()
+
+    def wait_for_workload(self) -> set[str]:
+        def running() -> bool:
+            phases = [pod["status"]["phase"] for pod in self.plane.api.items(PODS)]
+            return phases == ["Running"] * len(self.guests)
+
+        wait_for("the workload to run", running)
+        return {pod["metadata"]["name"] for pod in self.plane.api.items(PODS)}
+
+    def wait_for_reason(self, guest: Guest, reason: str) -> str:
+        wait_for(
+            f"{guest.name} to say {reason}",
+            lambda: records.condition(guest.node).get("reason") == reason,
+        )
+        return records.condition(guest.node).get("message", "")
+
+    def holders(self) -> list[str]:
+        return records.holders(
+            self.plane.api.get(f"/apis/apps/v1/namespaces/{NAMESPACE}/daemonsets/rota")
+        )
+
+    def check_rebooted(self, guest: Guest, old_boot: str) -> None:
+        """Waits for the cycle to end, and requires one reboot and a node that is as it was."""
+
+        def boot(node: Json) -> str:
+            return node["status"]["nodeInfo"]["bootID"]
+
+        wait_for(f"{guest.name} to boot again", lambda: boot(guest.node) != old_boot)
+        self.wait_for_reason(guest, "NotRequired")
+        wait_for(f"{guest.name} to free its slot", lambda: guest.name not in self.holders())
+        node = guest.node
+        assert not records.is_cordoned(node) and not records.is_marked(node)
+        assert self.timeline.cordons(guest.name) == 1
+        changes = self.timeline.changes
+        assert [value for _, value in changes(guest.name, boot)] == [old_boot, guest.boot_id()]
+        balancing = changes(guest.name, lambda node: records.labels(node).get("lb"))
+        assert [value for _, value in balancing] == [None, "on", "off", "on"]

@@ -1,0 +1,77 @@
+"""The packaged image and chart reboot machines with a real kernel, systemd and kubelet."""
+
+import pytest
+
+from lab import records, stays
+from vm.fleet import wait_for
+
+# What the install script of a Debian kernel does.
+ASK_FOR_REBOOT = (
+    "touch /var/run/reboot-required; echo linux-image-amd64 >>/var/run/reboot-required.pkgs"
+)
+
+
+def test_one_guest(start_fleet):
+    fleet = start_fleet(1)
+    (guest,) = fleet.guests
+    fleet.install()
+    workload, boot = fleet.run_workload(), guest.boot_id()
+    print(fleet.kubectl("exec", "ds/rota", "--", "rota", "doctor"))
+
+    guest.sh("systemd-run --unit=upgrade systemd-inhibit --what=shutdown --who=dpkg sleep infinity")
+    wait_for("the inhibitor", lambda: "dpkg" in guest.sh("systemd-inhibit --list"))
+    guest.sh(ASK_FOR_REBOOT)
+    assert "dpkg" in fleet.wait_for_reason(guest, "Blocked")
+    stays("the node is not cordoned", lambda: not records.is_cordoned(guest.node), seconds=12)
+
+    guest.sh("systemctl stop upgrade")
+    fleet.check_rebooted(guest, boot)
+    assert not workload & fleet.wait_for_workload()
+    assert guest.name in fleet.kubectl("exec", "ds/rota", "--", "rota", "status")
+
+    fleet.helm("uninstall", "rota")
+    assert "rota" not in fleet.kubectl("get", "daemonsets,jobs", "--output=name")
+
+
+def test_two_guests_go_in_turn(start_fleet):
+    fleet = start_fleet(2)
+    fleet.install()
+    workload = fleet.run_workload()
+    boots = {guest: guest.boot_id() for guest in fleet.guests}
+    for guest in fleet.guests:
+        guest.sh(ASK_FOR_REBOOT)
+    for guest, boot in boots.items():
+        fleet.check_rebooted(guest, boot)
+    assert fleet.timeline.most_cordoned() == 1
+    assert not workload & fleet.wait_for_workload()
+
+
+@pytest.mark.parametrize(
+    "configuration",
+    [
+        {"rebootMethod": "command", "rebootSentinelCommand": "test -e /run/reboot-required"},
+        {"rebootMethod": "signal"},
+    ],
+    ids=["command", "signal"],
+)
+def test_method(start_fleet, configuration):
+    fleet = start_fleet(1)
+    (guest,) = fleet.guests
+    fleet.install(**configuration)
+    boot = guest.boot_id()
+    guest.sh(ASK_FOR_REBOOT)
+    fleet.check_rebooted(guest, boot)
+
+
+def test_non_root_needs_the_polkit_rule(start_fleet):
+    fleet = start_fleet(1)
+    (guest,) = fleet.guests
+    guest.sh("useradd --system --uid 65532 --shell /usr/sbin/nologin rota")
+    fleet.install({"nonRoot": {"enabled": True}})
+    boot = guest.boot_id()
+    guest.sh(ASK_FOR_REBOOT)
+    assert "polkit" in fleet.wait_for_reason(guest, "Blocked")
+    assert fleet.timeline.cordons(guest.name) == 0
+
+    guest.sh("cp /usr/share/rota/50-rota.rules /etc/polkit-1/rules.d")
+    fleet.check_rebooted(guest, boot)
