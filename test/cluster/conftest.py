@@ -1,11 +1,16 @@
 """Each pytest worker has one control plane, and each test a fresh lab on it."""
 
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from lab import ControlPlane, Lab
+from lab.prometheus import Prometheus
+from lab.receiver import Receiver
+
+pytest.register_assert_rewrite("cluster.checks")
 
 
 @pytest.fixture(scope="session")
@@ -27,6 +32,18 @@ def lab(plane, agent, request):
         lab.remove()
     if problems:
         pytest.fail("\n".join(problems), pytrace=False)
+
+
+@pytest.fixture
+def prometheus(tmp_path):
+    with closing(Prometheus(tmp_path / "prometheus")) as prometheus:
+        yield prometheus
+
+
+@pytest.fixture
+def receiver():
+    with closing(Receiver()) as receiver:
+        yield receiver
 
 
 @pytest.hookimpl(hookwrapper=True)

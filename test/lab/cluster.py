@@ -17,6 +17,7 @@ from .api import FAULTS, NODES, Json
 from .audit import Audit
 from .control_plane import ControlPlane
 from .kubelet import Kubelet, pod_path
+from .laptop import Laptop
 from .node import Node
 from .sandbox import SANITIZER_REPORT
 from .timeline import Timeline
@@ -50,6 +51,7 @@ class Lab:
         serial = next(_serial)
         self.namespace = f"rota-{serial}"
         self.apps = Workloads(self.api, f"apps-{serial}")
+        self.laptop = Laptop(self.folder / "laptop", plane, agent)
         self.daemonset_name = "rota"
         self._images: dict[str, Path] = {}
         self._all_nodes: list[Node] = []

@@ -127,10 +127,11 @@ class Kubelet:
         if "deletionTimestamp" in pod["metadata"]:
             self._finish_deletion(node, pod)
             return
-        if pod["status"]["phase"] in ("Succeeded", "Failed"):
+        app = records.labels(pod).get("app")
+        if pod["status"]["phase"] in ("Succeeded", "Failed") or app in node.stale_apps:
             return
         phase = node.run_container(pod) or records.annotations(pod).get("lab/phase", "Running")
-        ready = phase == "Running" and records.labels(pod).get("app") not in node.unready_apps
+        ready = phase == "Running" and app not in node.unready_apps
         status = _status(pod, phase, ready, f"lab://{node.host.boot_id}")
         if _summary(status) != _summary(pod["status"]):
             patch = {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status}

@@ -55,6 +55,7 @@ class Node:
         self.shutdown_seconds = 0.3  # From the request to SIGTERM, as under systemd.
         self.boot_seconds = 0.0
         self.unready_apps: set[str] = set()  # Pods with these `app` labels are not Ready.
+        self.stale_apps: set[str] = set()  # And these keep the status they have.
         self.binary: Path | None = None  # Runs in place of the image's, with the same arguments.
 
         # What happened.
@@ -134,11 +135,19 @@ class Node:
     def patch(self, patch: Json) -> None:
         self._api.patch(self.path, patch)
 
+    def patch_status(self, status: Json) -> None:
+        self._api.patch(f"{self.path}/status", {"status": status}, STRATEGIC)
+
     def label(self, labels: Mapping[str, str | None]) -> None:
         self.patch({"metadata": {"labels": labels}})
 
     def annotate(self, annotations: Mapping[str, str | None]) -> None:
         self.patch({"metadata": {"annotations": annotations}})
+
+    def edit_record(self, annotation: str, **fields: object) -> None:
+        """Changes fields of a stored record, which is how a test skips minutes of waiting."""
+        record = json.loads(self.annotations.get(annotation, '{"v":1}'))
+        self.annotate({annotation: json.dumps(record | fields, separators=(",", ":"))})
 
     def cordon(self, cordoned: bool = True) -> None:
         self.patch({"spec": {"unschedulable": cordoned}})
@@ -196,6 +205,13 @@ class Node:
 
     def require_reboot(self) -> None:
         self.sentinel.touch()
+
+    def go_down_for_reboot(self) -> None:
+        """Has the agent take the node through its commit. It stays down until `boot`."""
+        self.comes_back = False
+        self.require_reboot()
+        self.wait_until_down()
+        self.comes_back = True
 
     def shut_down(self) -> None:
         """The Node stays Ready, as it does through a quick reboot."""
@@ -271,7 +287,7 @@ class Node:
                 "nodeInfo": {"bootID": self.host.boot_id} if self._reports_boot else {},
             }
             if status != self._reported:
-                self._api.patch(f"{self.path}/status", {"status": status}, STRATEGIC)
+                self.patch_status(status)
                 self._reported = status
 
     # Containers, for the kubelet.
@@ -349,6 +365,15 @@ class Node:
             self._agent_wanted = False
             if agent := self._running_agent():
                 agent.stop()
+
+    def restart_agent(self) -> None:
+        """Returns once the new process has read the cluster."""
+        self.stop_agent()
+        self.start_agent()
+        self.wait_until_serving()
+
+    def wait_until_serving(self) -> None:
+        wait_for(f"the agent of {self.name} to be ready", lambda: self.http("/readyz")[0] == 200)
 
     def start_agent(self) -> None:
         self._agent_wanted = True

@@ -72,7 +72,7 @@ class Proxy:
             self._rules.clear()
             self.healed.set()
             self.healed = threading.Event()
-        self._watches_flow.set()
+        self.thaw_watches()
 
     def cut_watches(self) -> None:
         for upstream in list(self._watches):
@@ -81,6 +81,9 @@ class Proxy:
     def freeze_watches(self) -> None:
         """Watches stay open and say nothing, so that what the agent knows goes stale."""
         self._watches_flow.clear()
+
+    def thaw_watches(self) -> None:
+        self._watches_flow.set()
 
     def close(self) -> None:
         self.heal()

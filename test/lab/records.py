@@ -21,6 +21,10 @@ def timestamp(**from_now: float) -> str:
     return (datetime.now(UTC) + timedelta(**from_now)).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
+def seconds_until(stamp: str) -> float:
+    return (datetime.fromisoformat(stamp) - datetime.now(UTC)).total_seconds()
+
+
 def annotations(item: Json) -> dict[str, str]:
     return dict(item["metadata"].get("annotations", {}))
 

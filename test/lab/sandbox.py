@@ -44,11 +44,12 @@ class Plan:
             elif os.path.exists(path):
                 self.mounts.append(Mount(path, path))
 
-    def add_basics(self, boot_id: Path) -> None:
+    def add_basics(self, boot_id: Path | None = None) -> None:
         self.borrow("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/share", "/etc/ld.so.cache")
         self.borrow("/etc/ssl/certs", "/etc/passwd", "/etc/group", "/etc/hosts")
         self.mounts += [Mount(path, path, True) for path in ("/dev/null", "/dev/urandom")]
-        self.mounts.append(Mount(str(boot_id), "/proc/sys/kernel/random/boot_id"))
+        if boot_id:
+            self.mounts.append(Mount(str(boot_id), "/proc/sys/kernel/random/boot_id"))
         self.links["/var/run"] = "../run"
 
 

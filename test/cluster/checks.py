@@ -1,0 +1,74 @@
+"""Expectations that many cluster tests share."""
+
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from lab import records, stays, wait_for
+
+
+def is_disturbed(node):
+    return records.is_cordoned(node) or records.is_marked(node)
+
+
+def assert_never_disturbed(lab, node):
+    assert not [version for version in lab.timeline.nodes(node.name) if is_disturbed(version.item)]
+    assert not node.requests
+
+
+def assert_waits(lab, node, reason, *details):
+    """It says why, and goes on waiting with nothing marked or cordoned."""
+    message = node.wait_for_reason(reason, *details)
+    stays(f"{node.name} says {reason}", lambda: node.reason == reason, seconds=1.5)
+    assert_never_disturbed(lab, node)
+    return message
+
+
+def assert_gated(lab, node, reason, *details):
+    """It waits, and has not even taken a slot."""
+    message = assert_waits(lab, node, reason, *details)
+    assert not [v for v in lab.timeline.daemonsets() if node.name in records.holders(v.item)]
+    return message
+
+
+def assert_reboots_safely(*nodes):
+    for node in nodes:
+        node.wait_until_done()
+        assert node.requests and all(request.was_safe for request in node.requests), node.requests
+        assert not node.cordoned
+
+
+def assert_rolls_back(lab, node, reason, *details):
+    """It ends up saying `reason`, with the cycle undone and announced, and no reboot."""
+    wait_for("the rollback's Event", lambda: node.events("RolledBack"))
+    node.wait_for_reason(reason, *details)
+    wait_for("the slot to be free", lambda: node.name not in lab.holders())
+    assert not is_disturbed(node.get())
+    assert node.events("RolledBack")[0]["type"] == "Warning"
+    assert node.reboots == 0
+
+
+def start_stuck_drain(lab, node):
+    """Returns with the node in mid-drain, which lasts until the pod `slow` is removed."""
+    lab.apps.slow_pod("slow", node.name)
+    node.require_reboot()
+    lab.apps.wait_for_eviction("slow")
+
+
+def appearance(node):
+    """All that a cycle has to leave as it was."""
+    annotations = node.annotations
+    annotations.pop(records.HISTORY, None)
+    return node.labels, annotations, node.taints, node.cordoned
+
+
+class Noon:
+    """A time zone in which it is now about noon, so that no test's window crosses midnight."""
+
+    def __init__(self):
+        self.zone = f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"
+
+    def after(self, **span):
+        return datetime.now(ZoneInfo(self.zone)).replace(microsecond=0) + timedelta(**span)
+
+    def clock(self, **span):
+        return f"{self.after(**span):%H:%M:%S}"

@@ -1,0 +1,175 @@
+"""The agent neither exits nor breaks a promise when the API server misbehaves."""
+
+import itertools
+
+import pytest
+
+from cluster.checks import (
+    appearance,
+    assert_never_disturbed,
+    assert_reboots_safely,
+    start_stuck_drain,
+)
+from lab import faults, stays, wait_for
+
+
+def is_lock_write(call):
+    return call.is_write and "/daemonsets/" in call.path
+
+
+def is_healthy(node):
+    return node.http("/healthz")[0] == 200 and node.http("/metrics")[0] == 200
+
+
+@pytest.fixture
+def node(lab):
+    node = lab.add_node(proxy=True)
+    lab.install()
+    node.wait_for_reason("NotRequired")
+    return node
+
+
+@pytest.mark.slow
+def test_the_api_server_restarts_in_mid_drain(lab):
+    draining, waiting = lab.add_nodes(2)
+    lab.install()
+    start_stuck_drain(lab, draining)
+    waiting.require_reboot()
+    waiting.wait_for_reason("WaitingForLock")
+
+    lab.plane.stop_api_server()
+    stays("healthy", lambda: is_healthy(draining) and is_healthy(waiting))
+    lab.expects_denials = True  # A starting API server has not loaded its RBAC rules.
+    lab.plane.start_api_server()
+    lab.apps.remove_pod("slow")
+
+    assert_reboots_safely(draining, waiting)
+    assert lab.timeline.most_cordoned() == 1
+
+
+@pytest.mark.slow
+def test_a_request_that_hangs_is_given_up_and_repeated(lab, node):
+    rule = node.proxy.inject(faults.hang, is_lock_write, times=1)
+    node.require_reboot()
+    wait_for("the request", lambda: rule.hits)
+
+    stays("healthy", lambda: is_healthy(node))
+    node.wait_until_done(timeout=120)
+    assert_reboots_safely(node)
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind"),
+    [
+        (faults.hang, "transport"),
+        (faults.lose_request, "transport"),
+        (faults.fail(500, "InternalError"), "server"),
+        (faults.fail(503, "ServiceUnavailable"), "server"),
+        (faults.throttle(1), "throttled"),
+        (faults.answer(200, b"<html>a captive portal</html>"), None),
+        (faults.answer(200, b'{"items":7,"metadata":[]}\n'), None),
+    ],
+    ids=["hang", "reset", "500", "503", "429", "not JSON", "wrong JSON"],
+)
+def test_no_reboot_while_every_request_fails(lab, node, fault, kind):
+    start_stuck_drain(lab, node)
+    rule = node.proxy.inject(fault)
+    node.proxy.cut_watches()
+    wait_for("a failed request", lambda: rule.hits)
+    lab.apps.remove_pod("slow")
+
+    stays("healthy and not rebooting", lambda: is_healthy(node) and not node.requests, seconds=4)
+    assert len(rule.hits) < 100, "retries are not paced"
+    node.proxy.heal()
+    if kind:
+        wait_for("the count", lambda: node.metric("rota_api_errors_total", kind=kind))
+    assert_reboots_safely(node)
+    assert len(node.agent_starts) == 2
+
+
+def test_retry_after_is_honoured(lab, node):
+    rule = node.proxy.inject(faults.throttle(3), is_lock_write, times=2)
+    node.require_reboot()
+    assert_reboots_safely(node)
+
+    tries = [call.at for call in node.proxy.calls if is_lock_write(call)][:3]
+    assert len(rule.hits) == 2
+    assert all(later - earlier >= 2.9 for earlier, later in itertools.pairwise(tries))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [faults.lose_request, faults.expire_watch, faults.fail(410, "Expired")],
+    ids=["dropped", "410 in the stream", "410"],
+)
+def test_what_happens_while_a_watch_is_broken_is_not_missed(lab, fault):
+    holder, waiter = lab.add_node(), lab.add_node(proxy=True)
+    lab.install()
+    holder.go_down_for_reboot()
+    waiter.require_reboot()
+    waiter.wait_for_reason("WaitingForLock")
+    lab.apps.pod("web", waiter.name)
+
+    waiter.proxy.freeze_watches()
+    holder.boot()
+    holder.wait_until_done()
+    rules = [
+        waiter.proxy.inject(
+            fault, lambda call, kind=kind: call.is_watch and kind in call.path, times=2
+        )
+        for kind in ("/nodes", "/daemonsets")
+    ]
+    waiter.proxy.server.cut_connections()
+    waiter.proxy.thaw_watches()
+
+    assert_reboots_safely(waiter)
+    assert rules[1].hits
+
+
+def test_a_stale_view_of_the_lock_takes_no_slot(lab):
+    fresh, stale = lab.add_node(), lab.add_node(proxy=True)
+    lab.install()
+    stale.proxy.inject(faults.before(fresh.go_down_for_reboot), is_lock_write, times=1)
+    stale.proxy.freeze_watches()
+    stale.require_reboot()
+    fresh.wait_until_down()
+
+    stays("the first holder keeps the slot", lambda: lab.holders() == [fresh.name])
+    assert_never_disturbed(lab, stale)
+    stale.proxy.heal()
+    fresh.boot()
+    assert_reboots_safely(fresh, stale)
+
+
+@pytest.mark.slow
+def test_a_lock_write_that_lands_late_is_released(lab, node):
+    before = appearance(node)
+    rule = node.proxy.inject(faults.fail(504, "Timeout"), is_lock_write)
+    node.require_reboot()
+    wait_for("the write", lambda: rule.hits)
+    node.sentinel.unlink()
+    node.wait_for_reason("NotRequired")
+    node.proxy.heal()
+    stays("no lock", lambda: lab.lock() is None)
+
+    status, _, _ = node.proxy.apply(rule.hits[-1])
+    assert status in (200, 409)  # A 409 means that the agent has fenced it off.
+    wait_for("the release", lambda: lab.lock() is None, timeout=180)
+    assert appearance(node) == before and not node.requests
+
+
+@pytest.mark.parametrize("resource", ["/nodes", "/daemonsets", "/pods"])
+def test_a_reply_of_a_gibibyte_is_refused_in_little_memory(lab, resource):
+    node = lab.add_node(needs_reboot=True, proxy=True)
+    lab.apps.pod("web", node.name)
+    rule = node.proxy.inject(
+        faults.oversize(1024), lambda call: call.method == "GET" and resource in call.path
+    )
+    lab.install()
+    wait_for("a second try", lambda: len(rule.hits) >= 2)
+
+    # Most of this allowance is for AddressSanitizer, which holds on to freed memory.
+    assert node.memory_mib("VmHWM") < 200 and is_healthy(node)
+    assert node.pods() == ["web"] and not node.requests
+    node.proxy.heal()
+    assert_reboots_safely(node)

@@ -1,0 +1,246 @@
+"""Which pods go, how, and what happens while they will not."""
+
+import base64
+import json
+from contextlib import closing
+from datetime import datetime
+
+import pytest
+
+from cluster.checks import assert_reboots_safely, assert_rolls_back, start_stuck_drain
+from lab import faults, stays, wait_for
+from lab.receiver import Receiver
+
+
+def is_eviction(call):
+    return call.path.partition("?")[0].endswith("/eviction")
+
+
+def owned_by(kind, name, uid, api_version="apps/v1"):
+    owner = {"apiVersion": api_version, "kind": kind, "name": name, "uid": uid, "controller": True}
+    return {"ownerReferences": [owner]}
+
+
+def add_every_kind_of_pod(lab, node):
+    def pod(name, **options):
+        lab.apps.pod(f"{node.name}-{name}", node.name, **options)
+
+    pod("bare")
+    pod(
+        "mirror",
+        annotations={"kubernetes.io/config.mirror": "hash"},
+        metadata=owned_by("Node", node.name, node.get()["metadata"]["uid"], "v1"),
+    )
+    pod("succeeded", annotations={"lab/phase": "Succeeded"})
+    pod("failed", annotations={"lab/phase": "Failed"})
+    pod("emptydir", volumes=[{"name": "scratch", "emptyDir": {}}])
+    # The garbage collector cannot look this owner up, so it leaves the pod alone.
+    pod("other-daemonset", metadata=owned_by("DaemonSet", "logs", "1", "example.com/v1"))
+    pod("terminating", annotations={"lab/stop-seconds": "never"})
+    lab.api.delete(f"/api/v1/namespaces/{lab.apps.namespace}/pods/{node.name}-terminating")
+
+
+def test_the_same_pods_go_as_with_kubectl_drain(lab):
+    ours, theirs = lab.add_nodes(2)
+    lab.apps.daemonset("logs", nodes=2)
+    for node in (ours, theirs):
+        add_every_kind_of_pod(lab, node)
+    lab.install()
+
+    def left_on(node):
+        pods = lab.api.items(f"/api/v1/pods?fieldSelector=spec.nodeName%3D{node.name}")
+        names = (pod["metadata"].get("generateName", pod["metadata"]["name"]) for pod in pods)
+        return sorted(name.removeprefix(f"{node.name}-") for name in names)
+
+    ours.require_reboot()
+    wait_for("the drain", lambda: "bare" not in left_on(ours))
+    stays("waiting for the terminating pod", lambda: not ours.requests)
+    for node in (ours, theirs):
+        lab.apps.remove_pod(f"{node.name}-terminating")
+    ours.wait_until_done()
+    lab.plane.kubectl(
+        "drain", theirs.name, "--force", "--ignore-daemonsets", "--delete-emptydir-data"
+    )
+
+    assert left_on(ours) == left_on(theirs)
+    assert {"logs-", "mirror", "rota-"} <= set(left_on(ours)) and "bare" not in left_on(ours)
+    evicted = {r.name for r in lab.audit.requests() if r.resource == "pods/eviction"}
+    assert not [name for name in evicted if not name.startswith(ours.name)]
+    assert not ours.log_lines("warning")
+
+
+def test_evictions_are_concurrent_and_name_the_pods_uid(lab):
+    node = lab.add_node(proxy=True)
+    for number in range(3):
+        lab.apps.slow_pod(f"slow-{number}", node.name)
+    node.proxy.inject(faults.hang, is_eviction, times=1)
+    node.require_reboot()
+    lab.install()
+
+    def evictions():
+        return [json.loads(call.body) for call in node.proxy.calls if is_eviction(call)]
+
+    wait_for("the others while one hangs", lambda: len(evictions()) >= 3, timeout=20)
+    for eviction in evictions():
+        pod = lab.apps.find_pod(eviction["metadata"]["name"])
+        assert eviction["deleteOptions"]["preconditions"]["uid"] == pod["metadata"]["uid"]
+
+
+def test_a_namesake_on_another_node_is_not_evicted(lab):
+    node, elsewhere = lab.add_node(proxy=True), lab.add_node()
+    lab.apps.pod("db-0", node.name)
+
+    def move_the_pod():
+        lab.apps.remove_pod("db-0")
+        lab.apps.pod("db-0", elsewhere.name)
+
+    node.proxy.inject(faults.before(move_the_pod), is_eviction, times=1)
+    node.require_reboot()
+    lab.install()
+
+    assert_reboots_safely(node)
+    assert elsewhere.pods() == ["db-0"]
+
+
+def test_deletions_are_awaited_by_watch_and_late_arrivals_go_too(lab):
+    node = lab.add_node()
+    lab.install()
+    start_stuck_drain(lab, node)
+    lab.api.create(lab.apps.pod_manifest("late", node.name))
+    wait_for("the late pod to go", lambda: node.pods() == ["slow"])
+
+    def reads():
+        return [r for r in lab.audit.requests() if r.resource == "pods" and r.verb != "watch"]
+
+    before = reads()
+    stays("no polling", lambda: reads() == before)
+    lab.apps.remove_pod("slow")
+    assert_reboots_safely(node)
+
+
+def test_waiting_on_a_budget_is_said_once_and_is_no_warning(lab):
+    node = lab.add_node(needs_reboot=True)
+    lab.apps.pod("db-0", node.name, app="db")
+    lab.apps.budget("db", name="quorum", minAvailable=1)
+    lab.install(drain_timeout="0")
+
+    node.wait_for_reason("Draining", "db-0", "quorum")
+    wait_for("three refusals", lambda: sum(r.status == 429 for r in lab.audit.requests()) >= 3)
+    (line,) = node.log_lines("db-0", "quorum")
+    assert " info " in line.lower()
+
+    # Some operators lift their budget only once they see the cordon.
+    assert node.cordoned
+    lab.apps.remove_budget("quorum")
+    assert_reboots_safely(node)
+
+
+@pytest.mark.parametrize("code", [400, 429])
+def test_a_refusal_by_a_webhook_is_retried(lab, code):
+    node = lab.add_node()
+    lab.apps.pod("vm", node.name)
+    lab.expects_denials = True
+    allowed = False
+
+    def review(delivery):
+        request = json.loads(delivery.text)
+        verdict = {"uid": request["request"]["uid"], "allowed": allowed}
+        verdict["status"] = {"code": code, "message": "migrating first"}
+        return 200, json.dumps({**request, "request": None, "response": verdict}).encode()
+
+    with closing(Receiver(lab.plane.authority.server_context())) as webhook:
+        webhook.answer = review
+        add_eviction_webhook(lab, webhook.url)
+        lab.install()
+        node.require_reboot()
+        node.wait_for_reason("Draining", "vm")
+        wait_for("a second try", lambda: sum(r.status == code for r in lab.audit.requests()) > 1)
+        allowed = True
+        assert_reboots_safely(node)
+
+
+def add_eviction_webhook(lab, url):
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"]}
+    webhook = {
+        "name": "evictions.example.com",
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "rules": [{**rule, "resources": ["pods/eviction"]}],
+        "clientConfig": {
+            "url": url,
+            "caBundle": base64.b64encode(lab.plane.ca.read_bytes()).decode(),
+        },
+    }
+    lab.api.create(
+        {
+            "apiVersion": "admissionregistration.k8s.io/v1",
+            "kind": "ValidatingWebhookConfiguration",
+            "metadata": {"name": "evictions"},
+            "webhooks": [webhook],
+        }
+    )
+    path = f"/api/v1/namespaces/{lab.apps.namespace}/pods/vm/eviction?dryRun=All"
+    probe = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "vm"}}
+    wait_for("the webhook", lambda: "migrating" in lab.api.send("POST", path, probe)[1])
+
+
+def test_a_pod_under_two_budgets_never_lets_the_node_reboot(lab):
+    node = lab.add_node(needs_reboot=True)
+    lab.apps.pod("db", node.name)
+    lab.apps.budget("db", name="first", minAvailable=0)
+    lab.apps.budget("db", name="second", minAvailable=0)
+    lab.install(drain_timeout="3s")
+    assert_rolls_back(lab, node, "BackingOff", "db")
+
+
+def test_force_reboot_goes_on_after_a_failed_drain(lab):
+    node = lab.add_node(needs_reboot=True)
+    lab.apps.guarded_pod("db", node.name)
+    lab.install(drain_timeout="2s", force_reboot=True)
+
+    node.wait_until_done()
+    assert node.requests[0].pods == ["db"] and node.requests[0].node["spec"]["unschedulable"]
+
+
+def test_the_selector_limits_the_drain(lab):
+    node = lab.add_node(needs_reboot=True)
+    for app in ("web", "storage", "cache"):
+        lab.apps.pod(app, node.name)
+    lab.install(drain_pod_selector="app notin (storage, cache)")
+
+    node.wait_until_done()
+    assert node.requests[0].pods == ["cache", "storage"]
+
+
+@pytest.mark.parametrize(("setting", "seconds"), [("", 45), ("7", 7)])
+def test_the_grace_period_is_the_pods_own_unless_set(lab, setting, seconds):
+    node = lab.add_node(needs_reboot=True)
+    lab.apps.pod(
+        "slow",
+        node.name,
+        annotations={"lab/stop-seconds": "never"},
+        terminationGracePeriodSeconds=45,
+    )
+    lab.install(drain_grace_period=setting)
+    assert lab.apps.wait_for_eviction("slow")["metadata"]["deletionGracePeriodSeconds"] == seconds
+
+
+def test_a_pod_long_past_its_grace_period_is_not_waited_for(lab):
+    node = lab.add_node()
+    lab.install(drain_grace_period=1, skip_wait_for_delete_timeout=3)
+    start_stuck_drain(lab, node)
+    deadline = datetime.fromisoformat(lab.apps.find_pod("slow")["metadata"]["deletionTimestamp"])
+
+    node.wait_until_done()
+    assert node.requests[0].pods == ["slow"]
+    assert node.requests[0].at > deadline.timestamp() + 2
+
+
+def test_skip_drain_reboots_a_one_node_cluster_whose_budget_cannot_be_met(lab):
+    node = lab.add_node(needs_reboot=True)
+    lab.apps.guarded_pod("db", node.name)
+    lab.install(skip_drain=True)
+
+    node.wait_until_done()
+    assert node.pods() == ["db"] and not node.cordoned
+    assert not [r for r in lab.audit.requests() if r.resource == "pods/eviction"]

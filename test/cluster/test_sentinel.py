@@ -1,0 +1,130 @@
+"""Each way of asking whether a reboot is needed answers yes, no or error."""
+
+import pytest
+
+from cluster.checks import assert_gated, assert_reboots_safely
+from lab import records, wait_for
+
+
+def test_the_sentinel_is_checked_at_start(lab):
+    node = lab.add_node(needs_reboot=True)
+    lab.install(period="24h")
+    assert_reboots_safely(node)
+
+
+def test_a_missing_or_unreadable_folder_is_an_error_not_a_no(lab):
+    node = lab.add_node()
+    folder = node.host.run / "updates"
+    mounted_run = {
+        "volumes": [{"name": "run", "hostPath": {"path": "/run"}}],
+        "volumeMounts": [{"name": "run", "mountPath": "/host", "readOnly": True}],
+    }
+    lab.install(
+        mounted_run, reboot_sentinel="/host/updates/reboot", use_reboot_sentinel_host_path=False
+    )
+    assert_gated(lab, node, "CheckFailed", "/host/updates")
+    assert node.condition["status"] == "Unknown"
+
+    folder.mkdir()
+    node.wait_for_reason("NotRequired")
+    folder.chmod(0)
+    node.wait_for_reason("CheckFailed", "Permission denied")
+    folder.chmod(0o755)
+    node.wait_for_reason("NotRequired")
+
+
+def test_a_command_runs_on_the_host_and_is_found_on_its_path(lab):
+    node = lab.add_node()
+    node.host.add_command("is-stale", '[ "$1" = "two words" ] && [ -e /run/stale ]')
+    lab.install(reboot_sentinel_command="is-stale 'two words'")
+    node.require_reboot()  # The command replaces the file.
+    assert_gated(lab, node, "NotRequired")
+
+    (node.host.run / "stale").touch()
+    assert_reboots_safely(node)
+
+
+def test_a_command_that_is_missing_dies_or_hangs_is_an_error(lab):
+    node = lab.add_node()
+    lab.install(reboot_sentinel_command="is-stale", sentinel_timeout="2s")
+    message = assert_gated(lab, node, "CheckFailed", "is-stale")
+
+    for script in ("kill -KILL $$", "sleep 3600"):
+        node.host.add_command("is-stale", "exit 1")
+        node.wait_for_reason("NotRequired")
+        node.host.add_command("is-stale", script)
+        assert assert_gated(lab, node, "CheckFailed") != message
+        assert node.http("/healthz")[0] == 200
+
+
+@pytest.mark.parametrize(
+    ("preset", "file"),
+    [
+        ("debian", "reboot-required"),
+        ("ubuntu", "reboot-required"),
+        ("flatcar", "reboot-required"),
+        ("suse", "reboot-needed"),
+        ("suse", "reboot-required"),
+    ],
+)
+def test_presets_that_look_for_a_file(lab, preset, file):
+    node = lab.add_node()
+    lab.install(sentinel_preset=preset)
+    node.wait_for_reason("NotRequired")
+    (node.host.run / file).touch()
+    assert_reboots_safely(node)
+
+
+def test_the_rhel_preset_reboots_only_when_needs_restarting_says_so(lab):
+    node = lab.add_node()
+    lab.install(sentinel_preset="rhel")
+    assert_gated(lab, node, "CheckFailed", "needs-restarting")
+
+    node.host.add_command("needs-restarting", "echo Reboot should not be necessary.")
+    node.wait_for_reason("NotRequired")
+    # dnf's own failures exit 1 too.
+    node.host.add_command("needs-restarting", "echo 'Error: rpmdb open failed' >&2; exit 1")
+    assert_gated(lab, node, "CheckFailed", "needs-restarting")
+
+    (node.host.run / "stale").touch()
+    node.host.add_command(
+        "needs-restarting",
+        """[ -e /run/stale ] || { echo Reboot should not be necessary.; exit 0; }
+        echo "Core libraries or services have been updated since boot-up:"
+        echo "  * kernel"
+        echo
+        echo "Reboot is required to fully utilize these updates."
+        exit 1""",
+    )
+    assert_reboots_safely(node)
+
+
+def test_a_sentinel_that_survives_reboots_stops_at_the_limit(lab):
+    looping, other = lab.add_nodes(2)
+    looping.sentinel_survives = True
+    looping.require_reboot()
+    lab.install(max_consecutive_reboots=2)
+
+    looping.wait_for_reason("RebootLoop")
+    looping.restart_agent()
+    other.require_reboot()
+    assert_reboots_safely(other)
+    assert (looping.reason, looping.reboots) == ("RebootLoop", 2)
+    assert not looping.cordoned and lab.lock() is None
+    assert [event["type"] for event in looping.events("RebootLoop")] == ["Warning"]
+
+
+@pytest.mark.parametrize("remedy", ["sentinel seen clear", "history removed"])
+def test_a_reboot_loop_ends(lab, remedy):
+    node = lab.add_node(needs_reboot=True)
+    node.edit_record(records.HISTORY, consecutiveReboots=3, lastReboot=records.timestamp(hours=-1))
+    lab.install()
+    assert_gated(lab, node, "RebootLoop")
+
+    if remedy == "history removed":
+        node.annotate({records.HISTORY: None})
+    else:
+        node.sentinel.unlink()
+        wait_for("the count to be reset", lambda: not node.history.get("consecutiveReboots"))
+        node.require_reboot()
+    assert_reboots_safely(node)
