@@ -101,14 +101,14 @@ class Lab:
         return [self.add_node(**options) for _ in range(count)]
 
     def add_node_object(
-        self, name: str, labels: Mapping[str, str] = {}, ready: bool = True
+        self, name: str, labels: Mapping[str, str] = {}, ready: bool = True, **status: object
     ) -> None:
         """A Node with no machine under it. Without the label of an OS it gets no agent's pod."""
         labels = {"kubernetes.io/hostname": name[:63].strip(".-"), **labels}
         if os_name := labels.get("kubernetes.io/os"):
             labels["beta.kubernetes.io/os"] = os_name  # Or a controller adds it, some time later.
         metadata = {"name": name, "labels": labels}
-        status = {"conditions": [{"type": "Ready", "status": str(ready)}]}
+        status["conditions"] = [{"type": "Ready", "status": str(ready)}]
         self.api.create(
             {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status}
         )

@@ -1,0 +1,1 @@
+"""Measures an agent from outside: by API watch, audit log and /proc."""
