@@ -41,6 +41,7 @@ class Receiver:
 
     def _receive(self, exchange: Exchange) -> None:
         headers = {name.lower(): value for name, value in exchange.headers.items()}
-        delivery = Delivery(time.time(), exchange.path, headers, exchange.body.decode())
+        text = exchange.body.decode(errors="replace")
+        delivery = Delivery(time.time(), exchange.path, headers, text)
         self.deliveries.append(delivery)
         exchange.reply(*self.answer(delivery))
