@@ -1,5 +1,6 @@
 #include "base/loop.h"
 
+#include <signal.h>
 #include <sys/random.h>
 #include <time.h>
 
@@ -21,6 +22,12 @@ void loop_run_until(const bool *done)
 {
     while (!*done)
         ASSERT(sd_event_run(loop_get(), UINT64_MAX) >= 0);
+}
+
+void loop_on_termination(sd_event_signal_handler_t stop, void *userdata)
+{
+    ASSERT(sd_event_add_signal(loop_get(), NULL, SIGTERM, stop, userdata) >= 0);
+    ASSERT(sd_event_add_signal(loop_get(), NULL, SIGINT, stop, userdata) >= 0);
 }
 
 static Usec read_clock(clockid_t clock)

@@ -9,6 +9,8 @@
 sd_event *loop_get(void);
 /* Runs the loop until *done is true. */
 void loop_run_until(const bool *done);
+/* Runs `stop` on SIGTERM and SIGINT, which must be blocked. */
+void loop_on_termination(sd_event_signal_handler_t stop, void *userdata);
 
 Usec clock_monotonic(void);
 Usec clock_realtime(void);

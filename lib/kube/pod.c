@@ -1,0 +1,39 @@
+#include "kube/pod.h"
+
+#include "base/text.h"
+
+bool pod_decode(const cJSON *json, Pod *ret)
+{
+    const cJSON *metadata = json_member(json, "metadata"), *item;
+    const char *phase = json_string(json, "status.phase");
+    Pod pod = {
+        .space = json_string(metadata, "namespace"),
+        .name = json_string(metadata, "name"),
+        .uid = json_string(metadata, "uid"),
+        .mirror = json_member(json_member(metadata, "annotations"), "kubernetes.io/config.mirror"),
+        .finished = streq(phase, "Succeeded") || streq(phase, "Failed"),
+        .container_id = json_string_or(cJSON_GetArrayItem(json_at(json, "status.containerStatuses"), 0),
+                                       "containerID", ""),
+    };
+    if (is_empty(pod.space) || is_empty(pod.name) || is_empty(pod.uid))
+        return false;
+
+    Error ignored;
+    const char *deletion = json_string(metadata, "deletionTimestamp");
+    if (deletion && time_parse(deletion, &pod.deletion_time, &ignored) < 0)
+        return false;
+
+    cJSON_ArrayForEach (item, json_member(metadata, "ownerReferences")) {
+        if (!json_is_true(item, "controller"))
+            continue;
+        pod.controller_uid = json_string(item, "uid");
+        if (streq(json_string(item, "apiVersion"), "apps/v1") &&
+            streq(json_string(item, "kind"), "DaemonSet"))
+            pod.daemonset = json_string(item, "name");
+    }
+    cJSON_ArrayForEach (item, json_at(json, "status.conditions"))
+        if (streq(json_string(item, "type"), "Ready"))
+            pod.ready = streq(json_string(item, "status"), "True");
+    *ret = pod;
+    return true;
+}

@@ -1,0 +1,21 @@
+/* The parts of a Pod that a drain looks at. No I/O. */
+#pragma once
+
+#include "base/json.h"
+#include "base/usec.h"
+
+/* Its strings point into the JSON that it was read from. */
+typedef struct Pod {
+    const char *space, *name, *uid;
+    const char *controller_uid; /* NULL for a bare pod. */
+    const char *daemonset;      /* The controller's name, if it is a DaemonSet. */
+    bool mirror;
+    Usec deletion_time; /* The end of its grace period, or 0. */
+
+    /* These are false or empty when only metadata was asked for. */
+    bool finished, ready;
+    const char *container_id; /* Of the first container. */
+} Pod;
+
+/* False if it is no Pod. */
+[[nodiscard]] bool pod_decode(const cJSON *json, Pod *ret);

@@ -1,0 +1,139 @@
+#include "kube/stream.h"
+
+#include <stdio.h>
+
+#include "base/loop.h"
+#include "kube/paths.h"
+#include "kube/splitter.h"
+
+#define PAGE_SIZE "500"
+#define PAGES_MAX 1000
+#define PAGE_TIMEOUT (1 * MINUTES)
+#define WATCH_LENGTH (10 * MINUTES)
+#define WATCH_OVERTIME (15 * SECONDS)
+
+struct KubeStream {
+    Kube *kube;
+    KubeStreamRequest request;
+    char *path;
+    KubeCall *call;
+    Splitter splitter;
+    int pages;
+    Error failure;
+};
+
+void kube_stream_cancel(KubeStream *stream)
+{
+    if (!stream)
+        return;
+    kube_cancel(stream->call);
+    splitter_clear(&stream->splitter);
+    free(stream->path);
+    free(stream);
+}
+
+static bool on_piece(const cJSON *piece, void *userdata)
+{
+    KubeStream *stream = userdata;
+    if (stream->splitter.mode == SPLIT_LIST)
+        return stream->request.on_object("ADDED", piece, stream->request.userdata);
+
+    const char *event = json_string(piece, "type");
+    if (streq(event, "ADDED") || streq(event, "MODIFIED") || streq(event, "DELETED"))
+        return stream->request.on_object(event, json_member(piece, "object"), stream->request.userdata);
+    if (streq(event, "BOOKMARK"))
+        return true;
+    error_fill(&stream->failure, -EIO, "the watch failed: %s",
+               json_string_or(piece, "object.message", "it sent something that is no event"));
+    return false;
+}
+
+static bool on_data(const char *bytes, size_t length, void *userdata)
+{
+    KubeStream *stream = userdata;
+    Error err;
+    if (splitter_feed(&stream->splitter, bytes, length, &err) < 0 && !stream->failure.code)
+        stream->failure = err;
+    return !stream->failure.code;
+}
+
+static void finish(KubeStream *stream, const KubeReply *reply)
+{
+    KubeStreamRequest request = stream->request;
+    Error failure = stream->failure;
+    stream->call = NULL;
+    kube_stream_cancel(stream);
+    request.on_done(failure.code ? &(KubeReply){.problem = failure.text} : reply, request.userdata);
+}
+
+/* Takes `path`. */
+static void start_call(KubeStream *stream, char *path, Usec timeout, KubeReplyFn *on_done)
+{
+    splitter_clear(&stream->splitter);
+    stream->call = kube_start(stream->kube, &(KubeRequest){.path = path,
+                                                           .view = stream->request.view,
+                                                           .timeout = timeout,
+                                                           .on_data = on_data,
+                                                           .on_done = on_done,
+                                                           .userdata = stream});
+    free(path);
+}
+
+static KubeStream *stream_new(Kube *kube, const KubeStreamRequest *request, SplitMode mode)
+{
+    KubeStream *stream = xcalloc(1, sizeof(*stream));
+    *stream = (KubeStream){.kube = kube,
+                           .request = *request,
+                           .path = xstrdup(request->path),
+                           .splitter = {.mode = mode, .on_object = on_piece, .userdata = stream}};
+    return stream;
+}
+
+static void on_page(const KubeReply *reply, void *userdata);
+
+static void request_page(KubeStream *stream, const char *token)
+{
+    start_call(stream, kube_with(kube_with(xstrdup(stream->path), "limit", PAGE_SIZE), "continue", token),
+               PAGE_TIMEOUT, on_page);
+}
+
+static void on_page(const KubeReply *reply, void *userdata)
+{
+    KubeStream *stream = userdata;
+    CLEANUP(cJSON_Delete) cJSON *envelope = NULL;
+    if (reply->problem || splitter_finish(&stream->splitter, &envelope, &stream->failure) < 0) {
+        finish(stream, reply);
+        return;
+    }
+    const char *token = json_string(envelope, "metadata.continue");
+    if (!is_empty(token) && ++stream->pages < PAGES_MAX) {
+        request_page(stream, token);
+        return;
+    }
+    if (!is_empty(token))
+        error_fill(&stream->failure, -E2BIG, "the list has more than %d pages", PAGES_MAX);
+    finish(stream, &(KubeReply){.status = reply->status, .body = envelope});
+}
+
+KubeStream *kube_list(Kube *kube, const KubeStreamRequest *request)
+{
+    KubeStream *stream = stream_new(kube, request, SPLIT_LIST);
+    request_page(stream, NULL);
+    return stream;
+}
+
+static void on_watch_end(const KubeReply *reply, void *userdata)
+{
+    finish(userdata, reply);
+}
+
+KubeStream *kube_watch(Kube *kube, const KubeStreamRequest *request, const char *version)
+{
+    KubeStream *stream = stream_new(kube, request, SPLIT_EVENTS);
+    Usec length = jittered(WATCH_LENGTH);
+    char seconds[16];
+    snprintf(seconds, sizeof(seconds), "%d", (int)(length / SECONDS));
+    char *path = kube_with(kube_with(xstrdup(stream->path), "watch", "1"), "timeoutSeconds", seconds);
+    start_call(stream, kube_with(path, "resourceVersion", version), length + WATCH_OVERTIME, on_watch_end);
+    return stream;
+}

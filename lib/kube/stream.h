@@ -1,0 +1,24 @@
+/* Lists and watches, handed over one object at a time. */
+#pragma once
+
+#include "kube/client.h"
+
+typedef struct KubeStream KubeStream;
+
+typedef struct KubeStreamRequest {
+    const char *path; /* Of a collection, with its selectors. */
+    KubeView view;
+    /* `event` is ADDED, MODIFIED or DELETED; a list's items are all ADDED. False fails the stream. This
+     * runs inside libcurl: it may start requests, which wait for the loop, but must not cancel one. */
+    bool (*on_object)(const char *event, const cJSON *object, void *userdata);
+    /* The stream is gone by then. After a whole list, the body holds its metadata. */
+    KubeReplyFn *on_done;
+    void *userdata;
+} KubeStreamRequest;
+
+/* A consistent list, page by page. */
+KubeStream *kube_list(Kube *kube, const KubeStreamRequest *request);
+/* Watches for some minutes, from `version`, or if that is NULL from the current state, which comes first. */
+KubeStream *kube_watch(Kube *kube, const KubeStreamRequest *request, const char *version);
+/* No callback follows. Accepts NULL. */
+void kube_stream_cancel(KubeStream *stream);

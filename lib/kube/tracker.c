@@ -1,0 +1,151 @@
+#include "kube/tracker.h"
+
+#include "base/encoding.h"
+#include "base/loop.h"
+#include "kube/paths.h"
+#include "kube/stream.h"
+
+#define REWATCH_FIRST (500 * MILLISECONDS)
+#define REWATCH_MOST (30 * SECONDS)
+/* A watch that ends sooner has failed, however politely. */
+#define HEALTHY_WATCH (5 * SECONDS)
+
+struct KubeTracker {
+    Kube *kube;
+    KubeTrackerRequest request;
+    char *object_path, *watch_path;
+
+    uint64_t version; /* Of the object last shown, or 0 if that was no number. */
+    uint64_t shown;   /* How many have been. */
+    uint64_t shown_before_call, shown_before_watch;
+
+    KubeCall *call;
+    KubeStream *watch;
+    Timer *rewatch;
+    bool following;
+    Usec watch_started;
+    int watch_failures;
+};
+
+/* Versions are compared only between answers that overlapped in time. A later question is always believed,
+ * since versions go back when etcd is restored. */
+static bool show(KubeTracker *tracker, const cJSON *object, bool gone, uint64_t shown_before)
+{
+    char *end;
+    uint64_t version = strtoull(json_string_or(object, "metadata.resourceVersion", ""), &end, 10);
+    if (*end)
+        version = 0;
+    if (tracker->shown != shown_before && version && version <= tracker->version)
+        return true;
+    if (!tracker->request.on_object(gone ? NULL : object, tracker->request.userdata))
+        return false;
+    tracker->shown++;
+    if (object)
+        tracker->version = version;
+    return true;
+}
+
+static bool on_event(const char *event, const cJSON *object, void *userdata)
+{
+    KubeTracker *tracker = userdata;
+    return object && show(tracker, object, streq(event, "DELETED"), tracker->shown_before_watch);
+}
+
+static void on_watch_end(const KubeReply *reply, void *userdata)
+{
+    KubeTracker *tracker = userdata;
+    bool lasted = clock_monotonic() - tracker->watch_started >= HEALTHY_WATCH;
+    tracker->watch = NULL;
+    tracker->watch_failures = lasted ? 0 : tracker->watch_failures + (tracker->watch_failures < 16);
+    timer_set_after(tracker->rewatch,
+                    lasted && !reply->problem
+                        ? 0
+                        : jittered(usec_doubled(REWATCH_FIRST, tracker->watch_failures - 1, REWATCH_MOST)));
+    if (reply->problem)
+        tracker->request.on_doubt(reply->problem, tracker->request.userdata);
+}
+
+/* With no version to resume from there is none to expire, and no bookmark to wake up for. */
+static void start_watch(void *userdata)
+{
+    KubeTracker *tracker = userdata;
+    tracker->watch_started = clock_monotonic();
+    tracker->shown_before_watch = tracker->shown;
+    tracker->watch = kube_watch(tracker->kube,
+                                &(KubeStreamRequest){.path = tracker->watch_path,
+                                                     .view = tracker->request.view,
+                                                     .on_object = on_event,
+                                                     .on_done = on_watch_end,
+                                                     .userdata = tracker},
+                                NULL);
+}
+
+void kube_tracker_follow(KubeTracker *tracker, bool follow)
+{
+    if (tracker->following == follow)
+        return;
+    tracker->following = follow;
+    kube_stream_cancel(TAKE(tracker->watch));
+    timer_set_after(tracker->rewatch, follow ? 0 : NEVER);
+}
+
+static void on_reply(const KubeReply *reply, void *userdata)
+{
+    KubeTracker *tracker = userdata;
+    const KubeReply unreadable = {.problem = "the API server's reply is not the object that was asked for"};
+    tracker->call = NULL;
+    if (reply->status == 404)
+        show(tracker, NULL, true, tracker->shown_before_call);
+    else if (!reply->problem && !show(tracker, reply->body, false, tracker->shown_before_call))
+        reply = &unreadable;
+    tracker->request.on_reply(reply, tracker->request.userdata);
+}
+
+void kube_tracker_patch(KubeTracker *tracker, const char *subresource, const char *type, const char *body)
+{
+    ASSERT(!tracker->call);
+    CLEANUP(free) char *path = xasprintf("%s%s", tracker->object_path, subresource);
+    tracker->shown_before_call = tracker->shown;
+    tracker->call = kube_start(tracker->kube, &(KubeRequest){.path = path,
+                                                             .body = body,
+                                                             .patch_type = type,
+                                                             .view = tracker->request.view,
+                                                             .on_done = on_reply,
+                                                             .userdata = tracker});
+}
+
+void kube_tracker_read(KubeTracker *tracker)
+{
+    kube_tracker_patch(tracker, "", NULL, NULL);
+}
+
+KubeTracker *kube_tracker_new(Kube *kube, const KubeTrackerRequest *request)
+{
+    Buffer path = {0};
+    buffer_printf(&path, "%s/", request->collection);
+    buffer_add_percent_encoded(&path, request->name);
+    /* The selector is also what lets a role with resourceNames allow the watch. */
+    CLEANUP(free) char *selector = xasprintf("metadata.name=%s", request->name);
+
+    KubeTracker *tracker = xcalloc(1, sizeof(*tracker));
+    *tracker = (KubeTracker){
+        .kube = kube,
+        .request = *request,
+        .object_path = buffer_take(&path),
+        .watch_path = kube_with(xstrdup(request->collection), "fieldSelector", selector),
+        .rewatch = timer_new(start_watch, tracker),
+    };
+    return tracker;
+}
+
+void kube_tracker_free(KubeTracker *tracker)
+{
+    if (!tracker)
+        return;
+    kube_cancel(tracker->call);
+    kube_stream_cancel(tracker->watch);
+    timer_free(tracker->rewatch);
+    free(tracker->object_path);
+    free(tracker->watch_path);
+    free(tracker);
+}

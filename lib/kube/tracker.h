@@ -1,0 +1,29 @@
+/* One object, as its watch and the replies to reads and patches show it, with nothing older than what has
+ * been shown already. */
+#pragma once
+
+#include "kube/client.h"
+
+typedef struct KubeTracker KubeTracker;
+
+typedef struct KubeTrackerRequest {
+    const char *collection; /* Its path. */
+    const char *name;
+    KubeView view;
+    /* NULL says that it is gone. False rejects it as unreadable. May run inside libcurl. */
+    bool (*on_object)(const cJSON *object, void *userdata);
+    /* The watch broke, and will be tried again. */
+    void (*on_doubt)(const char *problem, void *userdata);
+    /* Ends a read or a patch, after on_object. */
+    KubeReplyFn *on_reply;
+    void *userdata;
+} KubeTrackerRequest;
+
+KubeTracker *kube_tracker_new(Kube *kube, const KubeTrackerRequest *request);
+void kube_tracker_free(KubeTracker *tracker);
+
+/* Starts or stops the watch. */
+void kube_tracker_follow(KubeTracker *tracker, bool follow);
+/* One of these at a time. `subresource` is "" or as in "/status". */
+void kube_tracker_read(KubeTracker *tracker);
+void kube_tracker_patch(KubeTracker *tracker, const char *subresource, const char *type, const char *body);
