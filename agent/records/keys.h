@@ -1,0 +1,30 @@
+/* Every label and annotation that rota reads or writes, but the lock's, which is a flag. */
+#pragma once
+
+/* On a Node, by its agent. */
+#define KEY_CYCLE "rota.reboot/cycle"
+#define KEY_UNDO "rota.reboot/undo"
+#define KEY_HISTORY "rota.reboot/history"
+#define KEY_NOTICE "rota.reboot/notice"
+#define KEY_KURED_IN_PROGRESS "weave.works/kured-reboot-in-progress"
+#define KEY_KURED_MOST_RECENT "weave.works/kured-most-recent-reboot-needed"
+#define KEY_AUTOSCALER_KEEP "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+#define KEY_KARPENTER_KEEP "karpenter.sh/do-not-disrupt"
+#define KEY_NO_LOAD_BALANCERS "node.kubernetes.io/exclude-from-external-load-balancers"
+
+/* On a Node, by others. */
+#define KEY_HOLD "rota.reboot/hold"
+#define KEY_APPROVED "rota.reboot/approved"
+#define KEY_REQUESTED "rota.reboot/requested"
+#define KEY_EXCUSED "rota.reboot/excused"
+#define KEY_CONTROL_PLANE "node-role.kubernetes.io/control-plane"
+#define KEY_CONTROL_PLANE_OLD "node-role.kubernetes.io/master"
+
+/* On the DaemonSet. */
+#define KEY_AGENT "rota.reboot/agent"
+#define KEY_PAUSED "rota.reboot/paused"
+#define KEY_FAILED_NODES "rota.reboot/failed-nodes"
+#define KEY_WITNESS "rota.reboot/witness"
+#define KEY_STALLED "rota.reboot/stalled"
+
+#define CONDITION_TYPE "RebootRequired"

@@ -1,0 +1,201 @@
+#include "records/lock.h"
+
+#include "base/text.h"
+
+static void append_slot(Lock *lock, Slot slot)
+{
+    lock->slots = xreallocarray(lock->slots, lock->count + 1, sizeof(*lock->slots));
+    lock->slots[lock->count++] = slot;
+}
+
+static void clear_slots(Lock *lock)
+{
+    FOR_EACH (slot, lock->slots, lock->count)
+        slot_clear(slot);
+    free(TAKE(lock->slots));
+    lock->count = 0;
+}
+
+static bool decode_slot(const cJSON *json, Lock *lock)
+{
+    Slot slot;
+    if (lock->count >= LOCK_SLOTS_MAX || !slot_decode(json, &slot))
+        return false;
+    append_slot(lock, slot);
+    return true;
+}
+
+static bool decode_slots(const char *text, Lock *lock)
+{
+    CLEANUP(cJSON_Delete) cJSON *root = NULL;
+    Error ignored;
+    if (strlen(text) > LOCK_SIZE_MAX || json_parse_exact(text, &root, &ignored) < 0)
+        return false;
+
+    const cJSON *list = json_member(root, "locks"), *item;
+    lock->max_owners = (int)usec_min(usec_max(json_int(root, "maxOwners", 1), 1), LOCK_SLOTS_MAX);
+    if (!list)
+        return decode_slot(root, lock);
+    /* kured leaves null or an empty list behind. */
+    if (json_member(root, "nodeID") || !(cJSON_IsArray(list) || cJSON_IsNull(list)))
+        return false;
+    cJSON_ArrayForEach (item, list)
+        if (!decode_slot(item, lock))
+            return false;
+    return true;
+}
+
+int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err)
+{
+    Lock lock = {.version = id_from(json_string(json, "metadata.resourceVersion"))};
+    if (!lock.version.text[0])
+        return error_set(err, -EBADMSG, "the reply is no DaemonSet: it lacks a resourceVersion");
+    CLEAR(strmap_clear) StrMap labels = json_strmap(json_at(json, "metadata.labels"));
+    CLEAR(strmap_clear) StrMap annotations = json_strmap(json_at(json, "metadata.annotations"));
+
+    const char *text = strmap_get(&annotations, annotation);
+    lock.unreadable = text && !decode_slots(text, &lock);
+    if (lock.unreadable)
+        clear_slots(&lock);
+    lock.paused = xstrdup(steering_value(&labels, &annotations, KEY_PAUSED));
+
+    CLEAR(record_close) RecordReader failed = record_open(strmap_get(&annotations, KEY_FAILED_NODES));
+    record_require(&failed, json_member(failed.root, "nodes"));
+    lock.failed = record_map(&failed, "nodes");
+    FOR_EACH (node, lock.failed.pairs, lock.failed.count)
+        record_require(&failed, node->value);
+    lock.failed_state = failed.state;
+    if (failed.state != RECORD_OK)
+        strmap_clear(&lock.failed);
+
+    /* These two only save requests and repeated warnings, so what cannot be read counts as absent. */
+    CLEAR(record_close) RecordReader witness = record_open(strmap_get(&annotations, KEY_WITNESS));
+    lock.witness = xstrdup(record_string(&witness, "node"));
+    lock.witness_since = record_time(&witness, "since");
+    CLEAR(record_close) RecordReader stalled = record_open(strmap_get(&annotations, KEY_STALLED));
+    lock.stalled = record_map(&stalled, "slots");
+
+    *ret = lock;
+    return 0;
+}
+
+static char *encode_slots(const Lock *lock, int concurrency)
+{
+    if (lock->count == 0)
+        return NULL;
+    if (lock->count == 1 && concurrency == 1)
+        return slot_encode(&lock->slots[0]);
+
+    Buffer text = {0};
+    buffer_printf(&text, "{\"maxOwners\":%d,\"locks\":[", concurrency);
+    FOR_EACH (slot, lock->slots, lock->count) {
+        CLEANUP(free) char *entry = slot_encode(slot);
+        buffer_printf(&text, "%s%s", slot == lock->slots ? "" : ",", entry);
+    }
+    buffer_add_text(&text, "]}");
+    return buffer_take(&text);
+}
+
+/* Takes `record`. One that holds only its version removes the annotation. */
+static void add_record(cJSON *annotations, const char *key, cJSON *record)
+{
+    CLEANUP(free) char *text = cJSON_GetArraySize(record) > 1 ? json_print(record) : NULL;
+    json_add_string(annotations, key, text);
+    cJSON_Delete(record);
+}
+
+char *lock_encode(const Lock *lock, const char *annotation, int concurrency)
+{
+    ASSERT(lock->version.text[0] && !(lock->unreadable && lock->slots_edited));
+    CLEANUP(cJSON_Delete) cJSON *patch = json_new_object();
+    cJSON *metadata = json_ensure_object(patch, "metadata");
+    json_add_string(metadata, "resourceVersion", lock->version.text);
+    cJSON *annotations = json_ensure_object(metadata, "annotations");
+
+    if (lock->slots_edited) {
+        CLEANUP(free) char *text = encode_slots(lock, concurrency);
+        json_add_string(annotations, annotation, text);
+    }
+    if (record_is_usable(lock->failed_state)) {
+        cJSON *failed = record_new();
+        record_add_map(failed, "nodes", &lock->failed);
+        add_record(annotations, KEY_FAILED_NODES, failed);
+    }
+
+    cJSON *witness = record_new();
+    record_add_string(witness, "node", lock->witness);
+    record_add_time(witness, "since", lock->witness ? lock->witness_since : 0);
+    add_record(annotations, KEY_WITNESS, witness);
+
+    CLEAR(strmap_clear) StrMap current = {0};
+    FOR_EACH (slot, lock->slots, lock->count) {
+        TimeText key = time_text(slot->created);
+        if (strmap_has(&lock->stalled, key.text))
+            strmap_set(&current, key.text, strmap_get(&lock->stalled, key.text));
+    }
+    cJSON *stalled = record_new();
+    record_add_map(stalled, "slots", &current);
+    add_record(annotations, KEY_STALLED, stalled);
+    return json_print(patch);
+}
+
+Lock lock_copy(const Lock *lock)
+{
+    Lock copy = *lock;
+    copy.slots = NULL;
+    copy.count = 0;
+    FOR_EACH (slot, lock->slots, lock->count)
+        append_slot(&copy, slot_copy(slot));
+    copy.slots_edited = false;
+    copy.paused = xstrdup(lock->paused);
+    copy.failed = strmap_copy(&lock->failed);
+    copy.witness = xstrdup(lock->witness);
+    copy.stalled = strmap_copy(&lock->stalled);
+    return copy;
+}
+
+void lock_clear(Lock *lock)
+{
+    clear_slots(lock);
+    free(lock->paused);
+    strmap_clear(&lock->failed);
+    free(lock->witness);
+    strmap_clear(&lock->stalled);
+    *lock = (Lock){0};
+}
+
+bool lock_halts(const Lock *lock, int max_failed_nodes)
+{
+    return !record_is_usable(lock->failed_state) || lock->failed.count > (size_t)max_failed_nodes;
+}
+
+Slot *lock_find(const Lock *lock, const char *node, Usec created)
+{
+    FOR_EACH (slot, lock->slots, lock->count)
+        if (slot->created == created && streq(slot->node, node))
+            return slot;
+    return NULL;
+}
+
+void lock_put(Lock *lock, Slot slot)
+{
+    Slot *old = lock_find(lock, slot.node, slot.created);
+    if (old) {
+        slot_clear(old);
+        *old = slot;
+    } else {
+        append_slot(lock, slot);
+    }
+    lock->slots_edited = true;
+}
+
+void lock_remove(Lock *lock, const char *node, Usec created)
+{
+    Slot *slot = lock_find(lock, node, created);
+    if (!slot)
+        return;
+    slot_clear(slot);
+    lock->count--;
+    memmove(slot, slot + 1, (size_t)(lock->slots + lock->count - slot) * sizeof(*slot));
+    lock->slots_edited = true;
+}

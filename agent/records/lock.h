@@ -1,0 +1,44 @@
+/* The lock, and the other records on the DaemonSet, which one compare-and-swap writes together. */
+#pragma once
+
+#include "records/keys.h"
+#include "records/slot.h"
+
+/* Kubernetes allows an object 256 KiB of annotations in all. */
+#define LOCK_SIZE_MAX ((size_t)256 * 1024)
+#define LOCK_SLOTS_MAX 1024
+
+typedef struct Lock {
+    Id version;
+    bool unreadable;
+    Slot *slots; /* In the order they were taken. */
+    size_t count;
+    int max_owners;    /* As the text says; 1 in the single form. */
+    bool slots_edited; /* Otherwise a write leaves the lock's text alone. */
+
+    char *paused; /* The reason, or NULL. */
+
+    RecordState failed_state;
+    StrMap failed; /* From UID to name: nodes that committed and were written off. */
+
+    char *witness; /* The one waiter that looks after the holders, or NULL. */
+    Usec witness_since;
+
+    StrMap stalled; /* From the `created` of a slot to the phase in which its stall was reported. */
+} Lock;
+
+/* Takes a DaemonSet or its metadata alone. Fails with -EBADMSG only if it is neither. */
+[[nodiscard]] int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err);
+/* A merge patch that applies to `lock->version` alone. */
+char *lock_encode(const Lock *lock, const char *annotation, int concurrency);
+Lock lock_copy(const Lock *lock);
+void lock_clear(Lock *lock);
+
+/* Whether too many nodes never came back, or their count cannot be read. */
+bool lock_halts(const Lock *lock, int max_failed_nodes);
+
+/* The slot that `node` took at `created`, or NULL. */
+Slot *lock_find(const Lock *lock, const char *node, Usec created);
+/* Replaces the slot of the same node and time, or else adds it last. Takes what `slot` owns. */
+void lock_put(Lock *lock, Slot slot);
+void lock_remove(Lock *lock, const char *node, Usec created);

@@ -1,0 +1,41 @@
+/* The mark: a Node's own record of its running cycle and of how to undo it. */
+#pragma once
+
+#include "records/phase.h"
+#include "records/record.h"
+
+typedef enum Cordon {
+    CORDON_NONE,
+    CORDON_OURS,
+    CORDON_THEIRS,
+} Cordon;
+
+/* Labels or annotations that the cycle set, and what they were before (NULL: absent). */
+typedef struct Changes {
+    StrMap set, earlier;
+} Changes;
+
+typedef struct Mark {
+    RecordState state;
+    Phase phase; /* Draining, or rebooting once committed. */
+    Id boot_id, node_uid;
+    Usec cycle;   /* The `created` of the slot. It names the cycle. */
+    Usec since;   /* The start of the phase, or the latest reboot request. */
+    Usec expires; /* 0 without a TTL. */
+    Cordon cordon;
+    Usec cordoned_at;
+    int cordons;  /* How often the cycle has had to cordon. */
+    int requests; /* How often it may have asked for the reboot. */
+    Changes labels, annotations;
+} Mark;
+
+/* Never fails: `state` tells. `text` is NULL for an absent mark. */
+Mark mark_decode(const char *text);
+char *mark_encode(const Mark *mark);
+Mark mark_copy(const Mark *mark);
+void mark_clear(Mark *mark);
+
+static inline bool mark_has_expired(const Mark *mark, Usec now)
+{
+    return mark->expires && now >= mark->expires;
+}

@@ -1,0 +1,119 @@
+#include "records/node.h"
+
+#include "base/text.h"
+
+static const char *const CONDITION_STATUSES[] = {
+    [VERDICT_YES] = "True", [VERDICT_NO] = "False", [VERDICT_ERROR] = "Unknown"};
+
+static Usec time_or_zero(const cJSON *object, const char *key)
+{
+    Usec time;
+    Error ignored;
+    return time_parse(json_string_or(object, key, ""), &time, &ignored) < 0 ? 0 : time;
+}
+
+static void decode_conditions(const cJSON *conditions, Node *node)
+{
+    const cJSON *item;
+    cJSON_ArrayForEach (item, conditions) {
+        const char *type = json_string(item, "type"), *status = json_string(item, "status");
+        if (streq(type, "Ready"))
+            node->ready = streq(status, "True");
+        if (!streq(type, CONDITION_TYPE))
+            continue;
+        int required = text_index(CONDITION_STATUSES, ARRAY_SIZE(CONDITION_STATUSES), status);
+        node->condition.required = required < 0 ? VERDICT_ERROR : (Verdict)required;
+        TEXT_COPY(node->condition.reason, json_string_or(item, "reason", ""));
+        TEXT_COPY(node->condition.message, json_string_or(item, "message", ""));
+        node->condition.required_since = time_or_zero(item, "lastTransitionTime");
+        node->condition.reason_since = time_or_zero(item, "lastHeartbeatTime");
+    }
+}
+
+static void decode_taints(const cJSON *taints, Node *node)
+{
+    const cJSON *item;
+    cJSON_ArrayForEach (item, taints) {
+        CLEANUP(free)
+        char *key = xasprintf("%s:%s", json_string_or(item, "key", ""), json_string_or(item, "effect", ""));
+        CLEANUP(free) char *text = json_print(item);
+        strmap_set(&node->taints, key, text);
+    }
+}
+
+int node_decode(const cJSON *json, Node *ret, Error *err)
+{
+    const cJSON *cells = json_member(json, "cells");
+    const cJSON *metadata = json_at(json, cells ? "object.metadata" : "metadata");
+    Id uid = id_from(json_string(metadata, "uid")),
+       version = id_from(json_string(metadata, "resourceVersion"));
+    if (is_empty(json_string(metadata, "name")) || !uid.text[0] || !version.text[0])
+        return error_set(err, -EBADMSG, "the reply is no Node: it lacks a name, UID or resourceVersion");
+
+    Node node = {
+        .name = xstrdup(json_string(metadata, "name")),
+        .uid = uid,
+        .version = version,
+        .labels = json_strmap(json_member(metadata, "labels")),
+        .annotations = json_strmap(json_member(metadata, "annotations")),
+        .unschedulable = json_is_true(json, "spec.unschedulable"),
+        .boot_id = id_from(json_string(json, "status.nodeInfo.bootID")),
+        .volumes_attached = cJSON_GetArraySize(json_at(json, "status.volumesAttached")),
+    };
+    node.mark = mark_decode(strmap_get(&node.annotations, KEY_UNDO));
+    node.history = history_decode(strmap_get(&node.annotations, KEY_HISTORY));
+    node.notice = notice_decode(strmap_get(&node.annotations, KEY_NOTICE));
+    decode_taints(json_at(json, "spec.taints"), &node);
+    decode_conditions(json_at(json, "status.conditions"), &node);
+
+    /* The Status column, as in "Ready,SchedulingDisabled". */
+    const char *status = cJSON_GetStringValue(cJSON_GetArrayItem(cells, 1));
+    if (status) {
+        node.ready = after_prefix(status, "Ready");
+        node.unschedulable = strstr(status, "SchedulingDisabled");
+    }
+    *ret = node;
+    return 0;
+}
+
+Node node_copy(const Node *node)
+{
+    Node copy = *node;
+    copy.name = xstrdup(node->name);
+    copy.labels = strmap_copy(&node->labels);
+    copy.annotations = strmap_copy(&node->annotations);
+    copy.taints = strmap_copy(&node->taints);
+    copy.mark = mark_copy(&node->mark);
+    return copy;
+}
+
+void node_clear(Node *node)
+{
+    free(node->name);
+    strmap_clear(&node->labels);
+    strmap_clear(&node->annotations);
+    strmap_clear(&node->taints);
+    mark_clear(&node->mark);
+    *node = (Node){0};
+}
+
+bool node_has_taint(const Node *node, const char *key)
+{
+    FOR_EACH (taint, node->taints.pairs, node->taints.count)
+        if (streq(after_prefix(taint->key, key), ":PreferNoSchedule"))
+            return true;
+    return false;
+}
+
+char *condition_encode(const Condition *condition)
+{
+    CLEANUP(cJSON_Delete) cJSON *patch = json_new_object();
+    cJSON *item = json_append_object(json_add_array(json_ensure_object(patch, "status"), "conditions"));
+    json_add_string(item, "type", CONDITION_TYPE);
+    json_add_string(item, "status", CONDITION_STATUSES[condition->required]);
+    json_add_string(item, "reason", condition->reason);
+    json_add_string(item, "message", condition->message);
+    json_add_string(item, "lastTransitionTime", time_text_seconds(condition->required_since).text);
+    json_add_string(item, "lastHeartbeatTime", time_text_seconds(condition->reason_since).text);
+    return json_print(patch);
+}

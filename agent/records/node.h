@@ -1,0 +1,60 @@
+/* The parts of a Node that rota acts on. */
+#pragma once
+
+#include "base/answer.h"
+#include "records/history.h"
+#include "records/keys.h"
+#include "records/mark.h"
+#include "records/notice.h"
+
+#define MESSAGE_SIZE 1024
+
+/* The Node condition RebootRequired. */
+typedef struct Condition {
+    Verdict required; /* VERDICT_NONE when the Node has no such condition. */
+    char reason[32];
+    char message[MESSAGE_SIZE];
+    Usec required_since; /* When `required` last changed. */
+    Usec reason_since;
+} Condition;
+
+typedef struct Node {
+    char *name;
+    Id uid, version;
+    StrMap labels, annotations;
+    bool unschedulable, ready;
+    Id boot_id;
+    int volumes_attached;
+    StrMap taints; /* From "key:effect" to the taint's JSON, which is written back as it came. */
+    Mark mark;
+    History history;
+    Notice notice;
+    Condition condition;
+} Node;
+
+/* Takes a Node, its metadata alone, or a row of a Table of Nodes. Fails with -EBADMSG. */
+[[nodiscard]] int node_decode(const cJSON *json, Node *ret, Error *err);
+Node node_copy(const Node *node);
+void node_clear(Node *node);
+
+static inline bool node_is_marked(const Node *node)
+{
+    return node->mark.state != RECORD_ABSENT || strmap_has(&node->labels, KEY_CYCLE);
+}
+
+static inline bool node_is_control_plane(const Node *node)
+{
+    return strmap_has(&node->labels, KEY_CONTROL_PLANE) || strmap_has(&node->labels, KEY_CONTROL_PLANE_OLD);
+}
+
+/* Whether an operator has set `key`. */
+static inline bool node_has(const Node *node, const char *key)
+{
+    return steering_value(&node->labels, &node->annotations, key);
+}
+
+/* Whether it has a PreferNoSchedule taint of this key. */
+bool node_has_taint(const Node *node, const char *key);
+
+/* A strategic patch for nodes/status. */
+char *condition_encode(const Condition *condition);

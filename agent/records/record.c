@@ -1,0 +1,152 @@
+#include "records/record.h"
+
+#include <strings.h>
+
+#include "base/text.h"
+
+#define COUNT_MAX 1000000
+
+Id id_from(const char *text)
+{
+    Id id = {0};
+    if (text && strlen(text) < sizeof(id.text))
+        memcpy(id.text, text, strlen(text) + 1);
+    return id;
+}
+
+bool id_equal(const Id *a, const Id *b)
+{
+    return streq(a->text, b->text);
+}
+
+RecordReader record_open_json(const cJSON *root)
+{
+    int64_t version = json_int(root, "v", 0);
+    if (version == RECORD_VERSION)
+        return (RecordReader){.root = root, .state = RECORD_OK};
+    return (RecordReader){.state = version > RECORD_VERSION ? RECORD_NEWER : RECORD_UNREADABLE};
+}
+
+RecordReader record_open(const char *text)
+{
+    cJSON *root;
+    Error ignored;
+    if (!text)
+        return (RecordReader){.state = RECORD_ABSENT};
+    if (strlen(text) > RECORD_SIZE_MAX || json_parse_exact(text, &root, &ignored) < 0)
+        return (RecordReader){.state = RECORD_UNREADABLE};
+    RecordReader reader = record_open_json(root);
+    reader.owned = root;
+    return reader;
+}
+
+void record_close(RecordReader *reader)
+{
+    cJSON_Delete(reader->owned);
+}
+
+void record_require(RecordReader *reader, bool condition)
+{
+    if (!condition && reader->state == RECORD_OK)
+        reader->state = RECORD_UNREADABLE;
+}
+
+static const cJSON *field(RecordReader *reader, const char *key, cJSON_bool (*has_type)(const cJSON *))
+{
+    const cJSON *item = json_member(reader->root, key);
+    record_require(reader, !item || cJSON_IsNull(item) || has_type(item));
+    return has_type(item) ? item : NULL;
+}
+
+const char *record_string(RecordReader *reader, const char *key)
+{
+    return cJSON_GetStringValue(field(reader, key, cJSON_IsString));
+}
+
+Id record_id(RecordReader *reader, const char *key)
+{
+    const char *text = record_string(reader, key);
+    Id id = id_from(text);
+    record_require(reader, !text || streq(text, id.text));
+    return id;
+}
+
+Usec record_time(RecordReader *reader, const char *key)
+{
+    const char *text = record_string(reader, key);
+    Usec time = 0;
+    Error ignored;
+    record_require(reader, !text || time_parse(text, &time, &ignored) >= 0);
+    return usec_max(time, 0);
+}
+
+int record_count(RecordReader *reader, const char *key)
+{
+    int64_t count = field(reader, key, cJSON_IsRaw) ? json_int(reader->root, key, -1) : 0;
+    record_require(reader, count >= 0);
+    return count < 0 ? 0 : count > COUNT_MAX ? COUNT_MAX : (int)count;
+}
+
+bool record_flag(RecordReader *reader, const char *key)
+{
+    return cJSON_IsTrue(field(reader, key, cJSON_IsBool));
+}
+
+StrMap record_map(RecordReader *reader, const char *key)
+{
+    const cJSON *object = field(reader, key, cJSON_IsObject);
+    StrMap map = json_strmap(object);
+    record_require(reader, map.count == (size_t)cJSON_GetArraySize(object));
+    return map;
+}
+
+cJSON *record_new(void)
+{
+    cJSON *record = json_new_object();
+    json_add_int(record, "v", RECORD_VERSION);
+    return record;
+}
+
+void record_add_time(cJSON *record, const char *key, Usec time)
+{
+    if (time)
+        json_add_string(record, key, time_text(time).text);
+}
+
+void record_add_count(cJSON *record, const char *key, int count)
+{
+    if (count)
+        json_add_int(record, key, count);
+}
+
+void record_add_string(cJSON *record, const char *key, const char *value)
+{
+    if (!is_empty(value))
+        json_add_string(record, key, value);
+}
+
+void record_add_map(cJSON *record, const char *key, const StrMap *map)
+{
+    if (map->count > 0)
+        json_add_strmap(json_ensure_object(record, key), map);
+}
+
+const char *record_problem(RecordState state)
+{
+    return state == RECORD_NEWER ? "is from a newer version of rota" : "cannot be read";
+}
+
+static bool is_set(const char *value)
+{
+    static const char *const NEGATIVES[] = {"false", "no", "off", "0"};
+    FOR_EACH (negative, NEGATIVES, value ? ARRAY_SIZE(NEGATIVES) : 0)
+        if (strcasecmp(value, *negative) == 0)
+            return false;
+    return value;
+}
+
+const char *steering_value(const StrMap *labels, const StrMap *annotations, const char *key)
+{
+    const char *annotation = strmap_get(annotations, key), *label = strmap_get(labels, key);
+    return is_set(annotation) ? annotation : is_set(label) ? label : NULL;
+}

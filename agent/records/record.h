@@ -1,0 +1,64 @@
+/* What the stored records have in common: a version, a size limit, and strict fields. */
+#pragma once
+
+#include "base/json.h"
+#include "base/usec.h"
+
+#define RECORD_VERSION 1
+#define RECORD_SIZE_MAX ((size_t)64 * 1024)
+
+typedef enum RecordState {
+    RECORD_ABSENT,
+    RECORD_OK,
+    RECORD_UNREADABLE,
+    RECORD_NEWER, /* From a later release: reported, and never rewritten. */
+} RecordState;
+
+static inline bool record_is_usable(RecordState state)
+{
+    return state == RECORD_ABSENT || state == RECORD_OK;
+}
+
+/* A UID, a boot ID or a resourceVersion. */
+typedef struct Id {
+    char text[64];
+} Id;
+
+/* Empty for NULL, and for text that does not fit. */
+Id id_from(const char *text);
+bool id_equal(const Id *a, const Id *b);
+
+/* Reads the fields of one record. A field may be missing, but one of the wrong type or range makes the
+ * whole record unreadable. */
+typedef struct RecordReader {
+    cJSON *owned;
+    const cJSON *root;
+    RecordState state;
+} RecordReader;
+
+/* `text` is NULL for an absent record. */
+RecordReader record_open(const char *text);
+RecordReader record_open_json(const cJSON *root);
+void record_close(RecordReader *reader);
+void record_require(RecordReader *reader, bool condition);
+const char *record_string(RecordReader *reader, const char *key);
+Id record_id(RecordReader *reader, const char *key);
+/* 0 when missing, or no later than the epoch. */
+Usec record_time(RecordReader *reader, const char *key);
+int record_count(RecordReader *reader, const char *key);
+bool record_flag(RecordReader *reader, const char *key);
+StrMap record_map(RecordReader *reader, const char *key);
+
+/* Writers leave out what is zero or empty. */
+cJSON *record_new(void);
+void record_add_time(cJSON *record, const char *key, Usec time);
+void record_add_count(cJSON *record, const char *key, int count);
+void record_add_string(cJSON *record, const char *key, const char *value);
+void record_add_map(cJSON *record, const char *key, const StrMap *map);
+
+/* "cannot be read" or "is from a newer version of rota". */
+const char *record_problem(RecordState state);
+
+/* The value of a label or annotation by which an operator steers, or NULL if neither is set. People
+ * write "false" to take one back, so that and its like count as not set. */
+const char *steering_value(const StrMap *labels, const StrMap *annotations, const char *key);

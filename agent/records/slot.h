@@ -1,0 +1,38 @@
+/* One entry of the lock, in kured's format with rota's additions. */
+#pragma once
+
+#include "records/phase.h"
+#include "records/record.h"
+
+typedef struct Slot {
+    char *node;
+    Usec created; /* 0 in an operator's hold. */
+    Usec ttl;
+    bool unschedulable; /* Before the cycle. */
+    char *text;         /* The entry as it was read, which is what gets written back. NULL if we made it. */
+
+    RecordState rota; /* RECORD_ABSENT: kured wrote or rewrote it, and the rest is zero. */
+    Phase phase;
+    Id boot_id, node_uid;
+    Usec updated;
+    char *zone;
+    StrMap labels;  /* Before the cycle. */
+    StrMap daemons; /* From each DaemonSet whose pod was Ready at the commit to that pod's container. */
+} Slot;
+
+/* `json` comes from json_parse_exact. False if it is no entry. */
+[[nodiscard]] bool slot_decode(const cJSON *json, Slot *ret);
+char *slot_encode(const Slot *slot);
+Slot slot_copy(const Slot *slot);
+void slot_clear(Slot *slot);
+
+/* NEVER without a TTL. */
+static inline Usec slot_expiry(const Slot *slot)
+{
+    return slot->created && slot->ttl > 0 ? slot->created + slot->ttl : NEVER;
+}
+
+static inline Usec slot_last_change(const Slot *slot)
+{
+    return usec_max(slot->created, slot->updated);
+}
