@@ -1,0 +1,41 @@
+/* Counting the other nodes, one at a time, so that memory does not grow with the fleet. */
+#pragma once
+
+#include "cycle/cycle.h"
+
+/* Some nodes: how many, and the first few by name. */
+typedef struct Tally {
+    int count;
+    char names[400];
+} Tally;
+
+typedef struct Census {
+    bool complete;
+    Usec taken_at;
+
+    int total;
+    Tally in_cycle;      /* Marked, or ahead of this node in the lock. */
+    Tally other_zone;    /* Marked, and in another failure domain. */
+    Tally unavailable;   /* In a cycle, not Ready or cordoned. */
+    Tally control_plane; /* Of the control plane, and in a cycle or not Ready. */
+    StrMap failed;       /* From UID to name: committed, and past their TTL. */
+
+    const Settings *settings;
+    const Node *self;
+    StrList ahead;
+    Usec now;
+} Census;
+
+/* `lock` must have been read before the first Node is: the other way round, a node could slip between them.
+ */
+void census_start(Census *census, const Settings *settings, const Node *self, const Lock *lock, Instant now);
+void census_add(Census *census, const Node *node);
+void census_clear(Census *census);
+
+/* The most nodes that may be unavailable at once. */
+int census_unavailable_limit(const Census *census);
+
+/* NULL without --topology-key, or if the node lacks that label. */
+const char *zone_of(const Settings *settings, const Node *node);
+/* A node of unknown zone goes alone. */
+bool may_be_down_with(const Settings *settings, const Node *node, const char *other_zone);

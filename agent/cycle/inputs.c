@@ -1,0 +1,113 @@
+/* What the cycle is told. Nothing here decides: that waits for the next step, which brings the time. */
+#include "cycle/phases.h"
+
+/* News comes from what the Node shows, not from replies, so a lost reply loses none and a restart repeats
+ * none. */
+static void announce_changes(Cycle *c, const Node *old)
+{
+    const Mark *mark = &c->node.mark;
+    const History *history = &c->node.history;
+    bool same_cycle = mark->cycle == old->mark.cycle;
+
+    if (mark->state == RECORD_OK && !same_cycle)
+        announce(c, NEWS_CYCLE_STARTED, "took a slot in the lock and began a reboot cycle");
+    if (mark->cordon != CORDON_NONE && !(same_cycle && old->mark.cordon != CORDON_NONE))
+        announce(c, NEWS_DRAINING, "%s; %s",
+                 mark->cordon == CORDON_OURS ? "cordoned the node" : "the node was cordoned already",
+                 c->settings->skip_drain ? "its pods stay" : "evicting its pods");
+    if (!history->cycle || history->cycle == old->history.cycle)
+        return;
+    if (history->restored)
+        announce(c, NEWS_RESTORED, "the node is back and %s",
+                 c->node.unschedulable ? "stays cordoned, as it was before" : "takes pods again");
+    else if (history->failed_cycles > old->history.failed_cycles)
+        announce(c, NEWS_FAILED, "rolled back: %s; the next try is at %s", history->last_rollback,
+                 time_text_seconds(history->next_try).text);
+    else
+        announce(c, NEWS_CANCELLED, "rolled back: %s", history->last_rollback);
+}
+
+void cycle_saw_node(Cycle *c, Node *node)
+{
+    c->node_known = node;
+    if (!node)
+        return;
+
+    CLEAR(node_clear) Node old = c->node;
+    c->node = *node;
+    *node = (Node){0};
+    if (id_equal(&old.uid, &c->node.uid)) {
+        announce_changes(c, &old);
+    } else if (c->node.mark.phase == PHASE_REBOOTING) {
+        enter_turn(c, c->node.mark.cycle);
+        c->turn.may_have_asked = true;
+        c->turn.requests_before = c->node.mark.requests;
+    }
+}
+
+void cycle_saw_lock(Cycle *c, Lock *lock)
+{
+    c->lock_known = lock;
+    if (!lock)
+        return;
+    lock_clear(&c->lock);
+    c->lock = *lock;
+    *lock = (Lock){0};
+    /* Seeing the slot taken stands this waiter down, even if it is free again by the next step. */
+    if (!slot_is_free(c))
+        c->wait.go_at = 0;
+}
+
+void cycle_doubt_node(Cycle *c)
+{
+    c->node_known = false;
+}
+
+void cycle_doubt_lock(Cycle *c)
+{
+    c->lock_known = false;
+}
+
+void cycle_saw_peer(Cycle *c, const Node *peer)
+{
+    if (c->action.kind == ACTION_LIST_NODES) {
+        census_add(&c->census, peer);
+    } else {
+        node_clear(&c->witness.node);
+        c->witness.node = node_copy(peer);
+    }
+}
+
+void cycle_saw_drain(Cycle *c, const DrainReport *report)
+{
+    c->drain = *report;
+}
+
+void cycle_saw_daemons(Cycle *c, StrMap *ready)
+{
+    strmap_clear(&c->daemons);
+    c->daemons = *ready;
+    *ready = (StrMap){0};
+}
+
+void cycle_answer(Cycle *c, Check check, Verdict verdict, const char *detail)
+{
+    Answer *answer = &c->answers[check];
+    ASSERT(c->step.tickets[check] && verdict != VERDICT_NONE);
+    c->step.tickets[check] = 0;
+    answer->verdict = verdict;
+    answer->asked_at = answer->pending_since;
+    answer->answered_at = 0;
+    if (!streq(answer->detail, detail))
+        TEXT_COPY(answer->detail, detail);
+}
+
+void cycle_action_done(Cycle *c, Outcome outcome, const char *detail)
+{
+    ASSERT(c->action.kind != ACTION_NONE && !c->action_ended);
+    Retry *retry = &c->retries[c->action.kind];
+    retry->outcome = outcome;
+    if (outcome != OUTCOME_DONE)
+        TEXT_COPY(retry->detail, detail);
+    c->action_ended = true;
+}

@@ -1,0 +1,58 @@
+/* The parts of the cycle. Each looks at what is known, says where the node stands, and begins at most one
+ * action. They run again on every change, so each must be safe to repeat. */
+#pragma once
+
+#include "cycle/state.h"
+
+/* gates.c */
+/* Whether something that takes no asking keeps the node from a reboot. If so, the status says what. */
+bool gate_is_closed(Cycle *c);
+bool in_reboot_loop(const Cycle *c);
+/* Asks the gates that take asking, one after another. If the verdict is no, `*blocker` tells which. */
+Verdict ask_gates(Cycle *c, Usec since, bool about_to_go, Check *blocker);
+
+/* slots.c */
+const Slot *own_slot(const Cycle *c);
+bool slot_is_free(const Cycle *c);
+/* Writes this node's slot of the current turn, and gives up being the witness. NULL if not now. */
+Slot *write_own_slot(Cycle *c, Phase phase);
+/* Rewrites the slot often enough that nobody takes an unmarked holder for gone. */
+void keep_slot_alive(Cycle *c, const Slot *slot, Phase phase);
+/* Returns the lock that is being written, for further edits, or NULL if not now. */
+Lock *release_slot(Cycle *c, const Slot *slot);
+/* Counts nodes that never came back, from UID to name, in a lock that is being written. */
+void write_off(Cycle *c, Lock *lock, const StrMap *nodes);
+void describe_halt(const Cycle *c, const Lock *lock, char message[MESSAGE_SIZE]);
+
+/* One file each, in the order of the cycle. */
+void wait_for_turn(Cycle *c);
+void claim_turn(Cycle *c, const Slot *slot);
+void drain_node(Cycle *c);
+void commit_reboot(Cycle *c, bool forced);
+void await_reboot(Cycle *c);
+void restore_node(Cycle *c);
+void finish_for_kured(Cycle *c, const Slot *slot);
+/* `slot` may be NULL. Returns whether there is nothing left to wait for or to release. */
+bool cool_down(Cycle *c, const Slot *slot);
+
+typedef enum Rollback {
+    ROLLBACK_CANCELLED,
+    ROLLBACK_FAILED, /* Backs off. */
+} Rollback;
+/* Does nothing once the reboot may have been asked for. */
+PRINTF(3) void roll_back(Cycle *c, Rollback kind, const char *format, ...);
+/* The one way back from there: for a request that was refused, or has had its time. */
+PRINTF(2) void abandon_reboot(Cycle *c, const char *format, ...);
+
+/* draining.c: whether the node is cordoned and its pods are gone or, by --force-reboot, given up on. */
+bool node_is_drained(Cycle *c, bool *ret_forced);
+
+/* Beside the phases. */
+void update_notice(Cycle *c);
+void witness_holders(Cycle *c);
+void report_own_stall(Cycle *c);
+/* Reports the stall of `slot` in `phase`, unless that has been done. `node` is NULL for this one. */
+void report_stall(Cycle *c, const Slot *slot, const Node *node, Phase phase, const char *detail);
+/* When the cycle on `mark` counts as stalled, in cluster time. */
+Usec stall_time(const Cycle *c, const Mark *mark);
+void publish_status(Cycle *c);

@@ -1,0 +1,147 @@
+/* The cycle's memory and the verbs that its phases share. A restart loses all of this, so nothing here
+ * may be needed to undo or to finish a cycle. Times are local unless they say otherwise; 0 is "not yet". */
+#pragma once
+
+#include "base/text.h"
+#include "cycle/census.h"
+#include "cycle/cycle.h"
+
+typedef struct Answer {
+    Verdict verdict;
+    char detail[640];
+    Usec asked_at, answered_at;
+    Usec pending_since;
+} Answer;
+
+typedef struct Retry {
+    int failures;
+    Outcome outcome;
+    char detail[640];
+    Usec not_before;
+} Retry;
+
+/* One pass through the last checks and the two writes before a reboot request. */
+typedef struct Round {
+    Usec started, verifying, verified;
+    bool lock_written, mark_written, rechecked;
+} Round;
+
+/* Progress within one cycle. Most times say when a stage was reached: its checks are asked after that. */
+typedef struct Turn {
+    Usec cycle; /* Cluster time. */
+    bool claiming, mark_tried, marked, finished;
+    Usec gates_passed, gates_asked, claimed;
+    Usec before_cordon, after_cordon;
+    bool cordon_tried;
+    Usec refused_since, drained, uninhibited, announced, held_since;
+    bool prepared, given_up;
+    char held_by[400];
+    int progress;
+    Round round;
+    bool may_have_asked; /* For the reboot, in this process or an earlier one. */
+    int requests_before;
+    Usec asked, refused;
+    bool asked_first; /* No request can have come before this process's own. */
+    Usec cooling;
+    bool daemons_back;
+    Phase stall_reported;
+} Turn;
+
+typedef struct Wait {
+    Usec since, look_at, go_at, going, passed;
+    Check blocker; /* CHECK_SENTINEL for none. */
+} Wait;
+
+typedef struct Witness {
+    Usec volunteer_at, next_round;
+    size_t cursor;
+    Slot slot; /* As it stood before its Node was read. */
+    Node node; /* Zeroed if the Node is gone. */
+    bool looked;
+    Usec looked_at; /* Cluster time. */
+} Witness;
+
+#define NEWS_QUEUE_SIZE 8
+
+struct Cycle {
+    const Settings *settings;
+    Id boot_id;
+    uint64_t random;
+    Instant now;
+    Step step;
+    Status status;
+
+    Node node;
+    bool node_known;
+    Lock lock;
+    bool lock_known;
+    Usec lock_read_at, lock_recheck_at;
+    DrainReport drain;
+    StrMap daemons;
+    bool window_open;
+    Usec window_from, window_until; /* Cluster times between which `window_open` holds. */
+
+    Answer answers[CHECK_COUNT];
+    unsigned last_ticket;
+    Action action;
+    bool action_ended;
+    bool *on_success;
+    News news_on_success[2];
+    size_t news_on_success_count;
+    Retry retries[ACTION_COUNT];
+    News news[NEWS_QUEUE_SIZE];
+    size_t news_count;
+
+    Turn turn;
+    Wait wait;
+    Census census;
+    Witness witness;
+    Usec aside_until; /* The slot was given back, for `aside_cause`. */
+    char aside_cause[MESSAGE_SIZE];
+};
+
+/* Whether the time has come. If not, the cycle wakes when it does. */
+bool local_time_reached(Cycle *c, Usec time);
+bool cluster_time_reached(Cycle *c, Usec time);
+/* The time at which `*stage` was first reached, which is now if this is that time. */
+Usec stage_reached(Cycle *c, Usec *stage);
+
+Usec random_below(Cycle *c, Usec limit);
+/* Up to `span`, and so seldom early that among thousands one goes well before the rest. */
+Usec skewed_delay(Cycle *c, Usec span);
+
+PRINTF(3) void say(Cycle *c, Reason reason, const char *format, ...);
+/* News of this node. */
+PRINTF(3) void announce(Cycle *c, NewsKind kind, const char *format, ...);
+/* News that is out only if the action just begun succeeds. `node` is NULL for this one. */
+PRINTF(4) void announce_on_success(Cycle *c, NewsKind kind, const Node *node, const char *format, ...);
+
+/* The answer to a question put at `since` or later, or VERDICT_NONE until there is one. */
+Verdict ask(Cycle *c, Check check, Usec since);
+/* The same, asked again `interval` after each answer. The last answer stands meanwhile. */
+Verdict ask_every(Cycle *c, Check check, Usec since, Usec interval);
+const char *answer_detail(const Cycle *c, Check check);
+/* How soon a closed gate is tried again. */
+Usec recheck_interval(const Cycle *c);
+
+/* False while another action runs or this kind is backing off. */
+bool can_begin(Cycle *c, ActionKind kind);
+/* The action to fill in, or NULL if it cannot begin. */
+Action *begin(Cycle *c, ActionKind kind);
+/* The same, with a patch or a copy of the lock to edit. */
+NodePatch *begin_node_write(Cycle *c, ActionKind kind);
+Lock *begin_lock_write(Cycle *c);
+/* Why the API server refused the last action of this kind, or NULL if it did not. */
+const char *refusal(const Cycle *c, ActionKind kind);
+
+/* Whether the object is at hand. If not, it gets read. */
+bool know_node(Cycle *c);
+bool know_lock(Cycle *c);
+/* The same, and keeps the lock current from here on. */
+bool follow_lock(Cycle *c);
+
+bool window_is_open(Cycle *c);
+/* Whether a census begun at `since` or later is at hand. If not, it gets taken. */
+bool know_census(Cycle *c, Usec since);
+/* Forgets the last turn, unless it is this one. */
+void enter_turn(Cycle *c, Usec cycle);

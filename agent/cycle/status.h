@@ -1,0 +1,38 @@
+/* Where a node stands and why, as the log, the metrics and the Node's condition tell it. */
+#pragma once
+
+#include "records/node.h"
+
+typedef enum Reason {
+    REASON_NONE, /* Nothing is known yet. */
+    REASON_NOT_REQUIRED,
+    REASON_CHECK_FAILED,
+    REASON_OUTSIDE_WINDOW,
+    REASON_PAUSED,
+    REASON_HELD,
+    REASON_AWAITING_APPROVAL,
+    REASON_BLOCKED,
+    REASON_WAITING_FOR_LOCK,
+    REASON_BACKING_OFF,
+    REASON_REBOOT_LOOP,
+    REASON_HALTED,
+    REASON_DRY_RUN,
+    REASON_DRAINING,
+    REASON_REBOOTING,
+    REASON_RESTORING,
+    REASON_COOLING,
+    REASON_ROLLING_BACK,
+    REASON_COUNT,
+} Reason;
+
+typedef struct Status {
+    Reason reason;
+    char message[MESSAGE_SIZE];
+} Status;
+
+const char *reason_name(Reason reason);
+Phase reason_phase(Reason reason);
+/* Whether it keeps a node from a reboot that it may need. */
+bool reason_blocks(Reason reason);
+/* Whether somebody should look. */
+bool reason_is_warning(Reason reason);
