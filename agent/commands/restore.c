@@ -1,0 +1,87 @@
+/* Doing for a node what its agent would have done, had it not gone. */
+#include <stdio.h>
+
+#include "base/text.h"
+#include "commands/commands.h"
+#include "kube/paths.h"
+#include "operator/requests.h"
+
+static int undo(Session *session, const Node *node, NodePatch *patch, Error *err)
+{
+    const Mark *mark = &node->mark;
+    if (!record_is_usable(mark->state))
+        return error_set(
+            err, -EBADMSG,
+            "the annotation %s on Node %s %s; put the node right by hand, and remove it and the label %s",
+            KEY_UNDO, node->name, record_problem(mark->state), KEY_CYCLE);
+    if (!node_is_marked(node) && node->notice.state == RECORD_ABSENT)
+        return 0;
+
+    node_patch_undo_mark(patch, node);
+    node_patch_undo_notice(patch, node);
+    node_patch_unset(patch, node, KEY_EXCUSED);
+    if (mark->state != RECORD_OK)
+        return 1;
+
+    History history = node->history;
+    history.cycle = mark->cycle;
+    history.restored = 0;
+    TEXT_COPY(history.last_rollback, "an operator restored the node");
+    if (!id_equal(&mark->boot_id, &node->boot_id)) {
+        history.last_reboot = kube_now(session->kube);
+        node_patch_unset(patch, node, KEY_APPROVED);
+        node_patch_unset(patch, node, KEY_REQUESTED);
+    } else if (mark->phase == PHASE_REBOOTING) {
+        fprintf(stderr, "rota: %s has been asked to reboot and may still do so, or be down\n", node->name);
+    }
+    node_patch_set_history(patch, node, &history);
+    return 1;
+}
+
+/* kured's slot is its only record of the cordon, so that one stays. */
+static int release(Lock *lock, const void *name)
+{
+    FOR_EACH (slot, lock->slots, lock->count)
+        if (streq(slot->node, name) && slot->rota == RECORD_OK) {
+            lock_remove(lock, slot->node, slot->created);
+            return 1;
+        }
+    return 0;
+}
+
+/* With no agent it would go on saying "Draining". An agent that is there writes it again. */
+static int remove_condition(Session *session, const char *name, Error *err)
+{
+    CLEANUP(free) char *node = kube_node_path(name);
+    CLEANUP(free) char *path = xasprintf("%s/status", node);
+    const char *body =
+        "{\"status\":{\"conditions\":[{\"type\":\"" CONDITION_TYPE "\",\"$patch\":\"delete\"}]}}";
+    return request_now(session->kube,
+                       (KubeRequest){.path = path, .body = body, .patch_type = KUBE_STRATEGIC_PATCH}, NULL,
+                       err);
+}
+
+static int restore(Session *session, Error *err)
+{
+    FOR_EACH (name, session->words.items, session->words.count) {
+        int r = edit_node(session, *name, undo, err);
+        if (r < 0)
+            return r;
+        printf("%s: %s\n", *name, r > 0 ? "restored" : "it carries no changes of rota's");
+        if (remove_condition(session, *name, err) < 0)
+            fprintf(stderr, "rota: the condition %s stays on %s: %s\n", CONDITION_TYPE, *name, err->text);
+
+        /* After an uninstall there is no DaemonSet, and so no slot. */
+        r = edit_lock(session, release, *name, err);
+        if (r < 0 && r != -ENOENT)
+            return error_wrap(err, "the node may still hold a slot");
+        if (r > 0)
+            printf("%s: its slot is free\n", *name);
+    }
+    return 0;
+}
+
+int command_restore(int argc, char **argv)
+{
+    return session_run(argc, argv, NEEDS_NODES, restore);
+}

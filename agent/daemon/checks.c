@@ -1,0 +1,119 @@
+/* Keeps the running checks, and the drain, equal to what the cycle wants. */
+#include "daemon/internal.h"
+
+/* How long Events and notifications may keep a reboot waiting. */
+#define ANNOUNCE_WITHIN (5 * SECONDS)
+
+static Question *const QUESTIONS[CHECK_COUNT] = {
+    [CHECK_SENTINEL] = probe_sentinel,
+    [CHECK_PERMISSIONS] = probe_permissions,
+    [CHECK_REBOOT_METHOD] = probe_reboot_method,
+    [CHECK_INHIBITORS] = probe_inhibitors,
+    [CHECK_BLOCKING_PODS] = probe_blocking_pods,
+    [CHECK_ALERTS] = probe_alerts,
+    [CHECK_QUERIES] = probe_queries,
+    [CHECK_PRE_DRAIN_HOOK] = probe_pre_drain_hook,
+    [CHECK_PRE_REBOOT_HOOK] = probe_pre_reboot_hook,
+    [CHECK_DAEMONS] = probe_daemons,
+    [CHECK_POST_REBOOT_HOOK] = probe_post_reboot_hook,
+};
+
+static void on_answer(Verdict verdict, const char *detail, void *userdata)
+{
+    RunningCheck *running = userdata;
+    running->ticket = 0;
+    cycle_answer(running->daemon->cycle, running->check, verdict, detail);
+    daemon_step_soon(running->daemon);
+}
+
+static void on_probe(ProbeResult *result, void *userdata)
+{
+    RunningCheck *running = userdata;
+    running->probe = NULL;
+    if (running->check == CHECK_DAEMONS)
+        cycle_saw_daemons(running->daemon->cycle, &result->daemons);
+    on_answer(result->verdict, result->detail, running);
+}
+
+static void on_drain_report(const DrainReport *report, void *userdata)
+{
+    Daemon *daemon = userdata;
+    cycle_saw_drain(daemon->cycle, report);
+    daemon_step_soon(daemon);
+}
+
+static void on_announcing_over(void *userdata)
+{
+    on_answer(VERDICT_YES, "", userdata);
+}
+
+void checks_on_announced(void *userdata)
+{
+    Daemon *daemon = userdata;
+    if (daemon->checks[CHECK_ANNOUNCED].ticket && kube_events_are_idle(daemon->events) &&
+        notifier_is_idle(daemon->notifier))
+        timer_set_after(daemon->announcing, 0);
+}
+
+static void stop(Daemon *daemon, RunningCheck *running)
+{
+    running->ticket = 0;
+    probe_cancel(TAKE(running->probe));
+    if (running->check == CHECK_ANNOUNCED)
+        timer_set(daemon->announcing, NEVER);
+    if (running->check == CHECK_DRAINED && daemon->drain)
+        drain_verify(daemon->drain, NULL, NULL);
+}
+
+static void start(Daemon *daemon, RunningCheck *running, unsigned ticket)
+{
+    running->ticket = ticket;
+    if (running->check == CHECK_ANNOUNCED) {
+        timer_set_after(daemon->announcing, ANNOUNCE_WITHIN);
+        checks_on_announced(daemon);
+    } else if (running->check == CHECK_DRAINED) {
+        if (!daemon->drain)
+            daemon->survey = drain_new(daemon->site.settings, daemon->site.kube, NULL, NULL);
+        drain_verify(daemon->drain ? daemon->drain : daemon->survey, on_answer, running);
+    } else {
+        running->probe = probe_start(&daemon->site, QUESTIONS[running->check], on_probe, running);
+    }
+}
+
+void checks_follow(Daemon *daemon, const Step *step)
+{
+    RunningCheck *drained = &daemon->checks[CHECK_DRAINED];
+    if (step->evict != (daemon->drain != NULL)) {
+        stop(daemon, drained);
+        drain_free(daemon->drain);
+        daemon->drain =
+            step->evict ? drain_new(daemon->site.settings, daemon->site.kube, on_drain_report, daemon) : NULL;
+    }
+    if (!drained->ticket || drained->ticket != step->tickets[CHECK_DRAINED])
+        drain_free(TAKE(daemon->survey));
+
+    FOR_EACH (running, daemon->checks, CHECK_COUNT) {
+        unsigned ticket = step->tickets[running->check];
+        if (running->ticket == ticket)
+            continue;
+        stop(daemon, running);
+        if (ticket)
+            start(daemon, running, ticket);
+    }
+}
+
+void checks_open(Daemon *daemon)
+{
+    for (Check check = 0; check < CHECK_COUNT; check++)
+        daemon->checks[check] = (RunningCheck){.daemon = daemon, .check = check};
+    daemon->announcing = timer_new(on_announcing_over, &daemon->checks[CHECK_ANNOUNCED]);
+}
+
+void checks_close(Daemon *daemon)
+{
+    FOR_EACH (running, daemon->checks, CHECK_COUNT)
+        probe_cancel(running->probe);
+    drain_free(daemon->drain);
+    drain_free(daemon->survey);
+    timer_free(daemon->announcing);
+}

@@ -1,0 +1,73 @@
+#include "daemon/daemon.h"
+
+#include "daemon/internal.h"
+#include "host/boot.h"
+#include "host/capabilities.h"
+
+static void step(void *userdata)
+{
+    Daemon *daemon = userdata;
+    const Step *next = cycle_step(daemon->cycle, (Instant){clock_monotonic(), kube_now(daemon->site.kube)});
+    timer_set(daemon->next_step, next->wake_at);
+
+    report_changes(daemon);
+    checks_follow(daemon, next);
+    kube_tracker_follow(daemon->lock, next->follow_lock);
+    if (next->action)
+        actions_start(daemon, next->action);
+}
+
+/* It may be the reboot that stops us, so nothing is undone. The next start goes on from the records. */
+static int on_stop([[maybe_unused]] sd_event_source *source,
+                   [[maybe_unused]] const struct signalfd_siginfo *info, void *userdata)
+{
+    Daemon *daemon = userdata;
+    daemon->stopping = true;
+    return 0;
+}
+
+static void daemon_clear(Daemon *daemon)
+{
+    http_server_free(daemon->server);
+    checks_close(daemon);
+    actions_close(daemon);
+    notifier_free(daemon->notifier);
+    kube_events_free(daemon->events);
+    timer_free(daemon->next_step);
+    cycle_free(daemon->cycle);
+    kube_free(daemon->site.kube);
+    http_client_free(daemon->site.http);
+}
+
+int daemon_run(const Settings *settings, Error *err)
+{
+    if (capabilities_drop(probes_enter_host(settings), settings->reboot_method == REBOOT_SIGNAL, err) < 0)
+        return error_wrap(err, "cannot drop capabilities");
+    CLEANUP(free) char *boot_id = NULL;
+    if (boot_id_read(&boot_id, err) < 0)
+        return err->code;
+
+    CLEAR(daemon_clear)
+    Daemon daemon = {.site = {.settings = settings, .http = http_client_new()},
+                     .tallies.phase_since = clock_monotonic()};
+    if (kube_new_in_cluster(daemon.site.http, &daemon.site.kube, err) < 0)
+        return err->code;
+    if (http_server_new(settings->metrics_host, settings->metrics_port, ROUTES, &daemon, &daemon.server,
+                        err) < 0)
+        return error_wrap(err, "--metrics-host and --metrics-port");
+
+    daemon.cycle = cycle_new(settings, boot_id, random_u64());
+    daemon.next_step = timer_new(step, &daemon);
+    daemon.events = kube_events_new(daemon.site.kube, "rota.reboot/agent", settings->node_id,
+                                    checks_on_announced, &daemon);
+    daemon.notifier = notifier_new(daemon.site.http, settings->notify_targets, checks_on_announced, &daemon);
+    actions_open(&daemon);
+    checks_open(&daemon);
+    loop_on_termination(on_stop, &daemon);
+
+    log_info("rota %s on node %s, with its lock on DaemonSet %s/%s", ROTA_VERSION, settings->node_id,
+             settings->ds_namespace, settings->ds_name);
+    daemon_step_soon(&daemon);
+    loop_run_until(&daemon.stopping);
+    return 0;
+}

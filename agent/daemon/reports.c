@@ -1,0 +1,78 @@
+/* Telling people: the log, Events and notifications. */
+#include "daemon/internal.h"
+#include "notify/template.h"
+
+static const struct {
+    const char *reason;
+    bool warning, notifies;
+} NEWS[NEWS_COUNT] = {
+    [NEWS_CYCLE_STARTED] = {"CycleStarted"},
+    [NEWS_DRAINING] = {"Draining", .notifies = true},
+    [NEWS_REBOOTING] = {"Rebooting", .notifies = true},
+    [NEWS_RESTORED] = {"Restored", .notifies = true},
+    [NEWS_LOCK_RELEASED] = {"LockReleased"},
+    [NEWS_CANCELLED] = {"RolledBack", .warning = true, .notifies = true},
+    [NEWS_FAILED] = {"RolledBack", .warning = true, .notifies = true},
+    [NEWS_REBOOT_LOOP] = {"RebootLoop", .warning = true, .notifies = true},
+    [NEWS_HALTED] = {"Halted", .warning = true, .notifies = true},
+    [NEWS_STALLED] = {"Stalled", .warning = true, .notifies = true},
+    [NEWS_SLOT_RECLAIMED] = {"SlotReclaimed", .warning = true},
+};
+
+static char *notification(const Daemon *daemon, const News *news)
+{
+    const Settings *settings = daemon->site.settings;
+    if (news->kind == NEWS_DRAINING)
+        return template_expand(settings->template_drain, news->node);
+    if (news->kind == NEWS_REBOOTING)
+        return template_expand(settings->template_reboot, news->node);
+    /* The template says "uncordoned", which a node that was cordoned before is not. */
+    if (news->kind == NEWS_RESTORED && !cycle_node(daemon->cycle)->unschedulable)
+        return template_expand(settings->template_uncordon, news->node);
+    return xasprintf("Node %s: %s", news->node, news->message);
+}
+
+static void report_news(Daemon *daemon, const News *news)
+{
+    const char *reason = NEWS[news->kind].reason;
+    bool warning = NEWS[news->kind].warning;
+    daemon->tallies.news[news->kind]++;
+    log_write(warning ? LEVEL_WARNING : LEVEL_INFO,
+              (LogField[]){{"event", reason}, {"node", news->node}, {0}}, "%s", news->message);
+    kube_events_post(daemon->events, &(KubeEvent){.node = news->node,
+                                                  .node_uid = news->node_uid.text,
+                                                  .warning = warning,
+                                                  .action = "Reboot",
+                                                  .reason = reason,
+                                                  .note = news->message});
+    if (NEWS[news->kind].notifies) {
+        CLEANUP(free) char *text = notification(daemon, news);
+        notifier_send(daemon->notifier, text);
+    }
+}
+
+static void report_status(Daemon *daemon, const Status *status)
+{
+    Phase phase = reason_phase(status->reason);
+    Tallies *tallies = &daemon->tallies;
+    if (phase != tallies->phase) {
+        Usec now = clock_monotonic();
+        tallies->time_in[tallies->phase] += now - tallies->phase_since;
+        tallies->phase = phase;
+        tallies->phase_since = now;
+    }
+    daemon->logged = *status;
+    log_write(reason_is_warning(status->reason) ? LEVEL_WARNING : LEVEL_INFO,
+              (LogField[]){{"phase", phase_name(phase)}, {"reason", reason_name(status->reason)}, {0}}, "%s",
+              status->message);
+}
+
+void report_changes(Daemon *daemon)
+{
+    for (News news; cycle_take_news(daemon->cycle, &news);)
+        report_news(daemon, &news);
+
+    const Status *status = cycle_status(daemon->cycle);
+    if (status->reason != daemon->logged.reason || !streq(status->message, daemon->logged.message))
+        report_status(daemon, status);
+}

@@ -1,0 +1,100 @@
+/* /metrics, /healthz and /readyz. */
+#include "daemon/internal.h"
+#include "metrics/exposition.h"
+
+static double seconds(Usec time)
+{
+    return (double)time / SECONDS;
+}
+
+static void gauge(Exposition *out, const char *name, const char *help, double value)
+{
+    exposition_begin(out, name, "gauge", help);
+    exposition_sample(out, NULL, NULL, value);
+}
+
+static void write_standing(Exposition *out, const Daemon *daemon)
+{
+    const Node *node = cycle_node(daemon->cycle);
+    bool required = cycle_need(daemon->cycle) == VERDICT_YES;
+    gauge(out, "kured_reboot_required", "Whether the node needs a reboot.", required);
+    gauge(out, "rota_reboot_required_since_timestamp_seconds", "Since when the node needs a reboot, or 0.",
+          required && node->condition.required == VERDICT_YES ? seconds(node->condition.required_since) : 0);
+    gauge(out, "rota_last_reboot_timestamp_seconds", "When the node came back from its last cycle, or 0.",
+          seconds(node->history.last_reboot));
+
+    exposition_begin(out, "rota_blocked", "gauge", "What keeps the node from a reboot.");
+    for (Reason reason = 0; reason < REASON_COUNT; reason++)
+        if (reason_blocks(reason))
+            exposition_sample(out, "reason", reason_name(reason),
+                              reason == cycle_status(daemon->cycle)->reason);
+}
+
+static void write_phases(Exposition *out, const Daemon *daemon)
+{
+    const Tallies *tallies = &daemon->tallies;
+    Usec current = clock_monotonic() - tallies->phase_since;
+    exposition_begin(out, "rota_phase", "gauge", "The phase of the cycle that the node is in.");
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        exposition_sample(out, "phase", phase_name(phase), phase == tallies->phase);
+
+    exposition_begin(out, "rota_phase_seconds_total", "counter", "Time spent in each phase.");
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        exposition_sample(out, "phase", phase_name(phase),
+                          seconds(tallies->time_in[phase] + (phase == tallies->phase ? current : 0)));
+
+    Usec since = kube_now(daemon->site.kube) - current;
+    gauge(out, "rota_phase_since_timestamp_seconds", "When this agent entered its phase.",
+          seconds(since - since % SECONDS));
+}
+
+static void write_counts(Exposition *out, const Daemon *daemon)
+{
+    static const char *const FAULTS[KUBE_FAULT_COUNT] = {"transport", "throttled", "server", "denied",
+                                                         "conflict"};
+    const uint64_t *news = daemon->tallies.news;
+    exposition_begin(out, "rota_cycles_total", "counter", "Cycles that ended, by result.");
+    exposition_sample(out, "result", "rebooted", (double)news[NEWS_RESTORED]);
+    exposition_sample(out, "result", "cancelled", (double)news[NEWS_CANCELLED]);
+    exposition_sample(out, "result", "failed", (double)news[NEWS_FAILED]);
+
+    exposition_begin(out, "rota_api_errors_total", "counter", "Requests to the API server that failed.");
+    for (KubeFault fault = 0; fault < KUBE_FAULT_COUNT; fault++)
+        exposition_sample(out, "kind", FAULTS[fault], (double)kube_fault_count(daemon->site.kube, fault));
+}
+
+static unsigned metrics(Buffer *body, void *userdata)
+{
+    const Daemon *daemon = userdata;
+    Exposition out = {.out = body, .common_label = "node", .common_value = daemon->site.settings->node_id};
+    write_standing(&out, daemon);
+    write_phases(&out, daemon);
+    write_counts(&out, daemon);
+    exposition_begin(&out, "rota_build_info", "gauge", "The agent's version.");
+    exposition_sample(&out, "version", ROTA_VERSION, 1);
+    return 200;
+}
+
+/* That the loop answers is all. A restart would not bring an API server back. */
+static unsigned health(Buffer *body, [[maybe_unused]] void *userdata)
+{
+    buffer_add_text(body, "ok\n");
+    return 200;
+}
+
+static unsigned readiness(Buffer *body, void *userdata)
+{
+    const Daemon *daemon = userdata;
+    if (daemon->node_read && daemon->lock_read)
+        return health(body, NULL);
+    const char *trouble = daemon->troubles[daemon->node_read ? ACTION_READ_LOCK : ACTION_READ_NODE].text;
+    buffer_printf(body, "%s\n", trouble[0] ? trouble : "starting");
+    return 503;
+}
+
+const HttpRoute ROUTES[] = {
+    {"/metrics", EXPOSITION_CONTENT_TYPE, metrics},
+    {"/healthz", "text/plain; charset=utf-8", health},
+    {"/readyz", "text/plain; charset=utf-8", readiness},
+    {0},
+};

@@ -1,0 +1,190 @@
+#include "operator/fleet.h"
+
+#include "cycle/status.h"
+
+static void row_clear(FleetRow *row)
+{
+    free(row->name);
+    free(row->state);
+    free(row->why);
+}
+
+/* Where the name is, or belongs. Lists come sorted, so looking from the end is quick. */
+static size_t position(const Fleet *fleet, const char *name)
+{
+    size_t at = fleet->count;
+    while (at > 0 && strcmp(fleet->rows[at - 1].name, name) >= 0)
+        at--;
+    return at;
+}
+
+void fleet_remove_node(Fleet *fleet, const char *name)
+{
+    size_t at = position(fleet, name);
+    if (at == fleet->count || !streq(fleet->rows[at].name, name))
+        return;
+    row_clear(&fleet->rows[at]);
+    memmove(fleet->rows + at, fleet->rows + at + 1, (--fleet->count - at) * sizeof(*fleet->rows));
+}
+
+void fleet_set_node(Fleet *fleet, const Node *node)
+{
+    fleet_remove_node(fleet, node->name);
+    size_t at = position(fleet, node->name);
+    fleet->rows = xreallocarray(fleet->rows, fleet->count + 1, sizeof(*fleet->rows));
+    memmove(fleet->rows + at + 1, fleet->rows + at, (fleet->count++ - at) * sizeof(*fleet->rows));
+
+    const Condition *condition = &node->condition;
+    bool reported = condition->required != VERDICT_NONE;
+    fleet->rows[at] = (FleetRow){
+        .name = xstrdup(node->name),
+        .state = xstrdup(reported ? condition->reason : "NoAgent"),
+        .why = xstrdup(reported ? condition->message : "no agent has reported from this node"),
+        .since = condition->reason_since,
+        .last_reboot = node->history.last_reboot,
+        .ready = node->ready,
+        .cordoned = node->unschedulable,
+        .in_cycle = node_is_marked(node),
+    };
+}
+
+void fleet_clear_nodes(Fleet *fleet)
+{
+    FOR_EACH (row, fleet->rows, fleet->count)
+        row_clear(row);
+    free(TAKE(fleet->rows));
+    fleet->count = 0;
+}
+
+void fleet_clear(Fleet *fleet)
+{
+    fleet_clear_nodes(fleet);
+    lock_clear(&fleet->lock);
+}
+
+/* In its largest unit, as kubectl shows ages. */
+static TimeText age(Usec now, Usec then, const char *suffix)
+{
+    static const struct {
+        Usec from, size;
+        char letter;
+    } UNITS[] = {
+        {2 * DAYS, DAYS, 'd'}, {2 * HOURS, HOURS, 'h'}, {2 * MINUTES, MINUTES, 'm'}, {0, SECONDS, 's'}};
+    TimeText out = {"-"};
+    Usec passed = usec_max(now - then, 0);
+    FOR_EACH (unit, UNITS, then ? ARRAY_SIZE(UNITS) : 0)
+        if (passed >= unit->from) {
+            TEXT_FORMAT(out.text, "%lld%c%s", (long long)(passed / unit->size), unit->letter, suffix);
+            break;
+        }
+    return out;
+}
+
+/* What others wrote reaches the terminal with no control characters. */
+PRINTF(3) static void add_line(Buffer *out, int width, const char *format, ...)
+{
+    char line[2048];
+    va_list args;
+    va_start(args, format);
+    text_vformat(line, width >= 20 && (size_t)width < sizeof(line) ? (size_t)width + 1 : sizeof(line), format,
+                 args);
+    va_end(args);
+    buffer_printf(out, "%s\n", text_trim(line));
+}
+
+static void write_lock(const Lock *lock, Usec now, int width, Buffer *out)
+{
+    if (lock->unreadable)
+        add_line(out, width, "Lock:    cannot be read, which stops the fleet");
+    else if (lock->count == 0)
+        add_line(out, width, "Lock:    free");
+    FOR_EACH (slot, lock->slots, lock->count) {
+        if (slot->created)
+            add_line(out, width, "Lock:    %s, for %s (%s)", slot->node, age(now, slot->created, "").text,
+                     slot->rota == RECORD_OK       ? phase_name(slot->phase)
+                     : slot->rota == RECORD_ABSENT ? "kured"
+                                                   : "unknown format");
+        else
+            add_line(out, width, "Lock:    held by an operator as \"%s\"", slot->node);
+    }
+    if (lock->paused)
+        add_line(out, width, "Paused:  %s", lock->paused[0] ? lock->paused : "no reason was given");
+    FOR_EACH (node, lock->failed.pairs, lock->failed.count)
+        add_line(out, width, "Failed:  %s never came back from its reboot", node->value);
+    buffer_add_text(out, "\n");
+}
+
+static int interest(const FleetRow *row)
+{
+    if (row->in_cycle)
+        return 3;
+    if (streq(row->state, reason_name(REASON_NOT_REQUIRED)))
+        return 0;
+    return streq(row->state, reason_name(REASON_WAITING_FOR_LOCK)) ? 1 : 2;
+}
+
+void fleet_write_table(const Fleet *fleet, Usec now, int width, int height, Buffer *out)
+{
+    write_lock(&fleet->lock, now, width, out);
+    int name_width = (int)strlen("NODE"), room = height - 3;
+    for (const char *at = buffer_text(out); (at = strchr(at, '\n')); at++)
+        room--;
+    FOR_EACH (row, fleet->rows, fleet->count)
+        name_width = (int)usec_max(name_width, (int)strlen(row->name));
+
+    bool fits = height == 0 || fleet->count <= (size_t)usec_max(room, 0);
+    size_t shown = 0;
+    add_line(out, width, "%-*s  %-16s  %-5s  %-11s  %s", name_width, "NODE", "STATE", "SINCE", "LAST REBOOT",
+             "WHY");
+    for (int wanted = fits ? 0 : 3; wanted >= 0; wanted--)
+        FOR_EACH (row, fleet->rows, fleet->count) {
+            if (!fits && (interest(row) != wanted || (int)shown >= room))
+                continue;
+            shown++;
+            add_line(out, width, "%-*s  %-16s  %-5s  %-11s  %s%s", name_width, row->name, row->state,
+                     age(now, row->since, "").text, age(now, row->last_reboot, " ago").text,
+                     row->ready ? "" : "(not Ready) ", interest(row) > 0 ? row->why : "");
+        }
+    if (!fits)
+        add_line(out, width, "and %zu more", fleet->count - shown);
+}
+
+static void add_time(cJSON *object, const char *key, Usec time)
+{
+    json_add_string(object, key, time ? time_text_seconds(time).text : NULL);
+}
+
+void fleet_write_json(const Fleet *fleet, Usec now, Buffer *out)
+{
+    const Lock *lock = &fleet->lock;
+    CLEANUP(cJSON_Delete) cJSON *root = json_new_object();
+    json_add_string(root, "paused", lock->paused);
+    json_add_bool(root, "lockReadable", !lock->unreadable);
+
+    cJSON *holders = json_add_array(root, "holders");
+    FOR_EACH (slot, lock->slots, lock->count) {
+        cJSON *holder = json_append_object(holders);
+        json_add_string(holder, "node", slot->node);
+        json_add_string(holder, "phase", slot->rota == RECORD_OK ? phase_name(slot->phase) : NULL);
+        add_time(holder, "since", slot->created);
+        if (slot->created)
+            json_add_int(holder, "ageSeconds", usec_max(now - slot->created, 0) / SECONDS);
+    }
+    cJSON *failed = json_add_array(root, "failedNodes");
+    FOR_EACH (node, lock->failed.pairs, lock->failed.count)
+        cJSON_AddItemToArray(failed, must(cJSON_CreateString(node->value)));
+
+    cJSON *nodes = json_add_array(root, "nodes");
+    FOR_EACH (row, fleet->rows, fleet->count) {
+        cJSON *node = json_append_object(nodes);
+        json_add_string(node, "name", row->name);
+        json_add_string(node, "state", row->state);
+        add_time(node, "since", row->since);
+        json_add_string(node, "why", row->why);
+        add_time(node, "lastReboot", row->last_reboot);
+        json_add_bool(node, "ready", row->ready);
+        json_add_bool(node, "cordoned", row->cordoned);
+    }
+    CLEANUP(free) char *text = json_print(root);
+    buffer_printf(out, "%s\n", text);
+}

@@ -1,0 +1,73 @@
+/* The operator's hooks: an HTTP call or a host command. */
+#include "probes/internal.h"
+
+#define NOT_PASSED "the %s hook did not pass"
+
+/* Neither the URL nor the reply, which may echo it, is repeated: it may hold a secret. */
+static void on_reply(const HttpReply *reply, void *userdata)
+{
+    Probe *probe = userdata;
+    probe->http = NULL;
+    if (reply->status == 0)
+        probe_answer(probe, VERDICT_ERROR, NOT_PASSED ": %s", probe->subject, reply->failure);
+    else if (reply->status < 200 || reply->status >= 300)
+        probe_answer(probe, VERDICT_NO, NOT_PASSED ": it answered HTTP %ld", probe->subject, reply->status);
+    else
+        probe_pass(probe);
+}
+
+static void on_exit_code(const HostCommandResult *result, void *userdata)
+{
+    Probe *probe = userdata;
+    char context[64];
+    probe->command = NULL;
+    TEXT_FORMAT(context, NOT_PASSED, probe->subject);
+    probe_answer_from_command(probe, result->exit_code == 0 ? VERDICT_YES : VERDICT_NO, context, result);
+}
+
+static bool discard([[maybe_unused]] const char *bytes, [[maybe_unused]] size_t length,
+                    [[maybe_unused]] void *userdata)
+{
+    return true;
+}
+
+static void run_hook(Probe *probe, const Hook *hook, const char *name)
+{
+    const Settings *settings = probe->settings;
+    probe->subject = name;
+    if (hook->url) {
+        const StrList headers = {(char *[]){"Content-Type: application/json", NULL}, 1};
+        CLEANUP(cJSON_Delete) cJSON *json = json_new_object();
+        json_add_string(json, "node", settings->node_id);
+        json_add_string(json, "hook", name);
+        CLEANUP(free) char *body = json_print(json);
+        probe->http = http_start(probe->site->http, &(HttpRequest){.url = hook->url,
+                                                                   .headers = &headers,
+                                                                   .body = body,
+                                                                   .timeout = settings->hook_timeout,
+                                                                   .on_data = discard,
+                                                                   .on_done = on_reply,
+                                                                   .userdata = probe});
+    } else {
+        CLEANUP(free) char *node = xasprintf("ROTA_NODE=%s", settings->node_id);
+        CLEANUP(free) char *which = xasprintf("ROTA_HOOK=%s", name);
+        const StrList environment = {(char *[]){node, which, NULL}, 2};
+        probe->command =
+            host_command_start(&hook->command, &environment, settings->hook_timeout, on_exit_code, probe);
+    }
+}
+
+void probe_pre_drain_hook(Probe *probe)
+{
+    run_hook(probe, &probe->settings->pre_drain_hook, "pre-drain");
+}
+
+void probe_pre_reboot_hook(Probe *probe)
+{
+    run_hook(probe, &probe->settings->pre_reboot_hook, "pre-reboot");
+}
+
+void probe_post_reboot_hook(Probe *probe)
+{
+    run_hook(probe, &probe->settings->post_reboot_hook, "post-reboot");
+}

@@ -1,0 +1,87 @@
+/* Questions about the node's pods, other than the drain's. */
+#include "kube/paths.h"
+#include "kube/pod.h"
+#include "probes/internal.h"
+
+/* They go into the lock, which every waiter reads. */
+#define DAEMONS_MAX 64
+#define CONTAINER_ID_KEPT 8
+
+static bool on_blocking_pod([[maybe_unused]] const char *event, const cJSON *object, void *userdata)
+{
+    Probe *probe = userdata;
+    Pod pod;
+    if (!pod_decode(object, &pod))
+        return false;
+    TEXT_FORMAT(probe->found, "%s%s%s/%s", probe->found, probe->found[0] ? ", " : "", pod.space, pod.name);
+    return true;
+}
+
+static void on_blocking_pods_listed(const KubeReply *reply, void *userdata)
+{
+    Probe *probe = userdata;
+    const char *selector = probe->settings->blocking_pod_selectors.items[probe->index++];
+    probe->stream = NULL;
+    if (reply->problem)
+        probe_answer(probe, VERDICT_ERROR, "cannot list the pods that match --blocking-pod-selector=%s: %s",
+                     selector, reply->problem);
+    else if (probe->found[0])
+        probe_answer(probe, VERDICT_NO, "pods match --blocking-pod-selector=%s: %s", selector, probe->found);
+    else
+        probe_blocking_pods(probe);
+}
+
+void probe_blocking_pods(Probe *probe)
+{
+    const StrList *selectors = &probe->settings->blocking_pod_selectors;
+    if (probe->index == selectors->count) {
+        probe_pass(probe);
+        return;
+    }
+    CLEANUP(free)
+    char *path = kube_pods_path(probe->settings->node_id,
+                                "status.phase!=Succeeded,status.phase!=Failed,status.phase!=Unknown",
+                                selectors->items[probe->index]);
+    probe->stream = kube_list(probe->site->kube, &(KubeStreamRequest){.path = path,
+                                                                      .view = KUBE_METADATA_LIST,
+                                                                      .on_object = on_blocking_pod,
+                                                                      .on_done = on_blocking_pods_listed,
+                                                                      .userdata = probe});
+}
+
+static bool on_daemon([[maybe_unused]] const char *event, const cJSON *object, void *userdata)
+{
+    Probe *probe = userdata;
+    Pod pod;
+    if (!pod_decode(object, &pod))
+        return false;
+    bool own =
+        streq(pod.daemonset, probe->settings->ds_name) && streq(pod.space, probe->settings->ds_namespace);
+    if (pod.daemonset && pod.ready && !pod.deletion_time && !own &&
+        probe->result.daemons.count < DAEMONS_MAX) {
+        CLEANUP(free) char *key = xasprintf("%s/%s", pod.space, pod.daemonset);
+        size_t length = strlen(pod.container_id);
+        strmap_set(&probe->result.daemons, key,
+                   pod.container_id + (length > CONTAINER_ID_KEPT ? length - CONTAINER_ID_KEPT : 0));
+    }
+    return true;
+}
+
+static void on_daemons_listed(const KubeReply *reply, void *userdata)
+{
+    Probe *probe = userdata;
+    probe->stream = NULL;
+    if (reply->problem)
+        probe_answer(probe, VERDICT_ERROR, "cannot list the node's pods: %s", reply->problem);
+    else
+        probe_pass(probe);
+}
+
+void probe_daemons(Probe *probe)
+{
+    CLEANUP(free) char *path = kube_pods_path(probe->settings->node_id, NULL, NULL);
+    probe->stream =
+        kube_list(probe->site->kube,
+                  &(KubeStreamRequest){
+                      .path = path, .on_object = on_daemon, .on_done = on_daemons_listed, .userdata = probe});
+}

@@ -1,0 +1,65 @@
+#include "probes/internal.h"
+
+void probe_cancel(Probe *probe)
+{
+    if (!probe)
+        return;
+    kube_cancel(probe->call);
+    kube_stream_cancel(probe->stream);
+    http_cancel(probe->http);
+    host_command_cancel(probe->command);
+    bus_call_cancel(probe->bus);
+    prometheus_cancel(probe->prometheus);
+    timer_free(probe->delivery);
+    strmap_clear(&probe->result.daemons);
+    free(probe);
+}
+
+static void deliver(void *userdata)
+{
+    Probe *probe = userdata;
+    Probe ended = *probe;
+    probe->result.daemons = (StrMap){0};
+    probe_cancel(probe);
+    ended.done(&ended.result, ended.userdata);
+    strmap_clear(&ended.result.daemons);
+}
+
+Probe *probe_start(const Site *site, Question *question, ProbeFn *done, void *userdata)
+{
+    Probe *probe = xcalloc(1, sizeof(*probe));
+    *probe = (Probe){.site = site,
+                     .settings = site->settings,
+                     .done = done,
+                     .userdata = userdata,
+                     .delivery = timer_new(deliver, probe)};
+    question(probe);
+    return probe;
+}
+
+void probe_answer(Probe *probe, Verdict verdict, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    text_vformat(probe->result.detail, sizeof(probe->result.detail), format, args);
+    va_end(args);
+    probe->result.verdict = verdict;
+    timer_set_after(probe->delivery, 0);
+}
+
+void probe_answer_from_command(Probe *probe, Verdict verdict, const char *context,
+                               const HostCommandResult *result)
+{
+    CLEANUP(free) char *output = xstrdup(result->output);
+    const char *text = text_trim(output), *last_break = strrchr(text, '\n');
+    probe_answer(probe, verdict, "%s: %s%s%.200s", context, result->summary, *text ? ": " : "",
+                 last_break ? last_break + 1 : text);
+}
+
+bool probes_enter_host(const Settings *settings)
+{
+    return settings->reboot_method == REBOOT_COMMAND || settings->sentinel_command.count > 0 ||
+           settings->sentinel_preset == PRESET_RHEL || after_prefix(settings->sentinel_file, "/proc/1/") ||
+           settings->pre_drain_hook.command.count > 0 || settings->pre_reboot_hook.command.count > 0 ||
+           settings->post_reboot_hook.command.count > 0;
+}

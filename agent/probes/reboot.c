@@ -1,0 +1,88 @@
+/* The three ways to reboot: whether each can work, what holds it back, and the request itself. */
+#include "host/init.h"
+#include "probes/internal.h"
+
+#define CANNOT "the reboot cannot work"
+/* A shell exits with this plus the number of the signal that ended its command. */
+#define KILLED_EXIT_CODES 128
+
+static void on_can_reboot(Verdict verdict, const char *detail, void *userdata)
+{
+    Probe *probe = userdata;
+    probe->bus = NULL;
+    probe_answer(probe, verdict, CANNOT ": %s", detail);
+}
+
+static void on_program_found(const HostCommandResult *result, void *userdata)
+{
+    Probe *probe = userdata;
+    probe->command = NULL;
+    probe_answer_from_command(probe, result->exit_code == 0 ? VERDICT_YES : VERDICT_NO, CANNOT, result);
+}
+
+void probe_reboot_method(Probe *probe)
+{
+    const Settings *settings = probe->settings;
+    Error err;
+    if (settings->reboot_method == REBOOT_SYSTEMD)
+        probe->bus = systemd_can_reboot(on_can_reboot, probe);
+    else if (settings->reboot_method == REBOOT_COMMAND)
+        probe->command = host_command_find(settings->reboot_command.items[0], on_program_found, probe);
+    else if (init_check_signal(&err) < 0)
+        probe_answer(probe, VERDICT_NO, CANNOT ": %s", err.text);
+    else
+        probe_pass(probe);
+}
+
+static void on_inhibitor(Verdict verdict, const char *detail, void *userdata)
+{
+    Probe *probe = userdata;
+    probe->bus = NULL;
+    if (verdict == VERDICT_YES)
+        probe_answer(probe, VERDICT_NO, "shutdown is inhibited: %s", detail);
+    else if (verdict == VERDICT_NO)
+        probe_pass(probe);
+    else
+        probe_answer(probe, VERDICT_ERROR, "cannot ask logind for inhibitors: %s", detail);
+}
+
+void probe_inhibitors(Probe *probe)
+{
+    probe->bus = systemd_find_inhibitor(on_inhibitor, probe);
+}
+
+static void on_requested(Verdict verdict, const char *detail, void *userdata)
+{
+    Probe *probe = userdata;
+    probe->bus = NULL;
+    probe_answer(probe, verdict, "%s", detail);
+}
+
+static void on_command_ended(const HostCommandResult *result, void *userdata)
+{
+    Probe *probe = userdata;
+    probe->command = NULL;
+    bool refused = !result->started || (result->exit_code > 0 && result->exit_code < KILLED_EXIT_CODES);
+    probe_answer_from_command(probe,
+                              refused                  ? VERDICT_NO
+                              : result->exit_code == 0 ? VERDICT_YES
+                                                       : VERDICT_ERROR,
+                              "the reboot command", result);
+}
+
+void probe_reboot(Probe *probe)
+{
+    const Settings *settings = probe->settings;
+    /* A soft reboot keeps the kernel, the boot ID and the sentinel. */
+    const StrList full_reboot = {(char *[]){"SYSTEMCTL_SKIP_AUTO_SOFT_REBOOT=1", NULL}, 1};
+    Error err;
+    if (settings->reboot_method == REBOOT_SYSTEMD)
+        probe->bus = systemd_reboot(on_requested, probe);
+    else if (settings->reboot_method == REBOOT_COMMAND)
+        probe->command = host_command_start(&settings->reboot_command, &full_reboot, settings->reboot_timeout,
+                                            on_command_ended, probe);
+    else if (init_signal(settings->reboot_signal, &err) < 0)
+        probe_answer(probe, VERDICT_NO, "%s", err.text);
+    else
+        probe_pass(probe);
+}
