@@ -1,0 +1,168 @@
+#include "prometheus/prometheus.h"
+
+#include "base/encoding.h"
+#include "base/file.h"
+#include "base/loop.h"
+
+/* An alert that fires for a thousand pods comes back as one series. */
+#define ALERTS_QUERY "max by (alertname, alertstate) (ALERTS)"
+#define TOKEN_SIZE_MAX ((size_t)32 * 1024)
+
+struct PrometheusCall {
+    const Prometheus *prometheus;
+    HttpClient *client;
+    AnswerFn *answer;
+    void *userdata;
+
+    Buffer form;
+    bool by_get;
+    HttpCall *http;
+    Timer *timer; /* Starts the request, so that an early failure comes from the loop too. */
+    Reply reply;
+};
+
+void prometheus_free(Prometheus *prometheus)
+{
+    if (!prometheus)
+        return;
+    free(prometheus->url);
+    free(prometheus->token_file);
+    free(prometheus->ca_file);
+    strlist_clear(&prometheus->headers);
+    alert_filter_free(prometheus->alerts.filter);
+    free(prometheus);
+}
+
+void prometheus_cancel(PrometheusCall *call)
+{
+    if (!call)
+        return;
+    http_cancel(call->http);
+    timer_free(call->timer);
+    reply_clear(&call->reply);
+    buffer_clear(&call->form);
+    free(call);
+}
+
+static void finish(PrometheusCall *call)
+{
+    char detail[768];
+    Verdict verdict = reply_finish(&call->reply, detail, sizeof(detail));
+    AnswerFn *answer = call->answer;
+    void *userdata = call->userdata;
+    prometheus_cancel(call);
+    answer(verdict, detail, userdata);
+}
+
+static bool on_data(const char *bytes, size_t length, void *userdata)
+{
+    PrometheusCall *call = userdata;
+    return reply_feed(&call->reply, bytes, length);
+}
+
+/* A proxy's error page may echo the request or count the time, so only Prometheus's own text is kept. */
+static void fail_with_status(const HttpReply *http, Error *err)
+{
+    CLEANUP(cJSON_Delete) cJSON *root = NULL;
+    const char *cause = NULL;
+    if (json_parse(http->body, http->body_length, &root, err) >= 0 && json_string(root, "errorType"))
+        cause = json_string(root, "error");
+    error_fill(err, -EIO, "HTTP status %ld%s%s", http->status, cause ? ": " : "", cause ? cause : "");
+}
+
+static void on_done(const HttpReply *http, void *userdata)
+{
+    PrometheusCall *call = userdata;
+    call->http = NULL;
+    /* Some proxies let only GET through. */
+    if (!call->by_get && (http->status == 403 || http->status == 405 || http->status == 501)) {
+        call->by_get = true;
+        timer_set(call->timer, 0);
+        return;
+    }
+    Error *failure = &call->reply.failure;
+    if (!failure->code && http->status == 0)
+        error_fill(failure, -EIO, "%s", http->failure);
+    else if (!failure->code && http->status != 200)
+        fail_with_status(http, failure);
+    finish(call);
+}
+
+static char *query_url(const PrometheusCall *call)
+{
+    const char *base = call->prometheus->url;
+    size_t length = strcspn(base, "?#");
+    const char *own_query = base + length;
+    while (base[length - 1] == '/')
+        length--;
+
+    Buffer url = {0};
+    buffer_add(&url, base, length);
+    buffer_add_text(&url, "/api/v1/query");
+    buffer_add(&url, own_query, strcspn(own_query, "#"));
+    if (call->by_get)
+        buffer_printf(&url, "%c%s", *own_query == '?' ? '&' : '?', call->form.data);
+    return buffer_take(&url);
+}
+
+static int add_token(const char *path, StrList *headers, Error *err)
+{
+    CLEANUP(free) char *token = NULL;
+    if (file_read_text(path, TOKEN_SIZE_MAX, &token, err) < 0)
+        return err->code;
+    if (is_empty(token))
+        return error_set(err, -ENODATA, "the token file %s is empty", path);
+    CLEANUP(free) char *header = xasprintf("Authorization: Bearer %s", token);
+    strlist_add(headers, header);
+    return 0;
+}
+
+static void send_query(void *userdata)
+{
+    PrometheusCall *call = userdata;
+    const Prometheus *prometheus = call->prometheus;
+    CLEAR(strlist_clear) StrList headers = {0};
+    FOR_EACH (header, prometheus->headers.items, prometheus->headers.count)
+        strlist_add(&headers, *header);
+    if (prometheus->token_file && add_token(prometheus->token_file, &headers, &call->reply.failure) < 0) {
+        finish(call);
+        return;
+    }
+    CLEANUP(free) char *url = query_url(call);
+    HttpRequest request = {
+        .url = url,
+        .headers = &headers,
+        .body = call->by_get ? NULL : call->form.data,
+        .timeout = PROMETHEUS_TIMEOUT,
+        .ca_file = prometheus->ca_file,
+        .on_data = on_data,
+        .on_done = on_done,
+        .userdata = call,
+    };
+    call->http = http_start(call->client, &request);
+}
+
+PrometheusCall *prometheus_find_series(const Prometheus *prometheus, HttpClient *client, const char *query,
+                                       AnswerFn *answer, void *userdata)
+{
+    PrometheusCall *call = xcalloc(1, sizeof(*call));
+    *call = (PrometheusCall){
+        .prometheus = prometheus,
+        .client = client,
+        .answer = answer,
+        .userdata = userdata,
+        .timer = timer_new(send_query, call),
+    };
+    reply_init(&call->reply, NULL);
+    buffer_add_parameter(&call->form, "query", query);
+    timer_set(call->timer, 0);
+    return call;
+}
+
+PrometheusCall *prometheus_find_alerts(const Prometheus *prometheus, HttpClient *client, AnswerFn *answer,
+                                       void *userdata)
+{
+    PrometheusCall *call = prometheus_find_series(prometheus, client, ALERTS_QUERY, answer, userdata);
+    reply_init(&call->reply, &prometheus->alerts);
+    return call;
+}

@@ -1,0 +1,31 @@
+/* Questions to Prometheus, or to anything with its query API. The answer comes once, from the loop, never
+ * from within the call that asks. The PrometheusCall is gone by then. Equal results give equal details. */
+#pragma once
+
+#include "http/client.h"
+#include "prometheus/reply.h"
+
+#define PROMETHEUS_TIMEOUT (30 * SECONDS)
+
+/* Starts zeroed and owns what it holds. It must outlive its calls. */
+typedef struct Prometheus {
+    char *url;        /* Its path and query are kept; a user and password become basic authentication. */
+    char *token_file; /* A bearer token, read for each question. Or NULL. */
+    char *ca_file;    /* NULL: the system's authorities. */
+    StrList headers;
+    AlertRules alerts;
+} Prometheus;
+
+void prometheus_free(Prometheus *prometheus);
+
+typedef struct PrometheusCall PrometheusCall;
+
+/* YES, with the first names in order ("A, B and more"), if any alert counts. ERROR for any failure or
+ * partial answer. */
+PrometheusCall *prometheus_find_alerts(const Prometheus *prometheus, HttpClient *client, AnswerFn *answer,
+                                       void *userdata);
+/* The same, but YES, with the first series, if `query` returns any. */
+PrometheusCall *prometheus_find_series(const Prometheus *prometheus, HttpClient *client, const char *query,
+                                       AnswerFn *answer, void *userdata);
+/* No answer follows. Accepts NULL. */
+void prometheus_cancel(PrometheusCall *call);
