@@ -1,6 +1,10 @@
+find_package(Threads REQUIRED)
+
 rota_module(base PkgConfig::CJSON PkgConfig::SYSTEMD)
 rota_module(http rota_base PkgConfig::CURL PkgConfig::MICROHTTPD)
 rota_module(calendar rota_base)
 rota_module(host rota_base PkgConfig::CAP)
 rota_module(kube rota_http)
 rota_module(metrics rota_base)
+rota_module(prometheus rota_http PkgConfig::PCRE2)
+rota_module(notify rota_http Threads::Threads)

@@ -1,0 +1,32 @@
+/* Hands one mail to an SMTP server. libcurl waits in place for the reply to a mail's end and to QUIT, even
+ * under its multi interface, so each mail has a thread, which shares nothing with the loop. */
+#pragma once
+
+#include "base/usec.h"
+
+typedef enum MailSecurity {
+    MAIL_CLEAR,
+    MAIL_TLS_IF_OFFERED,
+    MAIL_TLS,
+} MailSecurity;
+
+typedef struct MailRoute {
+    MailSecurity security;
+    const char *mechanisms; /* As libcurl takes them: "AUTH=PLAIN". NULL: no login. */
+    char *user, *password;
+    char *from, *to;
+} MailRoute;
+
+void mail_route_free(MailRoute *route);
+
+typedef struct MailCall MailCall;
+
+/* `failure` is NULL if the server took the mail. `lasting` says that another try is no use. */
+typedef void MailFn(const char *failure, bool lasting, void *userdata);
+
+/* `url` is smtp://HOST:PORT/OUR-NAME or smtps://. `text` must outlive the call, and `ca_file` may be NULL.
+ * `done` runs once, from the loop; the call is gone by then. libcurl must be initialised. */
+MailCall *mail_start(const char *url, const MailRoute *route, const char *text, const char *ca_file,
+                     Usec timeout, MailFn *done, void *userdata);
+/* No callback follows. It may wait a second or two for the thread. Accepts NULL. */
+void mail_cancel(MailCall *call);

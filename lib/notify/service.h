@@ -1,0 +1,66 @@
+/* What a notification service is: a scheme, its options, and a function from a message to requests. A new
+ * one needs that in services/, and a row in services/table.c. */
+#pragma once
+
+#include "notify/request.h"
+#include "notify/targets.h"
+#include "notify/url.h"
+
+typedef enum OptionKind {
+    OPTION_TEXT,
+    OPTION_BOOLEAN,
+    OPTION_INTEGER,
+    OPTION_CHOICE,
+} OptionKind;
+
+typedef struct Option {
+    const char *names; /* With commas. The first is the one to ask for. */
+    OptionKind kind;
+    const char *choices; /* With commas. A value takes their spelling. */
+} Option;
+
+#define OPTIONS(...) .options = ((const Option[]){__VA_ARGS__, {0}})
+
+typedef struct Service {
+    const char *form; /* Of its URL, for errors. */
+    /* Adds the requests for the delivery's message, or fails if the URL is wrong. It is tried once at start,
+     * and whether it fails must not depend on the message. */
+    int (*compose)(Delivery *delivery, const Target *target, Error *err);
+    const Option *options; /* Any other key is an error. NULL leaves the query to `compose`. */
+} Service;
+
+struct Target {
+    const Service *service;
+    Url url;
+    StrMap options; /* Those that are not empty, under their first names. */
+};
+
+/* NULL for an unknown scheme. */
+const Service *service_find(const char *scheme);
+void service_list_schemes(char *line, size_t size);
+
+/* Fails with "NAME is missing" if `value` is empty. */
+[[nodiscard]] int require(const char *value, const char *name, Error *err);
+[[nodiscard]] int boolean_parse(const char *name, const char *text, bool *ret, Error *err);
+
+/* NULL if it is not given. */
+const char *option(const Target *target, const char *name);
+const char *option_or(const Target *target, const char *name, const char *fallback);
+bool option_is_on(const Target *target, const char *name, bool fallback);
+int64_t option_integer(const Target *target, const char *name, int64_t fallback);
+/* The items between commas that are not empty. The caller owns the list. */
+StrList option_list(const Target *target, const char *name);
+/* "https", unless the option scheme or disabletls says "http". */
+const char *option_scheme(const Target *target);
+/* Adds the options of these names, separated by commas, that are given. */
+void json_add_options(cJSON *object, const Target *target, const char *names);
+
+extern const Service BARK, DISCORD, GENERIC, GOOGLE_CHAT, GOTIFY, IFTTT, JOIN, LOGGER, MATRIX, MATTERMOST,
+    NTFY, OPSGENIE, PLAIN_WEBHOOK, PUSHBULLET, PUSHOVER, ROCKET_CHAT, SLACK, SLACK_WEBHOOK, SMTP, TEAMS,
+    TELEGRAM, ZULIP;
+
+/* Teams' message for a Workflows webhook. The caller owns it. */
+cJSON *teams_adaptive_card(const char *title, const char *message);
+
+/* Checks the query against the service's options and fills target->options. */
+[[nodiscard]] int target_read_options(Target *target, Error *err);

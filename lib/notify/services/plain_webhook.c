@@ -1,0 +1,51 @@
+/* A webhook's URL as its service shows it. The host tells the format. */
+#include "notify/service.h"
+
+static cJSON *slack_text(const char *message)
+{
+    cJSON *body = json_new_object();
+    json_add_string(body, "text", message);
+    return body;
+}
+
+static cJSON *discord_content(const char *message)
+{
+    cJSON *body = json_new_object();
+    json_add_string(body, "content", message);
+    return body;
+}
+
+static cJSON *teams_card(const char *message)
+{
+    return teams_adaptive_card(NULL, message);
+}
+
+static const struct {
+    const char *domain;
+    cJSON *(*body)(const char *message);
+} FORMATS[] = {
+    {"hooks.slack.com", slack_text},       {"hooks.slack-gov.com", slack_text},
+    {"chat.googleapis.com", slack_text},   {"discord.com", discord_content},
+    {"discordapp.com", discord_content},   {"logic.azure.com", teams_card},
+    {"api.powerplatform.com", teams_card}, {"webhook.office.com", teams_card},
+};
+
+static bool is_in_domain(const char *host, const char *domain)
+{
+    size_t length = strcspn(host, ":"), tail = strlen(domain);
+    return length >= tail && strncasecmp(host + length - tail, domain, tail) == 0 &&
+           (length == tail || host[length - tail - 1] == '.');
+}
+
+static int compose(Delivery *delivery, const Target *target, Error *err)
+{
+    const Url *url = &target->url;
+    FOR_EACH (format, FORMATS, ARRAY_SIZE(FORMATS))
+        if (streq(url->scheme, "https") && is_in_domain(url->host, format->domain)) {
+            request_take_json(delivery_add_as_given(delivery, url), format->body(delivery->message));
+            return require(url_segment(url, 0), "the path", err);
+        }
+    return error_set(err, -EINVAL, "this is no webhook of Slack, Discord, Teams or Google Chat");
+}
+
+const Service PLAIN_WEBHOOK = {"generic+https://HOST/PATH for any other receiver", compose};

@@ -1,0 +1,29 @@
+/* Splits a notification URL. libcurl's parser will not do, since tokens stand where it wants a host. */
+#pragma once
+
+#include "base/collections.h"
+#include "base/error.h"
+
+#define URL_PARTS_MAX 64
+
+/* No string is NULL. All are decoded, but for the two that say otherwise. */
+typedef struct Url {
+    char *scheme; /* In small letters. */
+    char *user, *password;
+    char *host; /* With its port, as written. */
+    char *path; /* Still encoded. */
+    StrList segments;
+    StrList keys, values; /* The query's, in order. */
+    char *fragment;
+} Url;
+
+/* No error quotes the text. */
+[[nodiscard]] int url_parse(const char *text, Url *ret, Error *err);
+void url_clear(Url *url);
+
+/* "" if there is none. */
+const char *url_segment(const Url *url, size_t index);
+/* The first value of exactly this key, or NULL. */
+const char *url_parameter(const Url *url, const char *key);
+/* Whether `text` gives away any part that could be a secret. */
+bool url_is_echoed(const Url *url, const char *text);
