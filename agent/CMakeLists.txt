@@ -1,3 +1,12 @@
 rota_module(records rota_base)
 rota_module(cycle rota_records rota_calendar m)
 rota_module(drain rota_cycle rota_kube)
+rota_module(options rota_calendar rota_host rota_notify rota_prometheus)
+rota_module(probes rota_kube rota_host rota_prometheus)
+rota_module(daemon rota_drain rota_probes rota_notify rota_metrics)
+rota_module(operator rota_cycle rota_kube rota_options)
+rota_module(commands rota_operator rota_probes rota_notify)
+
+add_executable(rota main.c)
+target_link_libraries(rota PRIVATE rota_daemon rota_commands rota_options)
+set_target_properties(rota PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

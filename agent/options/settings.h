@@ -85,7 +85,12 @@ typedef struct Settings {
     LogFormat log_format;
     char *metrics_host;
     int metrics_port;
+
+    StrList warnings; /* About flags that do not do what they seem to, for the log. */
 } Settings;
+
+void settings_free(Settings *settings);
+DEFINE_CLEANUP(Settings, settings_free)
 
 static inline bool hook_is_set(const Hook *hook)
 {

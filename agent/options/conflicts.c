@@ -1,0 +1,94 @@
+#include "options/conflicts.h"
+
+typedef enum Relation {
+    NEEDS,     /* An error without the other flag. */
+    EXCLUDES,  /* An error with it. */
+    SERVES,    /* A warning without it. */
+    YIELDS_TO, /* A warning with it. */
+} Relation;
+
+static const struct {
+    const char *flag;
+    Relation relation;
+    const char *other;
+} RULES[] = {
+    {"sentinel-preset", EXCLUDES, "reboot-sentinel-command"},
+    {"window", EXCLUDES, "reboot-days"},
+    {"window", EXCLUDES, "start-time"},
+    {"window", EXCLUDES, "end-time"},
+    {"blocking-query", NEEDS, "prometheus-url"},
+    {"prometheus-token-file", NEEDS, "prometheus-url"},
+    {"prometheus-ca-file", NEEDS, "prometheus-url"},
+    {"prometheus-header", NEEDS, "prometheus-url"},
+    {"alert-filter-regexp", SERVES, "prometheus-url"},
+    {"alert-firing-only", SERVES, "prometheus-url"},
+    {"alert-filter-match-only", SERVES, "alert-filter-regexp"},
+    {"drain-pod-selector", YIELDS_TO, "skip-drain"},
+    {"drain-grace-period", YIELDS_TO, "skip-drain"},
+    {"slack-hook-url", YIELDS_TO, "notify-url"},
+    {"slack-username", SERVES, "slack-hook-url"},
+    {"slack-channel", SERVES, "slack-hook-url"},
+};
+
+PRINTF(2) static void warn(Settings *settings, const char *format, ...)
+{
+    char line[256];
+    va_list args;
+    va_start(args, format);
+    text_vformat(line, sizeof(line), format, args);
+    va_end(args);
+    strlist_add(&settings->warnings, line);
+}
+
+static int check_rules(const Given *given, Settings *settings, Error *err)
+{
+    FOR_EACH (rule, RULES, ARRAY_SIZE(RULES)) {
+        bool wants_other = rule->relation == NEEDS || rule->relation == SERVES;
+        if (!given_is_set(given, rule->flag) || given_is_set(given, rule->other) == wants_other)
+            continue;
+        if (rule->relation == NEEDS)
+            return error_set(err, -EINVAL, "--%s needs --%s", rule->flag, rule->other);
+        if (rule->relation == EXCLUDES)
+            return error_set(err, -EINVAL, "--%s and --%s cannot be used together: drop one", rule->flag,
+                             rule->other);
+        warn(settings, "--%s has no effect %s --%s", rule->flag, wants_other ? "without" : "with",
+             rule->other);
+    }
+    return 0;
+}
+
+static int check_credentials(const Prometheus *prometheus, Error *err)
+{
+    const char *authority = strstr(prometheus->url, "://") + strlen("://");
+    int count = !!prometheus->token_file + !!memchr(authority, '@', strcspn(authority, "/?#"));
+    FOR_EACH (header, prometheus->headers.items, prometheus->headers.count)
+        count += strncasecmp(*header, "authorization:", strlen("authorization:")) == 0;
+    if (count > 1)
+        return error_set(err, -EINVAL,
+                         "give Prometheus one login: --prometheus-token-file, a user in --prometheus-url, or "
+                         "Authorization in --prometheus-header");
+    return 0;
+}
+
+int conflicts_check(const Given *given, Settings *settings, Error *err)
+{
+    if (check_rules(given, settings, err) < 0 ||
+        (settings->prometheus && check_credentials(settings->prometheus, err) < 0))
+        return err->code;
+
+    const char *method = given_value(given, "reboot-method");
+    if (given_is_set(given, "reboot-command") && settings->reboot_method != REBOOT_COMMAND)
+        warn(settings, "--reboot-command has no effect with --reboot-method=%s", method);
+    if (given_is_set(given, "reboot-signal") && settings->reboot_method != REBOOT_SIGNAL)
+        warn(settings, "--reboot-signal has no effect with --reboot-method=%s", method);
+    if (settings->force_reboot && settings->drain_timeout <= 0 && !settings->skip_drain)
+        warn(settings,
+             "--force-reboot does not end a drain that is only waiting: set --drain-timeout for that");
+    if (settings->lock_ttl > 0 &&
+        settings->lock_ttl <= settings->drain_delay + settings->reboot_delay + settings->lock_release_delay)
+        warn(settings,
+             "--lock-ttl is no longer than the delays of a cycle, so slots will expire while in use");
+    if (streq(given_value(given, "alert-filter-regexp"), ""))
+        warn(settings, "--alert-filter-regexp is empty, so it matches every alert");
+    return 0;
+}

@@ -1,0 +1,197 @@
+#include "options/flags.h"
+
+#include <ctype.h>
+
+#include "options/types.h"
+
+#define SETTING(field) offsetof(Draft, settings.field)
+#define DRAFT(field) offsetof(Draft, field)
+#define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
+#define RANGE(from, to) .least = (from), .most = (to)
+#define POSITIVE .least = MILLISECONDS
+
+#define NODES_MAX 100000
+#define SECONDS_MAX INT32_MAX
+
+/* Name, type, field, default and help; then what is optional. */
+/* clang-format off */
+const Flag FLAGS[] = {
+    {"node-id", &OBJECT_NAME, SETTING(node_id), NULL,
+     "The name of this node. The daemon needs it.", .example = "worker-1", .section = "The agent"},
+    {"dry-run", &SWITCH, SETTING(dry_run), "false",
+     "Report what would happen, and never lock, taint, cordon or reboot."},
+    {"log-format", &CHOICE, SETTING(log_format), "text",
+     "The form of log lines.", CHOICES("text", "json")},
+    {"metrics-host", &TEXT, SETTING(metrics_host), NULL,
+     "The address for /metrics, /healthz and /readyz. Unset, every address.", .example = "127.0.0.1"},
+    {"metrics-port", &NUMBER, SETTING(metrics_port), "8080",
+     "Their port.", RANGE(0, 65535)},
+
+    {"period", &DURATION, SETTING(period), "1m",
+     "The time between checks of the sentinel.", .least = 10 * MILLISECONDS, .section = "Is a reboot needed?"},
+    {"reboot-sentinel", &FILE_PATH, SETTING(sentinel_file), "/var/run/reboot-required",
+     "A reboot is needed while this file exists."},
+    {"reboot-sentinel-command", &COMMAND, SETTING(sentinel_command), NULL,
+     "A host command that replaces the file. Exit status 0 means that a reboot is needed.",
+     .example = "test -e /run/reboot-needed"},
+    {"sentinel-preset", &PRESET, SETTING(sentinel_preset), NULL,
+     "Use a distribution's own sign: its file, in the folder of --reboot-sentinel, or for rhel the host "
+     "command needs-restarting.", .example = "rhel", CHOICES("debian", "ubuntu", "rhel", "suse", "flatcar")},
+    {"sentinel-timeout", &DURATION, SETTING(sentinel_timeout), "1m",
+     "The time limit of a sentinel command.", POSITIVE},
+
+    {"time-zone", &TIME_ZONE, SETTING(calendar), "UTC",
+     "The zone of days, times, windows and freezes.", .example = "Europe/Berlin",
+     .section = "When may it happen?"},
+    {"reboot-days", &WEEKDAYS, DRAFT(days), "su,mo,tu,we,th,fr,sa",
+     "Reboot only on these days.", .example = "mon-thu,sat", .repetition = BY_COMMAS},
+    {"start-time", &TIME_OF_DAY, DRAFT(start_time), "0:00",
+     "Reboot only from this time of day.", .example = "22:00"},
+    {"end-time", &TIME_OF_DAY, DRAFT(end_time), "23:59:59",
+     "Reboot only until this time of day.", .example = "5:30am"},
+    {"window", &WINDOW, SETTING(calendar), NULL,
+     "Reboot only inside such a window, in place of the three flags above. One that runs overnight ends on "
+     "the next day.", .example = "2nd tue 22:00-04:00", .repetition = BY_LINES},
+    {"freeze", &FREEZE, SETTING(calendar), NULL,
+     "Do not reboot on these dates. Without a year, they hold every year.",
+     .example = "2026-12-20..2027-01-05", .repetition = BY_COMMAS},
+    {"require-approval", &SWITCH, SETTING(require_approval), "false",
+     "Wait for rota.reboot/approved on the Node, which is good for one reboot."},
+
+    {"blocking-pod-selector", &SELECTOR, SETTING(blocking_pod_selectors), NULL,
+     "Wait while an unfinished pod on this node matches.", .example = "app=backup,stage in (copy,check)",
+     .repetition = BY_LINES, .section = "What holds it back?"},
+    {"max-unavailable", &SHARE, SETTING(max_unavailable), NULL,
+     "Wait if more nodes than this would be not Ready or cordoned, for any reason.", .example = "10%"},
+    {"prometheus-url", &WEB_URL, DRAFT(prometheus.url), NULL,
+     "Wait while this Prometheus has active alerts, or cannot say.", .example = "http://prometheus.monitoring:9090"},
+    {"prometheus-token-file", &FILE_PATH, DRAFT(prometheus.token_file), NULL,
+     "A file with a bearer token for Prometheus, read for each query.", .example = "/secrets/token"},
+    {"prometheus-ca-file", &FILE_PATH, DRAFT(prometheus.ca_file), NULL,
+     "Trust only these authorities for Prometheus.", .example = "/secrets/ca.crt"},
+    {"prometheus-header", &HEADER, DRAFT(prometheus.headers), NULL,
+     "An extra header for Prometheus.", .example = "X-Scope-OrgID: platform", .repetition = BY_LINES},
+    {"alert-filter-regexp", &ALERT_FILTER, DRAFT(prometheus.alerts.filter), NULL,
+     "Ignore alerts in whose name this occurs.", .example = "^(RebootRequired|Watchdog)$"},
+    {"alert-filter-match-only", &SWITCH, DRAFT(prometheus.alerts.match_only), "false",
+     "Turn the filter around: ignore all other alerts."},
+    {"alert-firing-only", &SWITCH, DRAFT(prometheus.alerts.firing_only), "false",
+     "Ignore pending alerts."},
+    {"blocking-query", &QUERY, SETTING(blocking_queries), NULL,
+     "Wait while this query returns any series.", .example = "ceph_health_status > 0", .repetition = WHOLE},
+
+    {"concurrency", &NUMBER, SETTING(concurrency), "1",
+     "How many nodes may be in a cycle at once.", RANGE(1, NODES_MAX), .section = "How many at once?"},
+    {"topology-key", &LABEL_KEY, SETTING(topology_key), NULL,
+     "Nodes that are down together share this label's value.", .example = "topology.kubernetes.io/zone"},
+    {"ds-name", &OBJECT_NAME, SETTING(ds_name), "kured",
+     "The DaemonSet that holds the lock."},
+    {"ds-namespace", &NAMESPACE, SETTING(ds_namespace), "kube-system",
+     "Its namespace."},
+    {"lock-annotation", &ANNOTATION_KEY, SETTING(lock_annotation), "weave.works/kured-node-lock",
+     "Its annotation that is the lock."},
+    {"lock-ttl", &DURATION, SETTING(lock_ttl), "0",
+     "Write a holder off after this long. 0 is never.", .example = "2h"},
+    {"lock-release-delay", &DURATION, SETTING(lock_release_delay), "0",
+     "Keep the slot for this long after a reboot, which spaces reboots out.", .example = "10m"},
+    {"daemonset-ready-timeout", &DURATION, SETTING(daemonset_ready_timeout), "5m",
+     "After a boot, keep the slot for up to this long while DaemonSet pods get Ready again. 0 does not wait."},
+    {"max-failed-nodes", &NUMBER, SETTING(max_failed_nodes), "1",
+     "Halt the rollout when more nodes than this never came back.", RANGE(0, NODES_MAX)},
+    {"max-consecutive-reboots", &NUMBER, SETTING(max_consecutive_reboots), "3",
+     "Stop a node whose sentinel has survived this many reboots in a row. 0 is never.", RANGE(0, 1000)},
+
+    {"skip-drain", &SWITCH, SETTING(skip_drain), "false",
+     "Evict nothing, as a one-node cluster may need.", .section = "The drain"},
+    {"drain-delay", &DURATION, SETTING(drain_delay), "0",
+     "Wait this long between the pre-reboot labels and the cordon.", .example = "30s"},
+    {"drain-timeout", &DURATION, SETTING(drain_timeout), NULL,
+     "Give the drain up after this long. 0 waits for ever. Unset, a drain is rolled back after 30m without "
+     "progress, and never forced.", .example = "1h"},
+    {"drain-grace-period", &NUMBER, SETTING(drain_grace_period), "-1",
+     "Seconds that each pod gets to stop. If negative, the pod's own.", .example = "60",
+     RANGE(-SECONDS_MAX, SECONDS_MAX)},
+    {"drain-pod-selector", &SELECTOR, SETTING(drain_pod_selector), NULL,
+     "Evict only the pods that match.", .example = "app!=storage"},
+    {"skip-wait-for-delete-timeout", &NUMBER, SETTING(skip_wait_for_delete_timeout), "0",
+     "Stop waiting for a pod that should have been gone this many seconds ago. 0 is never.", .example = "60",
+     RANGE(0, SECONDS_MAX)},
+    {"volume-detach-timeout", &DURATION, SETTING(volume_detach_timeout), "0",
+     "After the drain, wait for up to this long for volumes to detach. 0 does not wait.", .example = "2m"},
+    {"force-reboot", &SWITCH, SETTING(force_reboot), "false",
+     "Reboot even if the drain fails or times out."},
+
+    {"reboot-method", &CHOICE, SETTING(reboot_method), "systemd",
+     "How to reboot. --reboot-command alone implies command.", CHOICES("systemd", "command", "signal"),
+     .section = "The reboot"},
+    {"reboot-command", &COMMAND, SETTING(reboot_command), "/bin/systemctl reboot",
+     "The host command of the method command."},
+    {"reboot-signal", &NUMBER, SETTING(reboot_signal), "39",
+     "What the method signal sends to PID 1. 39 is SIGRTMIN+5 on a host with glibc.", RANGE(1, 64)},
+    {"reboot-delay", &DURATION, SETTING(reboot_delay), "0",
+     "Wait this long between the drain and the reboot.", .example = "30s"},
+    {"reboot-timeout", &DURATION, SETTING(reboot_timeout), "30m",
+     "Roll back if the host is still up this long after the request.", POSITIVE},
+
+    {"pre-drain-hook", &HOOK, SETTING(pre_drain_hook), NULL,
+     "A URL to POST to, or a host command, before the cordon. A failure vetoes the cycle.",
+     .example = "https://ops.example.com/pre-drain", .section = "Hooks"},
+    {"pre-reboot-hook", &HOOK, SETTING(pre_reboot_hook), NULL,
+     "The same after the drain. A failure rolls the cycle back.", .example = "/usr/local/bin/set-noout"},
+    {"post-reboot-hook", &HOOK, SETTING(post_reboot_hook), NULL,
+     "The same after the boot. The slot is kept until it passes.", .example = "/usr/local/bin/storage-healthy"},
+    {"hook-timeout", &DURATION, SETTING(hook_timeout), "1m",
+     "The time limit of one run of a hook.", POSITIVE},
+
+    {"pre-reboot-node-labels", &LABELS, SETTING(pre_reboot_labels), NULL,
+     "Labels that the Node has from before the cordon until it is restored.", .example = "maintenance=true",
+     .repetition = BY_COMMAS, .section = "Marks on the Node"},
+    {"post-reboot-node-labels", &LABELS, SETTING(post_reboot_labels), NULL,
+     "Labels to set after a reboot.", .example = "maintenance=false", .repetition = BY_COMMAS},
+    {"prefer-no-schedule-taint", &TAINT_KEY, SETTING(prefer_no_schedule_taint), NULL,
+     "The key of a PreferNoSchedule taint for a node that waits inside its window.",
+     .example = "weave.works/kured-node-reboot"},
+    {"annotate-nodes", &SWITCH, SETTING(annotate_nodes), "false",
+     "Write the annotations weave.works/kured-reboot-in-progress and "
+     "weave.works/kured-most-recent-reboot-needed."},
+    {"exclude-from-load-balancers", &SWITCH, SETTING(exclude_from_load_balancers), "false",
+     "Take the node out of external load balancers during its cycle."},
+
+    {"notify-url", &NOTIFY_URL, SETTING(notify_targets), NULL,
+     "Where to send notifications: a shoutrrr URL, or a Slack, Discord or Teams webhook.",
+     .example = "ntfy://ntfy.example.com/reboots", .repetition = OVERRIDDEN, .section = "Notifications"},
+    {"slack-hook-url", &WEB_URL, DRAFT(slack_hook_url), NULL,
+     "A Slack webhook, used when there is no --notify-url.", .example = "https://hooks.slack.com/services/A/B/C"},
+    {"slack-username", &TEXT, DRAFT(slack_username), NULL,
+     "The sender's name for --slack-hook-url. Unset, the webhook's own.", .example = "rota"},
+    {"slack-channel", &TEXT, DRAFT(slack_channel), NULL,
+     "The channel for --slack-hook-url. Unset, the webhook's own.", .example = "#reboots"},
+    {"message-template-drain", &TEMPLATE, SETTING(template_drain), "Draining node %s",
+     "The message before a drain. %s is the node's name."},
+    {"message-template-reboot", &TEMPLATE, SETTING(template_reboot), "Rebooting node %s",
+     "The message before a reboot."},
+    {"message-template-uncordon", &TEMPLATE, SETTING(template_uncordon),
+     "Node %s rebooted & uncordoned successfully!", "The message when the node is back."},
+    {"stall-after", &DURATION, SETTING(stall_after), "15m",
+     "Warn once of a drain or a boot that takes this long. 0 is never."},
+};
+/* clang-format on */
+
+const size_t FLAG_COUNT = ARRAY_SIZE(FLAGS);
+
+const Flag *flag_find(const char *name)
+{
+    FOR_EACH (flag, FLAGS, FLAG_COUNT)
+        if (streq(flag->name, name))
+            return flag;
+    return NULL;
+}
+
+VariableName flag_variable(const Flag *flag)
+{
+    VariableName name;
+    TEXT_FORMAT(name.text, "KURED_%s", flag->name);
+    for (char *at = name.text; *at; at++)
+        *at = *at == '-' ? '_' : (char)toupper((unsigned char)*at);
+    return name;
+}

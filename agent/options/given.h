@@ -1,0 +1,35 @@
+/* The text that each flag ends up with, by kured's syntax and precedence. It is not parsed yet. */
+#pragma once
+
+#include "options/flags.h"
+
+#define FLAG_VALUE_SIZE_MAX 8192
+#define FLAG_VALUES_MAX 128
+
+typedef enum Source {
+    SOURCE_DEFAULT,
+    SOURCE_IMPLIED, /* By another flag. */
+    SOURCE_ARGUMENT,
+    SOURCE_VARIABLE,
+} Source;
+
+typedef struct GivenFlag {
+    StrList values;
+    Source source; /* Of the last value. */
+} GivenFlag;
+
+/* An array with an element for each of FLAGS. */
+typedef GivenFlag Given;
+
+/* `environment` ends with NULL. Gives OPTIONS_HELP or OPTIONS_VERSION, without *ret, if that is asked for. */
+[[nodiscard]] int given_read(int argc, char **argv, char **environment, Given **ret, Error *err);
+void given_free(Given *given);
+DEFINE_CLEANUP(Given, given_free)
+
+/* The last value of the flag with this name, or NULL. */
+const char *given_value(const Given *given, const char *name);
+/* Whether its values are other than its default. */
+bool given_is_set(const Given *given, const char *name);
+
+/* Puts the flag's name before the error, and a good value after it. Gives the error's code. */
+int given_blame(const Given *given, const Flag *flag, Error *err);

@@ -1,0 +1,140 @@
+#include "options/names.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+#define SUBDOMAIN_LENGTH_MAX 253
+#define NAME_LENGTH_MAX 63
+#define NAME_RULE "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
+#define BLANKS " \t\r\n"
+
+static bool is_word(const char *text, size_t length, const char *inner, bool capitals)
+{
+    for (size_t i = 0; i < length; i++) {
+        unsigned char byte = text[i];
+        bool at_end = i == 0 || i == length - 1;
+        if (isalnum(byte) ? isupper(byte) && !capitals : at_end || !strchr(inner, byte))
+            return false;
+    }
+    return length > 0;
+}
+
+static bool is_subdomain(const char *text, size_t length, bool capitals)
+{
+    for (const char *dot; length <= SUBDOMAIN_LENGTH_MAX && (dot = memchr(text, '.', length));
+         text = dot + 1) {
+        if (!is_word(text, (size_t)(dot - text), "-", capitals))
+            return false;
+        length -= (size_t)(dot - text) + 1;
+    }
+    return length <= SUBDOMAIN_LENGTH_MAX && is_word(text, length, "-", capitals);
+}
+
+static bool is_name(const char *text)
+{
+    return strlen(text) <= NAME_LENGTH_MAX && is_word(text, strlen(text), "-_.", true);
+}
+
+int check_object_name(const char *text, Error *err)
+{
+    if (!is_subdomain(text, strlen(text), false))
+        return error_set(err, -EINVAL, "\"%s\" is not a name: at most 253 small letters, digits, '-' and '.'",
+                         text);
+    return 0;
+}
+
+int check_namespace(const char *text, Error *err)
+{
+    if (strlen(text) > NAME_LENGTH_MAX || !is_word(text, strlen(text), "-", false))
+        return error_set(err, -EINVAL, "\"%s\" is not a namespace: at most 63 small letters, digits and '-'",
+                         text);
+    return 0;
+}
+
+static int check_key(const char *text, bool capitals_in_prefix, Error *err)
+{
+    const char *slash = strchr(text, '/');
+    if ((slash && !is_subdomain(text, (size_t)(slash - text), capitals_in_prefix)) ||
+        !is_name(slash ? slash + 1 : text))
+        return error_set(err, -EINVAL, "\"%s\" is not a key: a domain and '/' if you like, then " NAME_RULE,
+                         text);
+    return 0;
+}
+
+int check_label_key(const char *text, Error *err)
+{
+    return check_key(text, false, err);
+}
+
+int check_annotation_key(const char *text, Error *err)
+{
+    return check_key(text, true, err);
+}
+
+int check_label_value(const char *text, Error *err)
+{
+    if (*text && !is_name(text))
+        return error_set(err, -EINVAL, "\"%s\" is not a label's value: " NAME_RULE, text);
+    return 0;
+}
+
+/* Moves past `symbol` if it comes next. */
+static bool take(const char **cursor, const char *symbol)
+{
+    const char *rest = after_prefix(*cursor + strspn(*cursor, BLANKS), symbol);
+    if (rest)
+        *cursor = rest;
+    return rest;
+}
+
+static int take_word(const char **cursor, int (*check)(const char *text, Error *err), Error *err)
+{
+    *cursor += strspn(*cursor, BLANKS);
+    CLEANUP(free) char *word = xstrndup(*cursor, strcspn(*cursor, BLANKS "=!(),<>"));
+    *cursor += strlen(word);
+    return check(word, err);
+}
+
+static int check_number(const char *text, Error *err)
+{
+    if (!*text || text[strspn(text, "0123456789")])
+        return error_set(err, -EINVAL, "< and > need a whole number, not \"%s\"", text);
+    return 0;
+}
+
+static int take_requirement(const char **cursor, Error *err)
+{
+    bool negated = take(cursor, "!");
+    if (take_word(cursor, check_label_key, err) < 0)
+        return err->code;
+    if (negated)
+        return 0;
+    if (take(cursor, "==") || take(cursor, "=") || take(cursor, "!="))
+        return take_word(cursor, check_label_value, err);
+    if (take(cursor, "<") || take(cursor, ">"))
+        return take_word(cursor, check_number, err);
+    if (!take(cursor, "in") && !take(cursor, "notin"))
+        return 0;
+
+    if (!take(cursor, "("))
+        return error_set(err, -EINVAL, "\"in\" and \"notin\" need their values in parentheses");
+    do {
+        if (take_word(cursor, check_label_value, err) < 0)
+            return err->code;
+    } while (take(cursor, ","));
+    return take(cursor, ")") ? 0 : error_set(err, -EINVAL, "a ')' is missing");
+}
+
+int check_selector(const char *text, Error *err)
+{
+    const char *cursor = text;
+    do {
+        if (take_requirement(&cursor, err) < 0)
+            return error_wrap(err, "in the selector \"%s\"", text);
+    } while (take(&cursor, ","));
+    cursor += strspn(cursor, BLANKS);
+    if (*cursor)
+        return error_set(err, -EINVAL, "in the selector \"%s\": \"%s\" is out of place", text, cursor);
+    return 0;
+}

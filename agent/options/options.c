@@ -1,0 +1,63 @@
+#include "options/options.h"
+
+#include "notify/targets.h"
+#include "options/conflicts.h"
+
+static int parse_flags(const Given *given, Draft *draft, Error *err)
+{
+    FOR_EACH (flag, FLAGS, FLAG_COUNT) {
+        const StrList *values = &given[flag - FLAGS].values;
+        FOR_EACH (value, values->items, values->count)
+            if ((flag->type->check && flag->type->check(*value, err) < 0) ||
+                flag->type->parse(flag, *value, (char *)draft + flag->offset, err) < 0)
+                return given_blame(given, flag, err);
+    }
+    return 0;
+}
+
+static int combine_flags(const Given *given, Draft *draft, Error *err)
+{
+    Settings *settings = &draft->settings;
+    if (!given_is_set(given, "window") &&
+        calendar_add_daily(settings->calendar, draft->days, draft->start_time, draft->end_time, err) < 0)
+        return error_set(
+            err, -EINVAL,
+            "--start-time and --end-time are the same, which leaves no time to reboot; for whole "
+            "days use --start-time=0:00 --end-time=24:00");
+    if (draft->slack_hook_url && !settings->notify_targets &&
+        notify_targets_add_slack(&settings->notify_targets, draft->slack_hook_url, draft->slack_username,
+                                 draft->slack_channel, err) < 0)
+        return given_blame(given, flag_find("slack-hook-url"), err);
+    return 0;
+}
+
+/* Takes what the draft owns, whether or not it is complete. */
+static Settings *draft_finish(Draft *draft)
+{
+    Settings *settings = xcalloc(1, sizeof(*settings));
+    *settings = draft->settings;
+    settings->prometheus = xcalloc(1, sizeof(*settings->prometheus));
+    *settings->prometheus = draft->prometheus;
+    if (!settings->prometheus->url)
+        prometheus_free(TAKE(settings->prometheus));
+    free(draft->slack_hook_url);
+    free(draft->slack_username);
+    free(draft->slack_channel);
+    return settings;
+}
+
+int settings_parse(int argc, char **argv, char **environment, Settings **ret, Error *err)
+{
+    CLEANUP(given_free) Given *given = NULL;
+    int r = given_read(argc, argv, environment, &given, err);
+    if (r != 0)
+        return r;
+
+    Draft draft = {.settings.drain_timeout = DRAIN_TIMEOUT_UNSET};
+    bool failed = parse_flags(given, &draft, err) < 0 || combine_flags(given, &draft, err) < 0;
+    CLEANUP(settings_free) Settings *settings = draft_finish(&draft);
+    if (failed || conflicts_check(given, settings, err) < 0)
+        return err->code;
+    *ret = TAKE(settings);
+    return 0;
+}

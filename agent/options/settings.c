@@ -1,0 +1,43 @@
+#include "options/settings.h"
+
+#include "calendar/calendar.h"
+#include "notify/targets.h"
+#include "prometheus/prometheus.h"
+
+static void hook_clear(Hook *hook)
+{
+    free(hook->url);
+    strlist_clear(&hook->command);
+}
+
+void settings_free(Settings *settings)
+{
+    if (!settings)
+        return;
+    free(settings->node_id);
+    free(settings->sentinel_file);
+    strlist_clear(&settings->sentinel_command);
+    free(settings->ds_name);
+    free(settings->ds_namespace);
+    free(settings->lock_annotation);
+    free(settings->topology_key);
+    calendar_free(settings->calendar);
+    strlist_clear(&settings->blocking_pod_selectors);
+    prometheus_free(settings->prometheus);
+    strlist_clear(&settings->blocking_queries);
+    free(settings->drain_pod_selector);
+    strlist_clear(&settings->reboot_command);
+    hook_clear(&settings->pre_drain_hook);
+    hook_clear(&settings->pre_reboot_hook);
+    hook_clear(&settings->post_reboot_hook);
+    strmap_clear(&settings->pre_reboot_labels);
+    strmap_clear(&settings->post_reboot_labels);
+    free(settings->prefer_no_schedule_taint);
+    notify_targets_free(settings->notify_targets);
+    free(settings->template_drain);
+    free(settings->template_reboot);
+    free(settings->template_uncordon);
+    free(settings->metrics_host);
+    strlist_clear(&settings->warnings);
+    free(settings);
+}
