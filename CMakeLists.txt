@@ -61,3 +61,5 @@ endif()
 if(ROTA_TESTS)
     add_subdirectory(test/unit)
 endif()
+
+include(packaging/install.cmake)
