@@ -60,6 +60,7 @@ if(ROTA_TESTS OR ROTA_FUZZ)
 endif()
 if(ROTA_TESTS)
     add_subdirectory(test/unit)
+    add_subdirectory(test/sim)
 endif()
 
 include(packaging/install.cmake)

@@ -1,0 +1,4 @@
+add_executable(sim agents.c api.c faults.c kured.c machines.c main.c promises.c world.c)
+target_link_libraries(sim PRIVATE rota_cycle)
+add_test(NAME sim/first-half COMMAND sim --first=1 --count=5000)
+add_test(NAME sim/second-half COMMAND sim --first=5001 --count=5000)

@@ -1,0 +1,184 @@
+/* The API server: objects with versions, compare-and-swap, and watches. */
+#include <inttypes.h>
+
+#include "world.h"
+
+static Id next_version(World *world, uint64_t *number)
+{
+    Id id;
+    *number = ++world->last_version;
+    TEXT_FORMAT(id.text, "%" PRIu64, *number);
+    return id;
+}
+
+/* Some seeds store every record as JSON, so that the codecs take part. For all it would be too slow. */
+static bool stores_json(const World *world)
+{
+    return world->seed % 8 == 0;
+}
+
+static void store_records_as_json(Node *node)
+{
+    if (node->mark.state == RECORD_OK) {
+        CLEANUP(free) char *text = mark_encode(&node->mark);
+        mark_clear(&node->mark);
+        node->mark = mark_decode(text);
+    }
+    if (node->history.state == RECORD_OK) {
+        CLEANUP(free) char *text = history_encode(&node->history);
+        node->history = history_decode(text);
+    }
+}
+
+static void store_lock_as_json(World *world)
+{
+    Error err;
+    Lock stored;
+    CLEANUP(cJSON_Delete) cJSON *json = NULL;
+    world->lock.slots_edited = true;
+    CLEANUP(free)
+    char *text = lock_encode(&world->lock, world->settings.lock_annotation, world->settings.concurrency);
+    ASSERT(json_parse(text, strlen(text), &json, &err) >= 0 &&
+           lock_decode(json, world->settings.lock_annotation, &stored, &err) >= 0);
+    stored.paused = TAKE(world->lock.paused);
+    lock_clear(&world->lock);
+    world->lock = stored;
+}
+
+void api_node_changed(World *world, Machine *machine)
+{
+    machine->node.version = next_version(world, &machine->node_version);
+    if (stores_json(world))
+        store_records_as_json(&machine->node);
+    agent_watch_node(world, machine);
+}
+
+static void trace_lock(const World *world)
+{
+    char line[512] = "";
+    FOR_EACH (slot, world->lock.slots, world->lock.count)
+        TEXT_FORMAT(line, "%s %s(%s)", line, slot->node,
+                    slot->rota == RECORD_OK ? phase_name(slot->phase) : "plain");
+    trace_line(world, NULL, "lock:%s; witness %s; %zu failed", line[0] ? line : " free",
+               world->lock.witness ? world->lock.witness : "none", world->lock.failed.count);
+}
+
+void api_lock_changed(World *world)
+{
+    world->lock.version = next_version(world, &world->lock_version);
+    if (stores_json(world) && !world->lock.unreadable)
+        store_lock_as_json(world);
+    if (world->tracing)
+        trace_lock(world);
+    FOR_EACH (machine, world->machines, world->count)
+        agent_watch_lock(world, machine);
+}
+
+Slot *api_slot_of(World *world, const Machine *machine)
+{
+    FOR_EACH (slot, world->lock.slots, world->lock.count)
+        if (streq(slot->node, machine->name))
+            return slot;
+    return NULL;
+}
+
+void api_register(World *world, Machine *machine)
+{
+    size_t index = (size_t)(machine - world->machines);
+    Node *node = &machine->node;
+    *node = (Node){.name = xstrdup(machine->name),
+                   .ready = true,
+                   .boot_id = machine->boot_id,
+                   .volumes_attached = index == 1};
+    TEXT_FORMAT(node->uid.text, "uid-%d", ++world->last_uid);
+    strmap_set(&node->labels, LABEL, LABEL_BEFORE);
+    strmap_set(&node->labels, ZONE_KEY, index % 2 ? "east" : "west");
+    if (!world->weather.kured && world->seed % 5 == 0 && index < 3)
+        strmap_set(&node->labels, KEY_CONTROL_PLANE, "");
+    machine->registered = true;
+    api_node_changed(world, machine);
+}
+
+void api_delete(World *world, Machine *machine)
+{
+    node_clear(&machine->node);
+    machine->registered = false;
+    machine->truth = (Truth){.needed_since = machine->truth.needed_since};
+    api_node_changed(world, machine);
+}
+
+static void merge(StrMap *map, const StrMap *patch)
+{
+    FOR_EACH (pair, patch->pairs, patch->count) {
+        if (pair->value)
+            strmap_set(map, pair->key, pair->value);
+        else
+            strmap_remove(map, pair->key);
+    }
+}
+
+static void patch_node(Node *node, const NodePatch *patch)
+{
+    merge(&node->labels, &patch->labels);
+    merge(&node->annotations, &patch->annotations);
+    if (patch->cordon_edit != EDIT_KEEP)
+        node->unschedulable = patch->cordon_edit == EDIT_SET;
+    if (patch->taints_edit != EDIT_KEEP) {
+        strmap_clear(&node->taints);
+        node->taints = strmap_copy(&patch->taints);
+    }
+    if (patch->mark_edit != EDIT_KEEP) {
+        mark_clear(&node->mark);
+        node->mark = patch->mark_edit == EDIT_SET ? mark_copy(&patch->mark) : (Mark){0};
+    }
+    if (patch->history_edit != EDIT_KEEP)
+        node->history = patch->history;
+    if (patch->notice_edit != EDIT_KEEP)
+        node->notice = patch->notice_edit == EDIT_SET ? patch->notice : (Notice){0};
+}
+
+static Outcome write_node(World *world, Machine *machine, const NodePatch *patch)
+{
+    Node *node = &machine->node;
+    if (patch->version.text[0] && !id_equal(&patch->version, &node->version))
+        return OUTCOME_CONFLICT;
+    promises_on_patch(world, machine, patch);
+    patch_node(node, patch);
+    TRACE(world, machine, "node: %s, %s",
+          node->mark.state == RECORD_OK ? phase_name(node->mark.phase) : "unmarked",
+          node->unschedulable ? "cordoned" : "schedulable");
+    api_node_changed(world, machine);
+    return OUTCOME_DONE;
+}
+
+static Outcome write_lock(World *world, Machine *machine, const Lock *lock)
+{
+    if (!id_equal(&lock->version, &world->lock.version))
+        return OUTCOME_CONFLICT;
+    if (world->lock.unreadable && lock->slots_edited)
+        breach(world, machine, "P1: wrote over a lock that it cannot read");
+    FOR_EACH (slot, world->lock.slots, world->lock.count)
+        if (!slot->created && !lock_find(lock, slot->node, 0))
+            breach(world, machine, "P1: removed an operator's hold");
+    lock_clear(&world->lock);
+    world->lock = lock_copy(lock);
+    api_lock_changed(world);
+    return OUTCOME_DONE;
+}
+
+Outcome api_apply(World *world, Machine *machine, const Action *action)
+{
+    if (action->kind == ACTION_WRITE_LOCK)
+        return write_lock(world, machine, &action->lock);
+    if (action->kind == ACTION_READ_LOCK)
+        return OUTCOME_DONE;
+    if (!machine->registered)
+        return OUTCOME_MISSING;
+    if (action->kind == ACTION_WRITE_NODE || action->kind == ACTION_WRITE_NOTICE)
+        return write_node(world, machine, &action->patch);
+    if (action->kind == ACTION_PUBLISH) {
+        machine->node.condition = action->condition;
+        api_node_changed(world, machine);
+    }
+    return OUTCOME_DONE;
+}

@@ -1,0 +1,96 @@
+/* The machines and their kubelets. */
+#include "world.h"
+
+static void name_boot(Machine *machine)
+{
+    TEXT_FORMAT(machine->boot_id.text, "%s-boot-%d", machine->name, ++machine->boot);
+}
+
+void machine_set_sentinel(World *world, Machine *machine, bool standing)
+{
+    if (standing && !machine->sentinel)
+        machine->truth.needed_since = world->now;
+    machine->sentinel = standing;
+}
+
+void machine_create(World *world, Machine *machine)
+{
+    TEXT_FORMAT(machine->name, "n%td", machine - world->machines + 1);
+    name_boot(machine);
+    machine->pods = (int)between(world, 0, 3);
+    machine->runs_kured = world->weather.kured && chance(world, 500);
+    machine_set_sentinel(world, machine, chance(world, 850));
+    api_register(world, machine);
+    after(world, between(world, 0, 2 * SECONDS), machine, machine->runs_kured ? kured_tick : agent_start);
+}
+
+static void kubelet_reports(World *world, Machine *machine, Event *event)
+{
+    if (machine->power != POWER_UP || event->number != (unsigned)machine->boot || !machine->registered)
+        return;
+    machine->node.ready = true;
+    machine->node.boot_id = machine->boot_id;
+    api_node_changed(world, machine);
+}
+
+static void boot(World *world, Machine *machine, [[maybe_unused]] Event *event)
+{
+    if (machine->dead)
+        return;
+    name_boot(machine);
+    TRACE(world, machine, "boots");
+    machine->power = POWER_UP;
+    machine->inhibited = false;
+    machine_set_sentinel(world, machine, machine->sentinel && machine->sentinel_sticks);
+    after(world, between(world, 0, 5 * SECONDS), machine, kubelet_reports)->number = (unsigned)machine->boot;
+    after(world, between(world, 0, 5 * SECONDS), machine, agent_start);
+}
+
+void machine_go_down(World *world, Machine *machine, Event *event)
+{
+    if (machine->power == POWER_DOWN || (event && event->number != (unsigned)machine->boot))
+        return;
+    machine->power = POWER_DOWN;
+    machine->dead = machine->will_not_boot;
+    agent_stop(machine);
+    TRACE(world, machine, "goes down%s", machine->dead ? ", for good" : "");
+
+    /* In a quick reboot the Node stays Ready. */
+    Usec downtime = chance(world, 100) ? between(world, 1, 6) * MINUTES : between(world, 2, 40) * SECONDS;
+    if (machine->registered && (machine->dead || downtime > 20 * SECONDS)) {
+        machine->node.ready = false;
+        api_node_changed(world, machine);
+    }
+    after(world, downtime, machine, boot);
+}
+
+bool machine_ask_reboot(World *world, Machine *machine)
+{
+    /* A system that is shutting down may refuse anything. */
+    bool refused = machine->refuses_reboot || (machine->power == POWER_STOPPING && chance(world, 500));
+    bool happens = !refused && !machine->ignores_reboot && machine->power == POWER_UP;
+    TRACE(world, machine, "ASKS FOR THE REBOOT%s",
+          refused   ? ", and is refused"
+          : happens ? ""
+                    : ", to no effect");
+
+    Truth *truth = &machine->truth;
+    truth->requests++;
+    truth->request_failed = machine->power == POWER_UP && !happens;
+    if (happens) {
+        world->totals->reboots++;
+        machine->power = POWER_STOPPING;
+        truth->out = true;
+        truth->out_boot = machine->boot;
+        truth->reboots_for_this_sentinel += machine->sentinel;
+        const Slot *slot = api_slot_of(world, machine);
+        Usec created = machine->runs_kured && slot ? slot->created : machine->node.mark.cycle;
+        truth->written_off_at =
+            world->settings.lock_ttl ? created + world->settings.lock_ttl - SKEW_MAX : NEVER;
+        after(world, between(world, 0, chance(world, 200) ? 60 * SECONDS : 1 * SECONDS), machine,
+              machine_go_down)
+            ->number = (unsigned)machine->boot;
+    }
+    promises_on_request(world, machine);
+    return !refused;
+}

@@ -1,0 +1,66 @@
+/* sim [--first=SEED] [--count=N]   runs seeds, and prints the trace of the first that breaks a promise
+ * sim --replay=SEED                prints the trace of one */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "world.h"
+
+static bool read_number(const char *word, const char *flag, uint64_t *ret)
+{
+    char *end;
+    const char *digits = after_prefix(word, flag);
+    if (is_empty(digits))
+        return false;
+    *ret = strtoull(digits, &end, 10);
+    return !*end;
+}
+
+static void print_totals(const Totals *totals)
+{
+    const uint64_t *news = totals->news;
+    printf("%" PRId64 " simulated hours, %" PRIu64 " steps, %" PRIu64 " crashes, %" PRIu64 " other faults\n",
+           totals->time / HOURS, totals->steps, totals->crashes, totals->faults);
+    printf("%" PRIu64 " reboots, %" PRIu64 " cycles cancelled, %" PRIu64 " failed, %" PRIu64
+           " slots reclaimed, %" PRIu64 " halts, %" PRIu64 " loops stopped, %" PRIu64 " stalls\n",
+           totals->reboots, news[NEWS_CANCELLED], news[NEWS_FAILED], news[NEWS_SLOT_RECLAIMED],
+           news[NEWS_HALTED], news[NEWS_REBOOT_LOOP], news[NEWS_STALLED]);
+}
+
+/* Promises that hold because nothing happened would prove nothing. */
+static bool reached_everything(const Totals *totals)
+{
+    FOR_EACH (count, totals->news, NEWS_COUNT)
+        if (*count == 0)
+            return false;
+    return totals->reboots > 0;
+}
+
+int main(int argc, char **argv)
+{
+    uint64_t first = 1, count = 10000, replay = 0;
+    for (int i = 1; i < argc; i++)
+        if (!read_number(argv[i], "--first=", &first) && !read_number(argv[i], "--count=", &count) &&
+            !read_number(argv[i], "--replay=", &replay)) {
+            fprintf(stderr, "usage: sim [--first=SEED] [--count=N] | --replay=SEED\n");
+            return 2;
+        }
+
+    Totals totals = {0};
+    if (replay)
+        return world_run(replay, true, &totals) ? EXIT_SUCCESS : EXIT_FAILURE;
+
+    printf("seeds %" PRIu64 " to %" PRIu64 "\n", first, first + count - 1);
+    for (uint64_t seed = first; seed < first + count; seed++)
+        if (!world_run(seed, false, &totals)) {
+            world_run(seed, true, &totals);
+            printf("seed %" PRIu64 " failed; see it again with --replay=%" PRIu64 "\n", seed, seed);
+            return EXIT_FAILURE;
+        }
+    print_totals(&totals);
+    if (count >= 1000 && !reached_everything(&totals)) {
+        puts("some kind of event never happened");
+        return EXIT_FAILURE;
+    }
+    puts("every promise was kept");
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,224 @@
+/* Making a world from a seed, and running its events in order. */
+#include "world.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "calendar/calendar.h"
+
+/* 2026-01-01T00:00:00Z */
+#define MIDNIGHT (1767225600 * SECONDS)
+/* Two days, since a window may open only once in each. */
+#define SETTLES_WITHIN (50 * HOURS)
+#define EVENTS_MAX 2000000
+
+Usec between(World *world, Usec least, Usec most)
+{
+    world->random = world->random * 6364136223846793005U + 1442695040888963407U;
+    uint64_t bits = (world->random ^ (world->random >> 32)) * 0xd6e8feb86659fd93U;
+    return least + (Usec)((bits ^ (bits >> 32)) % (uint64_t)(most - least + 1));
+}
+
+bool chance(World *world, int per_thousand)
+{
+    return between(world, 0, 999) < per_thousand;
+}
+
+void trace_line(const World *world, const Machine *machine, const char *format, ...)
+{
+    char line[2048];
+    va_list args;
+    va_start(args, format);
+    text_vformat(line, sizeof(line), format, args);
+    va_end(args);
+    printf("%10.3f %-3s %s\n", (double)(world->now - world->start) / SECONDS, machine ? machine->name : "",
+           line);
+}
+
+Event *after(World *world, Usec delay, Machine *machine, void (*happen)(World *, Machine *, Event *))
+{
+    Event *event = xcalloc(1, sizeof(*event));
+    *event = (Event){.time = world->now + delay, .happen = happen, .machine = machine};
+
+    /* The soonest comes last. */
+    if (world->event_count % 64 == 0)
+        world->events = xreallocarray(world->events, world->event_count + 64, sizeof(*world->events));
+    size_t at = world->event_count++;
+    for (; at > 0 && world->events[at - 1]->time <= event->time; at--)
+        world->events[at] = world->events[at - 1];
+    world->events[at] = event;
+    return event;
+}
+
+static void event_free(Event *event)
+{
+    if (event->node)
+        node_clear(event->node);
+    if (event->lock)
+        lock_clear(event->lock);
+    if (event->action) {
+        free(event->action->holder);
+        lock_clear(&event->action->lock);
+        node_patch_clear(&event->action->patch);
+    }
+    free(event->node);
+    free(event->lock);
+    free(event->action);
+    free(event);
+}
+
+/* One in `odds` gets `value`. */
+static Usec sometimes(World *world, int odds, Usec value)
+{
+    return between(world, 1, odds) == 1 ? value : 0;
+}
+
+static Calendar *choose_calendar(World *world)
+{
+    Error err;
+    Calendar *calendar;
+    ASSERT(calendar_new("UTC", &calendar, &err) >= 0);
+    if (world->weather.calm || !chance(world, 200))
+        return calendar;
+    const char *const WINDOWS[] = {"00:00-00:02", "00:04-00:07", "00:20-23:00"};
+    FOR_EACH (window, WINDOWS, ARRAY_SIZE(WINDOWS))
+        ASSERT(calendar_add_window(calendar, *window, &err) >= 0);
+    if (chance(world, 20))
+        ASSERT(calendar_add_freeze(calendar, "2026-01-01", &err) >= 0);
+    return calendar;
+}
+
+static void choose_settings(World *world)
+{
+    static char *one_word[] = {"x", NULL};
+    const StrList some = {one_word, 1};
+    Settings *s = &world->settings;
+    *s = (Settings){.ds_name = "rota",
+                    .ds_namespace = "kube-system",
+                    .lock_annotation = "lock",
+                    .reboot_timeout = 4 * MINUTES,
+                    .max_consecutive_reboots = 3};
+    s->period = between(world, 20, 120) * SECONDS;
+    s->concurrency = chance(world, 500) ? 1 : (int)between(world, 2, 3);
+    s->lock_ttl = world->weather.calm ? 0 : sometimes(world, 4, between(world, 90, 300) * SECONDS);
+    s->lock_release_delay = sometimes(world, 4, between(world, 1, 200) * SECONDS);
+    s->max_failed_nodes = (int)between(world, 0, 2);
+    s->drain_delay = sometimes(world, 5, 10 * SECONDS);
+    s->reboot_delay = sometimes(world, 5, 10 * SECONDS);
+    s->drain_timeout = chance(world, 500) ? 40 * SECONDS : chance(world, 700) ? DRAIN_TIMEOUT_UNSET : 0;
+    s->force_reboot = chance(world, 150);
+    s->skip_drain = chance(world, 40);
+    s->volume_detach_timeout = sometimes(world, 8, 5 * SECONDS);
+    s->daemonset_ready_timeout = sometimes(world, 3, 30 * SECONDS);
+    s->stall_after = sometimes(world, 2, 2 * MINUTES);
+    s->reboot_method = chance(world, 200) ? REBOOT_COMMAND : REBOOT_SYSTEMD;
+    s->require_approval = chance(world, 100);
+    s->annotate_nodes = chance(world, 100);
+    s->exclude_from_load_balancers = chance(world, 100);
+    s->prefer_no_schedule_taint = chance(world, 100) ? TAINT : NULL;
+    s->topology_key = !world->weather.kured && chance(world, 150) ? ZONE_KEY : NULL;
+    s->max_unavailable.amount = (int)sometimes(world, 8, 2);
+    s->blocking_queries = chance(world, 200) ? some : (StrList){0};
+    s->blocking_pod_selectors = chance(world, 100) ? some : (StrList){0};
+    if (chance(world, 150))
+        s->pre_drain_hook.command = s->pre_reboot_hook.command = s->post_reboot_hook.command = some;
+    strmap_set(&s->pre_reboot_labels, LABEL, LABEL_DURING);
+    s->calendar = choose_calendar(world);
+}
+
+static void choose_weather(World *world)
+{
+    Weather *weather = &world->weather;
+    weather->calm = chance(world, 100);
+    weather->crash = (int)between(world, 0, 60);
+    if (weather->calm)
+        return;
+    weather->lost = (int)sometimes(world, 2, 60);
+    weather->late = (int)sometimes(world, 2, 40);
+    weather->meddling = (int)between(world, 0, 100);
+    weather->slow = chance(world, 200);
+    weather->stale = chance(world, 400);
+    weather->kured = chance(world, 150);
+}
+
+static void world_create(World *world)
+{
+    choose_weather(world);
+    choose_settings(world);
+    const Settings *s = &world->settings;
+    TRACE(world, NULL,
+          "seed %" PRIu64
+          ": concurrency %d, period %s, TTL %s, release delay %s, drain timeout %s, at most %d failed",
+          world->seed, s->concurrency, duration_text(s->period).text, duration_text(s->lock_ttl).text,
+          duration_text(s->lock_release_delay).text,
+          s->drain_timeout < 0 ? "unset" : duration_text(s->drain_timeout).text, s->max_failed_nodes);
+
+    api_lock_changed(world);
+    world->count = (size_t)between(world, 1, MACHINES_MAX);
+    FOR_EACH (machine, world->machines, world->count)
+        machine_create(world, machine);
+    after(world, between(world, 1, 6) * MINUTES * (chance(world, 100) ? 8 : 1), NULL, faults_heal);
+    after(world, 0, NULL, faults_continue);
+}
+
+static void world_clear(World *world)
+{
+    FOR_EACH (event, world->events, world->event_count)
+        event_free(*event);
+    free(world->events);
+    FOR_EACH (machine, world->machines, world->count) {
+        agent_stop(machine);
+        node_clear(&machine->node);
+    }
+    lock_clear(&world->lock);
+    strmap_clear(&world->settings.pre_reboot_labels);
+    calendar_free(world->settings.calendar);
+}
+
+static void advance(World *world)
+{
+    Machine *sleeper = NULL;
+    Usec next = world->event_count > 0 ? world->events[world->event_count - 1]->time : NEVER;
+    FOR_EACH (machine, world->machines, world->count)
+        if (machine->cycle && machine->wake_at < next) {
+            next = machine->wake_at;
+            sleeper = machine;
+        }
+    ASSERT(next != NEVER);
+    /* No two things happen in the same microsecond. */
+    world->now = usec_max(next, world->now + 1);
+    promises_observe(world);
+
+    if (sleeper) {
+        agent_step(world, sleeper);
+        return;
+    }
+    Event *event = world->events[--world->event_count];
+    if (!event->life || event->life == event->machine->life)
+        event->happen(world, event->machine, event);
+    event_free(event);
+}
+
+bool world_run(uint64_t seed, bool tracing, Totals *totals)
+{
+    CLEAR(world_clear)
+    World world = {.seed = seed,
+                   .random = seed * 0x9e3779b97f4a7c15U,
+                   .tracing = tracing,
+                   .totals = totals,
+                   .now = MIDNIGHT,
+                   .start = MIDNIGHT};
+    world_create(&world);
+
+    for (int events = 0; !world.breach[0]; events++) {
+        advance(&world);
+        const Machine *machine = NULL;
+        const char *unsettled = world.healed_at ? promises_unsettled(&world, &machine) : "the faults go on";
+        if (!unsettled)
+            break;
+        if (events > EVENTS_MAX || (world.healed_at && world.now > world.healed_at + SETTLES_WITHIN))
+            breach(&world, machine, "%s, long after the faults stopped", unsettled);
+    }
+    totals->time += world.now - world.start;
+    return !world.breach[0];
+}

@@ -1,0 +1,186 @@
+/* A simulated cluster: an API server, machines, and on each the shipped cycle or a model of kured.
+ * Everything follows from the seed. */
+#pragma once
+
+#include "base/text.h"
+#include "cycle/cycle.h"
+
+#define MACHINES_MAX 5
+#define LABEL "lb"
+#define LABEL_BEFORE "blue"
+#define LABEL_DURING "out"
+#define ZONE_KEY "zone"
+#define TAINT "pending"
+/* How far an agent's idea of the API server's time can be off. */
+#define SKEW_MAX (1 * SECONDS)
+
+typedef enum Power {
+    POWER_UP,
+    POWER_STOPPING,
+    POWER_DOWN,
+} Power;
+
+/* The parts of P2. */
+typedef enum Premise {
+    PREMISE_SLOT,
+    PREMISE_CORDONED,
+    PREMISE_DRAINED,
+    PREMISE_NEEDED,
+    PREMISE_UNINHIBITED,
+    PREMISE_ALLOWED,
+    PREMISE_COUNT,
+} Premise;
+
+/* What really happened, kept apart from anything that an agent can write. */
+typedef struct Truth {
+    bool out; /* Between an accepted reboot request and the restoration. */
+    int out_boot;
+    Usec written_off_at;
+    int requests;    /* In this cycle. */
+    int marked_boot; /* The boot in which a cycle last ended without a reboot. */
+    Usec cordoned_at;
+    bool operators_cordon, rotas_cordon;
+    bool request_failed, exhausted;
+    int failures;
+    Usec quiet_until;
+    int reboots_for_this_sentinel;
+    Usec needed_since;
+    Usec true_at[PREMISE_COUNT];
+} Truth;
+
+typedef struct Machine {
+    char name[8];
+    Power power;
+    int boot;
+    Id boot_id;
+    bool dead, will_not_boot;
+    bool sentinel, sentinel_sticks, sentinel_broken;
+    bool inhibited, refuses_reboot, ignores_reboot, budget_blocks, alert, hook_fails;
+    int pods;
+
+    bool registered;
+    Node node;
+    uint64_t node_version;
+
+    bool runs_kured, kured_in_cycle;
+    int kured_boot;
+    Usec kured_created;
+
+    Settings settings;
+    Cycle *cycle;
+    unsigned life; /* Changes with each start and end of the agent, which voids what was on its way. */
+    Usec wake_at, local_offset, skew;
+    unsigned tickets[CHECK_COUNT];
+    bool follows_node, follows_lock, evicting;
+    unsigned drain_number;
+    int evicted;
+    uint64_t node_seen, lock_seen;
+    Reason traced_reason;
+
+    Truth truth;
+} Machine;
+
+typedef struct World World;
+typedef struct Event Event;
+
+struct Event {
+    Usec time;
+    void (*happen)(World *world, Machine *machine, Event *event);
+    Machine *machine;
+    unsigned life; /* 0 if it happens whatever became of the agent. */
+
+    unsigned number, sender;
+    Check check;
+    ActionKind kind;
+    Outcome outcome;
+    bool unanswered;
+    uint64_t version;
+    Node *node;
+    Lock *lock;
+    Action *action;
+};
+
+/* What a run reached, to show that the faults hit something. */
+typedef struct Totals {
+    uint64_t steps, crashes, faults, reboots, news[NEWS_COUNT];
+    Usec time;
+} Totals;
+
+/* The chances are per thousand actions. */
+typedef struct Weather {
+    int crash, lost, late, meddling;
+    bool slow, stale;
+    bool calm; /* Nothing but crashes. */
+    bool kured;
+} Weather;
+
+struct World {
+    uint64_t seed, random;
+    bool tracing;
+    Totals *totals;
+    Usec now, start, healed_at;
+    char breach[1024];
+
+    Settings settings;
+    Weather weather;
+    Machine machines[MACHINES_MAX];
+    size_t count;
+    Lock lock;
+    uint64_t lock_version, last_version;
+    int last_uid;
+
+    Event **events;
+    size_t event_count;
+};
+
+/* world.c */
+/* Returns whether every promise was kept. */
+bool world_run(uint64_t seed, bool tracing, Totals *totals);
+Usec between(World *world, Usec least, Usec most);
+bool chance(World *world, int per_thousand);
+Event *after(World *world, Usec delay, Machine *machine, void (*happen)(World *, Machine *, Event *));
+PRINTF(3) void trace_line(const World *world, const Machine *machine, const char *format, ...);
+#define TRACE(world, machine, ...) ((world)->tracing ? trace_line(world, machine, __VA_ARGS__) : (void)0)
+
+/* api.c */
+void api_register(World *world, Machine *machine);
+void api_delete(World *world, Machine *machine);
+/* After an edit in place: a new version, and the watches hear of it. */
+void api_node_changed(World *world, Machine *machine);
+void api_lock_changed(World *world);
+Outcome api_apply(World *world, Machine *machine, const Action *action);
+Slot *api_slot_of(World *world, const Machine *machine);
+
+/* agents.c */
+void agent_start(World *world, Machine *machine, Event *event);
+void agent_stop(Machine *machine);
+void agent_crash(World *world, Machine *machine);
+void agent_step(World *world, Machine *machine);
+void agent_watch_node(World *world, Machine *machine);
+void agent_watch_lock(World *world, Machine *machine);
+void agent_pods_changed(World *world, Machine *machine);
+
+/* machines.c */
+void machine_create(World *world, Machine *machine);
+void machine_set_sentinel(World *world, Machine *machine, bool standing);
+/* Returns whether the request was accepted. */
+bool machine_ask_reboot(World *world, Machine *machine);
+void machine_go_down(World *world, Machine *machine, Event *event);
+
+/* kured.c */
+void kured_tick(World *world, Machine *machine, Event *event);
+
+/* faults.c */
+void fault_strike(World *world, Machine *machine);
+void faults_continue(World *world, Machine *machine, Event *event);
+void faults_heal(World *world, Machine *machine, Event *event);
+
+/* promises.c */
+PRINTF(3) void breach(World *world, const Machine *machine, const char *format, ...);
+/* Before each event. */
+void promises_observe(World *world);
+void promises_on_request(World *world, Machine *machine);
+/* Before the patch is applied. */
+void promises_on_patch(World *world, Machine *machine, const NodePatch *patch);
+/* What P6 and P3 still wait for, or NULL. */
+const char *promises_unsettled(World *world, const Machine **ret_machine);
