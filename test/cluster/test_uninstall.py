@@ -52,17 +52,16 @@ def test_uninstalling_fails_and_names_a_node_that_is_still_down(lab):
 
 
 @pytest.mark.parametrize("cordoned_before", [False, True])
-def test_restore_undoes_the_mark_of_a_node_whose_agent_is_gone(lab, cordoned_before):
+def test_restore_undoes_the_mark_after_an_uninstall_without_the_hook(lab, cordoned_before):
     node = lab.add_node(labels={"lb": "on"}, needs_reboot=True)
-    other = lab.add_node()
     node.cordon(cordoned_before)
     lab.apps.slow_pod("app", node.name)
-    # With no policy, the other node's pod has an operator's rights over Nodes.
-    lab.install({"admissionPolicy": {"create": False}}, **LABELS)
+    helm_install(lab)
     lab.apps.wait_for_eviction("app")
     node.stop_agent()
+    lab.helm("uninstall", "rota", "--no-hooks")
     assert node.labels["lb"] == "off"
 
-    done = other.rota("restore", node.name, "--ds-name=rota", f"--ds-namespace={lab.namespace}")
+    done = lab.laptop.rota("restore", node.name)
     assert done.returncode == 0, done.stderr
     assert (node.cordoned, node.marked, node.labels["lb"]) == (cordoned_before, False, "on")
