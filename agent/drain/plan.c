@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "records/keys.h"
 
 /* A pod that tolerates the cordon may be put straight back. Evicting it for ever would help nobody. */
 #define LATE_EVICTIONS_MAX 3
@@ -79,6 +80,10 @@ static ResidentState first_state(Plan *plan, const Pod *pod)
     bool own_daemonset =
         streq(pod->daemonset, settings->ds_name) && streq(pod->space, settings->ds_namespace);
     if (pod->mirror || streq(pod->uid, plan->own_pod_uid.text) || (own_daemonset && !pod->finished))
+        return RESIDENT_STAYS;
+
+    /* It has come to stop this drain, and may have no other node to run on. */
+    if (json_member(pod->labels, KEY_UNINSTALL_HOOK) && streq(pod->space, settings->ds_namespace))
         return RESIDENT_STAYS;
 
     if (pod->daemonset && !pod->finished) {

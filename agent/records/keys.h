@@ -27,4 +27,7 @@
 #define KEY_WITNESS "rota.reboot/witness"
 #define KEY_STALLED "rota.reboot/stalled"
 
+/* On a Pod, by the chart. */
+#define KEY_UNINSTALL_HOOK "rota.reboot/uninstall-hook"
+
 #define CONDITION_TYPE "RebootRequired"

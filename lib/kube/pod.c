@@ -10,6 +10,7 @@ bool pod_decode(const cJSON *json, Pod *ret)
         .space = json_string(metadata, "namespace"),
         .name = json_string(metadata, "name"),
         .uid = json_string(metadata, "uid"),
+        .labels = json_member(metadata, "labels"),
         .mirror = json_member(json_member(metadata, "annotations"), "kubernetes.io/config.mirror"),
         .finished = streq(phase, "Succeeded") || streq(phase, "Failed"),
         .container_id = json_string_or(cJSON_GetArrayItem(json_at(json, "status.containerStatuses"), 0),

@@ -9,6 +9,7 @@ typedef struct Pod {
     const char *space, *name, *uid;
     const char *controller_uid; /* NULL for a bare pod. */
     const char *daemonset;      /* The controller's name, if it is a DaemonSet. */
+    const cJSON *labels;        /* NULL if it has none. */
     bool mirror;
     Usec deletion_time; /* The end of its grace period, or 0. */
 

@@ -28,7 +28,7 @@ def test_uninstalling_in_mid_drain_leaves_the_node_as_it_was(lab, bystanders):
     lab.expects_denials = True  # Agents outlive their RBAC by a moment.
     lab.helm("uninstall", "rota")
     assert is_as_it_was(node)
-    assert (node.reboots, node.pods()) == (0, ["db"])
+    assert node.reboots == 0 and "db" in node.pods()
 
 
 def test_uninstalling_fails_and_names_a_node_that_is_still_down(lab):

@@ -13,18 +13,14 @@ metadata:
     helm.sh/hook-output-log-policy: hook-failed
 spec:
   backoffLimit: 0
-  # The drain that this pod is about to stop may evict it.
-  podFailurePolicy:
-    rules:
-      - action: Ignore
-        onPodConditions:
-          - type: DisruptionTarget
-            status: "True"
   template:
     metadata:
       {{- /* Without the selector's name, which the DaemonSet and the Service would match. */}}
       {{- $labels := merge (dict "app.kubernetes.io/name" (include "rota.uninstallName" .) "app.kubernetes.io/instance" .Release.Name) (.Values.podLabels | default dict) }}
-      labels: {{- include "rota.textMap" $labels | nindent 8 }}
+      labels:
+        {{- include "rota.textMap" $labels | nindent 8 }}
+        # Keeps the drain that this pod has come to stop from evicting it.
+        rota.reboot/uninstall-hook: "true"
     spec:
       {{- include "rota.podBasics" . | nindent 6 }}
       restartPolicy: Never
