@@ -163,8 +163,9 @@ void commit_reboot(Cycle *c, bool forced)
     if (!round->rechecked && c->now.local > round->verified + WRITES_QUICK_WITHIN) {
         *round =
             (Round){.started = c->now.local, .lock_written = true, .mark_written = true, .rechecked = true};
-        if (!verified(c, forced))
-            return;
+        c->lock_known = c->node_known = false;
+        know_node(c);
+        return;
     }
     if (!begin(c, ACTION_REBOOT))
         return;

@@ -80,11 +80,12 @@ static bool toggle_request(World *world, Machine *machine)
     return !machine->runs_kured && toggle_key(world, machine, KEY_REQUESTED);
 }
 
-/* A cordon on top of rota's own cannot be seen, and kured's entry knows only how things began. */
+/* A cordon on top of rota's own cannot be seen, and an entry in kured's form knows only how things
+ * stood when the slot was taken. */
 static bool toggle_cordon(World *world, Machine *machine)
 {
     Node *node = &machine->node;
-    if (world->weather.kured && (api_slot_of(world, machine) || machine->kured_in_cycle))
+    if (world->weather.kured && (needs_reboot(machine) || api_slot_of(world, machine) || machine->kured_in_cycle))
         return false;
     node->unschedulable = !node->unschedulable;
     machine->truth.operators_cordon = node->unschedulable && node->mark.cordon != CORDON_OURS;
@@ -260,6 +261,9 @@ static void operate(World *world, [[maybe_unused]] Machine *none, [[maybe_unused
             strmap_clear(&world->lock.failed);
             api_lock_changed(world);
         }
+        /* kured never frees the slot of a deleted node. */
+        if (world->now > world->healed_at + 10 * MINUTES && !machine->dead)
+            upgrade_from_kured(world, machine);
         if (machine->truth.operators_cordon && world->settings.max_unavailable.amount > 0 && ++cordoned > 1)
             toggle_cordon(world, machine);
     }

@@ -21,6 +21,7 @@ void machine_create(World *world, Machine *machine)
     machine->runs_kured = world->weather.kured && chance(world, 500);
     machine_set_sentinel(world, machine, chance(world, 850));
     api_register(world, machine);
+    machine->node.unschedulable = machine->truth.operators_cordon = chance(world, 100);
     after(world, between(world, 0, 2 * SECONDS), machine, machine->runs_kured ? kured_tick : agent_start);
 }
 

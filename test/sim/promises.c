@@ -19,7 +19,7 @@ void breach(World *world, const Machine *machine, const char *format, ...)
     TRACE(world, machine, "BREACH %s", world->breach);
 }
 
-static bool needs_reboot(const Machine *machine)
+bool needs_reboot(const Machine *machine)
 {
     return machine->sentinel || strmap_has(&machine->node.labels, KEY_REQUESTED);
 }

@@ -177,6 +177,7 @@ void faults_heal(World *world, Machine *machine, Event *event);
 
 /* promises.c */
 PRINTF(3) void breach(World *world, const Machine *machine, const char *format, ...);
+bool needs_reboot(const Machine *machine);
 /* Before each event. */
 void promises_observe(World *world);
 void promises_on_request(World *world, Machine *machine);
