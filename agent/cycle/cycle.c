@@ -15,7 +15,7 @@ static void run_marked(Cycle *c)
 
     if (!id_equal(&mark->boot_id, &c->boot_id))
         restore_node(c);
-    else if (c->turn.may_have_asked)
+    else if (may_have_asked(c))
         await_reboot(c);
     else
         drain_node(c);
@@ -36,8 +36,8 @@ static bool run_holding(Cycle *c, const Slot *slot)
     } else if (slot->rota == RECORD_ABSENT && !ended &&
                !(this_turn && (c->turn.claiming || c->turn.marked))) {
         finish_for_kured(c, slot);
-    } else if (this_turn && c->turn.asked && !ended &&
-               !local_time_reached(c, c->turn.asked + c->settings->reboot_timeout)) {
+    } else if (c->request.asked && slot->created == c->request.cycle && !ended &&
+               !local_time_reached(c, c->request.asked + c->settings->reboot_timeout)) {
         say(c, REASON_REBOOTING, "the mark was removed, but the reboot has been asked for");
     } else {
         return !cool_down(c, slot);

@@ -106,7 +106,7 @@ static bool wait_for_pods(Cycle *c)
              local_time_reached(c, stage_reached(c, &turn->refused_since) + REFUSED_FOR_AT_MOST))
         roll_back(c, ROLLBACK_FAILED, "the drain made no progress for %s: %s",
                   duration_text(REFUSED_FOR_AT_MOST).text, drain->detail);
-    else if (!turn->may_have_asked)
+    else if (!may_have_asked(c))
         say(c, REASON_DRAINING, "%s", drain->slow ? drain->detail : "evicting pods");
     return false;
 }
@@ -117,7 +117,7 @@ bool node_is_drained(Cycle *c, bool *ret_forced)
     if (!node_is_cordoned(c))
         return false;
     /* A pod that blocks may have landed just before the cordon. */
-    if (!c->turn.may_have_asked &&
+    if (!may_have_asked(c) &&
         !gate_still_open(c, CHECK_BLOCKING_PODS, stage_reached(c, &c->turn.after_cordon)))
         return false;
     if (c->settings->skip_drain)

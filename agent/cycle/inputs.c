@@ -39,9 +39,7 @@ void cycle_saw_node(Cycle *c, Node *node)
     if (id_equal(&old.uid, &c->node.uid)) {
         announce_changes(c, &old);
     } else if (c->node.mark.phase == PHASE_REBOOTING) {
-        enter_turn(c, c->node.mark.cycle);
-        c->turn.may_have_asked = true;
-        c->turn.requests_before = c->node.mark.requests;
+        c->request = (Request){.cycle = c->node.mark.cycle, .earlier = (int)usec_max(c->node.mark.requests, 1)};
     }
 }
 

@@ -7,8 +7,8 @@
 #define HELD_FOR_AT_MOST (30 * MINUTES)
 #define NEXT_ROUND_AFTER (2 * SECONDS)
 #define ROUND_GOOD_FOR (15 * SECONDS)
-/* Writes that take longer than this leave the checks before them in doubt. */
-#define WRITES_QUICK_WITHIN (250 * MILLISECONDS)
+/* If checks and writes take longer than this, the checks are made once more. */
+#define ROUND_QUICK_WITHIN (300 * MILLISECONDS)
 /* A command can fail because the shutdown that it began has cut it off. SIGTERM then follows at once. */
 #define FAILED_COMMAND_GRACE (5 * SECONDS)
 
@@ -17,7 +17,7 @@ static void hold_back(Cycle *c, const char *cause)
     Turn *turn = &c->turn;
     turn->round = (Round){.started = c->now.local + NEXT_ROUND_AFTER};
     local_time_reached(c, turn->round.started);
-    if (turn->may_have_asked)
+    if (may_have_asked(c))
         return;
     say(c, REASON_DRAINING, "the node is drained, but the reboot waits: %s", cause);
     if (local_time_reached(c, stage_reached(c, &turn->held_since) + HELD_FOR_AT_MOST))
@@ -90,15 +90,13 @@ static bool verified(Cycle *c, bool forced)
     /* First, because a command may take long, and the answers after it would go stale. */
     if (!node_has(&c->node, KEY_REQUESTED) && !passes(c, CHECK_SENTINEL))
         return false;
-    if (c->now.local > stage_reached(c, &round->verifying) + ROUND_GOOD_FOR) {
+    if (!round->sentinel_answered)
+        round->sentinel_answered = usec_max(c->answers[CHECK_SENTINEL].answered_at, round->started);
+    if (c->now.local > round->sentinel_answered + ROUND_GOOD_FOR) {
         hold_back(c, "the API server is too slow for the last checks to be trusted");
         return false;
     }
-    if (!control_plane_can_spare_node(c) || !(forced || passes(c, CHECK_DRAINED)) ||
-        !passes(c, CHECK_INHIBITORS))
-        return false;
-    stage_reached(c, &round->verified);
-    return true;
+    return control_plane_can_spare_node(c) && (forced || passes(c, CHECK_DRAINED)) && passes(c, CHECK_INHIBITORS);
 }
 
 /* The compare-and-swap proves that the slot was held all along, and so that everyone who takes one after a
@@ -128,7 +126,7 @@ static bool mark_committed(Cycle *c)
         Mark mark = mark_copy(&c->node.mark);
         mark.phase = PHASE_REBOOTING;
         mark.since = c->now.cluster;
-        mark.requests = c->turn.may_have_asked ? c->turn.requests_before + 1 : 1;
+        mark.requests = may_have_asked(c) ? c->request.earlier + 1 : 1;
         node_patch_set_mark(patch, mark);
         c->on_success = &c->turn.round.mark_written;
     } else if (refusal(c, ACTION_WRITE_NODE)) {
@@ -141,7 +139,7 @@ void commit_reboot(Cycle *c, bool forced)
 {
     Turn *turn = &c->turn;
     Round *round = &turn->round;
-    bool first = !turn->may_have_asked;
+    bool first = !may_have_asked(c);
     if (turn->given_up) {
         roll_back(c, ROLLBACK_FAILED, "the drained node was held back for %s: %s",
                   duration_text(HELD_FOR_AT_MOST).text, turn->held_by);
@@ -160,7 +158,7 @@ void commit_reboot(Cycle *c, bool forced)
     if ((first && !lock_committed(c)) || !mark_committed(c))
         return;
 
-    if (!round->rechecked && c->now.local > round->verified + WRITES_QUICK_WITHIN) {
+    if (!round->rechecked && c->now.local > round->sentinel_answered + ROUND_QUICK_WITHIN) {
         *round =
             (Round){.started = c->now.local, .lock_written = true, .mark_written = true, .rechecked = true};
         c->lock_known = c->node_known = false;
@@ -169,9 +167,7 @@ void commit_reboot(Cycle *c, bool forced)
     }
     if (!begin(c, ACTION_REBOOT))
         return;
-    turn->asked = c->now.local;
-    turn->asked_first = first;
-    turn->may_have_asked = true;
+    c->request = (Request){.cycle = turn->cycle, .earlier = first ? 0 : c->request.earlier, .asked = c->now.local};
     c->step.evict = false;
 }
 
@@ -180,7 +176,7 @@ static void ask_again(Cycle *c)
 {
     const Mark *mark = &c->node.mark;
     bool forced;
-    if (c->turn.requests_before < REQUESTS_MAX && !c->settings->dry_run && cycle_need(c) != VERDICT_NO &&
+    if (c->request.earlier < REQUESTS_MAX && !c->settings->dry_run && cycle_need(c) != VERDICT_NO &&
         window_is_open(c) && !mark_has_expired(mark, c->now.cluster)) {
         if (node_is_drained(c, &forced))
             commit_reboot(c, forced);
@@ -192,25 +188,25 @@ static void ask_again(Cycle *c)
 void await_reboot(Cycle *c)
 {
     const Settings *settings = c->settings;
-    Turn *turn = &c->turn;
-    const Retry *request = &c->retries[ACTION_REBOOT];
+    Request *request = &c->request;
+    const Retry *reply = &c->retries[ACTION_REBOOT];
 
     /* The refusal of a later request says nothing about an earlier one. */
-    if (turn->asked_first && request->outcome == OUTCOME_REFUSED) {
+    if (request->asked && request->earlier == 0 && reply->outcome == OUTCOME_REFUSED) {
         Usec grace = settings->reboot_method == REBOOT_COMMAND ? FAILED_COMMAND_GRACE : 0;
-        if (local_time_reached(c, stage_reached(c, &turn->refused) + grace))
-            abandon_reboot(c, "the reboot was refused: %s", request->detail);
+        if (local_time_reached(c, stage_reached(c, &request->refused) + grace))
+            abandon_reboot(c, "the reboot was refused: %s", reply->detail);
         return;
     }
     if (cluster_time_reached(c, c->node.mark.since + settings->reboot_timeout) &&
-        local_time_reached(c, turn->asked ? turn->asked + settings->reboot_timeout : 0)) {
+        local_time_reached(c, request->asked ? request->asked + settings->reboot_timeout : 0)) {
         abandon_reboot(c, "the node did not reboot within %s", duration_text(settings->reboot_timeout).text);
         return;
     }
 
-    if (turn->asked && request->outcome != OUTCOME_DONE)
+    if (request->asked && reply->outcome != OUTCOME_DONE)
         say(c, REASON_REBOOTING, "waiting for the reboot, which may or may not have been accepted: %s",
-            request->detail);
+            reply->detail);
     else
         say(c, REASON_REBOOTING, REBOOTING);
 
@@ -218,6 +214,6 @@ void await_reboot(Cycle *c)
     NodePatch *patch;
     if (!strmap_has(&c->node.labels, KEY_CYCLE) && (patch = begin_node_write(c, ACTION_WRITE_NODE)))
         node_patch_set_mark(patch, mark_copy(&c->node.mark));
-    if (!turn->asked)
+    if (!request->asked)
         ask_again(c);
 }

@@ -32,7 +32,7 @@ __attribute__((format(printf, 3, 0))) static void undo(Cycle *c, Rollback kind, 
 
 void roll_back(Cycle *c, Rollback kind, const char *format, ...)
 {
-    if (c->turn.may_have_asked) {
+    if (may_have_asked(c)) {
         c->step.evict = false;
         return;
     }

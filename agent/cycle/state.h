@@ -22,7 +22,7 @@ typedef struct Retry {
 
 /* One pass through the last checks and the two writes before a reboot request. */
 typedef struct Round {
-    Usec started, verifying, verified;
+    Usec started, sentinel_answered;
     bool lock_written, mark_written, rechecked;
 } Round;
 
@@ -38,14 +38,18 @@ typedef struct Turn {
     char held_by[400];
     int progress;
     Round round;
-    bool may_have_asked; /* For the reboot, in this process or an earlier one. */
-    int requests_before;
-    Usec asked, refused;
-    bool asked_first; /* No request can have come before this process's own. */
     Usec cooling;
     bool daemons_back;
     Phase stall_reported;
 } Turn;
+
+/* The latest cycle in which the reboot may have been asked for, by this process or an earlier one. It is
+ * no part of the turn, so that a stale Node of an older cycle cannot make the agent forget it. */
+typedef struct Request {
+    Usec cycle;  /* Cluster time. */
+    int earlier; /* How many requests earlier processes may have made. */
+    Usec asked, refused;
+} Request;
 
 typedef struct Wait {
     Usec since, look_at, go_at, going, passed;
@@ -93,6 +97,7 @@ struct Cycle {
     size_t news_count;
 
     Turn turn;
+    Request request;
     Wait wait;
     Census census;
     Witness witness;
@@ -139,6 +144,11 @@ bool know_node(Cycle *c);
 bool know_lock(Cycle *c);
 /* The same, and keeps the lock current from here on. */
 bool follow_lock(Cycle *c);
+
+static inline bool may_have_asked(const Cycle *c)
+{
+    return c->request.cycle && c->request.cycle == c->turn.cycle;
+}
 
 bool window_is_open(Cycle *c);
 /* Whether a census begun at `since` or later is at hand. If not, it gets taken. */

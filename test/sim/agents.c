@@ -136,6 +136,10 @@ static void on_reply(World *world, Machine *machine, Event *event)
         machine->follows_node = true;
         agent_watch_node(world, machine);
     }
+    if (event->outcome != OUTCOME_DONE) {
+        machine->truth.failed_call_before = machine->truth.failed_call_at;
+        machine->truth.failed_call_at = world->now;
+    }
     cycle_action_done(machine->cycle, event->outcome, "the request failed");
     machine->wake_at = world->now;
 }

@@ -83,7 +83,7 @@ bool machine_ask_reboot(World *world, Machine *machine)
         machine->power = POWER_STOPPING;
         truth->out = true;
         truth->out_boot = machine->boot;
-        truth->reboots_for_this_sentinel += machine->sentinel;
+        truth->reboots_for_this_sentinel += machine->sentinel && !strmap_has(&machine->node.labels, KEY_REQUESTED);
         const Slot *slot = api_slot_of(world, machine);
         Usec created = machine->runs_kured && slot ? slot->created : machine->node.mark.cycle;
         truth->written_off_at =

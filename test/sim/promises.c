@@ -116,6 +116,8 @@ static void check_p2(World *world, const Machine *machine)
         "a slot", "a cordon", "a drain", "a need", "leave from an inhibitor", "leave from an operator"};
     const Node *node = &machine->node;
     const Calendar *calendar = world->settings.calendar;
+    /* One failed request must not show, since the agent then checks again. */
+    bool slow = world->weather.slow || world->now < machine->truth.failed_call_before + SLOW_NETWORK_SLACK;
     if (node->mark.phase != PHASE_REBOOTING)
         breach(world, machine, "P2: it asks for a reboot that it has not committed to");
 
@@ -124,7 +126,7 @@ static void check_p2(World *world, const Machine *machine)
         if (node->mark.requests > 1 && (premise == PREMISE_SLOT || premise == PREMISE_ALLOWED))
             continue;
         if (world->now > machine->truth.true_at[premise] +
-                             (world->weather.slow ? SLOW_NETWORK_SLACK : QUICK_NETWORK_SLACK))
+                             (slow ? SLOW_NETWORK_SLACK : QUICK_NETWORK_SLACK))
             breach(world, machine, "P2: it asks for a reboot without %s", MISSING[premise]);
     }
     if (!calendar_is_open(calendar, world->now - SKEW_MAX) &&

@@ -46,6 +46,7 @@ typedef struct Truth {
     int reboots_for_this_sentinel;
     Usec needed_since;
     Usec true_at[PREMISE_COUNT];
+    Usec failed_call_at, failed_call_before;
 } Truth;
 
 typedef struct Machine {
