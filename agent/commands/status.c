@@ -95,7 +95,8 @@ static bool on_lock(const cJSON *object, void *userdata)
 
 static void on_lock_doubt(const char *problem, [[maybe_unused]] void *userdata)
 {
-    fprintf(stderr, "rota: cannot watch the lock: %s\n", problem);
+    if (problem)
+        fprintf(stderr, "rota: cannot watch the lock: %s\n", problem);
 }
 
 /* Ends only when the output does. */

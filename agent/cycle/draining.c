@@ -46,8 +46,10 @@ static bool ready_to_cordon(Cycle *c)
             duration_text(c->settings->drain_delay).text);
         return false;
     }
+    /* The last poll may be a whole period old, and a drain for nothing is what hurts. */
     Usec since = stage_reached(c, &c->turn.before_cordon) - GATES_FRESH_FOR;
-    return gate_still_open(c, CHECK_REBOOT_METHOD, since) && gate_still_open(c, CHECK_INHIBITORS, since) &&
+    return (node_has(&c->node, KEY_REQUESTED) || gate_still_open(c, CHECK_SENTINEL, since)) &&
+           gate_still_open(c, CHECK_REBOOT_METHOD, since) && gate_still_open(c, CHECK_INHIBITORS, since) &&
            gate_still_open(c, CHECK_BLOCKING_PODS, since);
 }
 

@@ -18,7 +18,7 @@ typedef struct KubeStreamRequest {
 
 /* A consistent list, page by page. */
 KubeStream *kube_list(Kube *kube, const KubeStreamRequest *request);
-/* Watches for some minutes, from `version`, or if that is NULL from the current state, which comes first. */
+/* Watches for some minutes, from `version`. With "0", the state comes first. */
 KubeStream *kube_watch(Kube *kube, const KubeStreamRequest *request, const char *version);
 /* No callback follows. Accepts NULL. */
 void kube_stream_cancel(KubeStream *stream);

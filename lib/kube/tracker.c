@@ -27,28 +27,38 @@ struct KubeTracker {
     int watch_failures;
 };
 
-/* Versions are compared only between answers that overlapped in time. A later question is always believed,
- * since versions go back when etcd is restored. */
-static bool show(KubeTracker *tracker, const cJSON *object, bool gone, uint64_t shown_before)
+/* 0 if it is no number. */
+static uint64_t version_of(const cJSON *object)
 {
     char *end;
     uint64_t version = strtoull(json_string_or(object, "metadata.resourceVersion", ""), &end, 10);
-    if (*end)
-        version = 0;
-    if (tracker->shown != shown_before && version && version <= tracker->version)
-        return true;
+    return *end ? 0 : version;
+}
+
+static bool is_old(const KubeTracker *tracker, const cJSON *object)
+{
+    return version_of(object) && version_of(object) <= tracker->version;
+}
+
+static bool show(KubeTracker *tracker, const cJSON *object, bool gone)
+{
     if (!tracker->request.on_object(gone ? NULL : object, tracker->request.userdata))
         return false;
     tracker->shown++;
     if (object)
-        tracker->version = version;
+        tracker->version = version_of(object);
     return true;
 }
 
 static bool on_event(const char *event, const cJSON *object, void *userdata)
 {
     KubeTracker *tracker = userdata;
-    return object && show(tracker, object, streq(event, "DELETED"), tracker->shown_before_watch);
+    if (!is_old(tracker, object))
+        return object && show(tracker, object, streq(event, "DELETED"));
+    /* A cache that lags, or versions that went back when etcd was restored. Only a read can tell. */
+    if (version_of(object) < tracker->version && tracker->shown == tracker->shown_before_watch)
+        tracker->request.on_doubt(NULL, tracker->request.userdata);
+    return true;
 }
 
 static void on_watch_end(const KubeReply *reply, void *userdata)
@@ -65,7 +75,7 @@ static void on_watch_end(const KubeReply *reply, void *userdata)
         tracker->request.on_doubt(reply->problem, tracker->request.userdata);
 }
 
-/* With no version to resume from there is none to expire, and no bookmark to wake up for. */
+/* Version 0 starts from the server's cached state: it cannot expire, and needs no bookmark to wake up for. */
 static void start_watch(void *userdata)
 {
     KubeTracker *tracker = userdata;
@@ -77,7 +87,7 @@ static void start_watch(void *userdata)
                                                      .on_object = on_event,
                                                      .on_done = on_watch_end,
                                                      .userdata = tracker},
-                                NULL);
+                                "0");
 }
 
 void kube_tracker_follow(KubeTracker *tracker, bool follow)
@@ -93,10 +103,11 @@ static void on_reply(const KubeReply *reply, void *userdata)
 {
     KubeTracker *tracker = userdata;
     const KubeReply unreadable = {.problem = "the API server's reply is not the object that was asked for"};
+    bool overtaken = tracker->shown != tracker->shown_before_call && is_old(tracker, reply->body);
     tracker->call = NULL;
     if (reply->status == 404)
-        show(tracker, NULL, true, tracker->shown_before_call);
-    else if (!reply->problem && !show(tracker, reply->body, false, tracker->shown_before_call))
+        show(tracker, NULL, true);
+    else if (!reply->problem && !overtaken && !show(tracker, reply->body, false))
         reply = &unreadable;
     tracker->request.on_reply(reply, tracker->request.userdata);
 }

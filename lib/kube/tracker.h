@@ -12,7 +12,7 @@ typedef struct KubeTrackerRequest {
     KubeView view;
     /* NULL says that it is gone. False rejects it as unreadable. May run inside libcurl. */
     bool (*on_object)(const cJSON *object, void *userdata);
-    /* The watch broke, and will be tried again. */
+    /* Changes may have been missed: the watch broke and will be tried again, or `problem` is NULL. */
     void (*on_doubt)(const char *problem, void *userdata);
     /* Ends a read or a patch, after on_object. */
     KubeReplyFn *on_reply;

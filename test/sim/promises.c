@@ -125,8 +125,7 @@ static void check_p2(World *world, const Machine *machine)
         /* After the commit, neither a lost slot nor an operator ends the phase. */
         if (node->mark.requests > 1 && (premise == PREMISE_SLOT || premise == PREMISE_ALLOWED))
             continue;
-        if (world->now > machine->truth.true_at[premise] +
-                             (slow ? SLOW_NETWORK_SLACK : QUICK_NETWORK_SLACK))
+        if (world->now > machine->truth.true_at[premise] + (slow ? SLOW_NETWORK_SLACK : QUICK_NETWORK_SLACK))
             breach(world, machine, "P2: it asks for a reboot without %s", MISSING[premise]);
     }
     if (!calendar_is_open(calendar, world->now - SKEW_MAX) &&
@@ -175,8 +174,8 @@ static void on_cycle_end(World *world, Machine *machine, const NodePatch *patch)
         machine->power != POWER_DOWN && id_equal(&machine->node.boot_id, &machine->node.mark.boot_id))
         breach(world, machine, "P4: it restores the node before the kubelet has reported the new boot");
 
-    bool drain_failed = strstr(patch->history.last_rollback, "the drain timed out") ||
-                        strstr(patch->history.last_rollback, "no progress");
+    bool drain_failed = after_prefix(patch->history.last_rollback, "the drain timed out") ||
+                        after_prefix(patch->history.last_rollback, "the drain made no progress");
     if (counted) {
         truth->failures = 0;
     } else if (truth->request_failed || drain_failed) {
