@@ -3,7 +3,6 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/loop.h"
-#include "kube/splitter.h"
 
 #define REQUEST_TIMEOUT (15 * SECONDS)
 #define TOKEN_SIZE_MAX ((size_t)64 * 1024)

@@ -5,6 +5,8 @@
 #include "http/client.h"
 
 #define KUBE_ACCOUNT_FOLDER "/var/run/secrets/kubernetes.io/serviceaccount"
+/* etcd stores no object over 1.5 MiB, and JSON takes about twice as much. */
+#define KUBE_OBJECT_SIZE_MAX ((size_t)4 * 1024 * 1024)
 #define KUBE_MERGE_PATCH "application/merge-patch+json"
 #define KUBE_STRATEGIC_PATCH "application/strategic-merge-patch+json"
 

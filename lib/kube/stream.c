@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/loop.h"
+#include "base/splitter.h"
 #include "kube/paths.h"
-#include "kube/splitter.h"
 
 #define PAGE_SIZE "500"
 #define PAGES_MAX 1000
@@ -35,7 +35,7 @@ void kube_stream_cancel(KubeStream *stream)
 static bool on_piece(const cJSON *piece, void *userdata)
 {
     KubeStream *stream = userdata;
-    if (stream->splitter.mode == SPLIT_LIST)
+    if (stream->splitter.arrays)
         return stream->request.on_object("ADDED", piece, stream->request.userdata);
 
     const char *event = json_string(piece, "type");
@@ -79,13 +79,13 @@ static void start_call(KubeStream *stream, char *path, Usec timeout, KubeReplyFn
     free(path);
 }
 
-static KubeStream *stream_new(Kube *kube, const KubeStreamRequest *request, SplitMode mode)
+static KubeStream *stream_new(Kube *kube, const KubeStreamRequest *request, const char *const *arrays)
 {
     KubeStream *stream = xcalloc(1, sizeof(*stream));
     *stream = (KubeStream){.kube = kube,
                            .request = *request,
                            .path = xstrdup(request->path),
-                           .splitter = {.mode = mode, .on_object = on_piece, .userdata = stream}};
+                           .splitter = {arrays, KUBE_OBJECT_SIZE_MAX, on_piece, stream}};
     return stream;
 }
 
@@ -117,7 +117,8 @@ static void on_page(const KubeReply *reply, void *userdata)
 
 KubeStream *kube_list(Kube *kube, const KubeStreamRequest *request)
 {
-    KubeStream *stream = stream_new(kube, request, SPLIT_LIST);
+    static const char *const ARRAYS[] = {"rows", "items", NULL};
+    KubeStream *stream = stream_new(kube, request, ARRAYS);
     request_page(stream, NULL);
     return stream;
 }
@@ -129,7 +130,7 @@ static void on_watch_end(const KubeReply *reply, void *userdata)
 
 KubeStream *kube_watch(Kube *kube, const KubeStreamRequest *request, const char *version)
 {
-    KubeStream *stream = stream_new(kube, request, SPLIT_EVENTS);
+    KubeStream *stream = stream_new(kube, request, NULL);
     Usec length = jittered(WATCH_LENGTH);
     char seconds[16];
     snprintf(seconds, sizeof(seconds), "%d", (int)(length / SECONDS));

@@ -1,5 +1,7 @@
 #include "prometheus/reply.h"
 
+#define NO_SERIES "the result is not a list of series"
+
 static void keep_name(Reply *reply, const char *text)
 {
     char name[sizeof(reply->names[0])];
@@ -45,34 +47,36 @@ static int keep_alert(Reply *reply, const cJSON *series, Error *err)
     return 0;
 }
 
-static int on_series(const cJSON *series, void *userdata, Error *err)
+static bool on_series(const cJSON *series, void *userdata)
 {
     Reply *reply = userdata;
     const cJSON *labels = json_member(series, "metric");
     if (!cJSON_IsObject(labels))
-        return error_set(err, -EBADMSG, "the result is not a list of series");
+        return false;
     if (reply->rules)
-        return keep_alert(reply, series, err);
+        return keep_alert(reply, series, &reply->failure) >= 0;
     keep_series(reply, labels);
-    return 0;
+    return true;
 }
 
 void reply_init(Reply *reply, const AlertRules *rules)
 {
-    *reply = (Reply){
-        .rules = rules,
-        .items = {"data.result", REPLY_SERIES_SIZE_MAX, on_series, reply},
-    };
+    static const char *const ARRAYS[] = {"data.result", NULL};
+    *reply = (Reply){.rules = rules, .splitter = {ARRAYS, REPLY_SERIES_SIZE_MAX, on_series, reply}};
 }
 
 void reply_clear(Reply *reply)
 {
-    json_items_clear(&reply->items);
+    splitter_clear(&reply->splitter);
 }
 
 bool reply_feed(Reply *reply, const char *bytes, size_t length)
 {
-    return !reply->failure.code && json_items_feed(&reply->items, bytes, length, &reply->failure) >= 0;
+    Error err;
+    if (!reply->failure.code && splitter_feed(&reply->splitter, bytes, length, &err) < 0 &&
+        !reply->failure.code)
+        error_fill(&reply->failure, err.code, NO_SERIES ": %s", err.text);
+    return !reply->failure.code;
 }
 
 /* Thanos and VictoriaMetrics answer "success" while a store is down. */
@@ -93,15 +97,14 @@ static int check_complete(const cJSON *root, Error *err)
 static int check_envelope(Reply *reply, Error *err)
 {
     CLEANUP(cJSON_Delete) cJSON *root = NULL;
-    if (json_items_finish(&reply->items, &root, err) < 0)
-        return error_wrap(err, "the reply cannot be read");
+    if (splitter_finish(&reply->splitter, &root, err) < 0)
+        return error_wrap(err, NO_SERIES);
     if (!streq(json_string(root, "status"), "success"))
         return error_set(err, -EIO, "%s",
                          json_string_or(root, "error", "the reply does not say \"success\""));
     const char *type = json_string(root, "data.resultType");
-    if (!cJSON_IsArray(json_at(root, "data.result")) ||
-        !(streq(type, "vector") || (!reply->rules && streq(type, "matrix"))))
-        return error_set(err, -EBADMSG, "the result is not a list of series");
+    if (!streq(type, "vector") && (reply->rules || !streq(type, "matrix")))
+        return error_set(err, -EBADMSG, NO_SERIES);
     return check_complete(root, err);
 }
 

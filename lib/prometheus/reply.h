@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/answer.h"
-#include "base/json_items.h"
+#include "base/splitter.h"
 #include "prometheus/filter.h"
 
 #define REPLY_NAMES_MAX 5
@@ -17,7 +17,7 @@ typedef struct AlertRules {
 
 typedef struct Reply {
     const AlertRules *rules;
-    JsonItems items;
+    Splitter splitter;
     /* Sorted and distinct. The one past the limit only shows that there are more. */
     char names[REPLY_NAMES_MAX + 1][128];
     size_t name_count;

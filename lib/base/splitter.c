@@ -1,4 +1,4 @@
-#include "kube/splitter.h"
+#include "base/splitter.h"
 
 #include <ctype.h>
 
@@ -32,12 +32,27 @@ static bool scan(Splitter *splitter, char byte)
     return !splitter->in_string;
 }
 
-static bool opens_items(const Buffer *envelope)
+/* How many brackets are open between two objects. */
+static int depth_between(const Splitter *splitter)
 {
-    static const char *const KEYS[] = {"\"items\":[", "\"rows\":["};
-    FOR_EACH (key, KEYS, ARRAY_SIZE(KEYS))
-        if (envelope->length >= strlen(*key) && streq(envelope->data + envelope->length - strlen(*key), *key))
+    if (!splitter->arrays)
+        return 0;
+    int depth = 2;
+    for (const char *at = splitter->arrays[0]; *at; at++)
+        depth += *at == '.';
+    return depth;
+}
+
+static bool opens_items(const Splitter *splitter)
+{
+    const Buffer *envelope = &splitter->envelope;
+    for (const char *const *path = splitter->arrays; *path; path++) {
+        const char *dot = strrchr(*path, '.');
+        CLEANUP(free) char *opening = xasprintf("\"%s\":[", dot ? dot + 1 : *path);
+        if (envelope->length >= strlen(opening) &&
+            streq(envelope->data + envelope->length - strlen(opening), opening))
             return true;
+    }
     return false;
 }
 
@@ -45,7 +60,7 @@ static bool opens_items(const Buffer *envelope)
 static int take_between(Splitter *splitter, char byte, Error *err)
 {
     bool bare = scan(splitter, byte);
-    bool among_objects = splitter->mode == SPLIT_EVENTS || splitter->in_items;
+    bool among_objects = !splitter->arrays || splitter->in_items;
     if (bare && (isspace((unsigned char)byte) || (splitter->in_items && byte == ',')))
         return 0;
     if (among_objects && byte == '{') {
@@ -57,7 +72,8 @@ static int take_between(Splitter *splitter, char byte, Error *err)
         return error_set(err, -EBADMSG, "the reply holds something other than JSON objects");
 
     buffer_add(&splitter->envelope, &byte, 1);
-    splitter->in_items = bare && splitter->depth == 2 && opens_items(&splitter->envelope);
+    splitter->in_items =
+        bare && byte == '[' && splitter->depth == depth_between(splitter) && opens_items(splitter);
     if (splitter->envelope.length > ENVELOPE_SIZE_MAX)
         return error_set(err, -E2BIG, "the reply has over %zu bytes beside its items", ENVELOPE_SIZE_MAX);
     return 0;
@@ -65,7 +81,7 @@ static int take_between(Splitter *splitter, char byte, Error *err)
 
 int splitter_feed(Splitter *splitter, const char *bytes, size_t length, Error *err)
 {
-    int outside = splitter->mode == SPLIT_LIST ? 2 : 0, r = 0;
+    int outside = depth_between(splitter), r = 0;
     for (size_t at = 0; at < length && r >= 0;) {
         if (!splitter->in_object) {
             r = take_between(splitter, bytes[at++], err);
@@ -74,9 +90,9 @@ int splitter_feed(Splitter *splitter, const char *bytes, size_t length, Error *e
         size_t start = at;
         while (at < length && splitter->depth > outside)
             scan(splitter, bytes[at++]);
-        if (splitter->object.length + (at - start) > KUBE_OBJECT_SIZE_MAX)
+        if (splitter->object.length + (at - start) > splitter->object_size_max)
             return error_set(err, -E2BIG, "an object in the reply is larger than %zu bytes",
-                             KUBE_OBJECT_SIZE_MAX);
+                             splitter->object_size_max);
         buffer_add(&splitter->object, bytes + start, at - start);
         splitter->in_object = splitter->depth > outside;
         if (!splitter->in_object)
@@ -91,7 +107,9 @@ int splitter_finish(Splitter *splitter, cJSON **ret_envelope, Error *err)
     if (json_parse(buffer_text(&splitter->envelope), splitter->envelope.length, &envelope, err) < 0)
         return error_wrap(err, "the list is incomplete");
     /* Taking anything else for an empty list would make a full node look drained. */
-    const cJSON *items = json_member(envelope, json_member(envelope, "rows") ? "rows" : "items");
+    const cJSON *items = NULL;
+    for (const char *const *path = splitter->arrays; *path && !items; path++)
+        items = json_at(envelope, *path);
     if (!cJSON_IsNull(items) && !(cJSON_IsArray(items) && !items->child))
         return error_set(err, -EBADMSG, "the reply is no list");
     *ret_envelope = TAKE(envelope);
@@ -102,6 +120,8 @@ void splitter_clear(Splitter *splitter)
 {
     buffer_clear(&splitter->object);
     buffer_clear(&splitter->envelope);
-    *splitter =
-        (Splitter){.mode = splitter->mode, .on_object = splitter->on_object, .userdata = splitter->userdata};
+    *splitter = (Splitter){.arrays = splitter->arrays,
+                           .object_size_max = splitter->object_size_max,
+                           .on_object = splitter->on_object,
+                           .userdata = splitter->userdata};
 }

@@ -5,17 +5,12 @@
 #include "base/json.h"
 #include "base/text.h"
 
-/* etcd stores no object over 1.5 MiB, and JSON takes about twice as much. */
-#define KUBE_OBJECT_SIZE_MAX ((size_t)4 * 1024 * 1024)
-
-typedef enum SplitMode {
-    SPLIT_EVENTS, /* A watch: objects one after another. */
-    SPLIT_LIST,   /* One object, whose arrays "items" and "rows" hold the others. */
-} SplitMode;
-
-/* Starts zeroed but for the first three. */
+/* Starts zeroed but for the first four. */
 typedef struct Splitter {
-    SplitMode mode;
+    /* The reply is one object, and the array at one of these dotted paths holds the others. The paths are
+     * equally deep, and NULL ends them. Without any, the reply is objects one after another. */
+    const char *const *arrays;
+    size_t object_size_max;
     /* False ends the stream. */
     bool (*on_object)(const cJSON *object, void *userdata);
     void *userdata;
