@@ -61,6 +61,7 @@ endif()
 if(ROTA_TESTS)
     add_subdirectory(test/unit)
     add_subdirectory(test/sim)
+    add_subdirectory(test/drivers)
 endif()
 
 include(packaging/install.cmake)

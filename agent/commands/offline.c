@@ -2,22 +2,23 @@
 
 #include <unistd.h>
 
+#include "commands/commands.h"
 #include "options/options.h"
 
 int offline_refuse(const Error *err)
 {
     fprintf(stderr, "rota: %s\n", err->text);
-    return 2;
+    return EXIT_USAGE;
 }
 
-Settings *offline_settings(int argc, char **argv, const char *usage, int *ret_status)
+Settings *offline_settings(int argc, char **argv, int *ret_status)
 {
     Error err;
     Settings *settings = NULL;
     int r = settings_parse(argc, argv, environ, &settings, &err);
     *ret_status = r < 0 ? offline_refuse(&err) : 0;
     if (r == OPTIONS_HELP)
-        printf("%s\n\"rota --help\" lists the flags.\n", usage);
+        options_print_help(stdout);
     if (r == OPTIONS_VERSION)
         puts("rota " ROTA_VERSION);
     for (size_t i = 0; settings && i < settings->warnings.count; i++)

@@ -4,7 +4,7 @@
 #include "options/settings.h"
 
 /* Gives the settings after printing their warnings. Or gives NULL and the exit status, after printing
- * `usage`, the version or the error. */
-Settings *offline_settings(int argc, char **argv, const char *usage, int *ret_status);
+ * the help, the version or the error. */
+Settings *offline_settings(int argc, char **argv, int *ret_status);
 /* Prints the error and gives the exit status of a bad flag. */
 int offline_refuse(const Error *err);

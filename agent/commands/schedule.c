@@ -10,10 +10,6 @@
 
 #define WINDOWS_SHOWN 5
 
-static const char USAGE[] =
-    "Usage: rota schedule [FLAGS] [--at=2026-01-02T03:04:05Z]\n\n"
-    "Prints \"open\" or \"closed\" for now or for that time, then the next windows.\n";
-
 /* Copies the arguments other than --at to `flags`. */
 static int take_time(int argc, char **argv, StrList *flags, Usec *time, Error *err)
 {
@@ -67,7 +63,7 @@ int command_schedule(int argc, char **argv)
 
     int status;
     CLEANUP(settings_free)
-    Settings *settings = offline_settings((int)flags.count, flags.items, USAGE, &status);
+    Settings *settings = offline_settings((int)flags.count, flags.items, &status);
     if (settings)
         print_schedule(settings->calendar, time);
     return status;
