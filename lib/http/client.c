@@ -5,6 +5,7 @@
 
 #include "base/loop.h"
 #include "base/text.h"
+#include "http/environment.h"
 
 #define CONNECT_TIMEOUT (10 * SECONDS)
 #define IDLE_CONNECTIONS_MAX 12L
@@ -228,6 +229,8 @@ HttpCall *http_start(HttpClient *client, const HttpRequest *request)
     curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, request->unix_socket);
     if (request->body)
         curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, request->body);
+    if (!request->unix_socket)
+        http_apply_environment(easy, request->url);
     if (request->ca_file)
         trust_only(easy, request->ca_file);
 

@@ -10,6 +10,7 @@
 
 #include "base/loop.h"
 #include "base/text.h"
+#include "http/environment.h"
 
 struct MailCall {
     /* The thread's, until it is joined. */
@@ -142,8 +143,8 @@ static void set_limits(MailCall *call, Usec timeout)
     curl_easy_setopt(easy, CURLOPT_XFERINFODATA, call);
 }
 
-MailCall *mail_start(const char *url, const MailRoute *route, const char *text, const char *ca_file,
-                     Usec timeout, MailFn *done, void *userdata)
+MailCall *mail_start(const char *url, const MailRoute *route, const char *text, Usec timeout, MailFn *done,
+                     void *userdata)
 {
     MailCall *call = xcalloc(1, sizeof(*call));
     call->easy = must(curl_easy_init());
@@ -156,8 +157,7 @@ MailCall *mail_start(const char *url, const MailRoute *route, const char *text, 
     curl_easy_setopt(call->easy, CURLOPT_URL, url);
     set_route(call, route);
     set_limits(call, timeout);
-    if (ca_file)
-        curl_easy_setopt(call->easy, CURLOPT_CAINFO, ca_file);
+    http_apply_environment(call->easy, url);
     curl_easy_setopt(call->easy, CURLOPT_UPLOAD, 1L);
     curl_easy_setopt(call->easy, CURLOPT_READDATA, call->text);
 

@@ -24,9 +24,9 @@ typedef struct MailCall MailCall;
 /* `failure` is NULL if the server took the mail. `lasting` says that another try is no use. */
 typedef void MailFn(const char *failure, bool lasting, void *userdata);
 
-/* `url` is smtp://HOST:PORT/OUR-NAME or smtps://. `text` must outlive the call, and `ca_file` may be NULL.
+/* `url` is smtp://HOST:PORT/OUR-NAME or smtps://. `text` must outlive the call.
  * `done` runs once, from the loop; the call is gone by then. libcurl must be initialised. */
-MailCall *mail_start(const char *url, const MailRoute *route, const char *text, const char *ca_file,
-                     Usec timeout, MailFn *done, void *userdata);
+MailCall *mail_start(const char *url, const MailRoute *route, const char *text, Usec timeout, MailFn *done,
+                     void *userdata);
 /* No callback follows. It may wait a second or two for the thread. Accepts NULL. */
 void mail_cancel(MailCall *call);

@@ -165,25 +165,12 @@ static void on_mail_done(const char *failure, bool lasting, void *userdata)
     end_attempt(line, failure, lasting ? NEVER : 0);
 }
 
-/* Go programs take more authorities from this variable, and libcurl does not. */
-static const char *extra_ca_file(void)
-{
-    const char *path = getenv("SSL_CERT_FILE");
-    return is_empty(path) ? NULL : path;
-}
-
-static void trust_extra_cas(CURL *easy, [[maybe_unused]] void *userdata)
-{
-    if (extra_ca_file())
-        curl_easy_setopt(easy, CURLOPT_CAINFO, extra_ca_file());
-}
-
 static void start_attempt(Line *line, const Request *request)
 {
     line->attempts++;
     if (request->mail) {
-        line->mail = mail_start(request->url.data, request->mail, request->body.data, extra_ca_file(),
-                                NOTIFY_TIMEOUT, on_mail_done, line);
+        line->mail = mail_start(request->url.data, request->mail, request->body.data, NOTIFY_TIMEOUT,
+                                on_mail_done, line);
         return;
     }
     HttpRequest http = {
@@ -192,7 +179,6 @@ static void start_attempt(Line *line, const Request *request)
         .headers = &request->headers,
         .body = request->body.data,
         .timeout = NOTIFY_TIMEOUT,
-        .configure = trust_extra_cas,
         .on_data = on_http_data,
         .on_done = on_http_done,
         .userdata = line,
