@@ -1,0 +1,219 @@
+import re
+
+import pytest
+
+# Those of kured 1.23.0.
+KURED_DEFAULTS = {
+    "alert-filter-match-only": "false",
+    "alert-filter-regexp": "",
+    "alert-firing-only": "false",
+    "annotate-nodes": "false",
+    "blocking-pod-selector": "",
+    "concurrency": "1",
+    "drain-delay": "0",
+    "drain-grace-period": "-1",
+    "drain-pod-selector": "",
+    "drain-timeout": "0",
+    "ds-name": "kured",
+    "ds-namespace": "kube-system",
+    "end-time": "23:59:59",
+    "force-reboot": "false",
+    "lock-annotation": "weave.works/kured-node-lock",
+    "lock-release-delay": "0",
+    "lock-ttl": "0",
+    "log-format": "text",
+    "message-template-drain": "Draining node %s",
+    "message-template-reboot": "Rebooting node %s",
+    "message-template-uncordon": "Node %s rebooted & uncordoned successfully!",
+    "metrics-host": "",
+    "metrics-port": "8080",
+    "node-id": "",
+    "notify-url": "",
+    "period": "1h",
+    "post-reboot-node-labels": "",
+    "pre-reboot-node-labels": "",
+    "prefer-no-schedule-taint": "",
+    "prometheus-url": "",
+    "reboot-command": "/bin/systemctl reboot",
+    "reboot-days": "su,mo,tu,we,th,fr,sa",
+    "reboot-delay": "0",
+    "reboot-method": "command",
+    "reboot-sentinel": "/var/run/reboot-required",
+    "reboot-sentinel-command": "",
+    "reboot-signal": "39",
+    "skip-wait-for-delete-timeout": "0",
+    "slack-channel": "",
+    "slack-hook-url": "",
+    "slack-username": "kured",
+    "start-time": "0:00",
+    "time-zone": "UTC",
+}
+
+
+def values(done):
+    return dict(re.findall(r"^--([a-z-]+)=(.*?)(?: +# \w+)?$", done.stdout, re.MULTILINE))
+
+
+def test_the_defaults_are_kureds_but_for_four(rota):
+    ours = values(rota("config"))
+    assert {name: ours[name] for name, value in KURED_DEFAULTS.items() if ours[name] != value} == {
+        "period": "1m",
+        "reboot-method": "systemd",
+        "drain-timeout": "",
+        "slack-username": "",
+    }
+
+
+def test_every_flag_of_kured_is_taken_as_a_flag_and_as_a_variable(rota):
+    given = {name: value for name, value in KURED_DEFAULTS.items() if value}
+    variables = {f"KURED_{name.upper().replace('-', '_')}": value for name, value in given.items()}
+    as_flags = values(rota("config", *(f"--{name}={value}" for name, value in given.items())))
+    assert as_flags == values(rota("config", **variables))
+    assert given.items() <= as_flags.items()
+
+
+def test_each_value_says_where_it_comes_from(rota):
+    flags = ["--period", "2m", "--concurrency=2", "--reboot-command=reboot", "--reboot-days=mo, tu"]
+    done = rota("config", *flags, KURED_PERIOD="3m", KURED_REBOOT_DAYS="sa")
+    assert {
+        "--period=3m # KURED_PERIOD",
+        "--concurrency=2",
+        "--reboot-method=command # implied",
+        "--reboot-days=mo,tu,sa # KURED_REBOOT_DAYS",
+        "--lock-ttl=0 # default",
+    } <= {" ".join(line.split()) for line in done.stdout.splitlines()}
+    assert done.stderr == ""
+
+
+def test_secrets_are_hidden(rota):
+    done = rota(
+        "config",
+        "--prometheus-url=https://ann:hunter2@prometheus:9090/?token=hunter2",
+        "--prometheus-header=X-Key: hunter2",
+        "--slack-hook-url=https://hooks.slack.com/services/A/B/hunter2",
+        "--pre-drain-hook=https://ops/hunter2",
+        "--pre-reboot-hook=curl -u ann:hunter2 ops",
+        KURED_NOTIFY_URL="'ifttt://hunter2?events=a'\ndiscord://hunter2@1",
+    )
+    assert "hunter2" not in done.stdout + done.stderr
+    assert {
+        "prometheus-url": "https://(hidden)@prometheus:9090/(hidden)",
+        "prometheus-header": "X-Key: (hidden)",
+        "pre-reboot-hook": "curl (hidden)",
+        "notify-url": "discord://(hidden)",
+    }.items() <= values(done).items()
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [
+        ("--period=60", "needs a unit"),
+        ("--period=0", "less than"),
+        ("--period=", "not a duration"),
+        ("--period", "missing"),
+        ("--lock-ttl=-1h", "less than"),
+        ("--concurrency=0", "between 1 and"),
+        ("--concurrency=1.5", "whole number"),
+        ("--concurrency=08", "whole number"),
+        ("--metrics-port=99999999999999999999", "between"),
+        ("--force-reboot=yes", "neither true nor false"),
+        ("--reboot-method=kexec", "systemd, command, signal"),
+        ("--max-unavailable=0", "no node could ever"),
+        ("--max-unavailable=101%", "percentage"),
+        ("--reboot-days=funday", "not a day"),
+        ("--reboot-days=", "empty"),
+        ("--start-time=25:00", "not a time of day"),
+        ("--time-zone=Mars/Olympus", "not a time zone"),
+        ("--window=mon 1-5", "minutes"),
+        ("--freeze=24.12.2026", "not a date"),
+        ("--reboot-command=sh -c 'x", "never closed"),
+        ("--reboot-sentinel-command=# x", "no program"),
+        ("--node-id=Worker", "not a name"),
+        ("--ds-namespace=a.b", "not a namespace"),
+        ("--lock-annotation=rota.reboot/paused", "keeps for itself"),
+        ("--topology-key=a b", "not a key"),
+        ("--prefer-no-schedule-taint=a=b:NoSchedule", "key alone"),
+        ("--pre-reboot-node-labels=a", "not key=value"),
+        ("--pre-reboot-node-labels=a=b c", "not a label's value"),
+        ("--post-reboot-node-labels=rota.reboot/hold=true", "keeps for itself"),
+        ("--blocking-pod-selector=a in b", "parentheses"),
+        ("--blocking-pod-selector=", "block for ever"),
+        ("--alert-filter-regexp=(a", "parenthesis"),
+        ("--message-template-drain=%n", "not understood"),
+        ("--blocking-query=" + "x" * 8193, "longer than 8192"),
+        ("--freeze=" + "12-24," * 129, "more than 128"),
+        ("--prometheus-url=hunter2:9090", "http://"),
+        ("--prometheus-url=http://ann:hunter2@host:port", "cannot be read"),
+        ("--prometheus-header=hunter2", "colon"),
+        ("--prometheus-header=A: hunter2\nB: c", "line break"),
+        ("--pre-drain-hook=htps://ops/hunter2", "http://"),
+        ("--slack-hook-url=hunter2", "http://"),
+        ("--notify-url=hunter2", "scheme"),
+        ("--notify-url=slak://hunter2", "is not one of bark"),
+        ("--notify-url=https://host/hunter2", "generic+https"),
+        ("--notify-url=https://evilhooks.slack.com/hunter2", "generic+https"),
+        ("--notify-url=slack://hunter2/B", "three parts"),
+        ("--notify-url=slack://A/B/C?colour=hunter2", '"colour" is not one of'),
+        ("--notify-url=ntfy://ann:pass?hunter2@host/t", "is not one of"),
+        ("--notify-url=ntfy://host/t?title=hunter2%0AX:+y", "line break"),
+        ("--notify-url=ntfy://host/t?priority=hunter2", "must be one of"),
+        ("--notify-url=gotify:///hunter2", "no host"),
+        ("--notify-url=gotify://host/hunter2?priority=high", "whole number"),
+        ("--notify-url=generic://host/hunter2%", "%25"),
+        ("--notify-url=generic://host/hunter2?method=GET+/x", "method"),
+        ("--notify-url=telegram://1:hunter2@telegram", "chats is missing"),
+        ("--notify-url=smtp://ann:hunter2@host/?from=a@b", "missing"),
+        ("--notify-url=smtp:///?from=a@b&to=c@d", "URL"),
+        ("--notify-url=smtp://host/?from=a@b&to=c@d%0D%0ADATA", "bare address"),
+    ],
+    ids=lambda value: value[:50],
+)
+def test_a_bad_value_is_refused_with_its_flag_and_a_good_one(rota, flag, cause):
+    name = flag.split("=")[0]
+    done = rota("config", flag, status=2)
+    assert done.stdout == "" and "hunter2" not in done.stderr
+    assert re.fullmatch(
+        f"rota: {name}: .*{re.escape(cause)}.*; for example {name}=.+\n", done.stderr
+    ), done.stderr
+
+
+def test_a_bad_variable_is_named(rota):
+    done = rota("config", status=2, KURED_LOCK_TTL="1d")
+    assert done.stderr.startswith("rota: --lock-ttl (from KURED_LOCK_TTL): ")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--force-reboot", "false"], 'kured reads "--force-reboot false" as true'),
+        (["--prometheus-header", "Key:", "hunter2"], "--prometheus-header is followed by a stray"),
+        (["--notify-ur=hunter2"], "unknown flag --notify-ur; did you mean --notify-url?"),
+        (["-period=1m"], "did you mean --period?"),
+        (["--notify-url hunter2"], "--notify-url and its value are one argument"),
+        (["--verbosity"], "unknown flag --verbosity; --help"),
+        (["--", "--dry-run"], "nothing may follow"),
+        (["--window=sat", "--start-time=2am"], "--window and --start-time cannot"),
+        (["--start-time=3am", "--end-time=03:00"], "--start-time and --end-time are the same"),
+        (["--sentinel-preset=rhel", "--reboot-sentinel-command=true"], "--sentinel-preset and"),
+        (["--blocking-query=up"], "--blocking-query needs --prometheus-url"),
+        (["--prometheus-url=http://a:hunter2@p", "--prometheus-token-file=/t"], "one login"),
+        (["--notify-url=logger://"] * 17, "more than 16"),
+    ],
+)
+def test_a_bad_command_line_is_refused(rota, arguments, cause):
+    done = rota("config", *arguments, status=2)
+    assert cause in done.stderr and "hunter2" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--alert-firing-only"],
+        ["--reboot-command=reboot", "--reboot-method=signal"],
+        ["--slack-hook-url=https://hooks.slack.com/services/A/B/C", "--notify-url=logger://"],
+        ["--lock-ttl=5m", "--lock-release-delay=10m"],
+        ["--alert-filter-regexp=", "--prometheus-url=http://p"],
+    ],
+)
+def test_a_pointless_flag_that_kured_takes_is_only_a_warning(rota, flags):
+    assert rota("config", *flags).stderr.startswith(f"rota: warning: {flags[0].split('=')[0]} ")
