@@ -85,7 +85,8 @@ static unsigned health(Buffer *body, [[maybe_unused]] void *userdata)
 static unsigned readiness(Buffer *body, void *userdata)
 {
     const Daemon *daemon = userdata;
-    if (daemon->node_read && daemon->lock_read)
+    /* Past its commit, a cycle has no use for the lock until it ends. */
+    if (daemon->node_read && (daemon->lock_read || node_is_marked(cycle_node(daemon->cycle))))
         return health(body, NULL);
     const char *trouble = daemon->troubles[daemon->node_read ? ACTION_READ_LOCK : ACTION_READ_NODE].text;
     buffer_printf(body, "%s\n", trouble[0] ? trouble : "starting");
