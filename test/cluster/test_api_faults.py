@@ -148,7 +148,7 @@ def test_a_lock_write_that_lands_late_is_released(lab, node):
     node.require_reboot()
     wait_for("the write", lambda: rule.hits)
     node.sentinel.unlink()
-    node.wait_for_reason("NotRequired")
+    wait_for("the agent to see that", lambda: node.metric("kured_reboot_required") == 0)
     node.proxy.heal()
     stays("no lock", lambda: lab.lock() is None)
 

@@ -60,6 +60,7 @@ def test_a_percentage_lets_a_small_cluster_go(lab):
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 def test_only_a_slots_winner_lists_nodes_and_it_pages(lab):
     holder, *waiters = lab.add_nodes(3)
     for number in range(600):

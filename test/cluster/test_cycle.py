@@ -14,6 +14,7 @@ from cluster.checks import (
 from lab import records, stays, wait_for
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "reaches"), [("systemd", "logind"), ("command", "command"), ("signal", "signal")]
 )

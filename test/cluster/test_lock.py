@@ -1,6 +1,7 @@
 """The lock when it is wiped, expires, is left behind, or is shared with kured and operators."""
 
 import json
+from datetime import datetime
 
 import pytest
 
@@ -132,9 +133,9 @@ def test_a_reboot_that_succeeds_resets_the_count_of_failed_nodes(lab):
     assert records.FAILED_NODES not in lab.annotations()
 
 
-def rota_entry(node):
+def rota_entry(node, age=0):
     ours = {"v": 1, "phase": "draining", "bootID": node.host.boot_id}
-    entry = records.kured_entry(node.name)
+    entry = records.kured_entry(node.name, age=age)
     entry["metadata"]["rota"] = {**ours, "nodeUID": node.get()["metadata"]["uid"]}
     return entry
 
@@ -143,11 +144,12 @@ def rota_entry(node):
 def test_the_entry_of_an_unmarked_node_is_reclaimed_after_two_minutes(lab):
     silent, waiter = lab.add_node(agent=False), lab.add_node()
     lab.install()
-    lab.set_lock(rota_entry(silent))
-    start_waiting(waiter)
+    entry = rota_entry(silent, age=100)
+    lab.set_lock(entry)
+    waiter.require_reboot()
 
-    stays("waiting", lambda: not waiter.requests, seconds=100)
     assert_reboots_safely(waiter)
+    assert waiter.requests[0].at - datetime.fromisoformat(entry["created"]).timestamp() > 119
 
 
 def test_an_own_entry_without_a_mark_is_only_released(lab):

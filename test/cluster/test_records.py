@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cluster.checks import assert_gated, assert_reboots_safely
+from cluster.checks import assert_waits, assert_reboots_safely
 from lab import records, stays, wait_for
 
 GARBAGE = [
@@ -35,7 +35,7 @@ def test_an_unreadable_lock_blocks_and_is_left_alone(lab, node):
     for text in GARBAGE:
         lab.set_lock(text)
         node.start_agent()
-        assert_gated(lab, node, "Blocked", "lock")
+        assert_waits(lab, node, "Blocked", "lock")
         assert lab.lock() == text
     lab.set_lock(None)
     assert_reboots_safely(node)

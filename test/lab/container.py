@@ -4,7 +4,6 @@ import base64
 import dataclasses
 import re
 import signal
-import subprocess
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -138,6 +137,7 @@ class Container:
     ) -> None:
         self.files = files
         self.ended_by_lab = False
+        self._exited = threading.Event()
         spec = files.container
         command = [*spec.get("command", ["/usr/bin/rota"]), *spec.get("args", [])]
         self._plan = plan = Plan(
@@ -159,6 +159,7 @@ class Container:
 
         def await_exit() -> None:
             self.sandbox.wait()
+            self._exited.set()
             on_exit()
 
         threading.Thread(target=await_exit, daemon=True).start()
@@ -170,12 +171,13 @@ class Container:
     def stop(self) -> None:
         """SIGTERM, and time to exit: that is when LeakSanitizer looks."""
         self.ended_by_lab = True
-        self.sandbox.send(signal.SIGTERM)
-        try:
-            self.sandbox.wait(timeout=30)
-        except subprocess.TimeoutExpired:
-            self.sandbox.kill()
-            raise AssertionError(f"{self._plan.argv[0]} did not exit on SIGTERM") from None
+        # The kernel drops a signal to a PID 1 that has not reached main yet.
+        for _ in range(30):
+            self.sandbox.send(signal.SIGTERM)
+            if self._exited.wait(1):
+                return
+        self.sandbox.kill()
+        raise AssertionError(f"{self._plan.argv[0]} did not exit on SIGTERM")
 
     def kill(self) -> None:
         self.ended_by_lab = True
