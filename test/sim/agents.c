@@ -167,6 +167,8 @@ static void on_request(World *world, Machine *machine, Event *event)
     Outcome outcome = !about_peers ? api_apply(world, machine, action)
                       : answered   ? show_peers(world, machine, action)
                                    : OUTCOME_UNKNOWN;
+    if (action->kind == ACTION_WRITE_LOCK && outcome == OUTCOME_DONE)
+        machine->truth.predecessor_wrote_last = event->sender != machine->life && machine->cycle;
     if (!answered)
         return;
 

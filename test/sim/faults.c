@@ -85,7 +85,8 @@ static bool toggle_request(World *world, Machine *machine)
 static bool toggle_cordon(World *world, Machine *machine)
 {
     Node *node = &machine->node;
-    if (world->weather.kured && (needs_reboot(machine) || api_slot_of(world, machine) || machine->kured_in_cycle))
+    bool about_to_start = needs_reboot(machine) && !world->healed_at;
+    if (world->weather.kured && (about_to_start || api_slot_of(world, machine) || machine->kured_in_cycle))
         return false;
     node->unschedulable = !node->unschedulable;
     machine->truth.operators_cordon = node->unschedulable && node->mark.cordon != CORDON_OURS;

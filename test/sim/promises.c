@@ -176,9 +176,7 @@ static void on_cycle_end(World *world, Machine *machine, const NodePatch *patch)
 
     bool drain_failed = after_prefix(patch->history.last_rollback, "the drain timed out") ||
                         after_prefix(patch->history.last_rollback, "the drain made no progress");
-    if (counted) {
-        truth->failures = 0;
-    } else if (truth->request_failed || drain_failed) {
+    if (!counted && (truth->request_failed || drain_failed)) {
         /* Less what a late write and two skewed clocks can take off it. */
         Usec back_off = usec_doubled(usec_max(1 * MINUTES, settings->period), truth->failures++, 6 * HOURS);
         truth->quiet_until =
@@ -196,6 +194,8 @@ void promises_on_patch(World *world, Machine *machine, const NodePatch *patch)
     if (patch->mark_edit == EDIT_REMOVE)
         on_cycle_end(world, machine, patch);
 
+    if (patch->history_edit == EDIT_SET && patch->history.last_reboot != node->history.last_reboot)
+        truth->failures = 0;
     if (patch->cordon_edit == EDIT_SET) {
         truth->rotas_cordon |= !node->unschedulable;
         truth->cordoned_at = truth->cordoned_at ? truth->cordoned_at : world->now;
@@ -221,7 +221,8 @@ const char *promises_unsettled(World *world, const Machine **ret_machine)
             return "P3: it is not restored";
         if (node->taints.count > 0 || strmap_has(&node->annotations, KEY_KURED_IN_PROGRESS))
             return "P3: it still carries the notice";
-        if (api_slot_of(world, machine))
+        /* An idle agent cannot know of that one. It holds nobody up, since the next waiter frees it. */
+        if (api_slot_of(world, machine) && !machine->truth.predecessor_wrote_last)
             return "P3: it still holds a slot";
     }
     return NULL;

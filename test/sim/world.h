@@ -41,6 +41,7 @@ typedef struct Truth {
     Usec cordoned_at;
     bool operators_cordon, rotas_cordon;
     bool request_failed, exhausted;
+    bool predecessor_wrote_last; /* To the lock, by a write that outlived its process. */
     int failures;
     Usec quiet_until;
     int reboots_for_this_sentinel;
