@@ -10,6 +10,10 @@ from lab.records import entries
 # kured's privileges and permissions, under rota's chart.
 MIXED = {"rbac": {"allowKured": True}, "containerSecurityContext": {"privileged": True}}
 TTL_NANOSECONDS = 200 * 86400 * 10**9
+# kured sleeps for 30 to 90 s at each start, and a cycle has two starts.
+KURED_PATIENCE = 300
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -32,12 +36,10 @@ def add_kured_node(lab, kured, **options):
     return node
 
 
-def finish_kured_cycle(node):
-    """kured looks at its lock up to 90 s after it starts."""
-    node.wait_until_done(timeout=240)
+def wait_for_kured(node):
+    wait_for("kured to wake", lambda: node.log_lines("Reboot not required"), KURED_PATIENCE)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("concurrency", [1, 2])
 def test_a_mixed_fleet_shares_one_lock(lab, kured, concurrency):
     nodes = [add_kured_node(lab, kured), lab.add_node(), add_kured_node(lab, kured), lab.add_node()]
@@ -47,13 +49,12 @@ def test_a_mixed_fleet_shares_one_lock(lab, kured, concurrency):
     lab.install(MIXED, reboot_method="signal", concurrency=concurrency)
 
     for node in nodes:
-        node.wait_until_done(timeout=400)
+        node.wait_until_done(timeout=2 * KURED_PATIENCE)
     assert all(request.was_safe for node in nodes for request in node.requests)
     assert lab.timeline.most_cordoned() == lab.timeline.most_holders() == concurrency
     assert not any(node.cordoned for node in nodes)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("concurrency", [1, 2])
 def test_kured_reads_a_lock_with_a_ttl_of_200_days(lab, kured, concurrency):
     ours = lab.add_nodes(concurrency, needs_reboot=True)
@@ -65,12 +66,13 @@ def test_kured_reads_a_lock_with_a_ttl_of_200_days(lab, kured, concurrency):
         node.wait_for_cordon()
     assert [json.dumps(e["TTL"]) for e in entries(lab.lock())] == [str(TTL_NANOSECONDS)] * len(ours)
 
+    wait_for_kured(theirs)
     theirs.require_reboot()
     theirs.wait_for_log("Lock already held")
     assert not theirs.cordoned
     for node in ours:
         lab.apps.remove_pod(node.name)
-    finish_kured_cycle(theirs)
+    theirs.wait_until_done(timeout=KURED_PATIENCE)
     assert not theirs.log_lines("unmarshal")
 
 
@@ -87,9 +89,11 @@ def upgrade(lab, values_option):
 
 @pytest.mark.parametrize("values_option", ["--reset-then-reuse-values", "--reuse-values"])
 def test_an_upgrade_finishes_the_cycle_that_kured_began(lab, kured_chart, values_option):
-    down, waiting = lab.add_node(needs_reboot=True), lab.add_node()
+    down, waiting = lab.add_nodes(2)
     down.comes_back = False
     install_kured(lab, kured_chart)
+    wait_for_kured(down)
+    down.require_reboot()
     down.wait_until_down()
     before = lab.api.get(lab.daemonset_path)["metadata"]["uid"], lab.lock()
 
@@ -108,9 +112,11 @@ def test_an_upgrade_finishes_the_cycle_that_kured_began(lab, kured_chart, values
 
 
 def test_an_upgrade_in_mid_drain_reboots_the_node_once(lab, kured_chart):
-    node = lab.add_node(needs_reboot=True)
+    node = lab.add_node()
     lab.apps.slow_pod("app", node.name)
     install_kured(lab, kured_chart)
+    wait_for_kured(node)
+    node.require_reboot()
     lab.apps.wait_for_eviction("app")
 
     upgrade(lab, "--reset-then-reuse-values")
@@ -121,9 +127,8 @@ def test_an_upgrade_in_mid_drain_reboots_the_node_once(lab, kured_chart):
     assert (node.cordoned, node.labels["s"]) == (False, "done")
 
 
-@pytest.mark.slow
 def test_the_way_back(lab, kured_chart):
-    node = lab.add_node(needs_reboot=False)
+    node = lab.add_node()
     install_kured(lab, kured_chart)
     upgrade(lab, "--reset-then-reuse-values")
     node.wait_for_reason("NotRequired")
@@ -135,5 +140,5 @@ def test_the_way_back(lab, kured_chart):
         lambda: node.agent.files.pod["spec"]["containers"][0]["image"].count("kured"),
     )
     node.require_reboot()
-    finish_kured_cycle(node)
+    node.wait_until_done(timeout=KURED_PATIENCE)
     assert (node.cordoned, node.labels["s"]) == (False, "done")
