@@ -1,0 +1,178 @@
+/* The waits that are too long for a cluster test, on one node whose every request succeeds at once. */
+#include "unit.h"
+
+#include "base/text.h"
+#include "calendar/calendar.h"
+#include "cycle/cycle.h"
+
+#define START (1767225600 * SECONDS)
+
+typedef struct Bench {
+    Settings settings;
+    Cycle *cycle;
+    Usec now;
+    Node node;
+    Lock lock;
+    DrainReport drain;
+    Check failing; /* Says no once the node is cordoned. CHECK_COUNT for none. */
+    int reboots;
+} Bench;
+
+static int set_up(void **state)
+{
+    Error err;
+    Bench *bench = *state = xcalloc(1, sizeof(*bench));
+    *bench = (Bench){
+        .settings = {.node_id = "n1",
+                     .period = 1 * MINUTES,
+                     .concurrency = 1,
+                     .max_failed_nodes = 1,
+                     .max_consecutive_reboots = 3,
+                     .drain_timeout = DRAIN_TIMEOUT_UNSET,
+                     .reboot_timeout = 30 * MINUTES},
+        .now = START,
+        .node = {.name = xstrdup("n1"), .uid = {"u1"}, .version = {"1"}, .ready = true, .boot_id = {"b1"}},
+        .drain = {.empty = true},
+        .failing = CHECK_COUNT,
+    };
+    bench->cycle = cycle_new(&bench->settings, "b1", 1);
+    return calendar_new("UTC", &bench->settings.calendar, &err);
+}
+
+static int tear_down(void **state)
+{
+    Bench *bench = *state;
+    cycle_free(bench->cycle);
+    node_clear(&bench->node);
+    lock_clear(&bench->lock);
+    calendar_free(bench->settings.calendar);
+    free(bench);
+    return 0;
+}
+
+static void perform(Bench *bench, const Action *action)
+{
+    Node *node = &bench->node;
+    const NodePatch *patch = &action->patch;
+    bench->reboots += action->kind == ACTION_REBOOT;
+    if (action->kind == ACTION_WRITE_LOCK) {
+        lock_clear(&bench->lock);
+        bench->lock = lock_copy(&action->lock);
+    }
+    if (action->kind == ACTION_PUBLISH)
+        node->condition = action->condition;
+    if (patch->mark_edit != EDIT_KEEP) {
+        mark_clear(&node->mark);
+        node->mark = mark_copy(&patch->mark);
+        strmap_remove(&node->labels, KEY_CYCLE);
+        if (patch->mark_edit == EDIT_SET)
+            strmap_set(&node->labels, KEY_CYCLE, "set");
+    }
+    if (patch->history_edit == EDIT_SET)
+        node->history = patch->history;
+    if (patch->cordon_edit != EDIT_KEEP)
+        node->unschedulable = patch->cordon_edit == EDIT_SET;
+
+    Node seen_node = node_copy(node);
+    Lock seen_lock = lock_copy(&bench->lock);
+    cycle_saw_node(bench->cycle, &seen_node);
+    cycle_saw_lock(bench->cycle, &seen_lock);
+    cycle_action_done(bench->cycle, OUTCOME_DONE, "");
+}
+
+static void run_for(Bench *bench, Usec duration)
+{
+    for (Usec end = bench->now + duration; bench->now < end;) {
+        cycle_saw_drain(bench->cycle, &bench->drain);
+        const Step *step = cycle_step(bench->cycle, (Instant){bench->now, bench->now});
+        Usec next = step->action ? 0 : usec_min(step->wake_at, end);
+        for (Check check = 0; check < CHECK_COUNT; check++)
+            if (step->tickets[check]) {
+                cycle_answer(bench->cycle, check,
+                             check == bench->failing && bench->node.unschedulable ? VERDICT_NO : VERDICT_YES,
+                             "");
+                next = 0;
+            }
+        if (step->action)
+            perform(bench, step->action);
+        bench->now = usec_max(next, bench->now + 1);
+    }
+}
+
+static void expect_rollback_after(Bench *bench, Usec duration, const char *cause)
+{
+    run_for(bench, duration - 5 * SECONDS);
+    assert_true(bench->node.unschedulable);
+    run_for(bench, 10 * SECONDS);
+    assert_false(bench->node.unschedulable);
+    assert_int_equal(bench->lock.count, 0);
+    assert_int_equal(cycle_status(bench->cycle)->reason, REASON_BACKING_OFF);
+    assert_contains(cycle_status(bench->cycle)->message, cause);
+}
+
+TEST(a_drain_refused_for_30_minutes_is_rolled_back_and_never_forced)
+{
+    Bench *bench = *state;
+    bench->settings.force_reboot = true;
+    bench->drain = (DrainReport){.refused = true, .detail = "a budget"};
+    run_for(bench, 20 * MINUTES);
+    bench->drain.progress++;
+    expect_rollback_after(bench, 30 * MINUTES, "no progress for 30m: a budget");
+    assert_int_equal(bench->reboots, 0);
+}
+
+TEST(a_drain_timeout_of_0_waits_for_ever)
+{
+    Bench *bench = *state;
+    bench->settings.drain_timeout = 0;
+    bench->drain = (DrainReport){.refused = true, .detail = "a budget"};
+    run_for(bench, 10 * DAYS);
+    assert_int_equal(bench->node.mark.phase, PHASE_DRAINING);
+    assert_int_equal(bench->node.history.failed_cycles, 0);
+}
+
+TEST(a_pod_that_is_slow_to_stop_is_no_refusal)
+{
+    Bench *bench = *state;
+    bench->drain = (DrainReport){.detail = "a long grace period"};
+    run_for(bench, 5 * HOURS);
+    assert_int_equal(bench->node.history.failed_cycles, 0);
+    bench->drain = (DrainReport){.empty = true};
+    run_for(bench, 1 * SECONDS);
+    assert_int_equal(bench->reboots, 1);
+}
+
+TEST(an_inhibitor_keeps_a_drained_node_for_30_minutes)
+{
+    Bench *bench = *state;
+    bench->failing = CHECK_INHIBITORS;
+    expect_rollback_after(bench, 30 * MINUTES, "held back for 30m");
+    assert_int_equal(bench->reboots, 0);
+}
+
+TEST(back_off_doubles_up_to_six_hours)
+{
+    static const int MINUTES_OF_BACK_OFF[] = {1, 2, 4, 8, 16, 32, 64, 128, 256, 360, 360};
+    Bench *bench = *state;
+    FOR_EACH (minutes, MINUTES_OF_BACK_OFF, ARRAY_SIZE(MINUTES_OF_BACK_OFF)) {
+        int reboots = bench->reboots;
+        expect_rollback_after(bench, 30 * MINUTES, "did not reboot within 30m");
+        assert_int_equal(bench->reboots, reboots + 1);
+        Usec left = bench->node.history.next_try - bench->now;
+        assert_in_range(left, *minutes * MINUTES - 10 * SECONDS, *minutes * MINUTES);
+        run_for(bench, left);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(a_drain_refused_for_30_minutes_is_rolled_back_and_never_forced,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_drain_timeout_of_0_waits_for_ever, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_pod_that_is_slow_to_stop_is_no_refusal, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(an_inhibitor_keeps_a_drained_node_for_30_minutes, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(back_off_doubles_up_to_six_hours, set_up, tear_down),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

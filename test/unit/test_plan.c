@@ -1,0 +1,91 @@
+#include "unit.h"
+
+#include "base/text.h"
+#include "drain/plan.h"
+
+static const Settings SETTINGS = {
+    .ds_name = "rota", .ds_namespace = "kube-system", .skip_wait_for_delete_timeout = 10};
+static const Instant NOW = {1000 * SECONDS, 1000 * SECONDS};
+
+static void list_one(Plan *plan, const Pod *pod)
+{
+    plan_begin_list(plan);
+    assert_true(plan_saw_pod(plan, pod));
+    plan_end_list(plan);
+}
+
+static DrainReport report(Plan *plan)
+{
+    Usec wake_at = NEVER;
+    return plan_report(plan, NOW, &wake_at);
+}
+
+TEST(pods_that_stay)
+{
+    static const struct {
+        Pod pod;
+        bool stays;
+    } CASES[] = {
+        {{"default", "bare", "u"}, false},
+        {{"default", "mirror", "u", .mirror = true}, true},
+        {{"default", "this-agent", "own"}, true},
+        {{"kube-system", "next-agent", "u", .daemonset = "rota"}, true},
+        {{"default", "finished-daemon", "u", .daemonset = "logs", .finished = true}, false},
+        {{"default", "just-deleted", "u", .deletion_time = 990 * SECONDS}, false},
+        {{"default", "long-deleted", "u", .deletion_time = 989 * SECONDS}, true},
+    };
+    FOR_EACH (test, CASES, ARRAY_SIZE(CASES)) {
+        CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS, .own_pod_uid = {"own"}};
+        assert_false(report(&plan).empty);
+        list_one(&plan, &test->pod);
+        assert_int_equal(report(&plan).empty, test->stays);
+    }
+}
+
+TEST(a_daemon_goes_only_if_its_daemonset_has)
+{
+    for (int exists = 0; exists <= 1; exists++) {
+        CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS};
+        list_one(&plan, &(Pod){"default", "daemon", "u", .daemonset = "logs"});
+        assert_false(plan_is_sure(&plan));
+        assert_false(report(&plan).empty);
+        plan_saw_daemonset(&plan, plan_find(&plan, "u"), exists);
+        assert_int_equal(report(&plan).empty, exists);
+    }
+}
+
+TEST(a_pod_that_is_put_straight_back_is_not_evicted_for_ever)
+{
+    static const char *const UIDS[] = {"a", "b", "c", "d", "e"};
+    CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS};
+    FOR_EACH (uid, UIDS, ARRAY_SIZE(UIDS)) {
+        list_one(&plan, &(Pod){"default", *uid, *uid, .controller_uid = "owner"});
+        assert_int_equal(report(&plan).empty, streq(*uid, "e"));
+    }
+    assert_int_equal(report(&plan).progress, 1);
+}
+
+TEST(the_report_keeps_to_one_refused_pod)
+{
+    CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS};
+    assert_true(plan_saw_pod(&plan, &(Pod){"default", "first", "1"}) &&
+                plan_saw_pod(&plan, &(Pod){"default", "second", "2"}));
+    plan_end_list(&plan);
+    assert_false(report(&plan).slow);
+    plan_refused(plan_find(&plan, "2"), "a budget", NEVER);
+    assert_true(report(&plan).refused);
+    plan_refused(plan_find(&plan, "1"), "a budget", NEVER);
+    DrainReport last = report(&plan);
+    assert_string_equal(last.detail, "waiting for pod default/second: a budget");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(pods_that_stay),
+        cmocka_unit_test(a_daemon_goes_only_if_its_daemonset_has),
+        cmocka_unit_test(a_pod_that_is_put_straight_back_is_not_evicted_for_ever),
+        cmocka_unit_test(the_report_keeps_to_one_refused_pod),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,217 @@
+#include "unit.h"
+
+#include "base/text.h"
+#include "records/lock.h"
+#include "records/node_patch.h"
+
+#define ANNOTATION "weave.works/kured-node-lock"
+#define KURED_ENTRY                                                                                        \
+    "{\"nodeID\":\"k\",\"metadata\":{\"unschedulable\":true},\"created\":\"2026-01-02T03:04:05.123456789+" \
+    "01:00\",\"TTL\":17280000000000001,\"extra\":[1.50]}"
+
+static cJSON *object_with(const char *key, const char *value)
+{
+    cJSON *object = json_new_object();
+    cJSON *metadata = json_ensure_object(object, "metadata");
+    json_add_string(metadata, "name", "n1");
+    json_add_string(metadata, "uid", "u1");
+    json_add_string(metadata, "resourceVersion", "7");
+    json_add_string(json_ensure_object(metadata, "annotations"), key, value);
+    return object;
+}
+
+static Lock lock_with(const char *key, const char *value)
+{
+    Error err;
+    Lock lock;
+    CLEANUP(cJSON_Delete) cJSON *object = object_with(key, value);
+    assert_int_equal(lock_decode(object, ANNOTATION, &lock, &err), 0);
+    return lock;
+}
+
+/* The text that a write would give the lock, "null" to remove it, or NULL to leave it. */
+static char *written(const Lock *lock, int concurrency)
+{
+    CLEANUP(free) char *text = lock_encode(lock, ANNOTATION, concurrency);
+    CLEANUP(cJSON_Delete) cJSON *patch = cJSON_Parse(text);
+    assert_string_equal(json_string(patch, "metadata.resourceVersion"), "7");
+    const cJSON *value = json_member(json_at(patch, "metadata.annotations"), ANNOTATION);
+    return xstrdup(cJSON_IsNull(value) ? "null" : cJSON_GetStringValue(value));
+}
+
+TEST(every_form_of_the_lock_is_read)
+{
+    static const struct {
+        const char *text;
+        int slots; /* -1: unreadable. */
+        bool hold;
+    } CASES[] = {
+        {NULL, 0},
+        {KURED_ENTRY, 1},
+        {"{\"maxOwners\":2,\"locks\":[" KURED_ENTRY "," KURED_ENTRY "]}", 2},
+        {"{\"maxOwners\":2,\"locks\":null}", 0},
+        {"{\"maxOwners\":2,\"locks\":[]}", 0},
+        {"{\"nodeID\":\"manual\"}", 1, true},
+        {"{\"nodeID\":\"manual\",\"created\":\"0001-01-01T00:00:00Z\",\"TTL\":1}", 1, true},
+        {"{}", 1, true},
+        {"", -1},
+        {"manual", -1},
+        {"[]", -1},
+        {"{\"locks\":[1]}", -1},
+        {"{\"nodeID\":\"manual\",\"locks\":[]}", -1},
+        {"{\"nodeID\":\"a\",\"created\":\"yesterday\"}", -1},
+        {"{\"nodeID\":\"a\",\"created\":\"2026-01-02T03:04:05Z\",\"TTL\":\"1h\"}", -1},
+    };
+    FOR_EACH (test, CASES, ARRAY_SIZE(CASES)) {
+        CLEAR(lock_clear) Lock lock = lock_with(ANNOTATION, test->text);
+        assert_int_equal(lock.unreadable ? -1 : (int)lock.count, test->slots);
+        if (lock.count > 0)
+            assert_int_equal(!lock.slots[0].created && slot_expiry(&lock.slots[0]) == NEVER, test->hold);
+    }
+}
+
+TEST(other_holders_pass_through_unchanged)
+{
+    CLEAR(lock_clear) Lock lock = lock_with(ANNOTATION, KURED_ENTRY);
+    assert_null(written(&lock, 2));
+
+    lock_put(&lock, (Slot){.node = xstrdup("n1"), .created = 1 * SECONDS, .ttl = 200 * DAYS});
+    CLEANUP(free) char *both = written(&lock, 2);
+    assert_string_equal(both, "{\"maxOwners\":2,\"locks\":[" KURED_ENTRY
+                              ",{\"nodeID\":\"n1\",\"metadata\":{\"unschedulable\":false},\"created\":\"1970-"
+                              "01-01T00:00:01Z\",\"TTL\":17280000000000000}]}");
+
+    lock_remove(&lock, "n1", 1 * SECONDS);
+    CLEANUP(free) char *single = written(&lock, 1);
+    assert_string_equal(single, KURED_ENTRY);
+
+    lock_remove(&lock, "k", lock.slots[0].created);
+    CLEANUP(free) char *none = written(&lock, 2);
+    assert_string_equal(none, "null");
+}
+
+TEST(a_count_of_failed_nodes_that_cannot_be_read_halts)
+{
+    static const struct {
+        const char *text;
+        bool halts;
+    } CASES[] = {
+        {NULL, false},
+        {"{\"v\":1,\"nodes\":{\"u\":\"a\"}}", false},
+        {"{\"v\":1,\"nodes\":{\"u\":\"a\",\"w\":\"a\"}}", true},
+        {"{\"v\":1,\"nodes\":[\"a\"]}", true},
+        {"{\"v\":2}", true},
+        {"a", true},
+    };
+    FOR_EACH (test, CASES, ARRAY_SIZE(CASES)) {
+        CLEAR(lock_clear) Lock lock = lock_with(KEY_FAILED_NODES, test->text);
+        assert_int_equal(lock_halts(&lock, 1), test->halts);
+    }
+}
+
+/* These texts are what version 1 stores. Every later release must go on reading them. */
+#define STORED_MARK                                                                                         \
+    "{\"v\":1,\"phase\":\"rebooting\",\"bootID\":\"b\",\"nodeUID\":\"u1\",\"cycle\":\"2026-01-02T03:04:05." \
+    "12Z\",\"since\":\"2026-01-02T03:05:00Z\",\"expires\":\"2026-01-02T04:04:05.12Z\",\"cordon\":\"ours\"," \
+    "\"cordonedAt\":\"2026-01-02T03:04:06Z\",\"cordons\":1,\"requests\":2,\"labels\":{\"lb\":\"blue\","     \
+    "\"new\":null,\"theirs\":null},\"setLabels\":{\"lb\":\"out\",\"new\":\"1\",\"theirs\":\"1\"},"          \
+    "\"annotations\":{\"keep\":null},\"setAnnotations\":{\"keep\":\"true\"}}"
+#define STORED_HISTORY                                                                                     \
+    "{\"v\":1,\"lastReboot\":\"2026-01-02T03:06:00Z\",\"consecutiveReboots\":2,\"failedCycles\":1,"        \
+    "\"nextTry\":\"2026-01-02T04:00:00Z\",\"lastRollback\":\"why\",\"cycle\":\"2026-01-02T03:04:05.12Z\"," \
+    "\"restored\":\"2026-01-02T03:06:00Z\",\"hookDue\":true}"
+#define STORED_NOTICE "{\"v\":1,\"taint\":\"a/b\",\"annotated\":true}"
+#define STORED_SLOT                                                                                        \
+    "{\"nodeID\":\"n1\",\"metadata\":{\"unschedulable\":false,\"rota\":{\"v\":1,\"phase\":\"cooling\","    \
+    "\"bootID\":\"b\",\"nodeUID\":\"u1\",\"labels\":{\"lb\":\"blue\",\"new\":null},\"updated\":\"2026-01-" \
+    "02T03:06:00Z\",\"zone\":\"east\",\"daemons\":{\"a/"                                                   \
+    "b\":\"12345678\"}}},\"created\":\"2026-01-02T03:04:05.12Z\",\"TTL\":3600000000000}"
+
+TEST(stored_records_open_whole)
+{
+    CLEAR(mark_clear) Mark mark = mark_decode(STORED_MARK);
+    CLEANUP(free) char *mark_text = mark_encode(&mark);
+    assert_string_equal(mark_text, STORED_MARK);
+
+    History history = history_decode(STORED_HISTORY);
+    CLEANUP(free) char *history_text = history_encode(&history);
+    assert_string_equal(history_text, STORED_HISTORY);
+
+    Notice notice = notice_decode(STORED_NOTICE);
+    CLEANUP(free) char *notice_text = notice_encode(&notice);
+    assert_string_equal(notice_text, STORED_NOTICE);
+
+    CLEAR(lock_clear) Lock lock = lock_with(ANNOTATION, STORED_SLOT);
+    free(TAKE(lock.slots[0].text));
+    CLEANUP(free) char *slot_text = slot_encode(&lock.slots[0]);
+    assert_string_equal(slot_text, STORED_SLOT);
+}
+
+TEST(a_record_is_whole_or_not_read_at_all)
+{
+    static const struct {
+        const char *text;
+        RecordState state;
+    } CASES[] = {
+        {NULL, RECORD_ABSENT},
+        {"{\"v\":1}", RECORD_OK},
+        {"{\"v\":1,\"unknown\":3}", RECORD_OK},
+        {"{\"v\":2,\"failedCycles\":[]}", RECORD_NEWER},
+        {"{}", RECORD_UNREADABLE},
+        {"{\"v\":1,\"failedCycles\":\"3\"}", RECORD_UNREADABLE},
+        {"{\"v\":1,\"failedCycles\":-1}", RECORD_UNREADABLE},
+        {"{\"v\":1,\"failedCycles\":2,\"nextTry\":\"soon\"}", RECORD_UNREADABLE},
+    };
+    FOR_EACH (test, CASES, ARRAY_SIZE(CASES)) {
+        History history = history_decode(test->text);
+        assert_int_equal(history.state, test->state);
+        assert_int_equal(history.failed_cycles, 0);
+    }
+    assert_int_equal(mark_decode("{\"v\":1,\"phase\":\"draining\"}").state, RECORD_UNREADABLE);
+}
+
+TEST(undoing_leaves_what_others_changed)
+{
+    Error err;
+    CLEAR(node_clear) Node node = {0};
+    CLEANUP(cJSON_Delete) cJSON *object = object_with(KEY_UNDO, STORED_MARK);
+    assert_int_equal(node_decode(object, &node, &err), 0);
+    strmap_set(&node.labels, "lb", "out");
+    strmap_set(&node.labels, "new", "1");
+    strmap_set(&node.labels, "theirs", "2");
+
+    CLEAR(node_patch_clear) NodePatch patch = node_patch_for(&node);
+    node_patch_undo_mark(&patch, &node);
+    CLEANUP(free) char *text = node_patch_encode(&patch);
+    assert_string_equal(
+        text,
+        "{\"metadata\":{\"resourceVersion\":\"7\",\"labels\":{\"lb\":\"blue\",\"new\":null,\"rota.reboot/"
+        "cycle\":null},\"annotations\":{\"rota.reboot/undo\":null}},\"spec\":{\"unschedulable\":false}}");
+}
+
+TEST(steering_takes_false_for_unset)
+{
+    static const struct {
+        const char *value;
+        bool set;
+    } CASES[] = {{"true", true}, {"", true},   {"until Monday", true}, {"false", false},
+                 {"No", false},  {"0", false}, {NULL, false}};
+    FOR_EACH (test, CASES, ARRAY_SIZE(CASES)) {
+        CLEAR(lock_clear) Lock lock = lock_with(KEY_PAUSED, test->value);
+        assert_int_equal(lock.paused != NULL, test->set);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_form_of_the_lock_is_read),
+        cmocka_unit_test(other_holders_pass_through_unchanged),
+        cmocka_unit_test(a_count_of_failed_nodes_that_cannot_be_read_halts),
+        cmocka_unit_test(stored_records_open_whole),
+        cmocka_unit_test(a_record_is_whole_or_not_read_at_all),
+        cmocka_unit_test(undoing_leaves_what_others_changed),
+        cmocka_unit_test(steering_takes_false_for_unset),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
