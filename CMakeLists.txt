@@ -63,5 +63,8 @@ if(ROTA_TESTS)
     add_subdirectory(test/sim)
     add_subdirectory(test/drivers)
 endif()
+if(ROTA_FUZZ)
+    add_subdirectory(test/fuzz)
+endif()
 
 include(packaging/install.cmake)

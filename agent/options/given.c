@@ -115,12 +115,17 @@ static int refuse_unknown(const char *word, Error *err)
     size_t dashes = strspn(word, "-"), length = strcspn(word + dashes, "= :");
     CLEANUP(free) char *name = xstrndup(word + dashes, length < NAME_LENGTH_MAX ? length : NAME_LENGTH_MAX);
     const Flag *nearest = FLAGS;
-    FOR_EACH (flag, FLAGS, FLAG_COUNT)
-        if (edit_distance(name, flag->name) < edit_distance(name, nearest->name))
+    size_t typos = SIZE_MAX;
+    FOR_EACH (flag, FLAGS, FLAG_COUNT) {
+        size_t distance = edit_distance(name, flag->name);
+        if (distance < typos) {
+            typos = distance;
             nearest = flag;
+        }
+    }
     if (dashes == 2 && streq(name, nearest->name))
         return error_set(err, -EINVAL, "--%s and its value are one argument: join them with '='", name);
-    if (edit_distance(name, nearest->name) <= TYPOS_MAX)
+    if (typos <= TYPOS_MAX)
         return error_set(err, -EINVAL, "unknown flag %.*s%s; did you mean --%s?", (int)dashes, word, name,
                          nearest->name);
     return error_set(err, -EINVAL, "unknown flag %.*s%s; --help lists the flags", (int)dashes, word, name);
