@@ -68,7 +68,7 @@ def _hand_off(setup: Setup, size: int) -> Handoff:
             return sorted(node.requests[0].at for node in nodes if node.requests)[count - 1]
 
         wait_for("all to wait", lambda: waiting() == size, PATIENCE_SECONDS)
-        time.sleep(min(size / 25, 20))  # For the controllers to digest the new pods.
+        time.sleep(6 + size / 30)  # For the first look at the gates, and for the controllers.
         say("handing off")
         lab.set_lock(None)
         # From one reboot request to a later one is a whole number of turns.
