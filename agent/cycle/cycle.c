@@ -56,7 +56,7 @@ static void run_idle(Cycle *c)
     if (cycle_need(c) != VERDICT_NONE && c->lock_known && streq(c->lock.witness, c->settings->node_id)) {
         Lock *lock = begin_lock_write(c);
         if (lock)
-            free(TAKE(lock->witness));
+            lock_resign_witness(lock);
     }
     c->step.follow_lock = false;
 }

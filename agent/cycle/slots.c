@@ -51,8 +51,9 @@ Slot *write_own_slot(Cycle *c, Phase phase)
     slot.updated = old ? c->now.cluster : 0;
     lock_put(lock, slot);
 
+    lock->blocked_since = 0;
     if (streq(lock->witness, settings->node_id))
-        free(TAKE(lock->witness));
+        lock_resign_witness(lock);
     return lock_find(lock, settings->node_id, c->turn.cycle);
 }
 

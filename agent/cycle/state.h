@@ -54,6 +54,8 @@ typedef struct Request {
 typedef struct Wait {
     Usec since, look_at, go_at, going, passed;
     Check blocker; /* CHECK_SENTINEL for none. */
+    Usec clear_at; /* When this node last found its gates open, in cluster time. */
+    Usec patience; /* How long it leaves Prometheus to another node. */
 } Wait;
 
 typedef struct Witness {

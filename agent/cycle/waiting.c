@@ -7,10 +7,52 @@
 #define FIRST_LOOK_WITHIN (5 * SECONDS)
 #define GATES_FRESH_FOR (5 * SECONDS)
 #define INHIBITOR_POLL (2 * SECONDS)
+/* The node that asks Prometheus for all may go away without a word. */
+#define ASKING_GOOD_FOR (2 * MINUTES)
+#define PATIENCE_IN_INTERVALS 10
 
 static void start_over(Cycle *c)
 {
-    c->wait = (Wait){.since = c->now.local, .look_at = c->now.local + random_below(c, FIRST_LOOK_WITHIN)};
+    Usec patience = PATIENCE_IN_INTERVALS * recheck_interval(c);
+    c->wait = (Wait){.since = c->now.local,
+                     .look_at = c->now.local + random_below(c, FIRST_LOOK_WITHIN),
+                     .patience = patience + random_below(c, patience)};
+}
+
+/* Prometheus tells every node the same, and a reboot often raises an alert. So the first to find it in the
+ * way says so on the DaemonSet, or every handoff would cost each waiter a query and two status writes. */
+static void ask_for_all(Cycle *c, Usec blocked_since)
+{
+    bool about_prometheus = c->wait.blocker == CHECK_ALERTS || c->wait.blocker == CHECK_QUERIES;
+    Lock *lock = about_prometheus ? begin_lock_write(c) : NULL;
+    if (!lock)
+        return;
+    str_replace(&lock->witness, c->settings->node_id);
+    lock->witness_since = c->now.cluster;
+    lock->blocked_since = blocked_since;
+}
+
+/* Until even the most patient of the others has looked for itself. */
+static void keep_asking_for_all(Cycle *c)
+{
+    const Lock *lock = &c->lock;
+    bool relied_on = c->now.cluster < lock->blocked_since + 2 * PATIENCE_IN_INTERVALS * recheck_interval(c);
+    if (relied_on && streq(lock->witness, c->settings->node_id) &&
+        cluster_time_reached(c, lock->witness_since + ASKING_GOOD_FOR / 2))
+        ask_for_all(c, lock->blocked_since);
+}
+
+static bool another_asks_for_all(Cycle *c)
+{
+    const Lock *lock = &c->lock;
+    if (!lock->witness || lock->blocked_since <= c->wait.clear_at ||
+        streq(lock->witness, c->settings->node_id))
+        return false;
+    if (lock->witness_since > c->now.cluster + ASKING_GOOD_FOR ||
+        cluster_time_reached(c, lock->witness_since + ASKING_GOOD_FOR))
+        return false;
+    /* If it lasts, this node should find out for itself, and say so. */
+    return !cluster_time_reached(c, lock->blocked_since + c->wait.patience);
 }
 
 /* Only the gate that said no is asked again, whatever the lock does, so a handoff changes nothing here. */
@@ -22,9 +64,11 @@ static bool still_blocked(Cycle *c)
     Usec interval = usec_min(recheck_interval(c), blocker == CHECK_INHIBITORS ? INHIBITOR_POLL : NEVER);
     if (ask_every(c, blocker, 0, interval) == VERDICT_YES) {
         start_over(c);
+        c->wait.clear_at = c->now.cluster;
         return false;
     }
     say(c, REASON_BLOCKED, "%s", answer_detail(c, blocker));
+    keep_asking_for_all(c);
     return true;
 }
 
@@ -48,7 +92,11 @@ static void take_slot(Cycle *c)
     Wait *wait = &c->wait;
     if (wait->passed && c->now.local > wait->passed + GATES_FRESH_FOR)
         wait->going = wait->passed = 0;
-    if (ask_gates(c, stage_reached(c, &wait->going), true, &wait->blocker) != VERDICT_YES)
+    Verdict verdict = ask_gates(c, stage_reached(c, &wait->going), true, &wait->blocker);
+    if (verdict == VERDICT_NO &&
+        (!c->lock.blocked_since || c->now.cluster >= c->lock.witness_since + ASKING_GOOD_FOR))
+        ask_for_all(c, c->now.cluster);
+    if (verdict != VERDICT_YES)
         return;
     stage_reached(c, &wait->passed);
 
@@ -80,7 +128,7 @@ void wait_for_turn(Cycle *c)
 
     if (c->settings->dry_run) {
         rehearse(c);
-    } else if (!slot_is_free(c)) {
+    } else if (!slot_is_free(c) || another_asks_for_all(c)) {
         wait->go_at = 0;
         if (local_time_reached(c, wait->look_at))
             ask_gates(c, wait->since, false, &wait->blocker);

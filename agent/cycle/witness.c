@@ -40,6 +40,7 @@ static void volunteer(Cycle *c)
         return;
     str_replace(&lock->witness, c->settings->node_id);
     lock->witness_since = c->now.cluster;
+    lock->blocked_since = 0;
     witness->volunteer_at = witness->next_round = 0;
 }
 

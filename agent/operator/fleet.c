@@ -107,6 +107,9 @@ static void write_lock(const Lock *lock, Usec now, int width, Buffer *out)
         else
             add_line(out, width, "Lock:    held by an operator as \"%s\"", slot->node);
     }
+    if (lock->blocked_since)
+        add_line(out, width, "Blocked: by Prometheus, for %s; the row of %s says why",
+                 age(now, lock->blocked_since, "").text, lock->witness);
     if (lock->paused)
         add_line(out, width, "Paused:  %s", lock->paused[0] ? lock->paused : "no reason was given");
     FOR_EACH (node, lock->failed.pairs, lock->failed.count)

@@ -71,7 +71,8 @@ int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err
     /* These two only save requests and repeated warnings, so what cannot be read counts as absent. */
     CLEAR(record_close) RecordReader witness = record_open(strmap_get(&annotations, KEY_WITNESS));
     lock.witness = xstrdup(record_string(&witness, "node"));
-    lock.witness_since = record_time(&witness, "since");
+    lock.witness_since = lock.witness ? record_time(&witness, "since") : 0;
+    lock.blocked_since = lock.witness ? record_time(&witness, "blockedSince") : 0;
     CLEAR(record_close) RecordReader stalled = record_open(strmap_get(&annotations, KEY_STALLED));
     lock.stalled = record_map(&stalled, "slots");
 
@@ -124,7 +125,8 @@ char *lock_encode(const Lock *lock, const char *annotation, int concurrency)
 
     cJSON *witness = record_new();
     record_add_string(witness, "node", lock->witness);
-    record_add_time(witness, "since", lock->witness ? lock->witness_since : 0);
+    record_add_time(witness, "since", lock->witness_since);
+    record_add_time(witness, "blockedSince", lock->blocked_since);
     add_record(annotations, KEY_WITNESS, witness);
 
     CLEAR(strmap_clear) StrMap current = {0};
@@ -167,6 +169,12 @@ void lock_clear(Lock *lock)
 bool lock_halts(const Lock *lock, int max_failed_nodes)
 {
     return !record_is_usable(lock->failed_state) || lock->failed.count > (size_t)max_failed_nodes;
+}
+
+void lock_resign_witness(Lock *lock)
+{
+    free(TAKE(lock->witness));
+    lock->witness_since = lock->blocked_since = 0;
 }
 
 Slot *lock_find(const Lock *lock, const char *node, Usec created)

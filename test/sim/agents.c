@@ -250,6 +250,8 @@ static Verdict evaluate(World *world, Machine *machine, Check check)
     case CHECK_POST_REBOOT_HOOK:
         return yes_if(!machine->hook_fails);
     case CHECK_DRAINED:
+        if (machine->pods > 0)
+            agent_pods_changed(world, machine);
         return stormy(world, world->weather.lost) ? VERDICT_ERROR : yes_if(machine->pods == 0);
     case CHECK_DAEMONS:
         if (chance(world, 700))
@@ -340,7 +342,8 @@ void agent_step(World *world, Machine *machine)
     if (!step->action)
         return;
 
-    bool crashes = stormy(world, world->weather.crash);
+    bool crashes =
+        stormy(world, step->action->kind == ACTION_REBOOT ? 10 * world->weather.crash : world->weather.crash);
     if (!crashes || chance(world, 500)) {
         if (step->action->kind == ACTION_REBOOT)
             request_reboot(world, machine);

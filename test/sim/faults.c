@@ -18,7 +18,7 @@ static bool wipe_lock(World *world, [[maybe_unused]] Machine *machine)
         return false;
     empty_lock(world);
     if (chance(world, 300)) {
-        free(TAKE(world->lock.witness));
+        lock_resign_witness(&world->lock);
         strmap_clear(&world->lock.failed);
     }
     api_lock_changed(world);
@@ -108,6 +108,13 @@ static bool add_pod(World *world, Machine *machine)
     return true;
 }
 
+/* The watch is silent, so only a list finds it. */
+static bool add_pod_unseen([[maybe_unused]] World *world, Machine *machine)
+{
+    machine->pods++;
+    return true;
+}
+
 static bool toggle_sentinel(World *world, Machine *machine)
 {
     machine_set_sentinel(world, machine, !machine->sentinel);
@@ -194,7 +201,8 @@ static const struct {
     FAULT(toggle_request, 2),
     FAULT(toggle_cordon, 8),
     FAULT(touch_node, 8),
-    FAULT(add_pod, 6),
+    FAULT(add_pod, 4),
+    FAULT(add_pod_unseen, 4),
     FAULT(toggle_sentinel, 6),
     FAULT(cut_power, 2),
     FAULT(break_watches, 3),

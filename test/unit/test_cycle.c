@@ -15,7 +15,8 @@ typedef struct Bench {
     Lock lock;
     DrainReport drain;
     Check failing; /* Says no once the node is cordoned. CHECK_COUNT for none. */
-    int reboots;
+    bool alert;
+    int reboots, queries;
 } Bench;
 
 static int set_up(void **state)
@@ -88,9 +89,10 @@ static void run_for(Bench *bench, Usec duration)
         Usec next = step->action ? 0 : usec_min(step->wake_at, end);
         for (Check check = 0; check < CHECK_COUNT; check++)
             if (step->tickets[check]) {
-                cycle_answer(bench->cycle, check,
-                             check == bench->failing && bench->node.unschedulable ? VERDICT_NO : VERDICT_YES,
-                             "");
+                bool no = check == CHECK_QUERIES ? bench->alert
+                                                 : check == bench->failing && bench->node.unschedulable;
+                bench->queries += check == CHECK_QUERIES;
+                cycle_answer(bench->cycle, check, no ? VERDICT_NO : VERDICT_YES, "");
                 next = 0;
             }
         if (step->action)
@@ -164,6 +166,58 @@ TEST(back_off_doubles_up_to_six_hours)
     }
 }
 
+static void show_lock(Bench *bench)
+{
+    Lock seen = lock_copy(&bench->lock);
+    cycle_saw_lock(bench->cycle, &seen);
+}
+
+/* The node waits behind another, and Prometheus starts to object just as the slot frees. */
+static void wait_until_alert_at_handoff(Bench *bench)
+{
+    bench->settings.blocking_queries.count = 1;
+    lock_put(&bench->lock, (Slot){.node = xstrdup("other"), .created = START});
+    bench->lock.witness = xstrdup("head");
+    bench->lock.witness_since = START;
+    run_for(bench, 10 * SECONDS);
+    assert_int_equal(bench->queries, 1);
+    bench->alert = true;
+    lock_remove(&bench->lock, "other", START);
+}
+
+TEST(the_first_to_meet_an_alert_tells_the_others)
+{
+    Bench *bench = *state;
+    wait_until_alert_at_handoff(bench);
+    show_lock(bench);
+    run_for(bench, 5 * MINUTES);
+    assert_string_equal(bench->lock.witness, "n1");
+    assert_in_range(bench->lock.blocked_since, START, START + 11 * SECONDS);
+    assert_true(bench->now - bench->lock.witness_since <= 1 * MINUTES);
+
+    bench->alert = false;
+    run_for(bench, 62 * SECONDS);
+    assert_int_equal(bench->reboots, 1);
+    assert_int_equal(bench->lock.blocked_since, 0);
+}
+
+TEST(the_others_neither_query_nor_write_until_it_falls_silent)
+{
+    Bench *bench = *state;
+    wait_until_alert_at_handoff(bench);
+    bench->lock.blocked_since = bench->now;
+    for (int minute = 0; minute < 9; minute++) {
+        bench->lock.witness_since = bench->now;
+        show_lock(bench);
+        run_for(bench, 1 * MINUTES);
+    }
+    assert_int_equal(bench->queries, 1);
+    assert_string_equal(bench->node.condition.reason, "WaitingForLock");
+
+    run_for(bench, 62 * SECONDS);
+    assert_string_equal(bench->node.condition.reason, "Blocked");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -172,6 +226,9 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_drain_timeout_of_0_waits_for_ever, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_pod_that_is_slow_to_stop_is_no_refusal, set_up, tear_down),
         cmocka_unit_test_setup_teardown(an_inhibitor_keeps_a_drained_node_for_30_minutes, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_first_to_meet_an_alert_tells_the_others, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_others_neither_query_nor_write_until_it_falls_silent, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(back_off_doubles_up_to_six_hours, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
