@@ -60,7 +60,7 @@ static bool on_pod(const char *event, const cJSON *object, void *userdata)
         return false;
     advance_soon(drain);
     if (!streq(event, "DELETED"))
-        return plan_saw_pod(&drain->plan, &pod);
+        return plan_saw_pod(&drain->plan, &pod, clock_monotonic());
     plan_pod_gone(&drain->plan, pod.uid);
     return true;
 }
@@ -116,9 +116,11 @@ static void on_reply(const KubeReply *reply, void *userdata)
     advance_soon(request->drain);
 
     Resident *resident = plan_find(plan, request->pod_uid.text);
-    if (!resident)
+    if (resident)
+        resident->in_flight = false;
+    /* It has gone, or another reply has settled its fate. */
+    if (!resident || resident->state != (request->evicts ? RESIDENT_DUE : RESIDENT_UNSURE))
         return;
-    resident->in_flight = false;
 
     char cause[400];
     if (reply->problem && reply->status != 404) {

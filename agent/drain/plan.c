@@ -4,8 +4,9 @@
 #include "base/text.h"
 #include "records/keys.h"
 
-/* A pod that tolerates the cordon may be put straight back. Evicting it for ever would help nobody. */
-#define LATE_EVICTIONS_MAX 3
+#define LATE_ARRIVALS_MAX 3
+#define LATE_PACE (1 * SECONDS)
+#define LATE_BURST (5 * SECONDS)
 #define SLOW_AFTER (10 * SECONDS)
 
 static void resident_clear(Resident *resident)
@@ -22,7 +23,9 @@ void plan_clear(Plan *plan)
         resident_clear(resident);
     free(plan->residents);
     strmap_clear(&plan->daemonsets);
-    strlist_clear(&plan->late_owners);
+    FOR_EACH (owner, plan->late_owners, plan->late_owner_count)
+        free(owner->key);
+    free(plan->late_owners);
 }
 
 Resident *plan_find(const Plan *plan, const char *uid)
@@ -43,38 +46,60 @@ static void remove_resident(Plan *plan, Resident *resident)
 void plan_pod_gone(Plan *plan, const char *uid)
 {
     Resident *resident = plan_find(plan, uid);
-    if (resident)
+    if (resident && plan->listing) {
+        /* The list may be older than this news, and must not bring the pod back. */
+        resident->state = RESIDENT_STAYS;
+        free(TAKE(resident->daemonset));
+    } else if (resident) {
         remove_resident(plan, resident);
+    }
 }
 
 void plan_begin_list(Plan *plan)
 {
     plan->list_number++;
+    plan->listing = true;
 }
 
 void plan_end_list(Plan *plan)
 {
     plan->listed = true;
+    plan->listing = false;
     for (size_t i = plan->count; i-- > 0;)
         if (plan->residents[i].listed_in != plan->list_number)
             remove_resident(plan, &plan->residents[i]);
 }
 
-static bool keeps_coming_back(Plan *plan, const Pod *pod)
+static LateOwner *late_owner_of(Plan *plan, const Pod *pod, Usec now)
 {
     CLEANUP(free)
-    char *owner = xasprintf("%s/%s", pod->space, pod->controller_uid ? pod->controller_uid : pod->name);
-    int evictions = 0;
-    FOR_EACH (earlier, plan->late_owners.items, plan->late_owners.count)
-        evictions += streq(*earlier, owner);
-    if (evictions >= LATE_EVICTIONS_MAX)
-        return true;
-    if (plan->late_owners.count < PLAN_PODS_MAX)
-        strlist_add(&plan->late_owners, owner);
-    return false;
+    char *key = xasprintf("%s/%s", pod->space, pod->controller_uid ? pod->controller_uid : pod->name);
+    FOR_EACH (owner, plan->late_owners, plan->late_owner_count)
+        if (streq(owner->key, key))
+            return owner;
+    if (plan->late_owner_count == PLAN_PODS_MAX)
+        return NULL;
+    plan->late_owners =
+        xreallocarray(plan->late_owners, plan->late_owner_count + 1, sizeof(*plan->late_owners));
+    plan->late_owners[plan->late_owner_count] = (LateOwner){.key = TAKE(key), .first_at = now};
+    return &plan->late_owners[plan->late_owner_count++];
 }
 
-static ResidentState first_state(Plan *plan, const Pod *pod)
+/* A pod that tolerates the cordon may be put straight back, and evicting it for ever would help nobody. Pods
+ * that the scheduler placed just as the cordon came all arrive at once, which tells the two apart. */
+static void pace_late_arrival(Plan *plan, Resident *resident, const Pod *pod, Usec now)
+{
+    LateOwner *owner = late_owner_of(plan, pod, now);
+    int earlier = owner ? owner->arrivals++ : 0;
+    resident->retry_at = now + usec_min(earlier, LATE_ARRIVALS_MAX) * LATE_PACE;
+    if (earlier < LATE_ARRIVALS_MAX || now < owner->first_at + LATE_BURST)
+        return;
+    log_info("leaving pod %s/%s on the node: its owner keeps putting it back in spite of the cordon",
+             pod->space, pod->name);
+    resident->state = RESIDENT_STAYS;
+}
+
+static ResidentState first_state(const Plan *plan, const Pod *pod)
 {
     const Settings *settings = plan->settings;
     bool own_daemonset =
@@ -93,15 +118,10 @@ static ResidentState first_state(Plan *plan, const Pod *pod)
         if (strmap_get(&plan->daemonsets, key))
             return RESIDENT_STAYS;
     }
-    if (plan->listed && keeps_coming_back(plan, pod)) {
-        log_info("leaving pod %s/%s on the node: its owner has put it back %d times in spite of the cordon",
-                 pod->space, pod->name, LATE_EVICTIONS_MAX + 1);
-        return RESIDENT_STAYS;
-    }
     return RESIDENT_DUE;
 }
 
-bool plan_saw_pod(Plan *plan, const Pod *pod)
+bool plan_saw_pod(Plan *plan, const Pod *pod, Usec now)
 {
     Resident *resident = plan_find(plan, pod->uid);
     if (!resident) {
@@ -118,6 +138,8 @@ bool plan_saw_pod(Plan *plan, const Pod *pod)
                                .uid = uid,
                                .late = plan->listed,
                                .state = first_state(plan, pod)};
+        if (resident->late && resident->state == RESIDENT_DUE)
+            pace_late_arrival(plan, resident, pod, now);
     } else if (resident->daemonset && !pod->daemonset && resident->state == RESIDENT_STAYS) {
         /* Its DaemonSet has let go of it. */
         free(TAKE(resident->daemonset));

@@ -27,15 +27,23 @@ typedef struct Resident {
     char *refusal;
 } Resident;
 
+/* An owner whose pods have come since the first list. */
+typedef struct LateOwner {
+    char *key;
+    int arrivals;
+    Usec first_at;
+} LateOwner;
+
 typedef struct Plan {
     const Settings *settings;
     Id own_pod_uid;
     Resident *residents;
     size_t count;
     StrMap daemonsets; /* From "namespace/name" to "exists" or NULL. */
-    StrList late_owners;
+    LateOwner *late_owners;
+    size_t late_owner_count;
     unsigned list_number;
-    bool listed;
+    bool listed, listing;
     int progress;
     Id culprit; /* The pod that the report names, for as long as it holds the drain up. */
 } Plan;
@@ -46,7 +54,7 @@ void plan_clear(Plan *plan);
 void plan_begin_list(Plan *plan);
 void plan_end_list(Plan *plan);
 /* False past PLAN_PODS_MAX. */
-[[nodiscard]] bool plan_saw_pod(Plan *plan, const Pod *pod);
+[[nodiscard]] bool plan_saw_pod(Plan *plan, const Pod *pod, Usec now);
 void plan_pod_gone(Plan *plan, const char *uid);
 Resident *plan_find(const Plan *plan, const char *uid);
 

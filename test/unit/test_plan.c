@@ -10,7 +10,7 @@ static const Instant NOW = {1000 * SECONDS, 1000 * SECONDS};
 static void list_one(Plan *plan, const Pod *pod)
 {
     plan_begin_list(plan);
-    assert_true(plan_saw_pod(plan, pod));
+    assert_true(plan_saw_pod(plan, pod, NOW.local));
     plan_end_list(plan);
 }
 
@@ -54,22 +54,49 @@ TEST(a_daemon_goes_only_if_its_daemonset_has)
     }
 }
 
+static const char *const UIDS[] = {"a", "b", "c", "d", "e", "f", "g", "h"};
+
 TEST(a_pod_that_is_put_straight_back_is_not_evicted_for_ever)
 {
-    static const char *const UIDS[] = {"a", "b", "c", "d", "e"};
     CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS};
-    FOR_EACH (uid, UIDS, ARRAY_SIZE(UIDS)) {
-        list_one(&plan, &(Pod){"default", *uid, *uid, .controller_uid = "owner"});
+    Usec now = NOW.local;
+    plan_end_list(&plan);
+    FOR_EACH (uid, UIDS, 5) {
+        assert_true(plan_saw_pod(&plan, &(Pod){"default", *uid, *uid, .controller_uid = "owner"}, now));
         assert_int_equal(report(&plan).empty, streq(*uid, "e"));
+        now = plan_find(&plan, *uid)->retry_at;
+        plan_pod_gone(&plan, *uid);
     }
-    assert_int_equal(report(&plan).progress, 1);
+    assert_int_equal(report(&plan).progress, 0);
+}
+
+TEST(many_pods_of_one_owner_that_arrive_together_all_go)
+{
+    CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS};
+    plan_end_list(&plan);
+    FOR_EACH (uid, UIDS, ARRAY_SIZE(UIDS)) {
+        assert_true(plan_saw_pod(&plan, &(Pod){"default", *uid, *uid, .controller_uid = "owner"}, NOW.local));
+        assert_int_equal(plan_find(&plan, *uid)->state, RESIDENT_DUE);
+    }
+}
+
+TEST(an_old_list_does_not_bring_a_deleted_pod_back)
+{
+    const Pod pod = {"default", "web", "u"};
+    CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS};
+    list_one(&plan, &pod);
+    plan_begin_list(&plan);
+    plan_pod_gone(&plan, "u");
+    assert_true(plan_saw_pod(&plan, &pod, NOW.local));
+    plan_end_list(&plan);
+    assert_true(report(&plan).empty);
 }
 
 TEST(the_report_keeps_to_one_refused_pod)
 {
     CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS};
-    assert_true(plan_saw_pod(&plan, &(Pod){"default", "first", "1"}) &&
-                plan_saw_pod(&plan, &(Pod){"default", "second", "2"}));
+    assert_true(plan_saw_pod(&plan, &(Pod){"default", "first", "1"}, 0) &&
+                plan_saw_pod(&plan, &(Pod){"default", "second", "2"}, 0));
     plan_end_list(&plan);
     assert_false(report(&plan).slow);
     plan_refused(plan_find(&plan, "2"), "a budget", NEVER);
@@ -85,6 +112,8 @@ int main(void)
         cmocka_unit_test(pods_that_stay),
         cmocka_unit_test(a_daemon_goes_only_if_its_daemonset_has),
         cmocka_unit_test(a_pod_that_is_put_straight_back_is_not_evicted_for_ever),
+        cmocka_unit_test(many_pods_of_one_owner_that_arrive_together_all_go),
+        cmocka_unit_test(an_old_list_does_not_bring_a_deleted_pod_back),
         cmocka_unit_test(the_report_keeps_to_one_refused_pod),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
