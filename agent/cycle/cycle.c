@@ -58,7 +58,11 @@ static void run_idle(Cycle *c)
         if (lock)
             lock_resign_witness(lock);
     }
-    c->step.follow_lock = false;
+    /* A last read, since nothing will correct what the watch has left us with. */
+    if (c->step.follow_lock) {
+        c->step.follow_lock = c->lock_known = false;
+        know_lock(c);
+    }
 }
 
 /* Corrects records that time has overtaken. */

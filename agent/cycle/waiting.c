@@ -110,6 +110,16 @@ static void take_slot(Cycle *c)
     write_own_slot(c, PHASE_DRAINING);
 }
 
+/* It names no holder: that would cost every waiter a write at every handoff. */
+static void say_waiting_for_lock(Cycle *c)
+{
+    bool newer = false;
+    FOR_EACH (slot, c->lock.slots, c->lock.count)
+        newer |= slot->rota == RECORD_NEWER;
+    say(c, REASON_WAITING_FOR_LOCK, "waiting for a slot in the lock%s",
+        newer ? ", where an entry from a newer version of rota is left alone" : "");
+}
+
 void wait_for_turn(Cycle *c)
 {
     Wait *wait = &c->wait;
@@ -132,8 +142,7 @@ void wait_for_turn(Cycle *c)
         wait->go_at = 0;
         if (local_time_reached(c, wait->look_at))
             ask_gates(c, wait->since, false, &wait->blocker);
-        /* It names no holder: that would cost every waiter a write at every handoff. */
-        say(c, REASON_WAITING_FOR_LOCK, "waiting for a slot in the lock");
+        say_waiting_for_lock(c);
     } else {
         if (!wait->go_at) {
             wait->go_at = c->now.local + skewed_delay(c, GO_WITHIN);
