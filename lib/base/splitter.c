@@ -110,7 +110,7 @@ int splitter_finish(Splitter *splitter, cJSON **ret_envelope, Error *err)
     const cJSON *items = NULL;
     for (const char *const *path = splitter->arrays; *path && !items; path++)
         items = json_at(envelope, *path);
-    if (!cJSON_IsNull(items) && !(cJSON_IsArray(items) && !items->child))
+    if (!cJSON_IsNull(items) && !(cJSON_IsArray(items) && cJSON_GetArraySize(items) == 0))
         return error_set(err, -EBADMSG, "the reply is no list");
     *ret_envelope = TAKE(envelope);
     return 0;

@@ -69,7 +69,7 @@ static int listen_on(const char *host, int port, Error *err)
     snprintf(service, sizeof(service), "%d", port);
     int r = getaddrinfo(host, service,
                         &(struct addrinfo){.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, &address);
-    if (r != 0)
+    if (r != 0 || !address)
         return error_set(err, -EINVAL, "cannot listen on %s: %s", host, gai_strerror(r));
 
     /* Of a name's addresses, clients try the IPv4 one most. */

@@ -174,8 +174,8 @@ void kured_tick(World *world, Machine *machine, Event *event);
 
 /* faults.c */
 void fault_strike(World *world, Machine *machine);
-void faults_continue(World *world, Machine *machine, Event *event);
-void faults_heal(World *world, Machine *machine, Event *event);
+void faults_continue(World *world, Machine *none, Event *event);
+void faults_heal(World *world, Machine *none, Event *event);
 
 /* promises.c */
 PRINTF(3) void breach(World *world, const Machine *machine, const char *format, ...);
