@@ -10,13 +10,13 @@ static void fuzz(char *text)
 {
     Error err;
     Usec time;
-    CLEAR(strlist_clear) StrList lines = fuzz_lines(text);
-    if (time_parse(lines.items[0], &time, &err) < 0 || time < 0 || time >= ZONE_TIME_END / 2)
+    if (time_parse(strsep(&text, "\n"), &time, &err) < 0 || time < 0 || time >= ZONE_TIME_END / 2)
         return;
     /* Santiago's clock jumps at midnight. Loading a zone is slow, so most inputs get none. */
     CLEANUP(calendar_free) Calendar *calendar = NULL;
     ASSERT(calendar_new(time / SECONDS % 16 == 0 ? "America/Santiago" : "UTC", &calendar, &err) == 0);
-    FOR_EACH (line, lines.items + 1, lines.count - 1)
+    CLEAR(strlist_clear) StrList lines = fuzz_lines(text);
+    FOR_EACH (line, lines.items, lines.count)
         if (calendar_add_window(calendar, *line, &err) < 0 && calendar_add_freeze(calendar, *line, &err) < 0)
             ASSERT(is_clean_line(err.text));
 
