@@ -143,7 +143,7 @@ Verdict ask_gates(Cycle *c, Usec since, bool about_to_go, Check *blocker)
         CHECK_ALERTS,        CHECK_QUERIES,    CHECK_PERMISSIONS,
     };
     FOR_EACH (check, GATES, ARRAY_SIZE(GATES)) {
-        /* Permissions are the same for the whole fleet, and take several requests to ask. */
+        /* Permissions are the same for the whole fleet, so a waiter need not ask early. */
         if (*check == CHECK_PERMISSIONS && !about_to_go)
             continue;
         Verdict verdict = ask(c, *check, since);

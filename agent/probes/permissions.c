@@ -8,22 +8,22 @@ typedef enum Scope {
 } Scope;
 
 static const struct Permission {
-    const char *verb, *group, *resource, *subresource;
+    const char *verb, *group, *resource;
     Scope scope;
 } NEEDED[] = {
     /* Without one of these a cycle fails before it changes anything, or only says less. */
     {"get", "", "nodes"},
     {"list", "", "nodes"},
     {"watch", "", "nodes"},
-    {"patch", "", "nodes", "status"},
-    {"watch", "apps", "daemonsets", .scope = OWN_DAEMONSET},
-    {"patch", "apps", "daemonsets", .scope = OWN_DAEMONSET},
-    {"create", "events.k8s.io", "events", .scope = DEFAULT_NAMESPACE},
+    {"patch", "", "nodes/status"},
+    {"watch", "apps", "daemonsets", OWN_DAEMONSET},
+    {"patch", "apps", "daemonsets", OWN_DAEMONSET},
+    {"create", "events.k8s.io", "events", DEFAULT_NAMESPACE},
 #define FIRST_FOR_PREFLIGHT 7
     {"patch", "", "nodes"},
     {"list", "", "pods"},
     {"watch", "", "pods"},
-    {"create", "", "pods", "eviction"},
+    {"create", "", "pods/eviction"},
     {"get", "apps", "daemonsets"},
 };
 
@@ -40,8 +40,7 @@ static void on_review(const KubeReply *reply, void *userdata)
     }
     if (!json_is_true(reply->body, "status.allowed")) {
         char permission[64];
-        TEXT_FORMAT(permission, "%s %s%s%s", needed->verb, needed->resource, needed->subresource ? "/" : "",
-                    needed->subresource ? needed->subresource : "");
+        TEXT_FORMAT(permission, "%s %s", needed->verb, needed->resource);
         TEXT_LIST_ADD(probe->found, permission);
     }
 
@@ -64,8 +63,10 @@ static void review_next(Probe *probe)
     cJSON *attributes = json_ensure_object(json_ensure_object(review, "spec"), "resourceAttributes");
     json_add_string(attributes, "verb", needed->verb);
     json_add_string(attributes, "group", needed->group);
-    json_add_string(attributes, "resource", needed->resource);
-    json_add_string(attributes, "subresource", needed->subresource);
+    CLEANUP(free) char *resource = xstrdup(needed->resource);
+    char *subresource = resource;
+    json_add_string(attributes, "resource", strsep(&subresource, "/"));
+    json_add_string(attributes, "subresource", subresource);
     if (needed->scope != EVERYWHERE)
         json_add_string(attributes, "namespace",
                         needed->scope == OWN_DAEMONSET ? probe->settings->ds_namespace : "default");
@@ -79,10 +80,50 @@ static void review_next(Probe *probe)
                                             .userdata = probe});
 }
 
+static bool lists(const cJSON *rule, const char *field, const char *wanted)
+{
+    const cJSON *item;
+    cJSON_ArrayForEach (item, json_member(rule, field))
+        if (streq(cJSON_GetStringValue(item), wanted) || streq(cJSON_GetStringValue(item), "*"))
+            return true;
+    return false;
+}
+
+static bool rules_grant(const cJSON *rules, const struct Permission *needed)
+{
+    const cJSON *rule;
+    cJSON_ArrayForEach (rule, rules)
+        if (lists(rule, "verbs", needed->verb) && lists(rule, "apiGroups", needed->group) &&
+            lists(rule, "resources", needed->resource) &&
+            cJSON_GetArraySize(json_member(rule, "resourceNames")) == 0)
+            return true;
+    return false;
+}
+
+/* Rules prove a permission, but not its absence: some authorizers list none. Those are asked one by one. */
+static void on_rules(const KubeReply *reply, void *userdata)
+{
+    Probe *probe = userdata;
+    probe->call = NULL;
+    const cJSON *rules = json_at(reply->body, "status.resourceRules");
+    for (probe->index = FIRST_FOR_PREFLIGHT; probe->index < ARRAY_SIZE(NEEDED); probe->index++)
+        if (!rules_grant(rules, &NEEDED[probe->index])) {
+            review_next(probe);
+            return;
+        }
+    probe_pass(probe);
+}
+
 void probe_permissions(Probe *probe)
 {
-    probe->index = FIRST_FOR_PREFLIGHT;
-    review_next(probe);
+    /* In a namespace that does not exist, only cluster-wide rules apply. */
+    const char *body = "{\"apiVersion\":\"authorization.k8s.io/v1\",\"kind\":\"SelfSubjectRulesReview\","
+                       "\"spec\":{\"namespace\":\"rota-no-such-namespace\"}}";
+    probe->call = kube_start(probe->site->kube,
+                             &(KubeRequest){.path = "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews",
+                                            .body = body,
+                                            .on_done = on_rules,
+                                            .userdata = probe});
 }
 
 void probe_all_permissions(Probe *probe)

@@ -29,7 +29,7 @@ class Request:
     @property
     def is_write(self) -> bool:
         changes = self.verb in ("create", "update", "patch", "delete")
-        return changes and self.resource != "selfsubjectaccessreviews"
+        return changes and not self.resource.startswith("selfsubject")
 
 
 def _decode(event: Json) -> Request:

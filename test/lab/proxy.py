@@ -30,7 +30,7 @@ class Call:
 
     @property
     def is_write(self) -> bool:
-        return self.method != "GET" and "selfsubjectaccessreviews" not in self.path
+        return self.method != "GET" and "/selfsubject" not in self.path
 
 
 Match = Callable[[Call], bool]
