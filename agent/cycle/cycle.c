@@ -1,12 +1,6 @@
 /* The step: which phase the records put this node in. */
 #include "cycle/phases.h"
 
-#define RETRY_FIRST (250 * MILLISECONDS)
-#define RETRY_MOST (20 * SECONDS)
-#define CONFLICTS_WITHOUT_DELAY 3
-/* The API server gives up on a request after one minute. */
-#define LATE_WRITE_LIMIT (2 * MINUTES)
-
 static void run_marked(Cycle *c)
 {
     const Mark *mark = &c->node.mark;
@@ -123,52 +117,6 @@ static void run(Cycle *c)
             record_problem(mark));
     report_own_stall(c);
     publish_status(c);
-}
-
-static void forget_action(Cycle *c)
-{
-    free(TAKE(c->action.holder));
-    lock_clear(&c->action.lock);
-    node_patch_clear(&c->action.patch);
-    c->action.kind = ACTION_NONE;
-    c->action_ended = false;
-    c->on_success = NULL;
-    c->news_on_success_count = 0;
-}
-
-static void conclude_action(Cycle *c)
-{
-    ActionKind kind = c->action.kind;
-    Retry *retry = &c->retries[kind];
-    /* That a holder's Node is gone is an answer, and a reboot request is never simply repeated. */
-    bool answered = retry->outcome == OUTCOME_DONE || kind == ACTION_REBOOT ||
-                    (kind == ACTION_READ_HOLDER && retry->outcome == OUTCOME_MISSING);
-
-    if (answered) {
-        retry->failures = 0;
-        retry->not_before = 0;
-        if (c->on_success)
-            *c->on_success = true;
-        for (size_t i = 0; i < c->news_on_success_count && c->news_count < NEWS_QUEUE_SIZE; i++)
-            c->news[c->news_count++] = c->news_on_success[i];
-    } else {
-        Usec delay = usec_doubled(RETRY_FIRST, retry->failures, RETRY_MOST);
-        if (retry->outcome == OUTCOME_CONFLICT)
-            delay = usec_doubled(retry->failures < CONFLICTS_WITHOUT_DELAY ? 0 : RETRY_FIRST / 4,
-                                 retry->failures - CONFLICTS_WITHOUT_DELAY, 1 * SECONDS);
-        retry->failures += retry->failures < 64;
-        retry->not_before = c->now.local + delay - random_below(c, delay / 2);
-
-        /* Even a conflict may hide our own write, which libcurl sends again if a connection drops. */
-        bool may_be_stale = retry->outcome != OUTCOME_REFUSED;
-        if ((kind == ACTION_WRITE_NODE || kind == ACTION_WRITE_NOTICE) && may_be_stale)
-            c->node_known = false;
-        if (kind == ACTION_WRITE_LOCK && may_be_stale)
-            c->lock_known = false;
-        if (kind == ACTION_WRITE_LOCK && retry->outcome == OUTCOME_UNKNOWN)
-            c->lock_recheck_at = c->now.local + LATE_WRITE_LIMIT;
-    }
-    forget_action(c);
 }
 
 const Step *cycle_step(Cycle *c, Instant now)

@@ -4,6 +4,9 @@
 
 #include "cycle/state.h"
 
+/* Written before the request, and still true while the node is down and can write nothing. */
+#define REBOOTING_MESSAGE "the node is about to reboot, or is down"
+
 /* gates.c */
 /* Whether something that takes no asking keeps the node from a reboot. If so, the status says what. */
 bool gate_is_closed(Cycle *c);

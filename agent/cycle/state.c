@@ -139,42 +139,6 @@ Usec recheck_interval(const Cycle *c)
     return usec_min(c->settings->period, 1 * MINUTES);
 }
 
-bool can_begin(Cycle *c, ActionKind kind)
-{
-    return c->action.kind == ACTION_NONE && local_time_reached(c, c->retries[kind].not_before);
-}
-
-Action *begin(Cycle *c, ActionKind kind)
-{
-    if (!can_begin(c, kind))
-        return NULL;
-    c->action.kind = kind;
-    c->step.action = &c->action;
-    return &c->action;
-}
-
-NodePatch *begin_node_write(Cycle *c, ActionKind kind)
-{
-    if (!begin(c, kind))
-        return NULL;
-    c->action.patch = node_patch_for(&c->node);
-    return &c->action.patch;
-}
-
-Lock *begin_lock_write(Cycle *c)
-{
-    if (!begin(c, ACTION_WRITE_LOCK))
-        return NULL;
-    c->action.lock = lock_copy(&c->lock);
-    return &c->action.lock;
-}
-
-const char *refusal(const Cycle *c, ActionKind kind)
-{
-    const Retry *retry = &c->retries[kind];
-    return retry->outcome == OUTCOME_REFUSED || retry->outcome == OUTCOME_MISSING ? retry->detail : NULL;
-}
-
 bool know_node(Cycle *c)
 {
     if (!c->node_known)

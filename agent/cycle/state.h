@@ -140,6 +140,9 @@ NodePatch *begin_node_write(Cycle *c, ActionKind kind);
 Lock *begin_lock_write(Cycle *c);
 /* Why the API server refused the last action of this kind, or NULL if it did not. */
 const char *refusal(const Cycle *c, ActionKind kind);
+/* Takes the outcome into account, and makes room for the next action. */
+void conclude_action(Cycle *c);
+void forget_action(Cycle *c);
 
 /* Whether the object is at hand. If not, it gets read. */
 bool know_node(Cycle *c);
