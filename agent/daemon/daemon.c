@@ -1,5 +1,6 @@
 #include "daemon/daemon.h"
 
+#include "base/pages.h"
 #include "daemon/internal.h"
 #include "host/boot.h"
 #include "host/capabilities.h"
@@ -67,6 +68,7 @@ int daemon_run(const Settings *settings, Error *err)
 
     log_info("rota %s on node %s, with its lock on DaemonSet %s/%s", ROTA_VERSION, settings->node_id,
              settings->ds_namespace, settings->ds_name);
+    pages_release_read_only();
     daemon_step_soon(&daemon);
     loop_run_until(&daemon.stopping);
     return 0;
