@@ -1,6 +1,8 @@
 /* The step: which phase the records put this node in. */
 #include "cycle/phases.h"
 
+#define FLEET_SIZE_UNTIL_KNOWN 5000
+
 static void run_marked(Cycle *c)
 {
     const Mark *mark = &c->node.mark;
@@ -144,6 +146,7 @@ Cycle *cycle_new(const Settings *settings, const char *boot_id, uint64_t seed)
     c->settings = settings;
     c->boot_id = id_from(boot_id);
     c->random = seed;
+    c->fleet_size = FLEET_SIZE_UNTIL_KNOWN;
     ASSERT(c->boot_id.text[0]);
     return c;
 }

@@ -39,7 +39,8 @@ void cycle_saw_node(Cycle *c, Node *node)
     if (id_equal(&old.uid, &c->node.uid)) {
         announce_changes(c, &old);
     } else if (c->node.mark.phase == PHASE_REBOOTING) {
-        c->request = (Request){.cycle = c->node.mark.cycle, .earlier = (int)usec_max(c->node.mark.requests, 1)};
+        c->request =
+            (Request){.cycle = c->node.mark.cycle, .earlier = (int)usec_max(c->node.mark.requests, 1)};
     }
 }
 
@@ -48,6 +49,7 @@ void cycle_saw_lock(Cycle *c, Lock *lock)
     c->lock_known = lock;
     if (!lock)
         return;
+    c->fleet_size = lock->fleet_size ? lock->fleet_size : c->fleet_size;
     lock_clear(&c->lock);
     c->lock = *lock;
     *lock = (Lock){0};

@@ -4,7 +4,6 @@
 
 #include "calendar/calendar.h"
 
-#define FLEET_SIZE_MAX 5000.0
 #define LOCK_FRESH_FOR (1 * SECONDS)
 
 bool local_time_reached(Cycle *c, Usec time)
@@ -36,10 +35,11 @@ Usec random_below(Cycle *c, Usec limit)
     return limit > 0 ? (Usec)((bits ^ (bits >> 31)) % (uint64_t)limit) : 0;
 }
 
-Usec skewed_delay(Cycle *c, Usec span)
+Usec skewed_delay(Cycle *c, Usec lead)
 {
     double uniform = (double)random_below(c, INT32_MAX) / INT32_MAX;
-    return (Usec)((double)span * log(1 + uniform * (FLEET_SIZE_MAX - 1)) / log(FLEET_SIZE_MAX));
+    /* Twice, since another release may share the lock. */
+    return (Usec)((double)lead * log(1 + uniform * 2 * c->fleet_size));
 }
 
 void say(Cycle *c, Reason reason, const char *format, ...)

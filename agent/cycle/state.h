@@ -81,6 +81,7 @@ struct Cycle {
     bool node_known;
     Lock lock;
     bool lock_known;
+    int fleet_size;
     Usec lock_read_at, lock_recheck_at;
     DrainReport drain;
     StrMap daemons;
@@ -114,8 +115,9 @@ bool cluster_time_reached(Cycle *c, Usec time);
 Usec stage_reached(Cycle *c, Usec *stage);
 
 Usec random_below(Cycle *c, Usec limit);
-/* Up to `span`, and so seldom early that among thousands one goes well before the rest. */
-Usec skewed_delay(Cycle *c, Usec span);
+/* A delay that is so seldom short that, however many of the fleet draw one, the first comes about `lead`
+ * before the second. The longest is `lead` times the logarithm of twice the fleet's size. */
+Usec skewed_delay(Cycle *c, Usec lead);
 
 PRINTF(3) void say(Cycle *c, Reason reason, const char *format, ...);
 /* News of this node. */

@@ -1,8 +1,11 @@
 /* Waiting: a reboot is needed. No slot is held and nothing is cordoned. */
 #include "cycle/phases.h"
 
-/* A lone waiter goes within this, and a crowd's first much sooner. */
-#define GO_WITHIN (800 * MILLISECONDS)
+/* The first waiter needs a lead long enough for the others to hear of its write, which takes the API server
+ * longer the more of them watch. */
+#define LEAD_LEAST (60 * MILLISECONDS)
+#define LEAD_PER_NODE ((Usec)300)
+#define LEAD_MOST (400 * MILLISECONDS)
 /* A fleet starts waiting all at once when a window opens. */
 #define FIRST_LOOK_WITHIN (5 * SECONDS)
 #define GATES_FRESH_FOR (5 * SECONDS)
@@ -145,7 +148,8 @@ void wait_for_turn(Cycle *c)
         say_waiting_for_lock(c);
     } else {
         if (!wait->go_at) {
-            wait->go_at = c->now.local + skewed_delay(c, GO_WITHIN);
+            wait->go_at = c->now.local +
+                          skewed_delay(c, usec_min(LEAD_LEAST + LEAD_PER_NODE * c->fleet_size, LEAD_MOST));
             wait->going = wait->passed = 0;
         }
         if (local_time_reached(c, wait->go_at))

@@ -4,7 +4,7 @@
 
 /* Short turns need no witness. With ROUND_EVERY, these keep a reclaim within 20 s. */
 #define VOLUNTEER_AFTER (3 * SECONDS)
-#define VOLUNTEER_WITHIN (3 * SECONDS)
+#define VOLUNTEER_LEAD (400 * MILLISECONDS)
 #define ROUND_EVERY (8 * SECONDS)
 /* The witness may be gone too, so the office changes hands while a slot stands still. */
 #define TERM (2 * MINUTES)
@@ -33,7 +33,7 @@ static void volunteer(Cycle *c)
         return;
     }
     if (!witness->volunteer_at)
-        witness->volunteer_at = c->now.local + VOLUNTEER_AFTER + skewed_delay(c, VOLUNTEER_WITHIN);
+        witness->volunteer_at = c->now.local + VOLUNTEER_AFTER + skewed_delay(c, VOLUNTEER_LEAD);
 
     Lock *lock = local_time_reached(c, witness->volunteer_at) ? begin_lock_write(c) : NULL;
     if (!lock)

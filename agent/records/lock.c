@@ -50,6 +50,8 @@ int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err
     Lock lock = {.version = id_from(json_string(json, "metadata.resourceVersion"))};
     if (!lock.version.text[0])
         return error_set(err, -EBADMSG, "the reply is no DaemonSet: it lacks a resourceVersion");
+    lock.fleet_size =
+        (int)usec_min(usec_max(json_int(json, "status.desiredNumberScheduled", 0), 0), INT16_MAX);
     CLEAR(strmap_clear) StrMap labels = json_strmap(json_at(json, "metadata.labels"));
     CLEAR(strmap_clear) StrMap annotations = json_strmap(json_at(json, "metadata.annotations"));
 

@@ -10,6 +10,7 @@
 
 typedef struct Lock {
     Id version;
+    int fleet_size; /* How many pods the DaemonSet should have; 0 from its metadata alone. */
     bool unreadable;
     Slot *slots; /* In the order they were taken. */
     size_t count;

@@ -117,12 +117,10 @@ void kube_tracker_patch(KubeTracker *tracker, const char *subresource, const cha
     ASSERT(!tracker->call);
     CLEANUP(free) char *path = xasprintf("%s%s", tracker->object_path, subresource);
     tracker->shown_before_call = tracker->shown;
-    tracker->call = kube_start(tracker->kube, &(KubeRequest){.path = path,
-                                                             .body = body,
-                                                             .patch_type = type,
-                                                             .view = tracker->request.view,
-                                                             .on_done = on_reply,
-                                                             .userdata = tracker});
+    tracker->call = kube_start(
+        tracker->kube,
+        &(KubeRequest){
+            .path = path, .body = body, .patch_type = type, .on_done = on_reply, .userdata = tracker});
 }
 
 void kube_tracker_read(KubeTracker *tracker)

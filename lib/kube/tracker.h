@@ -9,7 +9,7 @@ typedef struct KubeTracker KubeTracker;
 typedef struct KubeTrackerRequest {
     const char *collection; /* Its path. */
     const char *name;
-    KubeView view;
+    KubeView view; /* Of the watch. Replies hold the whole object. */
     /* NULL says that it is gone. False rejects it as unreadable. May run inside libcurl. */
     bool (*on_object)(const cJSON *object, void *userdata);
     /* Changes may have been missed: the watch broke and will be tried again, or `problem` is NULL. */

@@ -40,6 +40,7 @@ static void store_lock_as_json(World *world)
     char *text = lock_encode(&world->lock, world->settings.lock_annotation, world->settings.concurrency);
     ASSERT(json_parse(text, strlen(text), &json, &err) >= 0 &&
            lock_decode(json, world->settings.lock_annotation, &stored, &err) >= 0);
+    stored.fleet_size = world->lock.fleet_size;
     stored.paused = TAKE(world->lock.paused);
     lock_clear(&world->lock);
     world->lock = stored;

@@ -153,8 +153,9 @@ static void world_create(World *world)
           duration_text(s->lock_release_delay).text,
           s->drain_timeout < 0 ? "unset" : duration_text(s->drain_timeout).text, s->max_failed_nodes);
 
-    api_lock_changed(world);
     world->count = (size_t)between(world, 1, MACHINES_MAX);
+    world->lock.fleet_size = (int)world->count;
+    api_lock_changed(world);
     FOR_EACH (machine, world->machines, world->count)
         machine_create(world, machine);
     after(world, between(world, 1, 6) * MINUTES * (chance(world, 100) ? 8 : 1), NULL, faults_heal);

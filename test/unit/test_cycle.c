@@ -32,6 +32,7 @@ static int set_up(void **state)
                      .drain_timeout = DRAIN_TIMEOUT_UNSET,
                      .reboot_timeout = 30 * MINUTES},
         .now = START,
+        .lock = {.fleet_size = 1},
         .node = {.name = xstrdup("n1"), .uid = {"u1"}, .version = {"1"}, .ready = true, .boot_id = {"b1"}},
         .drain = {.empty = true},
         .failing = CHECK_COUNT,
