@@ -122,8 +122,11 @@ void agent_watch_node(World *world, Machine *machine)
 
 void agent_watch_lock(World *world, Machine *machine)
 {
-    if (machine->follows_lock)
-        attach_lock(for_agent(world, watch_latency(world), machine, on_lock_event), world);
+    if (!machine->follows_lock)
+        return;
+    world->totals->lock_events++;
+    Usec delay = watch_latency(world) + between(world, 0, world->fan_out);
+    attach_lock(for_agent(world, delay, machine, on_lock_event), world);
 }
 
 static void on_reply(World *world, Machine *machine, Event *event)
@@ -167,6 +170,7 @@ static void on_request(World *world, Machine *machine, Event *event)
     Outcome outcome = !about_peers ? api_apply(world, machine, action)
                       : answered   ? show_peers(world, machine, action)
                                    : OUTCOME_UNKNOWN;
+    world->totals->lock_conflicts += action->kind == ACTION_WRITE_LOCK && outcome == OUTCOME_CONFLICT;
     if (action->kind == ACTION_WRITE_LOCK && outcome == OUTCOME_DONE)
         machine->truth.predecessor_wrote_last = event->sender != machine->life && machine->cycle;
     if (!answered)
@@ -268,6 +272,7 @@ static void on_answer(World *world, Machine *machine, Event *event)
     if (machine->tickets[event->check] != event->number)
         return;
     machine->tickets[event->check] = 0;
+    world->totals->queries += event->check == CHECK_QUERIES;
     Verdict verdict = evaluate(world, machine, event->check);
     cycle_answer(machine->cycle, event->check, verdict, verdict == VERDICT_YES ? "" : "a check said no");
     machine->wake_at = world->now;

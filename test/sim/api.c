@@ -145,6 +145,8 @@ static Outcome write_node(World *world, Machine *machine, const NodePatch *patch
         return OUTCOME_CONFLICT;
     promises_on_patch(world, machine, patch);
     patch_node(node, patch);
+    if (patch->cordon_edit != EDIT_KEEP)
+        *(patch->cordon_edit == EDIT_SET ? &world->cordoned_at : &world->uncordoned_at) = world->now;
     TRACE(world, machine, "node: %s, %s",
           node->mark.state == RECORD_OK ? phase_name(node->mark.phase) : "unmarked",
           node->unschedulable ? "cordoned" : "schedulable");

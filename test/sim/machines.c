@@ -21,7 +21,7 @@ void machine_create(World *world, Machine *machine)
     machine->runs_kured = world->weather.kured && chance(world, 500);
     machine_set_sentinel(world, machine, chance(world, 850));
     api_register(world, machine);
-    machine->node.unschedulable = machine->truth.operators_cordon = chance(world, 100);
+    machine->node.unschedulable = machine->truth.operators_cordon = !world->healed_at && chance(world, 100);
     after(world, between(world, 0, 2 * SECONDS), machine, machine->runs_kured ? kured_tick : agent_start);
 }
 
@@ -83,7 +83,8 @@ bool machine_ask_reboot(World *world, Machine *machine)
         machine->power = POWER_STOPPING;
         truth->out = true;
         truth->out_boot = machine->boot;
-        truth->reboots_for_this_sentinel += machine->sentinel && !strmap_has(&machine->node.labels, KEY_REQUESTED);
+        truth->reboots_for_this_sentinel +=
+            machine->sentinel && !strmap_has(&machine->node.labels, KEY_REQUESTED);
         const Slot *slot = api_slot_of(world, machine);
         Usec created = machine->runs_kured && slot ? slot->created : machine->node.mark.cycle;
         truth->written_off_at =

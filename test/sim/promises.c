@@ -136,6 +136,8 @@ static void check_p2(World *world, const Machine *machine)
 void promises_on_request(World *world, Machine *machine)
 {
     const Truth *truth = &machine->truth;
+    if (!world->observed)
+        return;
     check_p1(world, machine);
     if (machine->runs_kured)
         return;

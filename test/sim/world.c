@@ -10,6 +10,7 @@
 #define MIDNIGHT (1767225600 * SECONDS)
 /* Two days, since a window may open only once in each. */
 #define SETTLES_WITHIN (50 * HOURS)
+#define MACHINES_MAX 5
 #define EVENTS_MAX 2000000
 
 Usec between(World *world, Usec least, Usec most)
@@ -141,6 +142,25 @@ static void choose_weather(World *world)
     weather->kured = chance(world, 150);
 }
 
+World world_begin(uint64_t seed, Totals *totals)
+{
+    return (World){.seed = seed,
+                   .random = seed * 0x9e3779b97f4a7c15U,
+                   .totals = totals,
+                   .now = MIDNIGHT,
+                   .start = MIDNIGHT};
+}
+
+void world_populate(World *world, size_t count)
+{
+    world->lock.fleet_size = (int)count;
+    api_lock_changed(world);
+    world->machines = xcalloc(count, sizeof(*world->machines));
+    world->count = count;
+    FOR_EACH (machine, world->machines, count)
+        machine_create(world, machine);
+}
+
 static void world_create(World *world)
 {
     choose_weather(world);
@@ -153,16 +173,12 @@ static void world_create(World *world)
           duration_text(s->lock_release_delay).text,
           s->drain_timeout < 0 ? "unset" : duration_text(s->drain_timeout).text, s->max_failed_nodes);
 
-    world->count = (size_t)between(world, 1, MACHINES_MAX);
-    world->lock.fleet_size = (int)world->count;
-    api_lock_changed(world);
-    FOR_EACH (machine, world->machines, world->count)
-        machine_create(world, machine);
+    world_populate(world, (size_t)between(world, 1, MACHINES_MAX));
     after(world, between(world, 1, 6) * MINUTES * (chance(world, 100) ? 8 : 1), NULL, faults_heal);
     after(world, 0, NULL, faults_continue);
 }
 
-static void world_clear(World *world)
+void world_clear(World *world)
 {
     FOR_EACH (event, world->events, world->event_count)
         event_free(*event);
@@ -171,12 +187,13 @@ static void world_clear(World *world)
         agent_stop(machine);
         node_clear(&machine->node);
     }
+    free(world->machines);
     lock_clear(&world->lock);
     strmap_clear(&world->settings.pre_reboot_labels);
     calendar_free(world->settings.calendar);
 }
 
-static void advance(World *world)
+void world_advance(World *world)
 {
     Machine *sleeper = NULL;
     Usec next = world->event_count > 0 ? world->events[world->event_count - 1]->time : NEVER;
@@ -188,7 +205,8 @@ static void advance(World *world)
     ASSERT(next != NEVER);
     /* No two things happen in the same microsecond. */
     world->now = usec_max(next, world->now + 1);
-    promises_observe(world);
+    if (world->observed)
+        promises_observe(world);
 
     if (sleeper) {
         agent_step(world, sleeper);
@@ -202,17 +220,13 @@ static void advance(World *world)
 
 bool world_run(uint64_t seed, bool tracing, Totals *totals)
 {
-    CLEAR(world_clear)
-    World world = {.seed = seed,
-                   .random = seed * 0x9e3779b97f4a7c15U,
-                   .tracing = tracing,
-                   .totals = totals,
-                   .now = MIDNIGHT,
-                   .start = MIDNIGHT};
+    CLEAR(world_clear) World world = world_begin(seed, totals);
+    world.tracing = tracing;
+    world.observed = true;
     world_create(&world);
 
     for (int events = 0; !world.breach[0]; events++) {
-        advance(&world);
+        world_advance(&world);
         const Machine *machine = NULL;
         const char *unsettled = world.healed_at ? promises_unsettled(&world, &machine) : "the faults go on";
         if (!unsettled)

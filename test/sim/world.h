@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "cycle/cycle.h"
 
-#define MACHINES_MAX 5
 #define LABEL "lb"
 #define LABEL_BEFORE "blue"
 #define LABEL_DURING "out"
@@ -105,6 +104,7 @@ struct Event {
 /* What a run reached, to show that the faults hit something. */
 typedef struct Totals {
     uint64_t steps, crashes, faults, reboots, news[NEWS_COUNT];
+    uint64_t lock_conflicts, lock_events, queries;
     Usec time;
 } Totals;
 
@@ -119,24 +119,32 @@ typedef struct Weather {
 struct World {
     uint64_t seed, random;
     bool tracing;
+    bool observed; /* Every machine is looked at before each event, which a crowd cannot afford. */
     Totals *totals;
     Usec now, start, healed_at;
     char breach[1024];
 
     Settings settings;
     Weather weather;
-    Machine machines[MACHINES_MAX];
+    Machine *machines;
     size_t count;
     Lock lock;
     uint64_t lock_version, last_version;
     int last_uid;
+    Usec fan_out; /* How long the API server takes to tell every watcher of a write to the lock. */
+    Usec cordoned_at, uncordoned_at;
 
     Event **events;
     size_t event_count;
 };
 
 /* world.c */
-/* Returns whether every promise was kept. */
+World world_begin(uint64_t seed, Totals *totals);
+void world_populate(World *world, size_t count);
+/* Lets the next thing happen. */
+void world_advance(World *world);
+void world_clear(World *world);
+/* Runs a world of faults to its end. Returns whether every promise was kept. */
 bool world_run(uint64_t seed, bool tracing, Totals *totals);
 Usec between(World *world, Usec least, Usec most);
 bool chance(World *world, int per_thousand);
