@@ -1,14 +1,18 @@
 """What a handoff costs when a whole fleet waits, and what listing a large cluster costs."""
 
 import itertools
+import re
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from statistics import median
+from typing import NamedTuple
 
-from lab import Lab, records, wait_for
+from lab import Lab, Node, records, wait_for
 from lab.prometheus import Prometheus
+from lab.servers import run
 
 from .harness import (
     PATIENCE_SECONDS,
@@ -16,11 +20,12 @@ from .harness import (
     Setup,
     cordon_times,
     cpu_seconds,
-    metric_sum,
     occupy_the_lock,
     say,
 )
 from .report import mib, seconds, table, target
+
+ALERT_SECONDS = 15
 
 
 @dataclass
@@ -36,58 +41,102 @@ class Handoff:
     server_cpu: float
 
 
-def _counters(lab: Lab, prometheus: Prometheus) -> tuple[float, float, float]:
-    queries = prometheus.ask("/metrics")[1].decode()
-    server = lab.api.send("GET", "/metrics")[1]
-    return (
-        metric_sum(queries, "prometheus_http_requests_total", '"/api/v1/query"'),
-        metric_sum(server, "apiserver_watch_events_sizes_sum", "daemonset"),
-        cpu_seconds(lab.plane.api_server.pid),
+class Blocked(NamedTuple):
+    queries: float
+    writes: int
+
+
+def _queries(prometheus: Prometheus) -> int:
+    lines = prometheus.ask("/metrics")[1].decode().splitlines()
+    pattern = re.compile(r'prometheus_http_requests_total\{.*"/api/v1/query"\} (\d+)')
+    return sum(int(found[1]) for found in map(pattern.fullmatch, lines) if found)
+
+
+def _bytes_received(lab: Lab) -> Counter[int]:
+    """From the API server, by process. Its own metrics leave out watches of metadata."""
+    server = f"{lab.plane.host}:{lab.plane.port}"
+    sockets = run("ss", "--tcp", "--info", "--processes", "--oneline", "dst", server)
+    received: Counter[int] = Counter()
+    for pid, count in re.findall(r"pid=(\d+).*bytes_received:(\d+)", sockets):
+        received[int(pid)] += int(count)
+    return received
+
+
+def _start_waiting(lab: Lab, prometheus: Prometheus, size: int) -> list[Node]:
+    say(f"starting {size} agents")
+    nodes = lab.add_nodes(size, agent=False, needs_reboot=True)
+    lab.install(period="", prometheus_url=prometheus.url)
+    occupy_the_lock(lab)
+    for node in nodes:
+        node.start_agent()
+
+    def waiting() -> int:
+        conditions = map(records.condition, lab.timeline.latest())
+        return sum(condition.get("reason") == "WaitingForLock" for condition in conditions)
+
+    wait_for("all to wait", lambda: waiting() == size, PATIENCE_SECONDS)
+    time.sleep(6 + size / 30)  # For the first look at the gates, and for the controllers.
+    return nodes
+
+
+def _hand_off(lab: Lab, prometheus: Prometheus, nodes: list[Node], count: int) -> Handoff:
+    def in_turn() -> list[Node]:
+        return sorted((node for node in nodes if node.requests), key=lambda n: n.requests[0].at)
+
+    def at_request(number: int) -> tuple[float, int, float]:
+        wait_for(f"reboot {number}", lambda: len(in_turn()) >= number, PATIENCE_SECONDS)
+        cpu = cpu_seconds(lab.plane.api_server.pid)
+        return in_turn()[number - 1].requests[0].at, _queries(prometheus), cpu
+
+    say("handing off")
+    # Read outside the timed turns, which it would disturb. So it covers one turn more.
+    received_before = _bytes_received(lab)
+    lab.set_lock(None)
+    # From one reboot request to a later one is a whole number of turns.
+    start, queries_before, cpu_before = at_request(1)
+    at_request(count)
+    for node in nodes:
+        node.comes_back = bool(node.requests)
+    end, queries, cpu = at_request(count + 1)
+    received = _bytes_received(lab) - received_before
+
+    spans = [cordon_times(lab, node.name) for node in in_turn()]
+    gaps = [b[0] - a[1] for a, b in itertools.pairwise(spans)]
+    requests = [request for request in lab.audit.requests() if start <= request.at < end]
+    kinds = Counter(f"{r.verb} {r.resource} {r.status}" for r in requests)
+    say(", ".join(f"{kind}: {n / count:g}" for kind, n in kinds.most_common()))
+    failed = sum(request.is_write and request.status >= 400 for request in requests)
+    bystanders = (node.agent.sandbox.pid for node in nodes if not node.requests)
+    return Handoff(
+        took=median(gaps),
+        longest=max(gaps),
+        failed_writes=failed / count,
+        other_requests=(len(requests) - failed) / count,
+        queries=(queries - queries_before) / count,
+        watch_bytes=sum(received[pid] for pid in bystanders) / (count + 1),
+        server_cpu=(cpu - cpu_before) / count,
     )
 
 
-def _hand_off(setup: Setup, size: int) -> Handoff:
-    say(f"starting {size} agents")
+def _hand_off_into_an_alert(lab: Lab, prometheus: Prometheus) -> Blocked:
+    holder = lab.wait_for_one("the last node to be down", lambda node: not node.is_up)
+    prometheus.set_alerts(firing=["DiskFull"])
+    start, before = time.time(), _queries(prometheus)
+    holder.boot()
+    time.sleep(ALERT_SECONDS)
+    writes = [w for w in lab.audit.writes() if w.at > start and w.node != holder.name]
+    return Blocked(_queries(prometheus) - before, len(writes))
+
+
+def _run_fleet(setup: Setup, size: int) -> tuple[Handoff, Blocked]:
     with setup.rota.lab() as lab, closing(Prometheus(lab.folder / "prometheus")) as prometheus:
-        nodes = lab.add_nodes(size, agent=False, needs_reboot=True)
-        lab.install(period="", prometheus_url=prometheus.url)
-        occupy_the_lock(lab)
-        for node in nodes:
-            node.start_agent()
-
-        def waiting() -> int:
-            conditions = map(records.condition, lab.timeline.latest())
-            return sum(condition.get("reason") == "WaitingForLock" for condition in conditions)
-
-        def rebooting(count: int) -> float:
-            wait_for(
-                f"reboot {count}",
-                lambda: sum(bool(node.requests) for node in nodes) >= count,
-                PATIENCE_SECONDS,
-            )
-            return sorted(node.requests[0].at for node in nodes if node.requests)[count - 1]
-
-        wait_for("all to wait", lambda: waiting() == size, PATIENCE_SECONDS)
-        time.sleep(6 + size / 30)  # For the first look at the gates, and for the controllers.
-        say("handing off")
-        lab.set_lock(None)
-        # From one reboot request to a later one is a whole number of turns.
-        count = setup.sizes.handoffs
-        start, before = rebooting(1), _counters(lab, prometheus)
-        end, after = rebooting(count + 1), _counters(lab, prometheus)
-
-        gone = sorted((n for n in nodes if n.requests), key=lambda node: node.requests[0].at)
-        spans = [cordon_times(lab, node.name) for node in gone[: count + 1]]
-        gaps = [b[0] - a[1] for a, b in itertools.pairwise(spans)]
-        requests = [request for request in lab.audit.requests() if start <= request.at < end]
-        failed = sum(request.is_write and request.status >= 400 for request in requests)
-        queries, watch_bytes, cpu = ((b - a) / count for a, b in zip(before, after, strict=True))
-        others = (len(requests) - failed) / count
-        return Handoff(median(gaps), max(gaps), failed / count, others, queries, watch_bytes, cpu)
+        nodes = _start_waiting(lab, prometheus, size)
+        handoff = _hand_off(lab, prometheus, nodes, setup.sizes.handoffs)
+        return handoff, _hand_off_into_an_alert(lab, prometheus)
 
 
 def measure_handoffs(setup: Setup) -> str:
-    found = [_hand_off(setup, size) for size in setup.sizes.fleets]
+    found, blocked = zip(*(_run_fleet(setup, size) for size in setup.sizes.fleets), strict=True)
     small, large = found[0], found[-1]
     # Watches that happen to be renewed during the run count too.
     no_more = large.other_requests <= small.other_requests * 1.1
@@ -116,6 +165,8 @@ def measure_handoffs(setup: Setup) -> str:
         ],
         ["Watch traffic", *(f"{each.watch_bytes / 1e6:.2f} MB" for each in found), ""],
         ["API server CPU", *(seconds(each.server_cpu) for each in found), ""],
+        ["With an alert: Prometheus queries", *(each.queries for each in blocked), ""],
+        ["With an alert: writes by waiters", *(each.writes for each in blocked), ""],
     )
 
 

@@ -145,9 +145,3 @@ class PeakMemory:
 def cpu_seconds(pid: int) -> float:
     user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
-def metric_sum(exposition: str, name: str, label: str) -> float:
-    """Adds up the series of a metric whose labels have `label` in them, in any case."""
-    lines = (line for line in exposition.splitlines() if line.startswith(name + "{"))
-    return sum(float(line.rpartition(" ")[2]) for line in lines if label in line.lower())

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from cluster.checks import assert_gated, assert_reboots_safely, assert_waits, start_stuck_drain
-from lab import wait_for
+from lab import stays, wait_for
 from lab.pki import Authority
 from lab.receiver import Receiver
 
@@ -70,6 +70,26 @@ def test_an_alert_that_the_drain_raises_does_not_stop_the_cycle_but_the_next(lab
 
     assert_reboots_safely(first)
     assert_waits(lab, second, "Blocked", "ReplicasLow")
+
+
+def test_an_alert_at_a_handoff_holds_every_waiter_until_it_clears(lab, prometheus):
+    first, *waiters = lab.add_nodes(4)
+    lab.install(prometheus_url=prometheus.url)
+    first.go_down_for_reboot()
+    for node in waiters:
+        node.require_reboot()
+        node.wait_for_reason("WaitingForLock")
+    prometheus.set_alerts(firing=["DiskFull"])
+    first.boot()
+    first.wait_until_done()
+
+    finder = lab.wait_for_one("a node to find the alert", lambda node: node.reason == "Blocked")
+    stays("nobody goes", lambda: not any(node.marked or node.requests for node in waiters))
+    # The others must not depend on the one that asks for them.
+    finder.sentinel.unlink()
+    finder.wait_for_reason("NotRequired")
+    prometheus.set_alerts()
+    assert_reboots_safely(*(node for node in waiters if node is not finder))
 
 
 def test_a_prometheus_that_is_down_blocks(lab, prometheus):

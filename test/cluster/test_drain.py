@@ -118,6 +118,35 @@ def test_deletions_are_awaited_by_watch_and_late_arrivals_go_too(lab):
     assert_reboots_safely(node)
 
 
+def test_a_pod_that_keeps_coming_back_in_spite_of_the_cordon_is_left(lab):
+    node = lab.add_node(needs_reboot=True)
+    slow_to_stop = {"lab/stop-seconds": "1"}  # Its successor is there before it has gone.
+    lab.apps.deployment("pinned", 1, slow_to_stop, tolerations=[{"operator": "Exists"}])
+    lab.install()
+
+    node.wait_until_done()
+    assert [name.partition("-")[0] for name in node.requests[0].pods] == ["pinned"]
+    assert 2 <= sum(r.resource == "pods/eviction" for r in lab.audit.requests()) <= 6
+    assert node.log_lines("pinned")
+
+
+def test_a_burst_of_late_pods_of_one_owner_all_go(lab):
+    node = lab.add_node()
+    lab.install()
+    start_stuck_drain(lab, node)
+    owner = owned_by("Batch", "nightly", "1", "example.com/v1")
+    names = [f"late-{number}" for number in range(8)]
+    for name in names:
+        slow_to_stop = {"lab/stop-seconds": "never"}
+        lab.api.create(lab.apps.pod_manifest(name, node.name, "late", slow_to_stop, owner))
+
+    for name in names:
+        lab.apps.wait_for_eviction(name)
+    for name in (*names, "slow"):
+        lab.apps.remove_pod(name)
+    assert_reboots_safely(node)
+
+
 def test_waiting_on_a_budget_is_said_once_and_is_no_warning(lab):
     node = lab.add_node(needs_reboot=True)
     lab.apps.pod("db-0", node.name, app="db")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cluster.checks import assert_waits, assert_reboots_safely
+from cluster.checks import assert_reboots_safely, assert_waits
 from lab import records, stays, wait_for
 
 GARBAGE = [

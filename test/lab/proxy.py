@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import email.utils
 import http.client
 import socket
 import threading
@@ -13,7 +14,7 @@ from .pki import Authority
 from .web import Exchange, WebServer, cut
 
 _PASSED_UP = ("Authorization", "Accept", "Content-Type", "User-Agent")
-_PASSED_DOWN = ("Content-Type", "Date", "Retry-After")
+_PASSED_DOWN = ("Content-Type", "Retry-After")
 
 
 @dataclasses.dataclass
@@ -49,6 +50,7 @@ class Rule:
 class Proxy:
     def __init__(self, api: Api, authority: Authority, host: str) -> None:
         self.calls: list[Call] = []
+        self.clock_offset = 0.0  # Seconds by which the API server's clock seems to be ahead.
         self.healed = threading.Event()
         self._api = api
         self._rules: list[Rule] = []
@@ -94,7 +96,7 @@ class Proxy:
         """Sends the call to the API server and returns the reply."""
         with contextlib.closing(self._api.connect()) as upstream:
             reply = _send(upstream, call)
-            return reply.status, reply.read(), _headers(reply)
+            return reply.status, reply.read(), self._headers(reply)
 
     def forward(self, exchange: Exchange, call: Call) -> None:
         if call.is_watch:
@@ -106,17 +108,23 @@ class Proxy:
         with contextlib.closing(self._api.connect(timeout=None)) as upstream:
             reply = _send(upstream, call)
             if reply.status != 200:
-                exchange.reply(reply.status, reply.read(), _headers(reply))
+                exchange.reply(reply.status, reply.read(), self._headers(reply))
                 return
             self._watches.add(connection := upstream.sock)
             try:
-                exchange.begin_stream(_headers(reply))
+                exchange.begin_stream(self._headers(reply))
                 while chunk := reply.read1():
                     self._watches_flow.wait()
                     exchange.stream(chunk)
                 exchange.stream(b"")
             finally:
                 self._watches.discard(connection)
+
+    def _headers(self, reply: http.client.HTTPResponse) -> dict[str, str]:
+        sent = email.utils.parsedate_to_datetime(reply.headers["Date"]).timestamp()
+        date = email.utils.formatdate(sent + self.clock_offset, usegmt=True)
+        passed = {name: reply.headers[name] for name in _PASSED_DOWN if name in reply.headers}
+        return {**passed, "Date": date}
 
     def _choose(self, call: Call) -> Fault:
         with self._lock:
@@ -143,7 +151,3 @@ class Proxy:
 def _send(upstream: http.client.HTTPSConnection, call: Call) -> http.client.HTTPResponse:
     upstream.request(call.method, call.path, call.body or None, call.headers)
     return upstream.getresponse()
-
-
-def _headers(reply: http.client.HTTPResponse) -> dict[str, str]:
-    return {name: reply.headers[name] for name in _PASSED_DOWN if name in reply.headers}

@@ -83,7 +83,9 @@ class Workloads:
     def remove_pod(self, name: str) -> None:
         self._api.delete(f"/api/v1/namespaces/{self.namespace}/pods/{name}", gracePeriodSeconds=0)
 
-    def deployment(self, app: str, replicas: int, annotations: Mapping[str, str] = {}) -> None:
+    def deployment(
+        self, app: str, replicas: int, annotations: Mapping[str, str] = {}, **pod: object
+    ) -> None:
         """Its pods start out spread evenly over the nodes."""
         selector = {"matchLabels": {"app": app}}
         spread = {
@@ -92,7 +94,7 @@ class Workloads:
             "whenUnsatisfiable": "ScheduleAnyway",
             "labelSelector": selector,
         }
-        template = _template(app, topologySpreadConstraints=[spread])
+        template = _template(app, topologySpreadConstraints=[spread], **pod)
         template["metadata"]["annotations"] = annotations
         spec = {"replicas": replicas, "selector": selector, "template": template}
         self._create("apps/v1", "Deployment", app, spec)
