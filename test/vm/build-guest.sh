@@ -18,13 +18,14 @@ mmdebstrap --mode=unshare --variant=essential --include="${packages[*]}" \
     --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
     --dpkgopt=force-unsafe-io bookworm - >"$work/root.tar"
 
-# One image serves as the pods' sandbox and as the workload.
+# One image serves as the pods' sandbox and as the workload. If it ignored SIGTERM, each shutdown
+# would take 90 s longer.
 cp -r "$here/guest" "$work/extra"
 install -D "$(command -v kubelet)" "$work/extra/usr/local/bin/kubelet"
 install -D "$(command -v busybox)" "$work/pause/busybox"
 mkdir -p "$work/extra/var/lib/images"
 "$here/../../packaging/pack.sh" "$work/pause" localhost/pause:1 "$work/extra/var/lib/images/pause.tar" \
-    /busybox sleep infinity
+    /busybox sh -c 'trap exit TERM; /busybox sleep infinity & wait'
 
 # shellcheck disable=SC2016  # The inner shell expands these.
 fakeroot bash -euc '
