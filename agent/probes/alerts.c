@@ -27,7 +27,7 @@ static void on_series(Verdict verdict, const char *detail, void *userdata)
     const char *query = probe->settings->blocking_queries.items[probe->index++];
     probe->prometheus = NULL;
     if (verdict == VERDICT_YES)
-        probe_answer(probe, VERDICT_NO, "--blocking-query has a result: %s", query);
+        probe_answer(probe, VERDICT_NO, "--blocking-query has a result: %.300s gives %s", query, detail);
     else if (verdict == VERDICT_NO)
         probe_queries(probe);
     else
