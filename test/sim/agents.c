@@ -173,6 +173,9 @@ static void on_request(World *world, Machine *machine, Event *event)
     world->totals->lock_conflicts += action->kind == ACTION_WRITE_LOCK && outcome == OUTCOME_CONFLICT;
     if (action->kind == ACTION_WRITE_LOCK && outcome == OUTCOME_DONE)
         machine->truth.predecessor_wrote_last = event->sender != machine->life && machine->cycle;
+    if (action->patch.mark_edit == EDIT_SET && action->patch.mark.cordon == CORDON_NONE &&
+        outcome == OUTCOME_DONE)
+        machine->truth.may_end = event->sender != machine->life && machine->cycle;
     if (!answered)
         return;
 

@@ -155,11 +155,11 @@ static void on_cycle_start(World *world, Machine *machine)
     if (world->now < truth->quiet_until)
         breach(world, machine, "P5: it starts again %s too soon after failure %d",
                duration_text(truth->quiet_until - world->now).text, truth->failures);
-    if (world->weather.calm && truth->marked_boot == machine->boot && !truth->exhausted)
+    if (world->weather.calm && truth->marked_boot == machine->boot && !truth->may_end)
         breach(world, machine, "P4: a restart of the agent did not resume the cycle");
     truth->requests = 0;
     truth->cordoned_at = 0;
-    truth->request_failed = false;
+    truth->request_failed = truth->may_end = false;
 }
 
 static void on_cycle_end(World *world, Machine *machine, const NodePatch *patch)
@@ -169,7 +169,7 @@ static void on_cycle_end(World *world, Machine *machine, const NodePatch *patch)
     bool booted = !id_equal(&machine->node.mark.boot_id, &machine->boot_id);
     bool counted = patch->history.last_reboot != machine->node.history.last_reboot;
     truth->marked_boot = booted ? 0 : machine->boot;
-    truth->exhausted = machine->node.mark.requests == 3;
+    truth->may_end |= machine->node.mark.requests == 3;
     if (counted && !booted)
         breach(world, machine, "P4: it counts a reboot, but the boot ID is the same");
     if (counted && !streq(machine->node.boot_id.text, machine->boot_id.text) &&

@@ -39,7 +39,10 @@ typedef struct Truth {
     int marked_boot; /* The boot in which a cycle last ended without a reboot. */
     Usec cordoned_at;
     bool operators_cordon, rotas_cordon;
-    bool request_failed, exhausted;
+    bool request_failed;
+    /* Restarts may fairly end a cycle that used up its requests, or whose mark came after its writer's death.
+     */
+    bool may_end;
     bool predecessor_wrote_last; /* To the lock, by a write that outlived its process. */
     int failures;
     Usec quiet_until;
