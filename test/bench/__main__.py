@@ -3,6 +3,7 @@
 import argparse
 import resource
 import shutil
+import signal
 from pathlib import Path
 
 from . import drain, endurance, fleet, report, rollout
@@ -47,12 +48,14 @@ def parse_options() -> argparse.Namespace:
 def main() -> None:
     options = parse_options()
     options.output.mkdir(parents=True, exist_ok=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that labs are cleaned up.
     # Hundreds of nodes take thousands of descriptors.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     setup = Setup(
         rota=Contender("rota", options.agent, options.chart),
         peer=options.peer_agent and Contender("kured", options.peer_agent, options.peer_chart),
+        simulator=ROOT / "build/sim/test/sim/sim_crowd",
         sizes=QUICK if options.quick else Sizes(),
         output=options.output,
     )

@@ -1,6 +1,7 @@
 """What a handoff costs when a whole fleet waits, and what listing a large cluster costs."""
 
 import itertools
+import json
 import re
 import time
 from collections import Counter
@@ -135,12 +136,41 @@ def _run_fleet(setup: Setup, size: int) -> tuple[Handoff, Blocked]:
         return handoff, _hand_off_into_an_alert(lab, prometheus)
 
 
+def _simulate(setup: Setup, size: int, fan_out_seconds: float) -> dict[str, float]:
+    handoffs = min(setup.sizes.handoffs, size - 3)
+    return dict(
+        json.loads(run(setup.simulator, str(size), str(handoffs), f"{fan_out_seconds * 1e6:.0f}"))
+    )
+
+
+def _project(setup: Setup, small: Handoff, large: Handoff) -> str:
+    """The simulator counts watch events. What one costs comes from the two real fleets."""
+    fewest, most = setup.sizes.fleets[0], setup.sizes.fleets[-1]
+    few_events, many_events = (_simulate(setup, size, 0)["watch_events"] for size in (fewest, most))
+    cpu_each = max(large.server_cpu - small.server_cpu, 0) / (many_events - few_events)
+    sizes = most, setup.sizes.cluster_nodes
+    runs = [_simulate(setup, size, cpu_each) for size in sizes]
+    events = [each["watch_events"] for each in runs]
+    return table(
+        [f"Simulated, at {cpu_each * 1e6:.0f} µs a watch event", *(f"{n:,} agents" for n in sizes)],
+        ["Uncordon to the next cordon, median", *(seconds(each["seconds"]) for each in runs)],
+        ["Failed writes", *(f"{each['failed_writes']:.1f}" for each in runs)],
+        ["Prometheus queries", *(f"{each['queries']:.1f}" for each in runs)],
+        ["Watch events", *(f"{n:,.0f}" for n in events)],
+        ["Watch traffic", *(f"{large.watch_bytes * n / many_events / 1e6:.1f} MB" for n in events)],
+        [
+            "API server CPU",
+            *(seconds(large.server_cpu + (n - many_events) * cpu_each) for n in events),
+        ],
+    )
+
+
 def measure_handoffs(setup: Setup) -> str:
     found, blocked = zip(*(_run_fleet(setup, size) for size in setup.sizes.fleets), strict=True)
     small, large = found[0], found[-1]
     # Watches that happen to be renewed during the run count too.
     no_more = large.other_requests <= small.other_requests * 1.1
-    return table(
+    measured = table(
         ["Per handoff", *(f"{size} agents" for size in setup.sizes.fleets), "Target"],
         [
             "Uncordon to the next cordon, median",
@@ -168,6 +198,7 @@ def measure_handoffs(setup: Setup) -> str:
         ["With an alert: Prometheus queries", *(each.queries for each in blocked), ""],
         ["With an alert: writes by waiters", *(each.writes for each in blocked), ""],
     )
+    return f"{measured}\n{_project(setup, small, large)}"
 
 
 def measure_listing(setup: Setup) -> str:

@@ -63,6 +63,7 @@ QUICK = Sizes(3, 10, 20, 1, 100, 5, (6, 12), 4, 600, 20)
 class Setup:
     rota: Contender
     peer: Contender | None
+    simulator: Path
     sizes: Sizes
     output: Path
 

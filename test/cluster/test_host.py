@@ -189,6 +189,21 @@ def test_an_inhibitor_taken_during_the_drain_holds_back_the_commit(lab):
     assert_reboots_safely(node)
 
 
+def test_an_inhibitor_taken_while_the_last_hook_runs_holds_back_the_commit(lab, receiver):
+    node = lab.add_node(needs_reboot=True)
+
+    def inhibit(delivery):
+        node.bus.inhibitors = [Inhibitor(who="dpkg")]
+        return 200, b""
+
+    receiver.answer = inhibit
+    lab.install(pre_reboot_hook=receiver.url)
+    node.wait_for_reason("Draining", "dpkg")
+    assert not node.requests
+    node.bus.inhibitors = []
+    assert_reboots_safely(node)
+
+
 def test_a_node_whose_kubelet_reports_another_boot_waits(lab):
     node = lab.add_node()
     node.set_reports_boot(False)
