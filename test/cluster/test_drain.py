@@ -34,8 +34,6 @@ def add_every_kind_of_pod(lab, node):
     pod("succeeded", annotations={"lab/phase": "Succeeded"})
     pod("failed", annotations={"lab/phase": "Failed"})
     pod("emptydir", volumes=[{"name": "scratch", "emptyDir": {}}])
-    # The garbage collector cannot look this owner up, so it leaves the pod alone.
-    pod("other-daemonset", metadata=owned_by("DaemonSet", "logs", "1", "example.com/v1"))
     pod("terminating", annotations={"lab/stop-seconds": "never"})
     lab.api.delete(f"/api/v1/namespaces/{lab.apps.namespace}/pods/{node.name}-terminating")
 
@@ -67,6 +65,18 @@ def test_the_same_pods_go_as_with_kubectl_drain(lab):
     evicted = {r.name for r in lab.audit.requests() if r.resource == "pods/eviction"}
     assert not [name for name in evicted if not name.startswith(ours.name)]
     assert not ours.log_lines("warning")
+
+
+def test_a_daemonset_of_another_api_group_does_not_protect_its_pods(lab):
+    """As with kubectl 1.34. kubectl 1.30 goes by the kind alone, so it is no oracle here."""
+    node = lab.add_node(needs_reboot=True)
+    lab.apps.daemonset("logs", nodes=1)
+    # The garbage collector cannot look this owner up, so it leaves the pod alone.
+    lab.apps.pod("other", node.name, metadata=owned_by("DaemonSet", "logs", "1", "example.com/v1"))
+    lab.install()
+
+    assert_reboots_safely(node)
+    assert not lab.apps.find_pod("other")
 
 
 def test_evictions_are_concurrent_and_name_the_pods_uid(lab):
