@@ -4,8 +4,8 @@
 /* The first waiter needs a lead long enough for the others to hear of its write, which takes the API server
  * longer the more of them watch. */
 #define LEAD_LEAST (60 * MILLISECONDS)
-#define LEAD_PER_NODE ((Usec)300)
-#define LEAD_MOST (400 * MILLISECONDS)
+#define LEAD_PER_NODE ((Usec)130)
+#define LEAD_MOST (700 * MILLISECONDS)
 /* A fleet starts waiting all at once when a window opens. */
 #define FIRST_LOOK_WITHIN (5 * SECONDS)
 #define GATES_FRESH_FOR (5 * SECONDS)
