@@ -8,7 +8,8 @@
 #include "kube/paths.h"
 #include "kube/stream.h"
 
-#define REQUESTS_AT_ONCE 10
+/* Each needs a TLS connection of its own, and more handshakes cost more time than they save. */
+#define REQUESTS_AT_ONCE 6
 #define RETRY_FIRST (1 * SECONDS)
 #define RETRY_MOST (5 * SECONDS)
 /* In case a watch goes quiet without breaking. */

@@ -169,7 +169,7 @@ static bool is_in_the_way(const Plan *plan, const Resident *resident, Usec clust
 
 Resident *plan_next(Plan *plan, Instant now, bool evicting, Usec *wake_at)
 {
-    FOR_EACH (resident, plan->residents, plan->listed ? plan->count : 0) {
+    FOR_EACH (resident, plan->residents, plan->count) {
         bool wanted = resident->state == RESIDENT_UNSURE || (resident->state == RESIDENT_DUE && evicting &&
                                                              is_in_the_way(plan, resident, now.cluster));
         if (!wanted || resident->in_flight)
