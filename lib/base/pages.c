@@ -7,7 +7,8 @@
 
 #include "base/memory.h"
 
-static int release_object(struct dl_phdr_info *object, [[maybe_unused]] size_t size, [[maybe_unused]] void *userdata)
+static int release_object(struct dl_phdr_info *object, [[maybe_unused]] size_t size,
+                          [[maybe_unused]] void *userdata)
 {
     uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
     FOR_EACH (segment, object->dlpi_phdr, object->dlpi_phnum) {
