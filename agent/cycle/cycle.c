@@ -1,7 +1,8 @@
 /* The step: which phase the records put this node in. */
 #include "cycle/phases.h"
 
-#define FLEET_SIZE_UNTIL_KNOWN 5000
+/* A DaemonSet reports no size only while it is new, and then few agents have started. */
+#define FLEET_SIZE_UNTIL_KNOWN 50
 
 static void run_marked(Cycle *c)
 {

@@ -167,6 +167,14 @@ TEST(back_off_doubles_up_to_six_hours)
     }
 }
 
+TEST(a_daemonset_too_new_to_report_its_size_delays_no_handoff)
+{
+    Bench *bench = *state;
+    bench->lock.fleet_size = 0;
+    run_for(bench, 400 * MILLISECONDS);
+    assert_int_equal(bench->reboots, 1);
+}
+
 static void show_lock(Bench *bench)
 {
     Lock seen = lock_copy(&bench->lock);
@@ -229,6 +237,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(an_inhibitor_keeps_a_drained_node_for_30_minutes, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_first_to_meet_an_alert_tells_the_others, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_others_neither_query_nor_write_until_it_falls_silent, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_daemonset_too_new_to_report_its_size_delays_no_handoff, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(back_off_doubles_up_to_six_hours, set_up, tear_down),
     };
