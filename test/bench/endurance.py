@@ -61,7 +61,8 @@ def measure_soak(setup: Setup) -> str:
                 say(f"cycle {cycle}: {mib(samples[cycle][0])}, {samples[cycle][1]} descriptors")
             lab.api.create(lab.apps.pod_manifest(f"load-{cycle}", node.name))
             node.annotate({records.HISTORY: None})
-            if cycle % 5 == 0:
+            # More often, and the run would be mostly the agent backing off from its watches.
+            if cycle % 25 == 0:
                 node.proxy.cut_watches()
         assert len(node.agent_starts) == 1 and node.bus.refused >= cycles
     return table(
