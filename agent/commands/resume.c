@@ -10,12 +10,6 @@ typedef struct Stopped {
     StrList names;
 } Stopped;
 
-static bool is_written_off(const Node *node, Usec now)
-{
-    return node->mark.phase == PHASE_REBOOTING && mark_has_expired(&node->mark, now) &&
-           !node_has(node, KEY_EXCUSED);
-}
-
 static bool has_failures(const Node *node)
 {
     return node->history.consecutive_reboots > 0 || node->history.failed_cycles > 0 ||
@@ -25,7 +19,7 @@ static bool has_failures(const Node *node)
 static void note_stopped(const Node *node, void *userdata)
 {
     Stopped *stopped = userdata;
-    if (has_failures(node) || is_written_off(node, stopped->now))
+    if (has_failures(node) || node_is_overdue(node, stopped->now))
         strlist_add(&stopped->names, node->name);
 }
 
@@ -37,7 +31,7 @@ static int forgive(Session *session, const Node *node, NodePatch *patch, [[maybe
     if (has_failures(node))
         node_patch_set_history(patch, node, &history);
     /* Otherwise the next holder would count it again. */
-    if (is_written_off(node, kube_now(session->kube)))
+    if (node_is_overdue(node, kube_now(session->kube)))
         strmap_set(&patch->annotations, KEY_EXCUSED, "true");
     return patch->history_edit != EDIT_KEEP || patch->annotations.count > 0;
 }

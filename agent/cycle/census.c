@@ -1,7 +1,5 @@
 #include "cycle/census.h"
 
-#include <limits.h>
-
 #include "base/text.h"
 
 #define FAILED_NODES_KEPT 1000
@@ -54,19 +52,31 @@ void census_add(Census *census, const Node *node)
         tally_add(&census->unavailable, node->name);
     if (node_is_control_plane(node) && (node_is_marked(node) || ahead || !node->ready))
         tally_add(&census->control_plane, node->name);
-    if (written_off && node->mark.phase == PHASE_REBOOTING && !node_has(node, KEY_EXCUSED) &&
-        census->failed.count < FAILED_NODES_KEPT)
+    if (node_is_overdue(node, census->now) && census->failed.count < FAILED_NODES_KEPT)
         strmap_set(&census->failed, node->uid.text, node->name);
 }
 
-int census_unavailable_limit(const Census *census)
+bool census_spares_control_plane(const Census *census, char cause[MESSAGE_SIZE])
+{
+    if (!node_is_control_plane(census->self) || census->control_plane.count == 0)
+        return true;
+    text_format(cause, MESSAGE_SIZE, "other control-plane nodes are not Ready or are in a cycle: %s",
+                census->control_plane.names);
+    return false;
+}
+
+bool census_spares_one_more(const Census *census, char cause[MESSAGE_SIZE])
 {
     Share share = census->settings->max_unavailable;
-    if (share.amount == 0)
-        return INT_MAX;
     /* Rounded down for safety, but a small cluster must still be able to reboot. */
     int limit = share.percent ? census->total * share.amount / 100 : share.amount;
-    return limit > 1 ? limit : 1;
+    limit = limit > 1 ? limit : 1;
+    if (share.amount == 0 || census->unavailable.count < limit)
+        return true;
+    text_format(cause, MESSAGE_SIZE,
+                "--max-unavailable allows %d, and these nodes are not Ready, cordoned or in a cycle: %s",
+                limit, census->unavailable.names);
+    return false;
 }
 
 void census_clear(Census *census)

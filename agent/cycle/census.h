@@ -32,8 +32,10 @@ void census_start(Census *census, const Settings *settings, const Node *self, co
 void census_add(Census *census, const Node *node);
 void census_clear(Census *census);
 
-/* The most nodes that may be unavailable at once. */
-int census_unavailable_limit(const Census *census);
+/* Whether the rest of the control plane is up, or this node is no part of it. If not, `cause` says so. */
+bool census_spares_control_plane(const Census *census, char cause[MESSAGE_SIZE]);
+/* The same for --max-unavailable. */
+bool census_spares_one_more(const Census *census, char cause[MESSAGE_SIZE]);
 
 /* NULL without --topology-key, or if the node lacks that label. */
 const char *zone_of(const Settings *settings, const Node *node);

@@ -8,12 +8,9 @@
 #define KEEP_SLOT_WHILE_UNHEALTHY (1 * MINUTES)
 
 /* Lets others go, and tries again later. */
-PRINTF(3) static void stand_aside(Cycle *c, const Slot *slot, const char *format, ...)
+static void stand_aside(Cycle *c, const Slot *slot, const char *cause)
 {
-    va_list args;
-    va_start(args, format);
-    text_vformat(c->aside_cause, sizeof(c->aside_cause), format, args);
-    va_end(args);
+    TEXT_COPY(c->aside_cause, cause);
     c->aside_until = c->now.local + recheck_interval(c);
     say(c, REASON_BLOCKED, "%s", c->aside_cause);
     release_slot(c, slot);
@@ -37,12 +34,13 @@ static bool cluster_can_spare_node(Cycle *c, const Slot *slot)
     const Census *census = &c->census;
     if (!know_census(c, c->turn.claimed)) {
         if (refusal(c, ACTION_LIST_NODES) && c->action.kind == ACTION_NONE)
-            stand_aside(c, slot, "%s", refusal(c, ACTION_LIST_NODES));
+            stand_aside(c, slot, refusal(c, ACTION_LIST_NODES));
         return false;
     }
     if (too_many_failed(c, slot))
         return false;
 
+    char cause[MESSAGE_SIZE];
     Usec waited = census->taken_at - c->turn.claimed;
     if (census->in_cycle.count >= c->settings->concurrency) {
         say(c, REASON_WAITING_FOR_LOCK,
@@ -51,18 +49,13 @@ static bool cluster_can_spare_node(Cycle *c, const Slot *slot)
     } else if (census->other_zone.count > 0) {
         say(c, REASON_WAITING_FOR_LOCK, "this node has a slot, but waits for nodes with another %s: %s",
             c->settings->topology_key, census->other_zone.names);
-    } else if (node_is_control_plane(&c->node) && census->control_plane.count > 0) {
-        stand_aside(c, slot, "other control-plane nodes are not Ready or are in a cycle: %s",
-                    census->control_plane.names);
+    } else if (!census_spares_control_plane(census, cause)) {
+        stand_aside(c, slot, cause);
         return false;
-    } else if (census->unavailable.count >= census_unavailable_limit(census)) {
-        char cause[MESSAGE_SIZE];
-        TEXT_FORMAT(cause,
-                    "--max-unavailable allows %d, and these nodes are not Ready, cordoned or in a cycle: %s",
-                    census_unavailable_limit(census), census->unavailable.names);
+    } else if (!census_spares_one_more(census, cause)) {
         say(c, REASON_BLOCKED, "%s", cause);
         if (waited >= usec_min(KEEP_SLOT_WHILE_UNHEALTHY, c->settings->period)) {
-            stand_aside(c, slot, "%s", cause);
+            stand_aside(c, slot, cause);
             return false;
         }
     } else {
@@ -144,9 +137,9 @@ void claim_turn(Cycle *c, const Slot *slot)
     if (hook == VERDICT_NONE)
         return;
     if (hook != VERDICT_YES)
-        stand_aside(c, slot, "%s", answer_detail(c, CHECK_PRE_DRAIN_HOOK));
+        stand_aside(c, slot, answer_detail(c, CHECK_PRE_DRAIN_HOOK));
     else if (c->turn.mark_tried && refusal(c, ACTION_WRITE_NODE))
-        stand_aside(c, slot, "%s", refusal(c, ACTION_WRITE_NODE));
+        stand_aside(c, slot, refusal(c, ACTION_WRITE_NODE));
     else if (still_safe(c, slot))
         mark_node(c, slot);
 }

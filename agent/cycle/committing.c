@@ -35,11 +35,9 @@ static bool control_plane_can_spare_node(Cycle *c)
         return true;
     if (!know_census(c, c->turn.round.started))
         return false;
-    if (c->census.control_plane.count == 0)
-        return true;
     char cause[MESSAGE_SIZE];
-    TEXT_FORMAT(cause, "other control-plane nodes are not Ready or are in a cycle: %s",
-                c->census.control_plane.names);
+    if (census_spares_control_plane(&c->census, cause))
+        return true;
     hold_back(c, cause);
     return false;
 }

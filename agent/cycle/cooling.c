@@ -97,30 +97,32 @@ static void release_for_predecessor(Cycle *c, const Slot *slot)
     write_off(c, lock, &failed);
 }
 
-bool cool_down(Cycle *c, const Slot *slot)
+void cool_down(Cycle *c, const Slot *slot)
 {
-    if (!slot)
-        return !c->lock_known && c->retries[ACTION_READ_LOCK].failures == 0 ? !c->node.history.hook_due
-                                                                            : hook_has_passed(c);
+    if (!slot) {
+        /* With a slot, DaemonSet pods would come before the hook. */
+        if (lock_was_tried(c))
+            hook_has_passed(c);
+        return;
+    }
 
     enter_turn(c, slot->created);
     if (slot->node_uid.text[0] && !id_equal(&slot->node_uid, &c->node.uid)) {
         release_for_predecessor(c, slot);
-        return false;
+        return;
     }
 
     Usec restored = restored_at(c, slot);
     if (restored && !may_release(c, slot, restored))
-        return false;
+        return;
 
     if (refusal(c, ACTION_WRITE_LOCK))
         say(c, REASON_COOLING, "%s", refusal(c, ACTION_WRITE_LOCK));
     Lock *lock = release_slot(c, slot);
     if (!lock || slot->created != c->node.history.cycle)
-        return false;
+        return;
     announce_on_success(c, NEWS_LOCK_RELEASED, NULL, "released the slot");
     /* A reboot that succeeds ends a run of failures. */
     if (restored && c->node.history.last_reboot == restored)
         strmap_clear(&lock->failed);
-    return false;
 }

@@ -151,13 +151,9 @@ static bool settled(Cycle *c)
     return false;
 }
 
-void drain_node(Cycle *c)
+bool drain_node(Cycle *c, bool *ret_forced)
 {
-    bool forced;
-    if (called_off(c))
-        return;
-    if (c->node.mark.cordon == CORDON_NONE && !ready_to_cordon(c))
-        return;
-    if (node_is_drained(c, &forced) && settled(c))
-        commit_reboot(c, forced);
+    if (called_off(c) || (c->node.mark.cordon == CORDON_NONE && !ready_to_cordon(c)))
+        return false;
+    return node_is_drained(c, ret_forced) && settled(c);
 }

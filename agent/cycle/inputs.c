@@ -1,32 +1,6 @@
 /* What the cycle is told. Nothing here decides: that waits for the next step, which brings the time. */
 #include "cycle/phases.h"
 
-/* News comes from what the Node shows, not from replies, so a lost reply loses none and a restart repeats
- * none. */
-static void announce_changes(Cycle *c, const Node *old)
-{
-    const Mark *mark = &c->node.mark;
-    const History *history = &c->node.history;
-    bool same_cycle = mark->cycle == old->mark.cycle;
-
-    if (mark->state == RECORD_OK && !same_cycle)
-        announce(c, NEWS_CYCLE_STARTED, "took a slot in the lock and began a reboot cycle");
-    if (mark->cordon != CORDON_NONE && !(same_cycle && old->mark.cordon != CORDON_NONE))
-        announce(c, NEWS_DRAINING, "%s; %s",
-                 mark->cordon == CORDON_OURS ? "cordoned the node" : "the node was cordoned already",
-                 c->settings->skip_drain ? "its pods stay" : "evicting its pods");
-    if (!history->cycle || history->cycle == old->history.cycle)
-        return;
-    if (history->restored)
-        announce(c, NEWS_RESTORED, "the node is back and %s",
-                 c->node.unschedulable ? "stays cordoned, as it was before" : "takes pods again");
-    else if (history->failed_cycles > old->history.failed_cycles)
-        announce(c, NEWS_FAILED, "rolled back: %s; the next try is at %s", history->last_rollback,
-                 time_text_seconds(history->next_try).text);
-    else
-        announce(c, NEWS_CANCELLED, "rolled back: %s", history->last_rollback);
-}
-
 void cycle_saw_node(Cycle *c, Node *node)
 {
     c->node_known = node;

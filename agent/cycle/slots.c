@@ -6,7 +6,7 @@
 
 const Slot *own_slot(const Cycle *c)
 {
-    FOR_EACH (slot, c->lock.slots, c->lock.count)
+    FOR_EACH (slot, c->lock.slots, c->lock_known ? c->lock.count : 0)
         if (streq(slot->node, c->settings->node_id))
             return slot;
     return NULL;
@@ -52,7 +52,7 @@ Slot *write_own_slot(Cycle *c, Phase phase)
     lock_put(lock, slot);
 
     lock->blocked_since = 0;
-    if (streq(lock->witness, settings->node_id))
+    if (is_witness(c))
         lock_resign_witness(lock);
     return lock_find(lock, settings->node_id, c->turn.cycle);
 }

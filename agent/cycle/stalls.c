@@ -35,7 +35,7 @@ void report_stall(Cycle *c, const Slot *slot, const Node *node, Phase phase, con
 void report_own_stall(Cycle *c)
 {
     const Node *node = &c->node;
-    const Slot *slot = c->lock_known ? own_slot(c) : NULL;
+    const Slot *slot = own_slot(c);
     Mark stage = {.phase = node->mark.phase, .since = node->mark.since};
     if (node->history.hook_due)
         stage = (Mark){.phase = PHASE_COOLING, .since = node->history.restored};

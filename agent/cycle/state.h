@@ -108,6 +108,7 @@ struct Cycle {
     char aside_cause[MESSAGE_SIZE];
 };
 
+/* timing.c */
 /* Whether the time has come. If not, the cycle wakes when it does. */
 bool local_time_reached(Cycle *c, Usec time);
 bool cluster_time_reached(Cycle *c, Usec time);
@@ -119,12 +120,16 @@ Usec random_below(Cycle *c, Usec limit);
  * before the second. The longest is `lead` times the logarithm of twice the fleet's size. */
 Usec skewed_delay(Cycle *c, Usec lead);
 
+/* telling.c */
 PRINTF(3) void say(Cycle *c, Reason reason, const char *format, ...);
 /* News of this node. */
 PRINTF(3) void announce(Cycle *c, NewsKind kind, const char *format, ...);
 /* News that is out only if the action just begun succeeds. `node` is NULL for this one. */
 PRINTF(4) void announce_on_success(Cycle *c, NewsKind kind, const Node *node, const char *format, ...);
+/* Whatever news lies between `old` and the Node as it is now. */
+void announce_changes(Cycle *c, const Node *old);
 
+/* asking.c */
 /* The answer to a question put at `since` or later, or VERDICT_NONE until there is one. */
 Verdict ask(Cycle *c, Check check, Usec since);
 /* The same, asked again `interval` after each answer. The last answer stands meanwhile. */
@@ -133,6 +138,7 @@ const char *answer_detail(const Cycle *c, Check check);
 /* How soon a closed gate is tried again. */
 Usec recheck_interval(const Cycle *c);
 
+/* acting.c */
 /* False while another action runs or this kind is backing off. */
 bool can_begin(Cycle *c, ActionKind kind);
 /* The action to fill in, or NULL if it cannot begin. */
@@ -146,19 +152,19 @@ const char *refusal(const Cycle *c, ActionKind kind);
 void conclude_action(Cycle *c);
 void forget_action(Cycle *c);
 
+/* knowing.c */
 /* Whether the object is at hand. If not, it gets read. */
 bool know_node(Cycle *c);
 bool know_lock(Cycle *c);
 /* The same, and keeps the lock current from here on. */
 bool follow_lock(Cycle *c);
+/* Whether the lock is at hand, or a read of it has failed. */
+bool lock_was_tried(const Cycle *c);
+bool window_is_open(Cycle *c);
+/* Whether a census begun at `since` or later is at hand. If not, it gets taken. */
+bool know_census(Cycle *c, Usec since);
 
 static inline bool may_have_asked(const Cycle *c)
 {
     return c->request.cycle && c->request.cycle == c->turn.cycle;
 }
-
-bool window_is_open(Cycle *c);
-/* Whether a census begun at `since` or later is at hand. If not, it gets taken. */
-bool know_census(Cycle *c, Usec since);
-/* Forgets the last turn, unless it is this one. */
-void enter_turn(Cycle *c, Usec cycle);

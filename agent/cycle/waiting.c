@@ -10,52 +10,11 @@
 #define FIRST_LOOK_WITHIN (5 * SECONDS)
 #define GATES_FRESH_FOR (5 * SECONDS)
 #define INHIBITOR_POLL (2 * SECONDS)
-/* The node that asks Prometheus for all may go away without a word. */
-#define ASKING_GOOD_FOR (2 * MINUTES)
-#define PATIENCE_IN_INTERVALS 10
 
 static void start_over(Cycle *c)
 {
-    Usec patience = PATIENCE_IN_INTERVALS * recheck_interval(c);
-    c->wait = (Wait){.since = c->now.local,
-                     .look_at = c->now.local + random_below(c, FIRST_LOOK_WITHIN),
-                     .patience = patience + random_below(c, patience)};
-}
-
-/* Prometheus tells every node the same, and a reboot often raises an alert. So the first to find it in the
- * way says so on the DaemonSet, or every handoff would cost each waiter a query and two status writes. */
-static void ask_for_all(Cycle *c, Usec blocked_since)
-{
-    bool about_prometheus = c->wait.blocker == CHECK_ALERTS || c->wait.blocker == CHECK_QUERIES;
-    Lock *lock = about_prometheus ? begin_lock_write(c) : NULL;
-    if (!lock)
-        return;
-    str_replace(&lock->witness, c->settings->node_id);
-    lock->witness_since = c->now.cluster;
-    lock->blocked_since = blocked_since;
-}
-
-/* Until even the most patient of the others has looked for itself. */
-static void keep_asking_for_all(Cycle *c)
-{
-    const Lock *lock = &c->lock;
-    bool relied_on = c->now.cluster < lock->blocked_since + 2 * PATIENCE_IN_INTERVALS * recheck_interval(c);
-    if (relied_on && streq(lock->witness, c->settings->node_id) &&
-        cluster_time_reached(c, lock->witness_since + ASKING_GOOD_FOR / 2))
-        ask_for_all(c, lock->blocked_since);
-}
-
-static bool another_asks_for_all(Cycle *c)
-{
-    const Lock *lock = &c->lock;
-    if (!lock->witness || lock->blocked_since <= c->wait.clear_at ||
-        streq(lock->witness, c->settings->node_id))
-        return false;
-    if (lock->witness_since > c->now.cluster + ASKING_GOOD_FOR ||
-        cluster_time_reached(c, lock->witness_since + ASKING_GOOD_FOR))
-        return false;
-    /* If it lasts, this node should find out for itself, and say so. */
-    return !cluster_time_reached(c, lock->blocked_since + c->wait.patience);
+    c->wait = (Wait){.since = c->now.local, .look_at = c->now.local + random_below(c, FIRST_LOOK_WITHIN)};
+    c->wait.patience = draw_patience(c);
 }
 
 /* Only the gate that said no is asked again, whatever the lock does, so a handoff changes nothing here. */
@@ -96,9 +55,8 @@ static void take_slot(Cycle *c)
     if (wait->passed && c->now.local > wait->passed + GATES_FRESH_FOR)
         wait->going = wait->passed = 0;
     Verdict verdict = ask_gates(c, stage_reached(c, &wait->going), true, &wait->blocker);
-    if (verdict == VERDICT_NO &&
-        (!c->lock.blocked_since || c->now.cluster >= c->lock.witness_since + ASKING_GOOD_FOR))
-        ask_for_all(c, c->now.cluster);
+    if (verdict == VERDICT_NO)
+        offer_to_ask_for_all(c);
     if (verdict != VERDICT_YES)
         return;
     stage_reached(c, &wait->passed);
@@ -126,6 +84,11 @@ static void say_waiting_for_lock(Cycle *c)
 void wait_for_turn(Cycle *c)
 {
     Wait *wait = &c->wait;
+    if (!c->lock_known) {
+        if (refusal(c, ACTION_READ_LOCK))
+            say(c, REASON_BLOCKED, "%s", refusal(c, ACTION_READ_LOCK));
+        return;
+    }
     if (gate_is_closed(c)) {
         *wait = (Wait){0};
         return;

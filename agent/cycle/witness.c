@@ -12,6 +12,22 @@
 /* A holder that is up knows more about its stall, so it gets to speak first. */
 #define HOLDER_SPEAKS_WITHIN (15 * SECONDS)
 
+bool is_witness(const Cycle *c)
+{
+    return streq(c->lock.witness, c->settings->node_id);
+}
+
+bool become_witness(Cycle *c, Usec blocked_since)
+{
+    Lock *lock = begin_lock_write(c);
+    if (!lock)
+        return false;
+    str_replace(&lock->witness, c->settings->node_id);
+    lock->witness_since = c->now.cluster;
+    lock->blocked_since = blocked_since;
+    return true;
+}
+
 static Usec stillest_slot_since(const Lock *lock)
 {
     Usec since = NEVER;
@@ -35,13 +51,8 @@ static void volunteer(Cycle *c)
     if (!witness->volunteer_at)
         witness->volunteer_at = c->now.local + VOLUNTEER_AFTER + skewed_delay(c, VOLUNTEER_LEAD);
 
-    Lock *lock = local_time_reached(c, witness->volunteer_at) ? begin_lock_write(c) : NULL;
-    if (!lock)
-        return;
-    str_replace(&lock->witness, c->settings->node_id);
-    lock->witness_since = c->now.cluster;
-    lock->blocked_since = 0;
-    witness->volunteer_at = witness->next_round = 0;
+    if (local_time_reached(c, witness->volunteer_at) && become_witness(c, 0))
+        witness->volunteer_at = witness->next_round = 0;
 }
 
 /* Why the slot should be freed, or NULL. `node` was read after `slot` was. */
@@ -73,8 +84,7 @@ static void reclaim(Cycle *c, const Slot *slot, const Node *node, const char *ca
                         cause);
 
     bool same_node = node->name && (!slot->node_uid.text[0] || id_equal(&slot->node_uid, &node->uid));
-    bool committed = same_node ? node->mark.phase == PHASE_REBOOTING && !node_has(node, KEY_EXCUSED)
-                               : slot->phase == PHASE_REBOOTING;
+    bool committed = same_node ? node_owes_return(node) : slot->phase == PHASE_REBOOTING;
     CLEAR(strmap_clear) StrMap failed = {0};
     if (committed)
         strmap_set(&failed, same_node ? node->uid.text : slot->node_uid.text, slot->node);
@@ -101,9 +111,9 @@ static void judge(Cycle *c, const Slot *slot, const Node *node)
 void witness_holders(Cycle *c)
 {
     Witness *witness = &c->witness;
-    if (c->settings->dry_run || c->action.kind != ACTION_NONE)
+    if (c->settings->dry_run || !c->lock_known || c->action.kind != ACTION_NONE)
         return;
-    if (!streq(c->lock.witness, c->settings->node_id)) {
+    if (!is_witness(c)) {
         witness->looked = false;
         volunteer(c);
         return;

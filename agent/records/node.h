@@ -53,6 +53,18 @@ static inline bool node_has(const Node *node, const char *key)
     return steering_value(&node->labels, &node->annotations, key);
 }
 
+/* It has committed to a reboot, and no operator has excused it from coming back. */
+static inline bool node_owes_return(const Node *node)
+{
+    return node->mark.phase == PHASE_REBOOTING && !node_has(node, KEY_EXCUSED);
+}
+
+/* It owes that, and its --lock-ttl has passed. */
+static inline bool node_is_overdue(const Node *node, Usec now)
+{
+    return node_owes_return(node) && mark_has_expired(&node->mark, now);
+}
+
 /* Whether it has a PreferNoSchedule taint of this key. */
 bool node_has_taint(const Node *node, const char *key);
 
