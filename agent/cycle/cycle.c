@@ -1,9 +1,6 @@
 /* The step: from where the node stands to the part of the cycle that acts there. */
 #include "cycle/phases.h"
 
-/* A DaemonSet reports no size only while it is new, and then few agents have started. */
-#define FLEET_SIZE_UNTIL_KNOWN 50
-
 /* In the order of the cycle. Rolling back is what draining, committing and rebooting do when they fail. */
 static void act(Cycle *c, Position position)
 {
@@ -86,7 +83,6 @@ Cycle *cycle_new(const Settings *settings, const char *boot_id, uint64_t seed)
     c->settings = settings;
     c->boot_id = id_from(boot_id);
     c->random = seed;
-    c->fleet_size = FLEET_SIZE_UNTIL_KNOWN;
     ASSERT(c->boot_id.text[0]);
     return c;
 }

@@ -18,12 +18,21 @@ void cycle_saw_node(Cycle *c, Node *node)
     }
 }
 
+/* A watch of metadata shows no size, and a waiter may wait for days, so holders pass it on in their slots. */
+static void learn_fleet_size(Cycle *c, const Lock *lock)
+{
+    int size = lock->fleet_size;
+    FOR_EACH (slot, lock->slots, lock->fleet_size ? 0 : lock->count)
+        size = slot->fleet_size > size ? slot->fleet_size : size;
+    c->fleet_size = size ? size : c->fleet_size;
+}
+
 void cycle_saw_lock(Cycle *c, Lock *lock)
 {
     c->lock_known = lock;
     if (!lock)
         return;
-    c->fleet_size = lock->fleet_size ? lock->fleet_size : c->fleet_size;
+    learn_fleet_size(c, lock);
     lock_clear(&c->lock);
     c->lock = *lock;
     *lock = (Lock){0};

@@ -49,6 +49,8 @@ Slot *write_own_slot(Cycle *c, Phase phase)
     free(TAKE(slot.text));
     slot.phase = phase;
     slot.updated = old ? c->now.cluster : 0;
+    /* By now the reply to the first write has brought a current one. */
+    slot.fleet_size = old ? c->fleet_size : 0;
     lock_put(lock, slot);
 
     lock->blocked_since = 0;

@@ -81,7 +81,7 @@ struct Cycle {
     bool node_known;
     Lock lock;
     bool lock_known;
-    int fleet_size;
+    int fleet_size; /* 0 until it is known. */
     Usec lock_read_at, lock_recheck_at;
     DrainReport drain;
     StrMap daemons;
@@ -116,6 +116,8 @@ bool cluster_time_reached(Cycle *c, Usec time);
 Usec stage_reached(Cycle *c, Usec *stage);
 
 Usec random_below(Cycle *c, Usec limit);
+/* How many agents may be racing for the lock. */
+int crowd_size(const Cycle *c);
 /* A delay that is so seldom short that, however many of the fleet draw one, the first comes about `lead`
  * before the second. The longest is `lead` times the logarithm of twice the fleet's size. */
 Usec skewed_delay(Cycle *c, Usec lead);

@@ -3,6 +3,9 @@
 
 #include "cycle/state.h"
 
+/* A DaemonSet reports no size only while it is new, and the first holder will tell. */
+#define CROWD_UNTIL_KNOWN 50
+
 bool local_time_reached(Cycle *c, Usec time)
 {
     if (c->now.local >= time)
@@ -32,9 +35,14 @@ Usec random_below(Cycle *c, Usec limit)
     return limit > 0 ? (Usec)((bits ^ (bits >> 31)) % (uint64_t)limit) : 0;
 }
 
+int crowd_size(const Cycle *c)
+{
+    return c->fleet_size ? c->fleet_size : CROWD_UNTIL_KNOWN;
+}
+
 Usec skewed_delay(Cycle *c, Usec lead)
 {
     double uniform = (double)random_below(c, INT32_MAX) / INT32_MAX;
     /* Twice, since another release may share the lock. */
-    return (Usec)((double)lead * log(1 + uniform * 2 * c->fleet_size));
+    return (Usec)((double)lead * log(1 + uniform * 2 * crowd_size(c)));
 }

@@ -4,7 +4,7 @@
 /* The first waiter needs a lead long enough for the others to hear of its write, which takes the API server
  * longer the more of them watch. */
 #define LEAD_LEAST (60 * MILLISECONDS)
-#define LEAD_PER_NODE ((Usec)130)
+#define LEAD_PER_NODE ((Usec)400)
 #define LEAD_MOST (700 * MILLISECONDS)
 /* A fleet starts waiting all at once when a window opens. */
 #define FIRST_LOOK_WITHIN (5 * SECONDS)
@@ -112,7 +112,7 @@ void wait_for_turn(Cycle *c)
     } else {
         if (!wait->go_at) {
             wait->go_at = c->now.local +
-                          skewed_delay(c, usec_min(LEAD_LEAST + LEAD_PER_NODE * c->fleet_size, LEAD_MOST));
+                          skewed_delay(c, usec_min(LEAD_LEAST + LEAD_PER_NODE * crowd_size(c), LEAD_MOST));
             wait->going = wait->passed = 0;
         }
         if (local_time_reached(c, wait->go_at))

@@ -9,6 +9,7 @@ static void decode_additions(const cJSON *json, Slot *slot)
     slot->boot_id = record_id(&reader, "bootID");
     slot->node_uid = record_id(&reader, "nodeUID");
     slot->updated = record_time(&reader, "updated");
+    slot->fleet_size = record_count(&reader, "fleetSize");
     slot->zone = xstrdup(record_string(&reader, "zone"));
     slot->labels = record_map(&reader, "labels");
     slot->daemons = record_map(&reader, "daemons");
@@ -57,6 +58,7 @@ char *slot_encode(const Slot *slot)
         record_add_string(record, "nodeUID", slot->node_uid.text);
         json_add_strmap(json_ensure_object(record, "labels"), &slot->labels);
         record_add_time(record, "updated", slot->updated);
+        record_add_count(record, "fleetSize", slot->fleet_size);
         record_add_string(record, "zone", slot->zone);
         record_add_map(record, "daemons", &slot->daemons);
     }

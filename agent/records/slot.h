@@ -15,6 +15,7 @@ typedef struct Slot {
     Phase phase;
     Id boot_id, node_uid;
     Usec updated;
+    int fleet_size; /* 0 until the first rewrite. */
     char *zone;
     StrMap labels;  /* Before the cycle. */
     StrMap daemons; /* From each DaemonSet whose pod was Ready at the commit to that pod's container. */

@@ -22,6 +22,20 @@ def start_waiting(node):
     node.wait_for_reason("WaitingForLock")
 
 
+def test_a_holder_tells_the_waiters_how_large_the_fleet_has_grown(lab):
+    node = lab.add_node()
+    lab.install()
+    node.wait_for_reason("NotRequired")
+    lab.add_nodes(2, agent=False)
+    wait_for(
+        "the DaemonSet to count them",
+        lambda: lab.api.get(lab.daemonset_path)["status"]["desiredNumberScheduled"] == 3,
+    )
+    node.go_down_for_reboot()
+    (entry,) = records.entries(lab.lock())
+    assert entry["metadata"]["rota"]["fleetSize"] == 3
+
+
 @pytest.mark.parametrize("concurrency", [1, 2])
 def test_a_wipe_lets_no_other_node_go_while_the_holders_are_down(lab, concurrency):
     *holders, waiter = lab.add_nodes(concurrency + 1)

@@ -126,7 +126,10 @@ void agent_watch_lock(World *world, Machine *machine)
         return;
     world->totals->lock_events++;
     Usec delay = watch_latency(world) + between(world, 0, world->fan_out);
-    attach_lock(for_agent(world, delay, machine, on_lock_event), world);
+    Event *event = for_agent(world, delay, machine, on_lock_event);
+    attach_lock(event, world);
+    /* The watch is of metadata. */
+    event->lock->fleet_size = 0;
 }
 
 static void on_reply(World *world, Machine *machine, Event *event)

@@ -165,6 +165,7 @@ static Outcome write_lock(World *world, Machine *machine, const Lock *lock)
             breach(world, machine, "P1: removed an operator's hold");
     lock_clear(&world->lock);
     world->lock = lock_copy(lock);
+    world->lock.fleet_size = (int)world->count;
     api_lock_changed(world);
     return OUTCOME_DONE;
 }

@@ -181,6 +181,25 @@ static void show_lock(Bench *bench)
     cycle_saw_lock(bench->cycle, &seen);
 }
 
+/* Its own read found no size, and a watch shows none. */
+TEST(a_waiter_takes_the_fleets_size_from_the_holder)
+{
+    Bench *bench = *state;
+    bench->lock.fleet_size = 0;
+    for (uint64_t seed = 1; seed <= 20; seed++) {
+        cycle_free(bench->cycle);
+        bench->cycle = cycle_new(&bench->settings, "b1", seed);
+        lock_put(&bench->lock, (Slot){.node = xstrdup("other"), .created = START, .fleet_size = 5000});
+        run_for(bench, 1 * SECONDS);
+        lock_remove(&bench->lock, "other", START);
+        show_lock(bench);
+        run_for(bench, 1 * SECONDS);
+        assert_int_equal(bench->lock.count, 0);
+    }
+    run_for(bench, 6 * SECONDS);
+    assert_int_equal(bench->reboots, 1);
+}
+
 /* The node waits behind another, and Prometheus starts to object just as the slot frees. */
 static void wait_until_alert_at_handoff(Bench *bench)
 {
@@ -240,6 +259,7 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_daemonset_too_new_to_report_its_size_delays_no_handoff, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(a_waiter_takes_the_fleets_size_from_the_holder, set_up, tear_down),
         cmocka_unit_test_setup_teardown(back_off_doubles_up_to_six_hours, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
