@@ -43,14 +43,18 @@ static int depth_between(const Splitter *splitter)
     return depth;
 }
 
+static bool ends_by_opening(const Buffer *text, const char *key)
+{
+    size_t length = strlen("\"") + strlen(key) + strlen("\":[");
+    const char *tail = text->length >= length ? text->data + text->length - length : NULL;
+    return streq(after_prefix(after_prefix(tail, "\""), key), "\":[");
+}
+
 static bool opens_items(const Splitter *splitter)
 {
-    const Buffer *envelope = &splitter->envelope;
     for (const char *const *path = splitter->arrays; *path; path++) {
         const char *dot = strrchr(*path, '.');
-        CLEANUP(free) char *opening = xasprintf("\"%s\":[", dot ? dot + 1 : *path);
-        if (envelope->length >= strlen(opening) &&
-            streq(envelope->data + envelope->length - strlen(opening), opening))
+        if (ends_by_opening(&splitter->envelope, dot ? dot + 1 : *path))
             return true;
     }
     return false;
@@ -65,6 +69,7 @@ static int take_between(Splitter *splitter, char byte, Error *err)
         return 0;
     if (among_objects && byte == '{') {
         splitter->in_object = true;
+        splitter->object_size = 1;
         buffer_add(&splitter->object, &byte, 1);
         return 0;
     }
@@ -79,6 +84,32 @@ static int take_between(Splitter *splitter, char byte, Error *err)
     return 0;
 }
 
+/* Takes bytes of an object, as far as its end or the next array. Returns how many. */
+static size_t take_kept(Splitter *splitter, const char *bytes, size_t length, int outside)
+{
+    size_t count = 0;
+    bool opens_array = false;
+    for (; count < length && splitter->depth > outside && !opens_array; count++)
+        opens_array = scan(splitter, bytes[count]) && bytes[count] == '[';
+    buffer_add(&splitter->object, bytes, count);
+    if (opens_array && splitter->ignored_array && ends_by_opening(&splitter->object, splitter->ignored_array))
+        splitter->ignored_depth = splitter->depth;
+    return count;
+}
+
+/* The same as far as the end of the ignored array, and keeps only its closing bracket. */
+static size_t take_ignored(Splitter *splitter, const char *bytes, size_t length)
+{
+    size_t count = 0;
+    while (count < length && splitter->depth >= splitter->ignored_depth)
+        scan(splitter, bytes[count++]);
+    if (splitter->depth < splitter->ignored_depth) {
+        buffer_add(&splitter->object, bytes + count - 1, 1);
+        splitter->ignored_depth = 0;
+    }
+    return count;
+}
+
 int splitter_feed(Splitter *splitter, const char *bytes, size_t length, Error *err)
 {
     int outside = depth_between(splitter), r = 0;
@@ -87,13 +118,13 @@ int splitter_feed(Splitter *splitter, const char *bytes, size_t length, Error *e
             r = take_between(splitter, bytes[at++], err);
             continue;
         }
-        size_t start = at;
-        while (at < length && splitter->depth > outside)
-            scan(splitter, bytes[at++]);
-        if (splitter->object.length + (at - start) > splitter->object_size_max)
+        size_t count = splitter->ignored_depth ? take_ignored(splitter, bytes + at, length - at)
+                                               : take_kept(splitter, bytes + at, length - at, outside);
+        at += count;
+        splitter->object_size += count;
+        if (splitter->object_size > splitter->object_size_max)
             return error_set(err, -E2BIG, "an object in the reply is larger than %zu bytes",
                              splitter->object_size_max);
-        buffer_add(&splitter->object, bytes + start, at - start);
         splitter->in_object = splitter->depth > outside;
         if (!splitter->in_object)
             r = deliver(splitter, err);
@@ -123,5 +154,6 @@ void splitter_clear(Splitter *splitter)
     *splitter = (Splitter){.arrays = splitter->arrays,
                            .object_size_max = splitter->object_size_max,
                            .on_object = splitter->on_object,
-                           .userdata = splitter->userdata};
+                           .userdata = splitter->userdata,
+                           .ignored_array = splitter->ignored_array};
 }

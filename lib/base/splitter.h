@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 
-/* Starts zeroed but for the first four. */
+/* Starts zeroed but for the first five. */
 typedef struct Splitter {
     /* The reply is one object, and the array at one of these dotted paths holds the others. The paths are
      * equally deep, and NULL ends them. Without any, the reply is objects one after another. */
@@ -14,9 +14,12 @@ typedef struct Splitter {
     /* False ends the stream. */
     bool (*on_object)(const cJSON *object, void *userdata);
     void *userdata;
+    /* An array under this key, anywhere in an object, arrives empty and costs no parsing. Optional. */
+    const char *ignored_array;
 
     Buffer object, envelope;
-    int depth;
+    size_t object_size; /* With what was ignored. */
+    int depth, ignored_depth;
     bool in_string, escaped, in_items, in_object;
 } Splitter;
 

@@ -11,6 +11,8 @@
 #define PAGE_TIMEOUT (1 * MINUTES)
 #define WATCH_LENGTH (10 * MINUTES)
 #define WATCH_OVERTIME (15 * SECONDS)
+/* It is most of an object's metadata, and the API server cannot be told to leave it out. */
+#define UNREAD_ARRAY "managedFields"
 
 struct KubeStream {
     Kube *kube;
@@ -85,7 +87,7 @@ static KubeStream *stream_new(Kube *kube, const KubeStreamRequest *request, cons
     *stream = (KubeStream){.kube = kube,
                            .request = *request,
                            .path = xstrdup(request->path),
-                           .splitter = {arrays, KUBE_OBJECT_SIZE_MAX, on_piece, stream}};
+                           .splitter = {arrays, KUBE_OBJECT_SIZE_MAX, on_piece, stream, UNREAD_ARRAY}};
     return stream;
 }
 

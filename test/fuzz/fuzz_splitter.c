@@ -16,7 +16,7 @@ static int split_in_steps(const char *text, size_t step, const char *const *arra
 {
     Error err;
     int count = 0;
-    CLEAR(splitter_clear) Splitter splitter = {arrays, OBJECT_SIZE_MAX, count_object, &count};
+    CLEAR(splitter_clear) Splitter splitter = {arrays, OBJECT_SIZE_MAX, count_object, &count, "m"};
     for (size_t at = 0, length = strlen(text); at < length; at += step)
         if (splitter_feed(&splitter, text + at, strnlen(text + at, step), &err) < 0)
             return -1;

@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/json.h"
+#include "base/splitter.h"
 #include "base/usec.h"
 
 TEST(durations_follow_go)
@@ -99,6 +100,35 @@ TEST(json_past_its_limits_is_refused)
     assert_int_equal(json_parse("{} x", 4, &root, &err), -EBADMSG);
 }
 
+static bool print_object(const cJSON *object, void *out)
+{
+    CLEANUP(free) char *text = json_print(object);
+    buffer_add_text(out, text);
+    return true;
+}
+
+TEST(an_ignored_array_arrives_empty_however_the_stream_is_cut)
+{
+    const char *text =
+        "{\"a\":{\"m\":[{\"m\":[\"]\\\"\"]},[]],\"am\":[1],\"s\":\"\\\"m\\\":[2]\"}}\n{\"m\":[3]}";
+    for (size_t step = 1, length = strlen(text); step <= length; step++) {
+        Error err;
+        CLEAR(buffer_clear) Buffer out = {0};
+        CLEAR(splitter_clear) Splitter splitter = {NULL, length, print_object, &out, "m"};
+        for (size_t at = 0; at < length; at += step)
+            assert_int_equal(splitter_feed(&splitter, text + at, strnlen(text + at, step), &err), 0);
+        assert_string_equal(out.data, "{\"a\":{\"m\":[],\"am\":[1],\"s\":\"\\\"m\\\":[2]\"}}{\"m\":[]}");
+    }
+}
+
+TEST(an_ignored_array_counts_towards_the_size_limit)
+{
+    Error err;
+    const char *text = "{\"m\":[1,2,3,4,5,6,7,8,9";
+    CLEAR(splitter_clear) Splitter splitter = {NULL, strlen(text) - 1, print_object, NULL, "m"};
+    assert_int_equal(splitter_feed(&splitter, text, strlen(text), &err), -E2BIG);
+}
+
 TEST(encodings_match_their_rfcs)
 {
     CLEAR(buffer_clear) Buffer query = {0}, encoded = {0}, decoded = {0};
@@ -120,6 +150,8 @@ int main(void)
         cmocka_unit_test(a_line_is_valid_utf8_within_its_size),
         cmocka_unit_test(exact_json_keeps_every_digit),
         cmocka_unit_test(json_past_its_limits_is_refused),
+        cmocka_unit_test(an_ignored_array_arrives_empty_however_the_stream_is_cut),
+        cmocka_unit_test(an_ignored_array_counts_towards_the_size_limit),
         cmocka_unit_test(encodings_match_their_rfcs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
