@@ -119,7 +119,7 @@ Usec random_below(Cycle *c, Usec limit);
 /* How many agents may be racing for the lock. */
 int crowd_size(const Cycle *c);
 /* A delay that is so seldom short that, however many of the fleet draw one, the first comes about `lead`
- * before the second. The longest is `lead` times the logarithm of twice the fleet's size. */
+ * before the second. The longest is `lead` times the logarithm of the fleet's size. */
 Usec skewed_delay(Cycle *c, Usec lead);
 
 /* telling.c */

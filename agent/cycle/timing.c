@@ -43,6 +43,5 @@ int crowd_size(const Cycle *c)
 Usec skewed_delay(Cycle *c, Usec lead)
 {
     double uniform = (double)random_below(c, INT32_MAX) / INT32_MAX;
-    /* Twice, since another release may share the lock. */
-    return (Usec)((double)lead * log(1 + uniform * 2 * crowd_size(c)));
+    return (Usec)((double)lead * log(1 + uniform * crowd_size(c)));
 }

@@ -8,7 +8,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
-from statistics import median
+from statistics import mean, median
 from typing import NamedTuple
 
 from lab import Lab, Node, records, wait_for
@@ -107,14 +107,15 @@ def _hand_off(lab: Lab, prometheus: Prometheus, nodes: list[Node], count: int) -
     kinds = Counter(f"{r.verb} {r.resource} {r.status}" for r in requests)
     say(", ".join(f"{kind}: {n / count:g}" for kind, n in kinds.most_common()))
     failed = sum(request.is_write and request.status >= 400 for request in requests)
-    bystanders = (node.agent.sandbox.pid for node in nodes if not node.requests)
+    one_waiter = mean(received[node.agent.sandbox.pid] for node in nodes if not node.requests)
+    mean_waiters = len(nodes) - (count + 1) / 2
     return Handoff(
         took=median(gaps),
         longest=max(gaps),
         failed_writes=failed / count,
         other_requests=(len(requests) - failed) / count,
         queries=(queries - queries_before) / count,
-        watch_bytes=sum(received[pid] for pid in bystanders) / (count + 1),
+        watch_bytes=one_waiter * mean_waiters / (count + 1),
         server_cpu=(cpu - cpu_before) / count,
     )
 

@@ -51,7 +51,7 @@ class Sizes:
     large_pods: int = 1100
     idle_seconds: int = 660
     fleets: tuple[int, ...] = (50, 500)
-    handoffs: int = 20
+    handoffs: int = 40
     cluster_nodes: int = 5000
     soak_cycles: int = 1000
 
