@@ -1,8 +1,6 @@
 /* The subcommands. Each takes the words after its verb and returns the exit status. */
 #pragma once
 
-#define EXIT_USAGE 2
-
 typedef int Command(int argc, char **argv);
 
 /* These touch neither cluster nor host. */

@@ -6,13 +6,13 @@
 #include "base/text.h"
 #include "calendar/calendar.h"
 #include "commands/commands.h"
-#include "cycle/cycle.h"
 #include "host/boot.h"
 #include "notify/notify.h"
-#include "operator/requests.h"
+#include "operator/daemonset.h"
+#include "operator/nodes.h"
 #include "operator/running_agent.h"
 #include "options/options.h"
-#include "probes/probe.h"
+#include "probes/table.h"
 
 typedef struct Doctor {
     Site site;
@@ -59,27 +59,13 @@ static void examine_sentinel(Doctor *doctor)
 
 static void examine_gates(Doctor *doctor)
 {
-    static const struct {
-        const char *subject, *when_open;
-        Check check;
-        Question *question;
-        bool may_say_no; /* Saying no is its job, and nothing to change. */
-    } GATES[] = {
-        {"reboot method", "it works, as far as can be told without a reboot", CHECK_REBOOT_METHOD,
-         probe_reboot_method},
-        {"inhibitors", "none blocks a shutdown", CHECK_INHIBITORS, probe_inhibitors, true},
-        {"permissions", "the service account has all that the agent needs", CHECK_PERMISSIONS,
-         probe_all_permissions},
-        {"blocking pods", "none is on this node", CHECK_BLOCKING_PODS, probe_blocking_pods, true},
-        {"Prometheus", "it answers, and no alert blocks", CHECK_ALERTS, probe_alerts, true},
-        {"queries", "none has a result", CHECK_QUERIES, probe_queries, true},
-    };
-    FOR_EACH (gate, GATES, ARRAY_SIZE(GATES)) {
-        if (!check_applies(doctor->site.settings, gate->check)) {
+    for (Check check = FIRST_GATE; check <= LAST_GATE; check++) {
+        const CheckProbe *gate = &CHECK_PROBES[check];
+        if (!check_applies(doctor->site.settings, check)) {
             report(doctor, true, gate->subject, "not in use");
             continue;
         }
-        Verdict verdict = ask_now(doctor, gate->question);
+        Verdict verdict = ask_now(doctor, gate->thorough ? gate->thorough : gate->question);
         bool waits = verdict == VERDICT_NO && gate->may_say_no;
         report(doctor, verdict == VERDICT_YES || waits, gate->subject, "%s%s",
                waits ? "a reboot would wait: " : "",

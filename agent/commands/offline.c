@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "commands/commands.h"
 #include "options/options.h"
 
 int offline_refuse(const Error *err)

@@ -3,6 +3,8 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "commands/commands.h"
+#include "operator/daemonset.h"
+#include "operator/nodes.h"
 #include "operator/requests.h"
 
 #define POLL_EVERY (1 * SECONDS)
@@ -39,7 +41,7 @@ static int wait_until_clean(Session *session, Error *err)
         Usec waited = clock_monotonic() - started;
         bool too_early = waited < usec_min(MARK_FOLLOWS_WITHIN, session->wait) && somebody_may_mark(session);
         Unclean unclean = {0};
-        int r = list_nodes(session, KUBE_METADATA_LIST, note_unclean, &unclean, NULL, err);
+        int r = list_nodes(session->kube, KUBE_METADATA_LIST, note_unclean, &unclean, NULL, err);
         if (r >= 0 && !unclean.names[0] && !too_early) {
             puts("no node is in a cycle");
             return 0;

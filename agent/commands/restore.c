@@ -4,9 +4,11 @@
 #include "base/text.h"
 #include "commands/commands.h"
 #include "kube/paths.h"
+#include "operator/daemonset.h"
+#include "operator/nodes.h"
 #include "operator/requests.h"
 
-static int undo(Session *session, const Node *node, NodePatch *patch, Error *err)
+static int undo(const Node *node, NodePatch *patch, const void *kube, Error *err)
 {
     const Mark *mark = &node->mark;
     if (!record_is_usable(mark->state))
@@ -28,7 +30,7 @@ static int undo(Session *session, const Node *node, NodePatch *patch, Error *err
     history.restored = 0;
     TEXT_COPY(history.last_rollback, "an operator restored the node");
     if (!id_equal(&mark->boot_id, &node->boot_id)) {
-        history.last_reboot = kube_now(session->kube);
+        history.last_reboot = kube_now(kube);
         node_patch_unset(patch, node, KEY_APPROVED);
         node_patch_unset(patch, node, KEY_REQUESTED);
     } else if (mark->phase == PHASE_REBOOTING) {
@@ -64,7 +66,7 @@ static int remove_condition(Session *session, const char *name, Error *err)
 static int restore(Session *session, Error *err)
 {
     FOR_EACH (name, session->words.items, session->words.count) {
-        int r = edit_node(session, *name, undo, err);
+        int r = edit_node(session->kube, *name, undo, session->kube, err);
         if (r < 0)
             return r;
         printf("%s: %s\n", *name, r > 0 ? "restored" : "it carries no changes of rota's");

@@ -3,7 +3,8 @@
 
 #include "base/text.h"
 #include "commands/commands.h"
-#include "operator/requests.h"
+#include "operator/daemonset.h"
+#include "operator/nodes.h"
 
 typedef struct Stopped {
     Usec now;
@@ -23,7 +24,7 @@ static void note_stopped(const Node *node, void *userdata)
         strlist_add(&stopped->names, node->name);
 }
 
-static int forgive(Session *session, const Node *node, NodePatch *patch, [[maybe_unused]] Error *err)
+static int forgive(const Node *node, NodePatch *patch, const void *kube, [[maybe_unused]] Error *err)
 {
     History history = node->history;
     history.consecutive_reboots = history.failed_cycles = 0;
@@ -31,7 +32,7 @@ static int forgive(Session *session, const Node *node, NodePatch *patch, [[maybe
     if (has_failures(node))
         node_patch_set_history(patch, node, &history);
     /* Otherwise the next holder would count it again. */
-    if (node_is_overdue(node, kube_now(session->kube)))
+    if (node_is_overdue(node, kube_now(kube)))
         strmap_set(&patch->annotations, KEY_EXCUSED, "true");
     return patch->history_edit != EDIT_KEEP || patch->annotations.count > 0;
 }
@@ -67,7 +68,7 @@ static int resume(Session *session, Error *err)
     Stopped stopped = {.now = kube_now(session->kube)};
     int r = session->words.count > 0
                 ? 0
-                : list_nodes(session, KUBE_METADATA_LIST, note_stopped, &stopped, NULL, err);
+                : list_nodes(session->kube, KUBE_METADATA_LIST, note_stopped, &stopped, NULL, err);
     CLEAR(strlist_clear) StrList found = stopped.names;
     if (r < 0)
         return r;
@@ -75,7 +76,7 @@ static int resume(Session *session, Error *err)
     bool any = false;
     const StrList *names = session->words.count > 0 ? &session->words : &found;
     FOR_EACH (name, names->items, names->count) {
-        r = edit_node(session, *name, forgive, err);
+        r = edit_node(session->kube, *name, forgive, session->kube, err);
         if (r < 0 && !(r == -ENOENT && is_failed(&lock, *name)))
             return r;
         if (r > 0)

@@ -7,7 +7,9 @@
 #include "kube/paths.h"
 #include "kube/stream.h"
 #include "kube/tracker.h"
+#include "operator/daemonset.h"
 #include "operator/fleet.h"
+#include "operator/nodes.h"
 #include "operator/requests.h"
 
 #define FRAME (100 * MILLISECONDS)
@@ -93,7 +95,7 @@ static bool on_lock(const cJSON *object, void *userdata)
     return true;
 }
 
-static void on_lock_doubt(const char *problem, [[maybe_unused]] void *userdata)
+static void on_lock_watch_state(const char *problem, [[maybe_unused]] void *userdata)
 {
     if (problem)
         fprintf(stderr, "rota: cannot watch the lock: %s\n", problem);
@@ -105,9 +107,9 @@ static int watch(View *view, Id version, Error *err)
     Session *session = view->session;
     CLEANUP(free) char *nodes = kube_node_path(NULL);
     CLEANUP(free) char *daemonsets = kube_daemonset_path(session->ds_namespace, NULL);
-    KubeTracker *lock =
-        kube_tracker_new(session->kube, &(KubeTrackerRequest){daemonsets, session->ds_name, KUBE_METADATA,
-                                                              on_lock, on_lock_doubt, NULL, view});
+    KubeTracker *lock = kube_tracker_new(
+        session->kube, &(KubeTrackerRequest){daemonsets, session->ds_name, KUBE_METADATA, on_lock,
+                                             on_lock_watch_state, .userdata = view});
     kube_tracker_follow(lock, true);
 
     for (;;) {
@@ -125,7 +127,7 @@ static int watch(View *view, Id version, Error *err)
         for (;;) {
             sleep_on_loop(jittered(RETRY_AFTER));
             fleet_clear_nodes(&view->fleet);
-            if (list_nodes(session, KUBE_WHOLE, add_node, &view->fleet, &version, err) >= 0)
+            if (list_nodes(session->kube, KUBE_WHOLE, add_node, &view->fleet, &version, err) >= 0)
                 break;
             fprintf(stderr, "rota: %s\n", err->text);
         }
@@ -137,7 +139,7 @@ static int status(Session *session, Error *err)
     CLEAR(view_clear) View view = {.session = session};
     Id version;
     if (read_lock(session, &view.fleet.lock, err) < 0 ||
-        list_nodes(session, KUBE_WHOLE, add_node, &view.fleet, &version, err) < 0)
+        list_nodes(session->kube, KUBE_WHOLE, add_node, &view.fleet, &version, err) < 0)
         return err->code;
     if (session->watch)
         return watch(&view, version, err);

@@ -2,9 +2,30 @@
 #include <stdio.h>
 
 #include "commands/commands.h"
-#include "operator/requests.h"
+#include "operator/nodes.h"
+#include "operator/session.h"
 
-static int edit_each(Session *session, NodeEdit *edit, const char *result, Error *err)
+typedef struct Steering {
+    enum {
+        SET_LABEL,
+        SET_ANNOTATION,
+        UNSET
+    } change;
+    const char *key, *result;
+} Steering;
+
+static int apply(const Node *node, NodePatch *patch, const void *userdata, [[maybe_unused]] Error *err)
+{
+    const Steering *steering = userdata;
+    if (steering->change == UNSET)
+        node_patch_unset(patch, node, steering->key);
+    else
+        strmap_set(steering->change == SET_LABEL ? &patch->labels : &patch->annotations, steering->key,
+                   "true");
+    return 1;
+}
+
+static int steer(Session *session, Steering steering, Error *err)
 {
     /* A mistyped name should stop the command before it has changed any node. */
     FOR_EACH (name, session->words.items, session->words.count) {
@@ -13,30 +34,49 @@ static int edit_each(Session *session, NodeEdit *edit, const char *result, Error
             return err->code;
     }
     FOR_EACH (name, session->words.items, session->words.count) {
-        if (edit_node(session, *name, edit, err) < 0)
+        if (edit_node(session->kube, *name, apply, &steering, err) < 0)
             return err->code;
-        printf("%s: %s\n", *name, result);
+        printf("%s: %s\n", *name, steering.result);
     }
     return 0;
 }
 
-#define STEERING_VERB(verb, result, change)                                                      \
-    static int verb##_edit([[maybe_unused]] Session *session, [[maybe_unused]] const Node *node, \
-                           NodePatch *patch, [[maybe_unused]] Error *err)                        \
-    {                                                                                            \
-        change;                                                                                  \
-        return 1;                                                                                \
-    }                                                                                            \
-    static int verb(Session *session, Error *err)                                                \
-    {                                                                                            \
-        return edit_each(session, verb##_edit, result, err);                                     \
-    }                                                                                            \
-    int command_##verb(int argc, char **argv)                                                    \
-    {                                                                                            \
-        return session_run(argc, argv, NEEDS_NODES, verb);                                       \
-    }
+static int hold(Session *session, Error *err)
+{
+    return steer(session, (Steering){SET_LABEL, KEY_HOLD, "held"}, err);
+}
 
-STEERING_VERB(hold, "held", strmap_set(&patch->labels, KEY_HOLD, "true"))
-STEERING_VERB(unhold, "not held", node_patch_unset(patch, node, KEY_HOLD))
-STEERING_VERB(approve, "one reboot is approved", strmap_set(&patch->annotations, KEY_APPROVED, "true"))
-STEERING_VERB(request, "one reboot is requested", strmap_set(&patch->annotations, KEY_REQUESTED, "true"))
+int command_hold(int argc, char **argv)
+{
+    return session_run(argc, argv, NEEDS_NODES, hold);
+}
+
+static int unhold(Session *session, Error *err)
+{
+    return steer(session, (Steering){UNSET, KEY_HOLD, "not held"}, err);
+}
+
+int command_unhold(int argc, char **argv)
+{
+    return session_run(argc, argv, NEEDS_NODES, unhold);
+}
+
+static int approve(Session *session, Error *err)
+{
+    return steer(session, (Steering){SET_ANNOTATION, KEY_APPROVED, "one reboot is approved"}, err);
+}
+
+int command_approve(int argc, char **argv)
+{
+    return session_run(argc, argv, NEEDS_NODES, approve);
+}
+
+static int request(Session *session, Error *err)
+{
+    return steer(session, (Steering){SET_ANNOTATION, KEY_REQUESTED, "one reboot is requested"}, err);
+}
+
+int command_request(int argc, char **argv)
+{
+    return session_run(argc, argv, NEEDS_NODES, request);
+}

@@ -1,29 +1,8 @@
 /* Putting checks, and judging whether their answers are recent enough. */
 #include "cycle/state.h"
 
-bool check_applies(const Settings *settings, Check check)
-{
-    switch (check) {
-    case CHECK_BLOCKING_PODS:
-        return settings->blocking_pod_selectors.count > 0;
-    case CHECK_ALERTS:
-        return settings->prometheus;
-    case CHECK_QUERIES:
-        return settings->blocking_queries.count > 0;
-    case CHECK_PRE_DRAIN_HOOK:
-        return hook_is_set(&settings->pre_drain_hook);
-    case CHECK_DRAINED:
-        return !settings->skip_drain;
-    case CHECK_PRE_REBOOT_HOOK:
-        return hook_is_set(&settings->pre_reboot_hook);
-    case CHECK_DAEMONS:
-        return settings->daemonset_ready_timeout > 0;
-    case CHECK_POST_REBOOT_HOOK:
-        return hook_is_set(&settings->post_reboot_hook);
-    default:
-        return true;
-    }
-}
+/* A shorter wait is not worth a write. */
+#define SLOW_AFTER (3 * SECONDS)
 
 Verdict ask_every(Cycle *c, Check check, Usec since, Usec interval)
 {
@@ -45,6 +24,11 @@ Verdict ask_every(Cycle *c, Check check, Usec since, Usec interval)
 Verdict ask(Cycle *c, Check check, Usec since)
 {
     return ask_every(c, check, since, NEVER);
+}
+
+bool check_is_slow(Cycle *c, Check check)
+{
+    return c->step.tickets[check] && local_time_reached(c, c->answers[check].pending_since + SLOW_AFTER);
 }
 
 const char *answer_detail(const Cycle *c, Check check)

@@ -134,8 +134,11 @@ void claim_turn(Cycle *c, const Slot *slot)
         return;
 
     Verdict hook = ask(c, CHECK_PRE_DRAIN_HOOK, c->turn.claimed);
-    if (hook == VERDICT_NONE)
+    if (hook == VERDICT_NONE) {
+        if (check_is_slow(c, CHECK_PRE_DRAIN_HOOK))
+            say(c, REASON_DRAINING, "running the pre-drain hook");
         return;
+    }
     if (hook != VERDICT_YES)
         stand_aside(c, slot, answer_detail(c, CHECK_PRE_DRAIN_HOOK));
     else if (c->turn.mark_tried && refusal(c, ACTION_WRITE_NODE))

@@ -4,6 +4,7 @@
  * Its driver tells it what it learns, and then calls cycle_step. */
 #pragma once
 
+#include "cycle/checks.h"
 #include "cycle/status.h"
 #include "options/settings.h"
 #include "records/lock.h"
@@ -15,24 +16,6 @@ typedef struct Instant {
     Usec local;   /* Monotonic, and above 0. */
     Usec cluster; /* The API server's time. */
 } Instant;
-
-/* Questions, which run side by side. But for the sentinel, yes means that the cycle may go on. */
-typedef enum Check {
-    CHECK_SENTINEL,
-    CHECK_PERMISSIONS,
-    CHECK_REBOOT_METHOD,
-    CHECK_INHIBITORS,
-    CHECK_BLOCKING_PODS,
-    CHECK_ALERTS,
-    CHECK_QUERIES,
-    CHECK_PRE_DRAIN_HOOK,
-    CHECK_DRAINED, /* By a new list of the pods. */
-    CHECK_PRE_REBOOT_HOOK,
-    CHECK_ANNOUNCED, /* Events and notifications have left, or have had their chance. */
-    CHECK_DAEMONS,   /* Calls cycle_saw_daemons before it answers. */
-    CHECK_POST_REBOOT_HOOK,
-    CHECK_COUNT,
-} Check;
 
 /* Actions run one at a time, each ended by cycle_action_done. */
 typedef enum ActionKind {
@@ -133,5 +116,3 @@ const Status *cycle_status(const Cycle *cycle);
 Verdict cycle_need(const Cycle *cycle);
 /* As last seen; zeroed before that. */
 const Node *cycle_node(const Cycle *cycle);
-/* Whether the settings give the check anything to do. If not, it is never started. */
-bool check_applies(const Settings *settings, Check check);

@@ -34,6 +34,8 @@ static bool called_off(Cycle *c)
 static bool gate_still_open(Cycle *c, Check check, Usec since)
 {
     Verdict verdict = ask(c, check, since);
+    if (verdict == VERDICT_NONE && check_is_slow(c, check))
+        say(c, REASON_DRAINING, "checking once more that the reboot is needed and allowed");
     if (verdict != VERDICT_YES && verdict != VERDICT_NONE)
         roll_back(c, ROLLBACK_CANCELLED, "%s", answer_detail(c, check));
     return verdict == VERDICT_YES;

@@ -137,21 +137,16 @@ bool gate_is_closed(Cycle *c)
 
 Verdict ask_gates(Cycle *c, Usec since, bool about_to_go, Check *blocker)
 {
-    /* The cheapest first. */
-    static const Check GATES[] = {
-        CHECK_REBOOT_METHOD, CHECK_INHIBITORS, CHECK_BLOCKING_PODS,
-        CHECK_ALERTS,        CHECK_QUERIES,    CHECK_PERMISSIONS,
-    };
-    FOR_EACH (check, GATES, ARRAY_SIZE(GATES)) {
+    for (Check check = FIRST_GATE; check <= LAST_GATE; check++) {
         /* Permissions are the same for the whole fleet, so a waiter need not ask early. */
-        if (*check == CHECK_PERMISSIONS && !about_to_go)
+        if (check == CHECK_PERMISSIONS && !about_to_go)
             continue;
-        Verdict verdict = ask(c, *check, since);
+        Verdict verdict = ask(c, check, since);
         if (verdict == VERDICT_NONE)
             return VERDICT_NONE;
         if (verdict != VERDICT_YES) {
-            say(c, REASON_BLOCKED, "%s", answer_detail(c, *check));
-            *blocker = *check;
+            say(c, REASON_BLOCKED, "%s", answer_detail(c, check));
+            *blocker = check;
             return VERDICT_NO;
         }
     }

@@ -136,6 +136,8 @@ void announce_changes(Cycle *c, const Node *old);
 Verdict ask(Cycle *c, Check check, Usec since);
 /* The same, asked again `interval` after each answer. The last answer stands meanwhile. */
 Verdict ask_every(Cycle *c, Check check, Usec since, Usec interval);
+/* Whether the check has run so long that the status should name it. */
+bool check_is_slow(Cycle *c, Check check);
 const char *answer_detail(const Cycle *c, Check check);
 /* How soon a closed gate is tried again. */
 Usec recheck_interval(const Cycle *c);

@@ -1,20 +1,6 @@
-/* The cycle's actions, and the watches that keep its Node and its lock current. */
+/* Carries out the cycle's actions. */
 #include "daemon/internal.h"
 #include "kube/paths.h"
-
-static void note_trouble(Trouble *trouble, const char *attempt, const char *problem)
-{
-    Trouble now = {0};
-    if (problem)
-        TEXT_FORMAT(now.text, "cannot %s: %s", attempt, problem);
-    if (streq(now.text, trouble->text))
-        return;
-    if (problem)
-        log_warning("%s; trying again", now.text);
-    else
-        log_info("can %s again", attempt);
-    *trouble = now;
-}
 
 static Outcome outcome_of(const KubeReply *reply)
 {
@@ -35,7 +21,7 @@ static Outcome outcome_of(const KubeReply *reply)
     }
 }
 
-static void on_reply(const KubeReply *reply, void *userdata)
+void actions_on_reply(const KubeReply *reply, void *userdata)
 {
     Daemon *daemon = userdata;
     Trouble *trouble = &daemon->troubles[daemon->action];
@@ -46,57 +32,11 @@ static void on_reply(const KubeReply *reply, void *userdata)
     bool is_an_answer =
         outcome == OUTCOME_CONFLICT || (outcome == OUTCOME_MISSING && daemon->action == ACTION_READ_HOLDER);
     if (!is_an_answer)
-        note_trouble(trouble, daemon->attempt, reply->problem);
+        report_trouble(trouble, daemon->attempt, reply->problem);
     /* Only now, so that the first Node that the cycle sees comes from a consistent read. */
     if (daemon->action == ACTION_READ_NODE && outcome == OUTCOME_DONE)
         kube_tracker_follow(daemon->node, true);
     cycle_action_done(daemon->cycle, outcome, trouble->text);
-    daemon_step_soon(daemon);
-}
-
-static bool on_node(const cJSON *object, void *userdata)
-{
-    Daemon *daemon = userdata;
-    Node node;
-    Error ignored;
-    if (object && node_decode(object, &node, &ignored) < 0)
-        return false;
-    /* The agent that began the reboot did not live to count its time. */
-    if (object && !daemon->node_read && node.mark.phase == PHASE_REBOOTING)
-        daemon->tallies.time_in[PHASE_REBOOTING] +=
-            usec_max(kube_now(daemon->site.kube) - node.mark.since, 0);
-    daemon->node_read |= object != NULL;
-    cycle_saw_node(daemon->cycle, object ? &node : NULL);
-    daemon_step_soon(daemon);
-    return true;
-}
-
-static bool on_lock(const cJSON *object, void *userdata)
-{
-    Daemon *daemon = userdata;
-    Lock lock;
-    Error ignored;
-    if (object && lock_decode(object, daemon->site.settings->lock_annotation, &lock, &ignored) < 0)
-        return false;
-    daemon->lock_read |= object != NULL;
-    cycle_saw_lock(daemon->cycle, object ? &lock : NULL);
-    daemon_step_soon(daemon);
-    return true;
-}
-
-static void on_node_doubt(const char *problem, void *userdata)
-{
-    Daemon *daemon = userdata;
-    note_trouble(&daemon->node_watch_trouble, "watch the Node", problem);
-    cycle_doubt_node(daemon->cycle);
-    daemon_step_soon(daemon);
-}
-
-static void on_lock_doubt(const char *problem, void *userdata)
-{
-    Daemon *daemon = userdata;
-    note_trouble(&daemon->lock_watch_trouble, "watch the DaemonSet", problem);
-    cycle_doubt_lock(daemon->cycle);
     daemon_step_soon(daemon);
 }
 
@@ -117,7 +57,7 @@ static void on_holder(const KubeReply *reply, void *userdata)
     bool readable = reply->problem
                         ? reply->status != 404 || streq(json_string(reply->body, "details.kind"), "nodes")
                         : on_peer(NULL, reply->body, userdata);
-    on_reply(readable ? reply : &(KubeReply){.problem = "the reply is about no Node"}, userdata);
+    actions_on_reply(readable ? reply : &(KubeReply){.problem = "the reply is about no Node"}, userdata);
 }
 
 static void on_reboot_requested(ProbeResult *result, void *userdata)
@@ -163,7 +103,7 @@ void actions_start(Daemon *daemon, const Action *action)
                       &(KubeStreamRequest){.path = text,
                                            .view = action->all_nodes ? KUBE_TABLE : KUBE_METADATA_LIST,
                                            .on_object = on_peer,
-                                           .on_done = on_reply,
+                                           .on_done = actions_on_reply,
                                            .userdata = daemon});
         break;
     case ACTION_WRITE_LOCK:
@@ -193,24 +133,9 @@ void actions_start(Daemon *daemon, const Action *action)
     }
 }
 
-void actions_open(Daemon *daemon)
-{
-    const Settings *settings = daemon->site.settings;
-    CLEANUP(free) char *nodes = kube_node_path(NULL);
-    CLEANUP(free) char *daemonsets = kube_daemonset_path(settings->ds_namespace, NULL);
-    daemon->node =
-        kube_tracker_new(daemon->site.kube, &(KubeTrackerRequest){nodes, settings->node_id, KUBE_WHOLE,
-                                                                  on_node, on_node_doubt, on_reply, daemon});
-    daemon->lock = kube_tracker_new(daemon->site.kube,
-                                    &(KubeTrackerRequest){daemonsets, settings->ds_name, KUBE_METADATA,
-                                                          on_lock, on_lock_doubt, on_reply, daemon});
-}
-
 /* A reboot request is left to run: cancelling it would kill the command that is shutting us down. */
 void actions_close(Daemon *daemon)
 {
     kube_cancel(daemon->call);
     kube_stream_cancel(daemon->list);
-    kube_tracker_free(daemon->node);
-    kube_tracker_free(daemon->lock);
 }

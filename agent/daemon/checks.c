@@ -1,22 +1,9 @@
 /* Keeps the running checks, and the drain, equal to what the cycle wants. */
 #include "daemon/internal.h"
+#include "probes/table.h"
 
 /* How long Events and notifications may keep a reboot waiting. */
 #define ANNOUNCE_WITHIN (5 * SECONDS)
-
-static Question *const QUESTIONS[CHECK_COUNT] = {
-    [CHECK_SENTINEL] = probe_sentinel,
-    [CHECK_PERMISSIONS] = probe_permissions,
-    [CHECK_REBOOT_METHOD] = probe_reboot_method,
-    [CHECK_INHIBITORS] = probe_inhibitors,
-    [CHECK_BLOCKING_PODS] = probe_blocking_pods,
-    [CHECK_ALERTS] = probe_alerts,
-    [CHECK_QUERIES] = probe_queries,
-    [CHECK_PRE_DRAIN_HOOK] = probe_pre_drain_hook,
-    [CHECK_PRE_REBOOT_HOOK] = probe_pre_reboot_hook,
-    [CHECK_DAEMONS] = probe_daemons,
-    [CHECK_POST_REBOOT_HOOK] = probe_post_reboot_hook,
-};
 
 static void on_answer(Verdict verdict, const char *detail, void *userdata)
 {
@@ -76,7 +63,7 @@ static void start(Daemon *daemon, RunningCheck *running, unsigned ticket)
             daemon->survey = drain_new(daemon->site.settings, daemon->site.kube, NULL, NULL);
         drain_verify(daemon->drain ? daemon->drain : daemon->survey, on_answer, running);
     } else {
-        running->probe = probe_start(&daemon->site, QUESTIONS[running->check], on_probe, running);
+        running->probe = probe_start(&daemon->site, CHECK_PROBES[running->check].question, on_probe, running);
     }
 }
 

@@ -32,6 +32,7 @@ static void daemon_clear(Daemon *daemon)
     http_server_free(daemon->server);
     checks_close(daemon);
     actions_close(daemon);
+    watches_close(daemon);
     notifier_free(daemon->notifier);
     kube_events_free(daemon->events);
     timer_free(daemon->next_step);
@@ -62,7 +63,7 @@ int daemon_run(const Settings *settings, Error *err)
     daemon.events = kube_events_new(daemon.site.kube, "rota.reboot/agent", settings->node_id,
                                     checks_on_announced, &daemon);
     daemon.notifier = notifier_new(daemon.site.http, settings->notify_targets, checks_on_announced, &daemon);
-    actions_open(&daemon);
+    watches_open(&daemon);
     checks_open(&daemon);
     loop_on_termination(on_stop, &daemon);
 

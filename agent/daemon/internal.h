@@ -64,9 +64,14 @@ static inline void daemon_step_soon(Daemon *daemon)
     timer_set_after(daemon->next_step, 0);
 }
 
+/* watches.c */
+void watches_open(Daemon *daemon);
+void watches_close(Daemon *daemon);
+
 /* actions.c */
-void actions_open(Daemon *daemon);
 void actions_start(Daemon *daemon, const Action *action);
+/* Ends the action in hand. */
+void actions_on_reply(const KubeReply *reply, void *userdata);
 void actions_close(Daemon *daemon);
 
 /* checks.c */
@@ -78,6 +83,8 @@ void checks_close(Daemon *daemon);
 
 /* reports.c: the log, Events and notifications. */
 void report_changes(Daemon *daemon);
+/* Logs a `problem` that is new, or with NULL the end of one. */
+void report_trouble(Trouble *trouble, const char *attempt, const char *problem);
 
 /* routes.c: metrics and health. */
 extern const HttpRoute ROUTES[];

@@ -76,3 +76,17 @@ void report_changes(Daemon *daemon)
     if (status->reason != daemon->logged.reason || !streq(status->message, daemon->logged.message))
         report_status(daemon, status);
 }
+
+void report_trouble(Trouble *trouble, const char *attempt, const char *problem)
+{
+    Trouble now = {0};
+    if (problem)
+        TEXT_FORMAT(now.text, "cannot %s: %s", attempt, problem);
+    if (streq(now.text, trouble->text))
+        return;
+    if (problem)
+        log_warning("%s; trying again", now.text);
+    else
+        log_info("can %s again", attempt);
+    *trouble = now;
+}

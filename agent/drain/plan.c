@@ -102,8 +102,7 @@ static void pace_late_arrival(Plan *plan, Resident *resident, const Pod *pod, Us
 static ResidentState first_state(const Plan *plan, const Pod *pod)
 {
     const Settings *settings = plan->settings;
-    bool own_daemonset =
-        streq(pod->daemonset, settings->ds_name) && streq(pod->space, settings->ds_namespace);
+    bool own_daemonset = pod_is_of_daemonset(pod, settings->ds_namespace, settings->ds_name);
     if (pod->mirror || streq(pod->uid, plan->own_pod_uid.text) || (own_daemonset && !pod->finished))
         return RESIDENT_STAYS;
 

@@ -5,7 +5,7 @@
 
 #include "base/loop.h"
 #include "base/text.h"
-#include "commands/commands.h"
+#include "options/options.h"
 
 #define EXIT_INTERRUPTED 130
 

@@ -5,6 +5,9 @@
 
 #include "options/settings.h"
 
+/* The exit status for a bad flag. */
+#define EXIT_USAGE 2
+
 enum {
     OPTIONS_HELP = 1,
     OPTIONS_VERSION,

@@ -36,6 +36,9 @@ static inline void probe_pass(Probe *probe)
     probe_answer(probe, VERDICT_YES, "%s", "");
 }
 
+/* `variables` ("NAME=value") may be NULL. `done` gets the probe. */
+void probe_run_command(Probe *probe, const StrList *argv, const StrList *variables, Usec timeout,
+                       HostCommandFn *done);
 /* Answers "CONTEXT: what became of the command: its last line". */
 void probe_answer_from_command(Probe *probe, Verdict verdict, const char *context,
                                const HostCommandResult *result);

@@ -7,11 +7,12 @@ typedef enum Scope {
     DEFAULT_NAMESPACE,
 } Scope;
 
+/* The preflight reviews every row from the first of its own that is in doubt, so its rows come last. */
 static const struct Permission {
     const char *verb, *group, *resource;
     Scope scope;
+    bool preflight; /* Without any other, a cycle fails before it changes anything, or only says less. */
 } NEEDED[] = {
-    /* Without one of these a cycle fails before it changes anything, or only says less. */
     {"get", "", "nodes"},
     {"list", "", "nodes"},
     {"watch", "", "nodes"},
@@ -19,12 +20,11 @@ static const struct Permission {
     {"watch", "apps", "daemonsets", OWN_DAEMONSET},
     {"patch", "apps", "daemonsets", OWN_DAEMONSET},
     {"create", "events.k8s.io", "events", DEFAULT_NAMESPACE},
-#define FIRST_FOR_PREFLIGHT 7
-    {"patch", "", "nodes"},
-    {"list", "", "pods"},
-    {"watch", "", "pods"},
-    {"create", "", "pods/eviction"},
-    {"get", "apps", "daemonsets"},
+    {"patch", "", "nodes", .preflight = true},
+    {"list", "", "pods", .preflight = true},
+    {"watch", "", "pods", .preflight = true},
+    {"create", "", "pods/eviction", .preflight = true},
+    {"get", "apps", "daemonsets", .preflight = true},
 };
 
 static void review_next(Probe *probe);
@@ -106,8 +106,8 @@ static void on_rules(const KubeReply *reply, void *userdata)
     Probe *probe = userdata;
     probe->call = NULL;
     const cJSON *rules = json_at(reply->body, "status.resourceRules");
-    for (probe->index = FIRST_FOR_PREFLIGHT; probe->index < ARRAY_SIZE(NEEDED); probe->index++)
-        if (!rules_grant(rules, &NEEDED[probe->index])) {
+    for (probe->index = 0; probe->index < ARRAY_SIZE(NEEDED); probe->index++)
+        if (NEEDED[probe->index].preflight && !rules_grant(rules, &NEEDED[probe->index])) {
             review_next(probe);
             return;
         }

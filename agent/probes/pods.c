@@ -55,8 +55,7 @@ static bool on_daemon([[maybe_unused]] const char *event, const cJSON *object, v
     Pod pod;
     if (!pod_decode(object, &pod))
         return false;
-    bool own =
-        streq(pod.daemonset, probe->settings->ds_name) && streq(pod.space, probe->settings->ds_namespace);
+    bool own = pod_is_of_daemonset(&pod, probe->settings->ds_namespace, probe->settings->ds_name);
     if (pod.daemonset && pod.ready && !pod.deletion_time && !own &&
         probe->result.daemons.count < DAEMONS_MAX) {
         CLEANUP(free) char *key = xasprintf("%s/%s", pod.space, pod.daemonset);

@@ -46,20 +46,3 @@ void probe_answer(Probe *probe, Verdict verdict, const char *format, ...)
     probe->result.verdict = verdict;
     timer_set_after(probe->delivery, 0);
 }
-
-void probe_answer_from_command(Probe *probe, Verdict verdict, const char *context,
-                               const HostCommandResult *result)
-{
-    CLEANUP(free) char *output = xstrdup(result->output);
-    const char *text = text_trim(output), *last_break = strrchr(text, '\n');
-    probe_answer(probe, verdict, "%s: %s%s%.200s", context, result->summary, *text ? ": " : "",
-                 last_break ? last_break + 1 : text);
-}
-
-bool probes_enter_host(const Settings *settings)
-{
-    return settings->reboot_method == REBOOT_COMMAND || settings->sentinel_command.count > 0 ||
-           settings->sentinel_preset == PRESET_RHEL || after_prefix(settings->sentinel_file, "/proc/1/") ||
-           settings->pre_drain_hook.command.count > 0 || settings->pre_reboot_hook.command.count > 0 ||
-           settings->post_reboot_hook.command.count > 0;
-}

@@ -39,7 +39,7 @@ static void on_inhibitor(Verdict verdict, const char *detail, void *userdata)
     Probe *probe = userdata;
     probe->bus = NULL;
     if (verdict == VERDICT_YES)
-        probe_answer(probe, VERDICT_NO, "shutdown is inhibited: %s", detail);
+        probe_answer(probe, VERDICT_NO, "shutdown is inhibited by %s", detail);
     else if (verdict == VERDICT_NO)
         probe_pass(probe);
     else
@@ -79,8 +79,8 @@ void probe_reboot(Probe *probe)
     if (settings->reboot_method == REBOOT_SYSTEMD)
         probe->bus = systemd_reboot(on_requested, probe);
     else if (settings->reboot_method == REBOOT_COMMAND)
-        probe->command = host_command_start(&settings->reboot_command, &full_reboot, settings->reboot_timeout,
-                                            on_command_ended, probe);
+        probe_run_command(probe, &settings->reboot_command, &full_reboot, settings->reboot_timeout,
+                          on_command_ended);
     else if (init_signal(settings->reboot_signal, &err) < 0)
         probe_answer(probe, VERDICT_NO, "%s", err.text);
     else

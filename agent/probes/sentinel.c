@@ -78,15 +78,13 @@ void probe_sentinel(Probe *probe)
 {
     const Settings *settings = probe->settings;
     if (settings->sentinel_command.count > 0) {
-        probe->command = host_command_start(&settings->sentinel_command, NULL, settings->sentinel_timeout,
-                                            on_command, probe);
+        probe_run_command(probe, &settings->sentinel_command, NULL, settings->sentinel_timeout, on_command);
         return;
     }
     if (settings->sentinel_preset == PRESET_RHEL) {
         const StrList argv = {(char *[]){"needs-restarting", "-r", NULL}, 2},
                       english = {(char *[]){"LC_ALL=C", NULL}, 1};
-        probe->command =
-            host_command_start(&argv, &english, settings->sentinel_timeout, on_needs_restarting, probe);
+        probe_run_command(probe, &argv, &english, settings->sentinel_timeout, on_needs_restarting);
         return;
     }
 

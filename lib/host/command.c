@@ -22,27 +22,27 @@ static const char *enter_host(void)
     return NULL;
 }
 
-static bool is_passed_on(const char *variable, const StrList *extra_env)
+static bool is_passed_on(const char *variable, const HostVariables *variables)
 {
-    /* Settings can be secret, and the others name paths in the container. */
-    static const char *const WITHHELD[] = {"KURED_", "PATH=", "LD_", "DBUS_SYSTEM_BUS_ADDRESS="};
-    for (size_t i = 0; extra_env && i < extra_env->count; i++)
-        if (strncmp(variable, extra_env->items[i], strcspn(variable, "=") + 1) == 0)
-            return false;
+    /* These name paths in the container. */
+    static const char *const WITHHELD[] = {"PATH=", "LD_", "DBUS_SYSTEM_BUS_ADDRESS="};
     FOR_EACH (prefix, WITHHELD, ARRAY_SIZE(WITHHELD))
         if (after_prefix(variable, *prefix))
-            return after_prefix(variable, "KURED_NODE_ID=");
-    return true;
+            return false;
+    FOR_EACH (added, variables->added.items, variables->added.count)
+        if (strncmp(variable, *added, strcspn(variable, "=") + 1) == 0)
+            return false;
+    return !after_prefix(variable, variables->withheld_prefix);
 }
 
-StrList host_command_environment(char *const *inherited, const StrList *extra_env)
+StrList host_command_environment(char *const *inherited, const HostVariables *variables)
 {
     StrList environment = {0};
     for (; *inherited; inherited++)
-        if (is_passed_on(*inherited, extra_env))
+        if (is_passed_on(*inherited, variables))
             strlist_add(&environment, *inherited);
-    for (size_t i = 0; extra_env && i < extra_env->count; i++)
-        strlist_add(&environment, extra_env->items[i]);
+    FOR_EACH (added, variables->added.items, variables->added.count)
+        strlist_add(&environment, *added);
     return environment;
 }
 
@@ -54,10 +54,10 @@ static HostCommand *start_on_host(ProcessRequest request)
     return process_start(&request);
 }
 
-HostCommand *host_command_start(const StrList *argv, const StrList *extra_env, Usec timeout,
+HostCommand *host_command_start(const StrList *argv, const HostVariables *variables, Usec timeout,
                                 HostCommandFn *done, void *userdata)
 {
-    CLEAR(strlist_clear) StrList environment = host_command_environment(environ, extra_env);
+    CLEAR(strlist_clear) StrList environment = host_command_environment(environ, variables);
     return start_on_host((ProcessRequest){
         .argv = argv, .environment = &environment, .timeout = timeout, .done = done, .userdata = userdata});
 }

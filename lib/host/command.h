@@ -7,8 +7,13 @@ typedef Process HostCommand;
 typedef ProcessResult HostCommandResult;
 typedef ProcessFn HostCommandFn;
 
-/* The command gets our environment without the settings, and `extra_env` ("NAME=value"; may be NULL). */
-HostCommand *host_command_start(const StrList *argv, const StrList *extra_env, Usec timeout,
+/* How a command's environment differs from ours. */
+typedef struct HostVariables {
+    const char *withheld_prefix;
+    StrList added; /* "NAME=value" */
+} HostVariables;
+
+HostCommand *host_command_start(const StrList *argv, const HostVariables *variables, Usec timeout,
                                 HostCommandFn *done, void *userdata);
 /* Runs nothing. The exit code is 0 if the host can be entered and has `program`. */
 HostCommand *host_command_find(const char *program, HostCommandFn *done, void *userdata);
@@ -16,4 +21,4 @@ HostCommand *host_command_find(const char *program, HostCommandFn *done, void *u
 void host_command_cancel(HostCommand *command);
 
 /* What host_command_start makes of `inherited`, which ends with NULL. The caller owns the result. */
-StrList host_command_environment(char *const *inherited, const StrList *extra_env);
+StrList host_command_environment(char *const *inherited, const HostVariables *variables);

@@ -199,7 +199,7 @@ static void read_inhibitors(BusCall *call, sd_bus_message *reply)
             TEXT_FORMAT(holders, "%s%s%s (%s)", holders, holders[0] ? ", " : "", who, why);
 
     if (holders[0])
-        conclude(call, VERDICT_YES, "shutdown is inhibited by %s", holders);
+        conclude(call, VERDICT_YES, "%s", holders);
     else if (r < 0 || !is_list)
         conclude(call, VERDICT_ERROR, "logind's list of inhibitors cannot be read");
     else

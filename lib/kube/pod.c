@@ -38,3 +38,8 @@ bool pod_decode(const cJSON *json, Pod *ret)
     *ret = pod;
     return true;
 }
+
+bool pod_is_of_daemonset(const Pod *pod, const char *space, const char *name)
+{
+    return streq(pod->daemonset, name) && streq(pod->space, space);
+}

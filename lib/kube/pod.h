@@ -20,3 +20,4 @@ typedef struct Pod {
 
 /* False if it is no Pod. */
 [[nodiscard]] bool pod_decode(const cJSON *json, Pod *ret);
+bool pod_is_of_daemonset(const Pod *pod, const char *space, const char *name);

@@ -50,14 +50,21 @@ static bool show(KubeTracker *tracker, const cJSON *object, bool gone)
     return true;
 }
 
+static void doubt(const KubeTracker *tracker)
+{
+    if (tracker->request.on_doubt)
+        tracker->request.on_doubt(tracker->request.userdata);
+}
+
 static bool on_event(const char *event, const cJSON *object, void *userdata)
 {
     KubeTracker *tracker = userdata;
+    tracker->request.on_watch_state(NULL, tracker->request.userdata);
     if (!is_old(tracker, object))
         return object && show(tracker, object, streq(event, "DELETED"));
     /* A cache that lags, or versions that went back when etcd was restored. Only a read can tell. */
     if (version_of(object) < tracker->version && tracker->shown == tracker->shown_before_watch)
-        tracker->request.on_doubt(NULL, tracker->request.userdata);
+        doubt(tracker);
     return true;
 }
 
@@ -71,8 +78,11 @@ static void on_watch_end(const KubeReply *reply, void *userdata)
                     lasted && !reply->problem
                         ? 0
                         : jittered(usec_doubled(REWATCH_FIRST, tracker->watch_failures - 1, REWATCH_MOST)));
+    /* Load balancers cut quiet connections, so one that lasted is no news. */
+    if (reply->problem && !lasted)
+        tracker->request.on_watch_state(reply->problem, tracker->request.userdata);
     if (reply->problem)
-        tracker->request.on_doubt(reply->problem, tracker->request.userdata);
+        doubt(tracker);
 }
 
 /* Version 0 starts from the server's cached state: it cannot expire, and needs no bookmark to wake up for. */

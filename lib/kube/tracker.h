@@ -12,8 +12,10 @@ typedef struct KubeTrackerRequest {
     KubeView view; /* Of the watch. Replies hold the whole object. */
     /* NULL says that it is gone. False rejects it as unreadable. May run inside libcurl. */
     bool (*on_object)(const cJSON *object, void *userdata);
-    /* Changes may have been missed: the watch broke and will be tried again, or `problem` is NULL. */
-    void (*on_doubt)(const char *problem, void *userdata);
+    /* The watch cannot be kept up, and will be tried again. NULL says that it delivers. */
+    void (*on_watch_state)(const char *problem, void *userdata);
+    /* Changes may have been missed, and only a read can tell. Optional. */
+    void (*on_doubt)(void *userdata);
     /* Ends a read or a patch, after on_object. */
     KubeReplyFn *on_reply;
     void *userdata;

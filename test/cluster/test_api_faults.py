@@ -126,6 +126,16 @@ def test_what_happens_while_a_watch_is_broken_is_not_missed(lab, fault):
     assert rules[1].hits
 
 
+def test_each_outage_of_a_watch_is_logged_once_and_so_is_its_end(lab, node):
+    for outage in (1, 2):
+        rule = node.proxy.inject(faults.fail(500, "InternalError"), lambda call: call.is_watch)
+        node.proxy.cut_watches()
+        wait_for("two failures", lambda rule=rule: len(rule.hits) >= 2)
+        node.proxy.heal()
+        wait_for("the end", lambda n=outage: len(node.log_lines("can watch the Node again")) == n)
+        assert len(node.log_lines("cannot watch the Node", "injected")) == outage
+
+
 def test_a_stale_view_of_the_lock_takes_no_slot(lab):
     fresh, stale = lab.add_node(), lab.add_node(proxy=True)
     lab.install()

@@ -86,6 +86,22 @@ def test_a_veto_before_the_drain_cordons_nothing(lab, node, hook, behaviour):
     assert_reboots_safely(node)
 
 
+def test_a_slow_hook_before_the_drain_shows_in_the_condition(lab, node, hook):
+    hook.set("hang")
+    lab.install(pre_drain_hook=hook.setting)
+    assert_waits(lab, node, "Draining", "running the pre-drain hook")
+
+
+def test_a_command_gets_the_nodes_name_and_no_other_setting(lab, node):
+    node.host.add_command("hook", "env > /var/lib/variables")
+    given = [{"name": "KURED_HOOK_TIMEOUT", "value": "50s"}, {"name": "TEAM", "value": "storage"}]
+    lab.install({"extraEnvVars": given}, pre_drain_hook="hook")
+    assert_reboots_safely(node)
+    variables = (node.host.disk / "variables").read_text().splitlines()
+    assert [line for line in variables if "KURED_" in line] == [f"KURED_NODE_ID={node.name}"]
+    assert "TEAM=storage" in variables
+
+
 def test_a_veto_before_the_drain_lets_others_go(lab, node, receiver):
     other = lab.add_node()
     receiver.answer = lambda got: (409 if json.loads(got.text)["node"] == node.name else 200, b"")

@@ -171,7 +171,8 @@ def test_roots_inhibitor_holds_the_node_back_before_the_cordon(lab, method):
     lab.install(reboot_method=method)
 
     node.wait_for_log("dpkg")
-    assert_waits(lab, node, "Blocked", "dpkg")
+    message = assert_waits(lab, node, "Blocked", "dpkg")
+    assert message.startswith("shutdown is inhibited by dpkg (")
     node.bus.inhibitors = harmless
     assert_reboots_safely(node)
 

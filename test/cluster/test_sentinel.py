@@ -128,3 +128,11 @@ def test_a_reboot_loop_ends(lab, remedy):
         wait_for("the count to be reset", lambda: not node.history.get("consecutiveReboots"))
         node.require_reboot()
     assert_reboots_safely(node)
+
+
+def test_a_marked_node_says_that_it_waits_for_a_slow_command(lab):
+    node = lab.add_node()
+    node.host.add_command("check", "test -e /var/lib/asked && sleep 3600; touch /var/lib/asked")
+    lab.install(reboot_sentinel_command="check", drain_delay="3s", period="1h")
+    node.wait_for_reason("Draining", "once more")
+    assert not node.cordoned

@@ -106,6 +106,16 @@ def test_the_verbs_set_what_the_agents_read(lab):
     assert_reboots_safely(node)
 
 
+@pytest.mark.parametrize("source", ["flag", "variable"])
+def test_the_plugin_finds_a_lock_of_another_name(lab, source):
+    lab.add_node()
+    variable = {"name": "KURED_LOCK_ANNOTATION", "value": "example.com/variable"}
+    values = {"extraEnvVars": [variable] if source == "variable" else []}
+    lab.install(values, lock_annotation="example.com/flag")
+    lab.annotate({f"example.com/{source}": '{"nodeID":"by-hand"}'})
+    assert 'held by an operator as "by-hand"' in output(lab.laptop.rota("status"))
+
+
 def test_a_verb_names_the_node_that_does_not_exist(lab):
     lab.add_node()
     lab.install()

@@ -74,14 +74,14 @@ TEST(words_follow_shlex)
         assert_true(words_split(*bad, &(StrList){0}, &err) < 0);
 }
 
-TEST(a_command_inherits_no_settings)
+TEST(a_command_inherits_what_is_neither_withheld_nor_replaced)
 {
     char *inherited[] = {
         "KURED_NOTIFY_URL=secret", "KURED_NODE_ID=n1", "PATH=/pod", "LD_PRELOAD=x", "HOME=/root",
         "ROTA_HOOK=old",           "ROTA=kept",        NULL};
-    StrList extra = {(char *[]){"ROTA_HOOK=pre-drain", NULL}, 1};
-    CLEAR(strlist_clear) StrList environment = host_command_environment(inherited, &extra);
-    assert_joined(&environment, "<KURED_NODE_ID=n1><HOME=/root><ROTA=kept><ROTA_HOOK=pre-drain>");
+    HostVariables variables = {"KURED_", {(char *[]){"KURED_NODE_ID=n1", "ROTA_HOOK=pre-drain", NULL}, 2}};
+    CLEAR(strlist_clear) StrList environment = host_command_environment(inherited, &variables);
+    assert_joined(&environment, "<HOME=/root><ROTA=kept><KURED_NODE_ID=n1><ROTA_HOOK=pre-drain>");
 }
 
 static const char *fail_to_prepare(void)
@@ -186,7 +186,7 @@ int main(void)
 
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(words_follow_shlex),
-        cmocka_unit_test(a_command_inherits_no_settings),
+        cmocka_unit_test(a_command_inherits_what_is_neither_withheld_nor_replaced),
         cmocka_unit_test(every_ending_is_told_apart),
         cmocka_unit_test(only_the_end_of_the_output_is_kept),
         cmocka_unit_test(a_child_gets_no_descriptor_of_ours),

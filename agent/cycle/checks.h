@@ -1,0 +1,30 @@
+/* The cycle's questions, which run side by side. But for the sentinel, yes means that the cycle may go on. */
+#pragma once
+
+#include "options/settings.h"
+
+typedef enum Check {
+    CHECK_SENTINEL,
+
+    /* The gates, in the order of asking: the cheapest first. */
+    CHECK_REBOOT_METHOD,
+    CHECK_INHIBITORS,
+    CHECK_BLOCKING_PODS,
+    CHECK_ALERTS,
+    CHECK_QUERIES,
+    CHECK_PERMISSIONS,
+
+    CHECK_PRE_DRAIN_HOOK,
+    CHECK_DRAINED, /* By a new list of the pods. */
+    CHECK_PRE_REBOOT_HOOK,
+    CHECK_ANNOUNCED, /* Events and notifications have left, or have had their chance. */
+    CHECK_DAEMONS,   /* Calls cycle_saw_daemons before it answers. */
+    CHECK_POST_REBOOT_HOOK,
+    CHECK_COUNT,
+} Check;
+
+#define FIRST_GATE CHECK_REBOOT_METHOD
+#define LAST_GATE CHECK_PERMISSIONS
+
+/* Whether the settings give the check anything to do. If not, it is never started. */
+bool check_applies(const Settings *settings, Check check);

@@ -1,0 +1,31 @@
+/* What the probes that run a command on the host have in common. */
+#include "probes/internal.h"
+
+void probe_run_command(Probe *probe, const StrList *argv, const StrList *variables, Usec timeout,
+                       HostCommandFn *done)
+{
+    /* Settings can be secret. The node's name is none, and scripts that were written for kured read it. */
+    CLEAR(strlist_clear) StrList added = {0};
+    CLEANUP(free) char *node = xasprintf("KURED_NODE_ID=%s", probe->settings->node_id);
+    strlist_add(&added, node);
+    for (size_t i = 0; variables && i < variables->count; i++)
+        strlist_add(&added, variables->items[i]);
+    probe->command = host_command_start(argv, &(HostVariables){"KURED_", added}, timeout, done, probe);
+}
+
+void probe_answer_from_command(Probe *probe, Verdict verdict, const char *context,
+                               const HostCommandResult *result)
+{
+    CLEANUP(free) char *output = xstrdup(result->output);
+    const char *text = text_trim(output), *last_break = strrchr(text, '\n');
+    probe_answer(probe, verdict, "%s: %s%s%.200s", context, result->summary, *text ? ": " : "",
+                 last_break ? last_break + 1 : text);
+}
+
+bool probes_enter_host(const Settings *settings)
+{
+    return settings->reboot_method == REBOOT_COMMAND || settings->sentinel_command.count > 0 ||
+           settings->sentinel_preset == PRESET_RHEL || after_prefix(settings->sentinel_file, "/proc/1/") ||
+           settings->pre_drain_hook.command.count > 0 || settings->pre_reboot_hook.command.count > 0 ||
+           settings->post_reboot_hook.command.count > 0;
+}

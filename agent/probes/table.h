@@ -1,0 +1,15 @@
+/* The probe that answers each of the cycle's checks. */
+#pragma once
+
+#include "cycle/checks.h"
+#include "probes/probe.h"
+
+typedef struct CheckProbe {
+    Question *question; /* NULL for those that the daemon answers itself. */
+    /* The rest is how `rota doctor` examines a gate. */
+    const char *subject, *when_open;
+    bool may_say_no;    /* Saying no is its job, and nothing to change. */
+    Question *thorough; /* Asked in place of `question`. Optional. */
+} CheckProbe;
+
+extern const CheckProbe CHECK_PROBES[CHECK_COUNT];
