@@ -11,13 +11,14 @@ import heapq
 import threading
 import time
 import traceback
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from . import records
 from .api import FAULTS, STRATEGIC, Api, Informer, Json
 
 if TYPE_CHECKING:
-    from .node import Node
+    from .machine import Machine
 
 _WORKERS = 4
 _RETRY_SECONDS = 0.2
@@ -54,7 +55,7 @@ def _summary(status: Json) -> object:
 
 
 class Kubelet:
-    def __init__(self, api: Api, nodes: dict[str, "Node"]) -> None:
+    def __init__(self, api: Api, nodes: Mapping[str, "Machine"]) -> None:
         self.failures: list[str] = []
         self._api = api
         self._nodes = nodes
@@ -76,7 +77,7 @@ class Kubelet:
         for worker in self._workers:
             worker.join()
 
-    def visit(self, node: "Node", delay: float = 0) -> None:
+    def visit(self, node: "Machine", delay: float = 0) -> None:
         """Looks at the node and at each of its pods again."""
         self._schedule(node.name, delay)
         for pod in self.pods.objects():
@@ -137,7 +138,7 @@ class Kubelet:
             patch = {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status}
             self._api.patch(pod_path(pod) + "/status", patch, STRATEGIC)
 
-    def _finish_deletion(self, node: "Node", pod: Json) -> None:
+    def _finish_deletion(self, node: "Machine", pod: Json) -> None:
         uid = pod["metadata"]["uid"]
         seconds = records.annotations(pod).get("lab/stop-seconds", "0")
         if seconds == "never" or pod["metadata"].get("deletionGracePeriodSeconds") == 0:

@@ -1,6 +1,7 @@
 """Things to drain."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from . import records
 from .api import Api, Json, path_of
@@ -37,22 +38,15 @@ class Workloads:
         metadata: Mapping[str, object] = {},
         **spec: object,
     ) -> Json:
+        """A pod with no controller. Its `app` label is its name unless given."""
         pod = {"apiVersion": "v1", "kind": "Pod", **_template(app or name, nodeName=node, **spec)}
         pod["metadata"] |= {"name": name, "namespace": self.namespace, "annotations": annotations}
         pod["metadata"] |= metadata
         return pod
 
-    def pod(
-        self,
-        name: str,
-        node: str,
-        app: str = "",
-        annotations: Mapping[str, str] = {},
-        metadata: Mapping[str, object] = {},
-        **spec: object,
-    ) -> Json:
-        """A pod with no controller. Its `app` label is its name unless given."""
-        pod = self._api.create(self.pod_manifest(name, node, app, annotations, metadata, **spec))
+    def pod(self, name: str, node: str, app: str = "", **details: Any) -> Json:
+        """Creates what `pod_manifest` describes."""
+        pod = self._api.create(self.pod_manifest(name, node, app, **details))
         wait_for(
             f"pod {name} to start",
             lambda: self._api.get(pod_path(pod))["status"]["phase"] != "Pending",
