@@ -264,8 +264,10 @@ static Verdict evaluate(World *world, Machine *machine, Check check)
             agent_pods_changed(world, machine);
         return stormy(world, world->weather.lost) ? VERDICT_ERROR : yes_if(machine->pods == 0);
     case CHECK_DAEMONS:
-        if (chance(world, 700))
+        if (chance(world, 700)) {
             strmap_set(&daemons, "kube-system/cni", machine->boot_id.text);
+            machine->daemons_ready_at = world->now;
+        }
         cycle_saw_daemons(machine->cycle, &daemons);
         return VERDICT_YES;
     default:
@@ -280,6 +282,8 @@ static void on_answer(World *world, Machine *machine, Event *event)
     machine->tickets[event->check] = 0;
     world->totals->queries += event->check == CHECK_QUERIES;
     Verdict verdict = evaluate(world, machine, event->check);
+    if (verdict == VERDICT_YES)
+        machine->passed_at[event->check] = world->now;
     cycle_answer(machine->cycle, event->check, verdict, verdict == VERDICT_YES ? "" : "a check said no");
     machine->wake_at = world->now;
     if (event->check != CHECK_SENTINEL && stormy(world, world->weather.meddling / 3))

@@ -163,6 +163,9 @@ static Outcome write_lock(World *world, Machine *machine, const Lock *lock)
     FOR_EACH (slot, world->lock.slots, world->lock.count)
         if (!slot->created && !lock_find(lock, slot->node, 0))
             breach(world, machine, "P1: removed an operator's hold");
+    const Slot *own = api_slot_of(world, machine);
+    if (own && !lock_find(lock, own->node, own->created))
+        safeguards_on_release(world, machine, own);
     lock_clear(&world->lock);
     world->lock = lock_copy(lock);
     world->lock.fleet_size = (int)world->count;

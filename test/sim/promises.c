@@ -87,6 +87,7 @@ void promises_observe(World *world)
         else
             observe_unmarked(world, machine);
         observe_explanation(world, machine);
+        safeguards_observe(world, machine);
     }
 }
 
@@ -142,6 +143,7 @@ void promises_on_request(World *world, Machine *machine)
     if (machine->runs_kured)
         return;
     check_p2(world, machine);
+    safeguards_on_request(world, machine);
     if (truth->requests > 3)
         breach(world, machine, "P5: it asks for the reboot %d times in one cycle", truth->requests);
     if (truth->reboots_for_this_sentinel > world->settings.max_consecutive_reboots)
@@ -149,9 +151,10 @@ void promises_on_request(World *world, Machine *machine)
                truth->reboots_for_this_sentinel);
 }
 
-static void on_cycle_start(World *world, Machine *machine)
+static void on_cycle_start(World *world, Machine *machine, const Mark *mark)
 {
     Truth *truth = &machine->truth;
+    safeguards_on_mark(world, machine, mark);
     if (world->now < truth->quiet_until)
         breach(world, machine, "P5: it starts again %s too soon after failure %d",
                duration_text(truth->quiet_until - world->now).text, truth->failures);
@@ -192,7 +195,7 @@ void promises_on_patch(World *world, Machine *machine, const NodePatch *patch)
     const Node *node = &machine->node;
     Truth *truth = &machine->truth;
     if (patch->mark_edit == EDIT_SET && node->mark.state == RECORD_ABSENT)
-        on_cycle_start(world, machine);
+        on_cycle_start(world, machine, &patch->mark);
     if (patch->mark_edit == EDIT_REMOVE)
         on_cycle_end(world, machine, patch);
 

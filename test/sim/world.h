@@ -49,6 +49,8 @@ typedef struct Truth {
     int reboots_for_this_sentinel;
     Usec needed_since;
     Usec true_at[PREMISE_COUNT];
+    Usec spared_at; /* When --max-unavailable last left room for this node. */
+    Usec control_plane_up_at;
     Usec failed_call_at, failed_call_before;
 } Truth;
 
@@ -61,6 +63,7 @@ typedef struct Machine {
     bool sentinel, sentinel_sticks, sentinel_broken;
     bool inhibited, refuses_reboot, ignores_reboot, budget_blocks, alert, hook_fails;
     int pods;
+    Usec passed_at[CHECK_COUNT], daemons_ready_at;
 
     bool registered;
     Node node;
@@ -198,3 +201,10 @@ void promises_on_request(World *world, Machine *machine);
 void promises_on_patch(World *world, Machine *machine, const NodePatch *patch);
 /* What P6 and P3 still wait for, or NULL. */
 const char *promises_unsettled(World *world, const Machine **ret_machine);
+
+/* safeguards.c */
+void safeguards_observe(World *world, Machine *machine);
+void safeguards_on_mark(World *world, const Machine *machine, const Mark *mark);
+void safeguards_on_request(World *world, const Machine *machine);
+/* When a holder frees its own slot. */
+void safeguards_on_release(World *world, const Machine *machine, const Slot *slot);

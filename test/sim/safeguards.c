@@ -1,0 +1,78 @@
+/* The gates and steps that keep a reboot to what the cluster can afford, judged by what really happened. */
+#include "world.h"
+
+/* How old what an agent acts on may be: its answers count for some seconds, and its write may land late. */
+static Usec slack(const World *world)
+{
+    const Weather *weather = &world->weather;
+    return weather->slow || weather->late || weather->lost ? 2 * MINUTES : 10 * SECONDS;
+}
+
+static bool is_unavailable(const World *world, const Node *node)
+{
+    bool in_cycle = node_is_marked(node) && !mark_has_expired(&node->mark, world->now + SKEW_MAX);
+    return in_cycle || !node->ready || node->unschedulable;
+}
+
+void safeguards_observe(World *world, Machine *machine)
+{
+    int unavailable = 0;
+    bool control_plane_up = true;
+    FOR_EACH (other, world->machines, world->count) {
+        if (other == machine || !other->registered)
+            continue;
+        unavailable += is_unavailable(world, &other->node);
+        control_plane_up &= other->node.ready || !node_is_control_plane(&other->node);
+    }
+    if (unavailable < world->settings.max_unavailable.amount)
+        machine->truth.spared_at = world->now;
+    if (control_plane_up)
+        machine->truth.control_plane_up_at = world->now;
+}
+
+static void require_pass(World *world, const Machine *machine, Check check, Usec since, const char *what)
+{
+    if (check_applies(&world->settings, check) && machine->passed_at[check] < since)
+        breach(world, machine, "safeguard: it goes on although %s has not passed", what);
+}
+
+void safeguards_on_mark(World *world, const Machine *machine, const Mark *mark)
+{
+    Usec recently = world->now - slack(world);
+    require_pass(world, machine, CHECK_QUERIES, recently, "the blocking query");
+    require_pass(world, machine, CHECK_BLOCKING_PODS, recently, "the check for blocking pods");
+    require_pass(world, machine, CHECK_PRE_DRAIN_HOOK, mark->cycle - SKEW_MAX, "the pre-drain hook");
+    if (world->settings.max_unavailable.amount > 0 && machine->truth.spared_at < recently)
+        breach(world, machine, "safeguard: it begins a cycle beyond --max-unavailable");
+}
+
+void safeguards_on_request(World *world, const Machine *machine)
+{
+    const Settings *settings = &world->settings;
+    const Node *node = &machine->node;
+    require_pass(world, machine, CHECK_PRE_REBOOT_HOOK, machine->truth.cordoned_at, "the pre-reboot hook");
+    if (node_is_control_plane(node) && machine->truth.control_plane_up_at < world->now - slack(world))
+        breach(world, machine, "safeguard: it goes while another control-plane node is not Ready");
+    if (!strmap_has(&node->annotations, KEY_AUTOSCALER_KEEP) ||
+        !strmap_has(&node->annotations, KEY_KARPENTER_KEEP))
+        breach(world, machine, "safeguard: it goes down with nothing to hold the autoscalers off");
+    if (settings->exclude_from_load_balancers && !strmap_has(&node->labels, KEY_NO_LOAD_BALANCERS))
+        breach(world, machine, "safeguard: it goes down inside its load balancers");
+    if (node->volumes_attached > 0 &&
+        world->now < machine->truth.cordoned_at + settings->volume_detach_timeout)
+        breach(world, machine, "safeguard: it does not wait for its volumes");
+}
+
+void safeguards_on_release(World *world, const Machine *machine, const Slot *slot)
+{
+    const History *history = &machine->node.history;
+    bool after_reboot = history->cycle == slot->created && history->restored;
+    if (!after_reboot || world->now + SKEW_MAX >= slot_expiry(slot))
+        return;
+    if (history->last_reboot == history->restored)
+        require_pass(world, machine, CHECK_POST_REBOOT_HOOK, history->restored - SKEW_MAX,
+                     "the post-reboot hook");
+    if (slot->daemons.count > 0 && machine->daemons_ready_at < history->restored - SKEW_MAX &&
+        world->now + SKEW_MAX < history->restored + world->settings.daemonset_ready_timeout)
+        breach(world, machine, "safeguard: it frees its slot before its DaemonSet pods are back");
+}
