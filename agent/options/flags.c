@@ -119,7 +119,7 @@ const Flag FLAGS[] = {
     {"volume-detach-timeout", &DURATION, SETTING(volume_detach_timeout), "0",
      "After the drain, wait for up to this long for volumes to detach. 0 does not wait.", .example = "2m"},
     {"force-reboot", &SWITCH, SETTING(force_reboot), "false",
-     "Reboot even if the drain fails or times out."},
+     "Reboot even if the drain is not done when --drain-timeout passes."},
 
     {"reboot-method", &CHOICE, SETTING(reboot_method), "systemd",
      "How to reboot. --reboot-command alone implies command.", CHOICES("systemd", "command", "signal"),

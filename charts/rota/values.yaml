@@ -62,7 +62,7 @@ configuration:
   drainPodSelector: ""  # [all pods]
   skipWaitForDeleteTimeout: ""  # seconds after which a terminating pod is ignored [never]
   volumeDetachTimeout: ""  # wait for volumes to detach [0: do not wait]
-  forceReboot: false  # reboot even if the drain fails
+  forceReboot: false  # reboot even if the drain is not done within drainTimeout
 
   # The reboot. The pod gets the privileges that the method needs.
   rebootMethod: ""  # systemd, command or signal [systemd, or command if rebootCommand is set]

@@ -89,9 +89,8 @@ static int find_week(const char *word)
     return -1;
 }
 
-static int parse_edge(char *text, Usec *ret, Error *err)
+static int parse_edge(const char *text, Usec *ret, Error *err)
 {
-    text = text_trim(text);
     if (time_of_day_parse(text, ret, err) < 0)
         return err->code;
     /* "1-5" could as well mean Monday to Friday. */
@@ -100,15 +99,25 @@ static int parse_edge(char *text, Usec *ret, Error *err)
     return 0;
 }
 
+/* In "1:00-3:00pm" the first may well be meant as pm too. */
+static bool leaves_half_of_day_open(const char *edge, const char *other_edge)
+{
+    long hours = strtol(edge, NULL, 10);
+    return strpbrk(other_edge, "mM") && !strpbrk(edge, "mM") && edge[0] != '0' && hours <= 12;
+}
+
 static int parse_hours(const char *text, Window *window, Error *err)
 {
-    CLEANUP(free) char *from = xstrdup(text);
-    char *dash = strchr(from, '-');
+    CLEANUP(free) char *copy = xstrdup(text);
+    char *dash = strchr(copy, '-');
     if (!dash)
         return error_set(err, -EINVAL, "\"%s\" is not a range of times", text);
     *dash = '\0';
-    if (parse_edge(from, &window->start, err) < 0 || parse_edge(dash + 1, &window->end, err) < 0)
+    const char *from = text_trim(copy), *to = text_trim(dash + 1);
+    if (parse_edge(from, &window->start, err) < 0 || parse_edge(to, &window->end, err) < 0)
         return err->code;
+    if (leaves_half_of_day_open(from, to) || leaves_half_of_day_open(to, from))
+        return error_set(err, -EINVAL, "\"%s\" needs am or pm at both ends, or at neither", text);
     if (window->start == DAYS)
         return error_set(err, -EINVAL, "a window cannot start at 24:00: use 00:00 of the next day");
     if (window->start == window->end)

@@ -23,6 +23,14 @@ def test_an_agent_without_its_permissions_says_so_and_goes_on_later(lab):
     assert_reboots_safely(node)
 
 
+def test_the_api_server_is_reached_past_any_proxy(lab, receiver):
+    node = lab.add_node(needs_reboot=True)
+    names = ("HTTPS_PROXY", "https_proxy", "ALL_PROXY")
+    lab.install({"extraEnvVars": [{"name": name, "value": receiver.url} for name in names]})
+    assert_reboots_safely(node)
+    assert not receiver.deliveries
+
+
 def test_an_agent_without_its_daemonset_says_so_and_goes_on_later(lab):
     node = lab.add_node(needs_reboot=True)
     items = lab.render()

@@ -86,6 +86,10 @@ TEST(windows_and_freezes_open_and_close)
          "open, Mon 2026-01-05 00:00 IST, Sat 2026-01-10 00:00 IST"},
         {"UTC", "second Tuesday 10pm - 2am", NULL, "2026-01-14T01:00:00Z",
          "open, Wed 2026-01-14 02:00 UTC, Tue 2026-02-10 22:00 UTC"},
+        {"UTC", "10pm-04:00", NULL, "2026-01-14T01:00:00Z",
+         "open, Wed 2026-01-14 04:00 UTC, Wed 2026-01-14 22:00 UTC"},
+        {"UTC", "22:00-4am", NULL, "2026-01-14T01:00:00Z",
+         "open, Wed 2026-01-14 04:00 UTC, Wed 2026-01-14 22:00 UTC"},
         {"UTC", "last fri", NULL, "2026-01-01T00:00:00Z",
          "closed, Fri 2026-01-30 00:00 UTC, Sat 2026-01-31 00:00 UTC"},
         {"UTC", "5th mon", NULL, "2026-01-01T00:00:00Z",
@@ -158,9 +162,9 @@ TEST(the_next_change_agrees_with_a_walk_through_the_year)
 TEST(what_is_unclear_is_refused)
 {
     static const char *const ZONES[] = {"Europe/Nowhere", "Europe", "tzdata.zi", "../zoneinfo/CET", "UTC+2"};
-    static const char *const WINDOWS[] = {"",          "1-5",         "mon 22:00",       "2nd 01:00-02:00",
-                                          "tue 2nd",   "03:00-03:00", "01:00-02:00 mon", "24:00-02:00",
-                                          "6th monday"};
+    static const char *const WINDOWS[] = {"",           "1-5",         "mon 22:00",       "2nd 01:00-02:00",
+                                          "tue 2nd",    "03:00-03:00", "01:00-02:00 mon", "24:00-02:00",
+                                          "6th monday", "1:00-3:00pm", "10pm - 11:00",    "12:00-4AM"};
     static const char *const FREEZES[] = {"",        "2026-02-30",        "24-12",
                                           "2026",    "2026-12-24..01-02", "2026-12-24..2026-12-23",
                                           "12-24..", "2026-12-24T10:00",  "2200-01-01"};
