@@ -4,10 +4,20 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
+from typing import NamedTuple
 
 from lab import Lab, Node, records, wait_for
 
-from .harness import PATIENCE_SECONDS, Deletions, PeakMemory, Setup, add_pods, cordon_times, say
+from .harness import (
+    PATIENCE_SECONDS,
+    Deletions,
+    PeakMemory,
+    Setup,
+    add_pods,
+    cordon_times,
+    cpu_seconds,
+    say,
+)
 from .report import mib, seconds, table, target, times
 
 # Each of these empties the node, and returns when it began.
@@ -75,30 +85,49 @@ def measure_full(setup: Setup) -> str:
     )
 
 
+class LargeDrain(NamedTuple):
+    took: float
+    agent_cpu: float
+    mib_before: float
+    mib_peak: float
+    mib_after: float
+
+
+def _drain_large(setup: Setup, count: int) -> LargeDrain:
+    with setup.rota.lab() as lab:
+        node = lab.add_node()
+        node.obeys_reboot = False  # So that the same process can be seen afterwards.
+        add_pods(lab, node, count, padding=18_500)
+        lab.install()
+        node.wait_for_reason("NotRequired")
+        before, cpu_before = node.memory_mib("RssAnon"), cpu_seconds(node.agent.sandbox.pid)
+        with PeakMemory(node) as peak:
+            node.label({records.REQUESTED: "true"})
+            node.wait_for_reason("Rebooting", timeout=PATIENCE_SECONDS)
+            time.sleep(2)
+        took = node.requests[0].at - cordon_times(lab, node.name)[0]
+        say(f"{count} pods of 20 KB: {seconds(took)}")
+        cpu = cpu_seconds(node.agent.sandbox.pid) - cpu_before
+        return LargeDrain(took, cpu, before, peak.mib, node.memory_mib("RssAnon"))
+
+
 def measure_large(setup: Setup) -> str:
-    rows = []
-    for count in (
-        setup.sizes.large_pods // 10,
-        setup.sizes.large_pods // 2,
-        setup.sizes.large_pods,
-    ):
-        say(f"{count} pods of 20 KB")
-        with setup.rota.lab() as lab:
-            node = lab.add_node()
-            node.obeys_reboot = False  # So that the same process can be seen afterwards.
-            add_pods(lab, node, count, padding=18_500)
-            lab.install()
-            node.wait_for_reason("NotRequired")
-            before = node.memory_mib("RssAnon")
-            with PeakMemory(node) as peak:
-                node.label({records.REQUESTED: "true"})
-                node.wait_for_reason("Rebooting", timeout=PATIENCE_SECONDS)
-                time.sleep(2)
-            took = node.requests[0].at - cordon_times(lab, node.name)[0]
-            memory = mib(before), mib(peak.mib), mib(node.memory_mib("RssAnon"))
-            goal = target("peak under 16 MiB", peak.mib < 16)
-            rows.append(
-                [f"{count:,}", seconds(took), f"{took / count * 1000:.1f} ms", *memory, goal]
-            )
-    heading = ["Pods of 20 KB", "Drain", "Per pod", "Anonymous before", "Peak", "After", "Target"]
-    return table(heading, *rows)
+    counts = [setup.sizes.large_pods // share for share in (10, 2, 1)]
+    rounds = [[_drain_large(setup, n) for n in counts] for _ in range(setup.sizes.drain_rounds)]
+    runs = list(zip(*rounds, strict=True))
+    medians = [LargeDrain(*map(median, zip(*found, strict=True))) for found in runs]
+    per_pod = [each.took / count for each, count in zip(medians, counts, strict=True)]
+    peaks = [max(each.mib_peak for each in found) for found in runs]
+    return table(
+        ["Pods of 20 KB", *(f"{count:,}" for count in counts), "Target"],
+        ["Drain", *(seconds(each.took) for each in medians), ""],
+        [
+            "Per pod",
+            *(f"{each * 1000:.1f} ms" for each in per_pod),
+            target("no growth", per_pod[-1] <= per_pod[0]),
+        ],
+        ["The agent's CPU time", *(seconds(each.agent_cpu) for each in medians), ""],
+        ["Anonymous memory before", *(mib(each.mib_before) for each in medians), ""],
+        ["At its highest", *map(mib, peaks), target("16 MiB", max(peaks) < 16)],
+        ["After", *(mib(each.mib_after) for each in medians), ""],
+    )
