@@ -33,11 +33,17 @@ static bool daemons_are_back(Cycle *c, const Slot *slot, Usec restored)
     return turn->daemons_back;
 }
 
-/* History says that it is due, so that it runs even if the slot was lost. */
-static bool hook_has_passed(Cycle *c)
+/* Not so if an operator has removed it, or if the Node at hand is from before its restoration. */
+static bool history_covers(const Cycle *c, const Slot *slot)
+{
+    return slot->created && slot->created == c->node.history.cycle;
+}
+
+/* History says that it is due, so that it runs even if the slot was lost. `slot` is NULL then. */
+static bool hook_has_passed(Cycle *c, const Slot *slot)
 {
     History history = c->node.history;
-    if (!history.hook_due)
+    if (!history.hook_due && (!slot || history_covers(c, slot)))
         return true;
 
     Usec since = stage_reached(c, &c->turn.cooling);
@@ -48,6 +54,8 @@ static bool hook_has_passed(Cycle *c)
     } else if (verdict != VERDICT_YES) {
         ask_every(c, CHECK_POST_REBOOT_HOOK, since, usec_min(HOOK_POLL, c->settings->period));
         say(c, REASON_COOLING, "%s", answer_detail(c, CHECK_POST_REBOOT_HOOK));
+    } else if (!history.hook_due) {
+        return true;
     } else if ((patch = begin_node_write(c, ACTION_WRITE_NODE))) {
         history.hook_due = false;
         node_patch_set_history(patch, &c->node, &history);
@@ -58,9 +66,9 @@ static bool hook_has_passed(Cycle *c)
 /* When the node was restored from the slot's reboot, in cluster time, or 0 if there was none. */
 static Usec restored_at(Cycle *c, const Slot *slot)
 {
-    if (slot->created && slot->created == c->node.history.cycle)
+    if (history_covers(c, slot))
         return c->node.history.restored;
-    if (slot->rota != RECORD_OK || id_equal(&slot->boot_id, &c->boot_id))
+    if (!c->turn.restoring && (slot->rota != RECORD_OK || id_equal(&slot->boot_id, &c->boot_id)))
         return 0;
     return stage_reached(c, &c->turn.cooling) - c->now.local + c->now.cluster;
 }
@@ -70,7 +78,7 @@ static bool may_release(Cycle *c, const Slot *slot, Usec restored)
     if (cluster_time_reached(c, slot_expiry(slot)))
         return true;
 
-    bool healthy = daemons_are_back(c, slot, restored) && hook_has_passed(c);
+    bool healthy = daemons_are_back(c, slot, restored) && hook_has_passed(c, slot);
     if (healthy && cluster_time_reached(c, restored + c->settings->lock_release_delay))
         return true;
 
@@ -102,7 +110,7 @@ void cool_down(Cycle *c, const Slot *slot)
     if (!slot) {
         /* With a slot, DaemonSet pods would come before the hook. */
         if (lock_was_tried(c))
-            hook_has_passed(c);
+            hook_has_passed(c, NULL);
         return;
     }
 

@@ -35,6 +35,7 @@ static NodePatch *begin_restoring(Cycle *c, bool rebooted)
         node_patch_unset(patch, node, KEY_EXCUSED);
     }
     node_patch_set_history(patch, node, &history);
+    c->turn.restoring = true;
     c->on_success = &c->turn.finished;
     return patch;
 }

@@ -29,7 +29,7 @@ typedef struct Round {
 /* Progress within one cycle. Most times say when a stage was reached: its checks are asked after that. */
 typedef struct Turn {
     Usec cycle; /* Cluster time. */
-    bool claiming, mark_tried, marked, finished;
+    bool claiming, mark_tried, marked, restoring, finished;
     Usec gates_passed, gates_asked, claimed;
     Usec before_cordon, after_cordon;
     bool cordon_tried;

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cluster.checks import assert_reboots_safely, assert_rolls_back, assert_waits
-from lab import stays, wait_for
+from lab import records, stays, wait_for
 
 HOOKS = ("pre-drain", "pre-reboot", "post-reboot")
 
@@ -133,3 +133,28 @@ def test_the_last_hook_keeps_the_slot_until_it_passes(lab, node, hook):
     assert "post-reboot" in node.condition["message"]
     hook.set("pass")
     assert_reboots_safely(node, waiter)
+
+
+@pytest.mark.parametrize("entry", ["our own", "stripped by kured", "begun by kured"])
+def test_removing_the_history_does_not_pass_the_last_hook(lab, receiver, entry):
+    node = lab.add_node(agent=False)
+    receiver.answer_with(409)
+    lab.install(post_reboot_hook=receiver.url)
+    if entry == "begun by kured":
+        node.cordon()
+        lab.set_lock(records.kured_entry(node.name, age=180))
+        node.start_agent()
+    else:
+        node.start_agent()
+        node.go_down_for_reboot()
+        if entry == "stripped by kured":
+            lab.set_lock({**json.loads(lab.lock()), "metadata": {"unschedulable": False}})
+        node.boot()
+    node.wait_for_reason("Cooling", "409")
+
+    node.annotate({records.HISTORY: None})
+    tries = len(receiver.texts())
+    wait_for("more tries", lambda: len(receiver.texts()) >= tries + 2 or not lab.holders())
+    assert lab.holders() == [node.name]
+    receiver.answer_with(204)
+    wait_for("the release", lambda: not lab.holders())
