@@ -38,3 +38,12 @@ def test_an_agent_has_the_namespaces_and_capabilities_of_its_pod(lab):
         assert os.readlink(process / "ns" / kind) not in others
     assert sorted(os.listdir(process / "root/run")) == ["dbus", "secrets"]
     assert "CapBnd:\t0000000000000000" in (process / "status").read_text()
+
+
+@pytest.mark.parametrize("path", ["/proc/sys/kernel/panic", "/proc/sysrq-trigger"])
+def test_a_privileged_program_cannot_steer_the_kernel_of_the_machine(tmp_path, path):
+    # It only asks whether it could write.
+    plan = Plan(["/usr/bin/test", "-w", path], {}, root=str(tmp_path))
+    plan.borrow("/usr", "/lib", "/lib64", "/dev/null")
+    plan.links["/run"] = "usr"
+    assert Sandbox(plan, subprocess.DEVNULL).wait() == 1

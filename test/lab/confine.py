@@ -34,6 +34,8 @@ WAYS_TO_THE_HOST = (
     "/run/dbus/system_bus_socket",
     "/run/systemd",
 )
+# No namespace covers these: in any /proc, root writes to the machine's kernel through them.
+KERNEL_CONTROLS = ("/proc/sys", "/proc/sysrq-trigger")
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -102,6 +104,9 @@ def enter_new_root(root: str, mounts: list[tuple[str, str, bool]], links: dict[s
     call("mount", "tmpfs", root, "tmpfs", 0, "mode=755")
     os.mkdir(root + "/proc")
     call("mount", "proc", root + "/proc", "proc", 0, None)
+    for control in filter(os.path.exists, (root + path for path in KERNEL_CONTROLS)):
+        bind(control, control)
+        make_read_only(control, 0)
     for source, target, _ in mounts:
         bind(source, root + target)
     for name, destination in links.items():
