@@ -100,6 +100,8 @@ bool cycle_take_news(Cycle *cycle, News *ret);
  * current one. Later ones may be stale, since every write is a compare-and-swap. */
 void cycle_saw_node(Cycle *cycle, Node *node);
 void cycle_saw_lock(Cycle *cycle, Lock *lock);
+/* How many agents the DaemonSet should have; 0 if it does not say. Comes after the lock of the same reply. */
+void cycle_saw_fleet_size(Cycle *cycle, int size);
 /* A watch broke, so changes may have been missed. */
 void cycle_doubt_node(Cycle *cycle);
 void cycle_doubt_lock(Cycle *cycle);

@@ -18,13 +18,19 @@ void cycle_saw_node(Cycle *c, Node *node)
     }
 }
 
+void cycle_saw_fleet_size(Cycle *c, int size)
+{
+    if (size)
+        c->fleet_size = size;
+}
+
 /* A watch of metadata shows no size, and a waiter may wait for days, so holders pass it on in their slots. */
 static void learn_fleet_size(Cycle *c, const Lock *lock)
 {
-    int size = lock->fleet_size;
-    FOR_EACH (slot, lock->slots, lock->fleet_size ? 0 : lock->count)
+    int size = 0;
+    FOR_EACH (slot, lock->slots, lock->count)
         size = slot->fleet_size > size ? slot->fleet_size : size;
-    c->fleet_size = size ? size : c->fleet_size;
+    cycle_saw_fleet_size(c, size);
 }
 
 void cycle_saw_lock(Cycle *c, Lock *lock)

@@ -32,6 +32,15 @@ static bool on_lock(const cJSON *object, void *userdata)
     return true;
 }
 
+/* Only a reply has the fleet's size, so it counts even when the watch has overtaken it. */
+static void on_lock_reply(const KubeReply *reply, void *userdata)
+{
+    Daemon *daemon = userdata;
+    if (!reply->problem)
+        cycle_saw_fleet_size(daemon->cycle, lock_decode_fleet_size(reply->body));
+    actions_on_reply(reply, daemon);
+}
+
 static void on_node_watch_state(const char *problem, void *userdata)
 {
     Daemon *daemon = userdata;
@@ -66,8 +75,8 @@ void watches_open(Daemon *daemon)
     const KubeTrackerRequest node = {
         nodes,         settings->node_id, KUBE_WHOLE, on_node, on_node_watch_state,
         on_node_doubt, actions_on_reply,  daemon};
-    const KubeTrackerRequest lock = {daemonsets,          settings->ds_name, KUBE_METADATA,    on_lock,
-                                     on_lock_watch_state, on_lock_doubt,     actions_on_reply, daemon};
+    const KubeTrackerRequest lock = {daemonsets,          settings->ds_name, KUBE_METADATA, on_lock,
+                                     on_lock_watch_state, on_lock_doubt,     on_lock_reply, daemon};
     daemon->node = kube_tracker_new(daemon->site.kube, &node);
     daemon->lock = kube_tracker_new(daemon->site.kube, &lock);
 }

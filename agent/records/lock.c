@@ -45,13 +45,16 @@ static bool decode_slots(const char *text, Lock *lock)
     return true;
 }
 
+int lock_decode_fleet_size(const cJSON *daemonset)
+{
+    return (int)usec_min(usec_max(json_int(daemonset, "status.desiredNumberScheduled", 0), 0), INT16_MAX);
+}
+
 int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err)
 {
     Lock lock = {.version = id_from(json_string(json, "metadata.resourceVersion"))};
     if (!lock.version.text[0])
         return error_set(err, -EBADMSG, "the reply is no DaemonSet: it lacks a resourceVersion");
-    lock.fleet_size =
-        (int)usec_min(usec_max(json_int(json, "status.desiredNumberScheduled", 0), 0), INT16_MAX);
     CLEAR(strmap_clear) StrMap labels = json_strmap(json_at(json, "metadata.labels"));
     CLEAR(strmap_clear) StrMap annotations = json_strmap(json_at(json, "metadata.annotations"));
 

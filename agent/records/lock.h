@@ -10,7 +10,6 @@
 
 typedef struct Lock {
     Id version;
-    int fleet_size; /* How many pods the DaemonSet should have; 0 from its metadata alone. */
     bool unreadable;
     Slot *slots; /* In the order they were taken. */
     size_t count;
@@ -31,6 +30,8 @@ typedef struct Lock {
 
 /* Takes a DaemonSet or its metadata alone. Fails with -EBADMSG only if it is neither. */
 [[nodiscard]] int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err);
+/* How many pods the DaemonSet should have; 0 if it does not say. */
+int lock_decode_fleet_size(const cJSON *daemonset);
 /* A merge patch that applies to `lock->version` alone. */
 char *lock_encode(const Lock *lock, const char *annotation, int concurrency);
 Lock lock_copy(const Lock *lock);

@@ -22,8 +22,9 @@ def start_waiting(node):
     node.wait_for_reason("WaitingForLock")
 
 
-def test_a_holder_tells_the_waiters_how_large_the_fleet_has_grown(lab):
-    node = lab.add_node()
+@pytest.mark.parametrize("first", ["the reply", "the watch", "a later change"])
+def test_a_holder_tells_the_waiters_how_large_the_fleet_has_grown(lab, first):
+    node = lab.add_node(proxy=True)
     lab.install()
     node.wait_for_reason("NotRequired")
     lab.add_nodes(2, agent=False)
@@ -31,6 +32,17 @@ def test_a_holder_tells_the_waiters_how_large_the_fleet_has_grown(lab):
         "the DaemonSet to count them",
         lambda: lab.api.get(lab.daemonset_path)["status"]["desiredNumberScheduled"] == 3,
     )
+
+    def let_the_watch_overtake():
+        if first == "a later change":
+            lab.api.patch(lab.daemonset_path, {"metadata": {"annotations": {"touched": "yes"}}})
+        stays("the agent waits for its reply", lambda: not node.cordoned, seconds=1)
+
+    if first != "the reply":
+        claim = faults.after(let_the_watch_overtake)
+        node.proxy.inject(
+            claim, lambda call: call.is_write and "/daemonsets/" in call.path, times=1
+        )
     node.go_down_for_reboot()
     (entry,) = records.entries(lab.lock())
     assert entry["metadata"]["rota"]["fleetSize"] == 3

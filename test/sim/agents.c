@@ -126,18 +126,17 @@ void agent_watch_lock(World *world, Machine *machine)
         return;
     world->totals->lock_events++;
     Usec delay = watch_latency(world) + between(world, 0, world->fan_out);
-    Event *event = for_agent(world, delay, machine, on_lock_event);
-    attach_lock(event, world);
-    /* The watch is of metadata. */
-    event->lock->fleet_size = 0;
+    attach_lock(for_agent(world, delay, machine, on_lock_event), world);
 }
 
 static void on_reply(World *world, Machine *machine, Event *event)
 {
-    if (event->lock)
+    if (event->lock) {
         hear_lock(world, machine, event);
-    else if (event->version)
+        cycle_saw_fleet_size(machine->cycle, (int)world->count);
+    } else if (event->version) {
         hear_node(world, machine, event);
+    }
     if (event->kind == ACTION_READ_NODE && event->outcome == OUTCOME_DONE && !machine->follows_node) {
         machine->follows_node = true;
         agent_watch_node(world, machine);

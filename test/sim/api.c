@@ -40,7 +40,6 @@ static void store_lock_as_json(World *world)
     char *text = lock_encode(&world->lock, world->settings.lock_annotation, world->settings.concurrency);
     ASSERT(json_parse(text, strlen(text), &json, &err) >= 0 &&
            lock_decode(json, world->settings.lock_annotation, &stored, &err) >= 0);
-    stored.fleet_size = world->lock.fleet_size;
     stored.paused = TAKE(world->lock.paused);
     lock_clear(&world->lock);
     world->lock = stored;
@@ -168,7 +167,6 @@ static Outcome write_lock(World *world, Machine *machine, const Lock *lock)
         safeguards_on_release(world, machine, own);
     lock_clear(&world->lock);
     world->lock = lock_copy(lock);
-    world->lock.fleet_size = (int)world->count;
     api_lock_changed(world);
     return OUTCOME_DONE;
 }

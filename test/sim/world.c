@@ -153,7 +153,6 @@ World world_begin(uint64_t seed, Totals *totals)
 
 void world_populate(World *world, size_t count)
 {
-    world->lock.fleet_size = (int)count;
     api_lock_changed(world);
     world->machines = xcalloc(count, sizeof(*world->machines));
     world->count = count;

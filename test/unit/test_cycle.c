@@ -13,6 +13,7 @@ typedef struct Bench {
     Usec now;
     Node node;
     Lock lock;
+    int fleet_size;
     DrainReport drain;
     Check failing; /* Says no once the node is cordoned. CHECK_COUNT for none. */
     bool alert;
@@ -32,7 +33,7 @@ static int set_up(void **state)
                      .drain_timeout = DRAIN_TIMEOUT_UNSET,
                      .reboot_timeout = 30 * MINUTES},
         .now = START,
-        .lock = {.fleet_size = 1},
+        .fleet_size = 1,
         .node = {.name = xstrdup("n1"), .uid = {"u1"}, .version = {"1"}, .ready = true, .boot_id = {"b1"}},
         .drain = {.empty = true},
         .failing = CHECK_COUNT,
@@ -79,6 +80,7 @@ static void perform(Bench *bench, const Action *action)
     Lock seen_lock = lock_copy(&bench->lock);
     cycle_saw_node(bench->cycle, &seen_node);
     cycle_saw_lock(bench->cycle, &seen_lock);
+    cycle_saw_fleet_size(bench->cycle, bench->fleet_size);
     cycle_action_done(bench->cycle, OUTCOME_DONE, "");
 }
 
@@ -170,7 +172,7 @@ TEST(back_off_doubles_up_to_six_hours)
 TEST(a_daemonset_too_new_to_report_its_size_delays_no_handoff)
 {
     Bench *bench = *state;
-    bench->lock.fleet_size = 0;
+    bench->fleet_size = 0;
     run_for(bench, 400 * MILLISECONDS);
     assert_int_equal(bench->reboots, 1);
 }
@@ -185,7 +187,7 @@ static void show_lock(Bench *bench)
 TEST(a_waiter_takes_the_fleets_size_from_the_holder)
 {
     Bench *bench = *state;
-    bench->lock.fleet_size = 0;
+    bench->fleet_size = 0;
     for (uint64_t seed = 1; seed <= 20; seed++) {
         cycle_free(bench->cycle);
         bench->cycle = cycle_new(&bench->settings, "b1", seed);
