@@ -33,12 +33,6 @@ static bool daemons_are_back(Cycle *c, const Slot *slot, Usec restored)
     return turn->daemons_back;
 }
 
-/* Not so if an operator has removed it, or if the Node at hand is from before its restoration. */
-static bool history_covers(const Cycle *c, const Slot *slot)
-{
-    return slot->created && slot->created == c->node.history.cycle;
-}
-
 /* History says that it is due, so that it runs even if the slot was lost. `slot` is NULL then. */
 static bool hook_has_passed(Cycle *c, const Slot *slot)
 {

@@ -23,6 +23,9 @@ typedef enum Position {
 Position find_position(Cycle *c);
 /* Forgets the last turn, unless it is this one. */
 void enter_turn(Cycle *c, Usec cycle);
+/* Whether the Node's history tells how the slot's cycle ended. Not so if an operator has removed it, or if
+ * the Node at hand is from before its restoration. */
+bool history_covers(const Cycle *c, const Slot *slot);
 
 /* In the order of the cycle, from idle.c to cooling.c. */
 void stay_idle(Cycle *c);

@@ -10,6 +10,11 @@ void enter_turn(Cycle *c, Usec cycle)
     strmap_clear(&c->daemons);
 }
 
+bool history_covers(const Cycle *c, const Slot *slot)
+{
+    return slot->created && slot->created == c->node.history.cycle;
+}
+
 static Position position_by_mark(Cycle *c, const Mark *mark)
 {
     enter_turn(c, mark->cycle);
@@ -32,7 +37,7 @@ static Position position_by_slot(Cycle *c, const Slot *slot)
     bool of_this_turn = slot->created && slot->created == turn->cycle;
     if (of_this_turn && turn->claiming && !turn->marked)
         return AT_CLAIMING;
-    if ((of_this_turn && turn->finished) || (slot->created && slot->created == c->node.history.cycle))
+    if ((of_this_turn && turn->finished) || history_covers(c, slot))
         return AT_COOLING;
     /* kured strips our part from entries that it rewrites, so one of this turn is ours all the same. */
     if (slot->rota == RECORD_ABSENT && !(of_this_turn && turn->marked))

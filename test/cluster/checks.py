@@ -6,6 +6,10 @@ from zoneinfo import ZoneInfo
 from lab import records, stays, wait_for
 
 
+def is_lock_write(call):
+    return call.is_write and "/daemonsets/" in call.path
+
+
 def is_disturbed(node):
     return records.is_cordoned(node) or records.is_marked(node)
 

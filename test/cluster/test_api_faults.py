@@ -8,13 +8,10 @@ from cluster.checks import (
     appearance,
     assert_never_disturbed,
     assert_reboots_safely,
+    is_lock_write,
     start_stuck_drain,
 )
 from lab import faults, stays, wait_for
-
-
-def is_lock_write(call):
-    return call.is_write and "/daemonsets/" in call.path
 
 
 def is_healthy(node):

@@ -2,12 +2,17 @@
 
 import pytest
 
-from cluster.checks import assert_reboots_safely, assert_rolls_back, start_stuck_drain
+from cluster.checks import (
+    assert_reboots_safely,
+    assert_rolls_back,
+    is_lock_write,
+    start_stuck_drain,
+)
 from lab import faults, records, stays, wait_for
 
 
 def is_commit(call):
-    return call.is_write and "/daemonsets/" in call.path and b"rebooting" in call.body
+    return is_lock_write(call) and b"rebooting" in call.body
 
 
 def test_a_sentinel_withdrawn_in_mid_drain_rolls_back_with_no_back_off(lab):

@@ -10,6 +10,7 @@ from cluster.checks import (
     assert_reboots_safely,
     assert_rolls_back,
     assert_waits,
+    is_lock_write,
     start_stuck_drain,
 )
 from lab import faults, records, stays, wait_for
@@ -39,10 +40,7 @@ def test_a_holder_tells_the_waiters_how_large_the_fleet_has_grown(lab, first):
         stays("the agent waits for its reply", lambda: not node.cordoned, seconds=1)
 
     if first != "the reply":
-        claim = faults.after(let_the_watch_overtake)
-        node.proxy.inject(
-            claim, lambda call: call.is_write and "/daemonsets/" in call.path, times=1
-        )
+        node.proxy.inject(faults.after(let_the_watch_overtake), is_lock_write, times=1)
     node.go_down_for_reboot()
     (entry,) = records.entries(lab.lock())
     assert entry["metadata"]["rota"]["fleetSize"] == 3
