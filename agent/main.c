@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "commands/commands.h"
+#include "cli/commands.h"
+#include "cli/session.h"
 #include "daemon/daemon.h"
-#include "operator/session.h"
 #include "options/options.h"
 
 static const struct {

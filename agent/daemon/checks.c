@@ -1,6 +1,6 @@
 /* Keeps the running checks, and the drain, equal to what the cycle wants. */
+#include "checks/table.h"
 #include "daemon/internal.h"
-#include "probes/table.h"
 
 /* How long Events and notifications may keep a reboot waiting. */
 #define ANNOUNCE_WITHIN (5 * SECONDS)

@@ -2,6 +2,7 @@
 
 #include "base/loop.h"
 #include "base/text.h"
+#include "checks/probe.h"
 #include "cycle/cycle.h"
 #include "drain/drain.h"
 #include "http/server.h"
@@ -9,7 +10,6 @@
 #include "kube/stream.h"
 #include "kube/tracker.h"
 #include "notify/notify.h"
-#include "probes/probe.h"
 
 typedef struct Daemon Daemon;
 

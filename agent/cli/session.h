@@ -1,8 +1,8 @@
 /* What the operator's verbs share: their flags, and a way to the API server. */
 #pragma once
 
+#include "cli/proxy.h"
 #include "kube/client.h"
-#include "operator/proxy.h"
 
 /* What a verb accepts, beyond the flags that all do. */
 enum {

@@ -1,5 +1,5 @@
 /* The operator's hooks: an HTTP call or a host command. */
-#include "probes/internal.h"
+#include "checks/internal.h"
 
 #define NOT_PASSED "the %s hook did not pass"
 

@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "commands/commands.h"
-#include "operator/daemonset.h"
-#include "operator/nodes.h"
+#include "cli/commands.h"
+#include "cli/daemonset.h"
+#include "cli/nodes.h"
 
 typedef struct Stopped {
     Usec now;

@@ -1,5 +1,5 @@
 /* What the probes that run a command on the host have in common. */
-#include "probes/internal.h"
+#include "checks/internal.h"
 
 void probe_run_command(Probe *probe, const StrList *argv, const StrList *variables, Usec timeout,
                        HostCommandFn *done)

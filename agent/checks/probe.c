@@ -1,4 +1,4 @@
-#include "probes/internal.h"
+#include "checks/internal.h"
 
 void probe_cancel(Probe *probe)
 {

@@ -3,14 +3,14 @@
 #include <unistd.h>
 
 #include "base/loop.h"
-#include "commands/commands.h"
+#include "cli/commands.h"
+#include "cli/daemonset.h"
+#include "cli/fleet.h"
+#include "cli/nodes.h"
+#include "cli/requests.h"
 #include "kube/paths.h"
 #include "kube/stream.h"
 #include "kube/tracker.h"
-#include "operator/daemonset.h"
-#include "operator/fleet.h"
-#include "operator/nodes.h"
-#include "operator/requests.h"
 
 #define FRAME (100 * MILLISECONDS)
 #define RETRY_AFTER (2 * SECONDS)

@@ -1,4 +1,4 @@
-#include "operator/fleet.h"
+#include "cli/fleet.h"
 
 #include "cycle/status.h"
 

@@ -1,5 +1,5 @@
 /* Questions to Prometheus. */
-#include "probes/internal.h"
+#include "checks/internal.h"
 
 #define UNANSWERED "cannot ask Prometheus: %s"
 

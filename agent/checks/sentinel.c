@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "probes/internal.h"
+#include "checks/internal.h"
 
 #define PACKAGE_LIST_SIZE_MAX ((size_t)64 * 1024)
 

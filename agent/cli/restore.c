@@ -2,11 +2,11 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "commands/commands.h"
+#include "cli/commands.h"
+#include "cli/daemonset.h"
+#include "cli/nodes.h"
+#include "cli/requests.h"
 #include "kube/paths.h"
-#include "operator/daemonset.h"
-#include "operator/nodes.h"
-#include "operator/requests.h"
 
 static int undo(const Node *node, NodePatch *patch, const void *kube, Error *err)
 {

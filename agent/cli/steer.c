@@ -1,9 +1,9 @@
 /* hold, unhold, approve and request: each sets or removes one label or annotation on Nodes. */
 #include <stdio.h>
 
-#include "commands/commands.h"
-#include "operator/nodes.h"
-#include "operator/session.h"
+#include "cli/commands.h"
+#include "cli/nodes.h"
+#include "cli/session.h"
 
 typedef struct Steering {
     enum {

@@ -3,10 +3,10 @@
 
 #include "base/loop.h"
 #include "base/text.h"
+#include "checks/probe.h"
 #include "host/command.h"
 #include "host/systemd.h"
 #include "kube/stream.h"
-#include "probes/probe.h"
 #include "prometheus/prometheus.h"
 
 struct Probe {

@@ -1,7 +1,7 @@
 /* Finding the agent's DaemonSet, and reading and changing its records, for the operator's verbs. */
 #pragma once
 
-#include "operator/session.h"
+#include "cli/session.h"
 #include "records/lock.h"
 
 /* Settles which DaemonSet and annotation hold the lock, and reads it. */

@@ -1,7 +1,7 @@
 /* Questions about the node's pods, other than the drain's. */
+#include "checks/internal.h"
 #include "kube/paths.h"
 #include "kube/pod.h"
-#include "probes/internal.h"
 
 /* They go into the lock, which every waiter reads. */
 #define DAEMONS_MAX 64

@@ -1,9 +1,9 @@
-#include "operator/daemonset.h"
+#include "cli/daemonset.h"
 
 #include "base/text.h"
+#include "cli/requests.h"
+#include "cli/running_agent.h"
 #include "kube/paths.h"
-#include "operator/requests.h"
-#include "operator/running_agent.h"
 #include "options/flags.h"
 
 static void fill_in(char **slot, const char *value)

@@ -1,4 +1,4 @@
-#include "operator/running_agent.h"
+#include "cli/running_agent.h"
 
 #include <dirent.h>
 #include <sys/stat.h>

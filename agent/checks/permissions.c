@@ -1,5 +1,5 @@
 /* Whether the agent's service account may do what it has to. */
-#include "probes/internal.h"
+#include "checks/internal.h"
 
 typedef enum Scope {
     EVERYWHERE,

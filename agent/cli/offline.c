@@ -1,4 +1,4 @@
-#include "commands/offline.h"
+#include "cli/offline.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 /* The three ways to reboot: whether each can work, what holds it back, and the request itself. */
+#include "checks/internal.h"
 #include "host/init.h"
-#include "probes/internal.h"
 
 #define CANNOT "the reboot cannot work"
 /* A shell exits with this plus the number of the signal that ended its command. */

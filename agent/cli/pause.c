@@ -2,10 +2,10 @@
 
 #include "base/loop.h"
 #include "base/text.h"
-#include "commands/commands.h"
-#include "operator/daemonset.h"
-#include "operator/nodes.h"
-#include "operator/requests.h"
+#include "cli/commands.h"
+#include "cli/daemonset.h"
+#include "cli/nodes.h"
+#include "cli/requests.h"
 
 #define POLL_EVERY (1 * SECONDS)
 /* An agent that has just taken a slot marks its Node at once, or sees the pause. */

@@ -1,4 +1,4 @@
-#include "operator/proxy.h"
+#include "cli/proxy.h"
 
 #include <fcntl.h>
 #include <signal.h>

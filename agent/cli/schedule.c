@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "calendar/calendar.h"
 #include "calendar/zone.h"
-#include "commands/commands.h"
-#include "commands/offline.h"
+#include "cli/commands.h"
+#include "cli/offline.h"
 
 #define WINDOWS_SHOWN 5
 

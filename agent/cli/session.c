@@ -1,4 +1,4 @@
-#include "operator/session.h"
+#include "cli/session.h"
 
 #include <stdio.h>
 #include <unistd.h>

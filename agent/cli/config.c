@@ -1,8 +1,8 @@
 /* rota config: checks the flags and variables, and shows what they come to. */
 #include <unistd.h>
 
-#include "commands/commands.h"
-#include "commands/offline.h"
+#include "cli/commands.h"
+#include "cli/offline.h"
 #include "options/options.h"
 
 int command_config(int argc, char **argv)

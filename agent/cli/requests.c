@@ -1,4 +1,4 @@
-#include "operator/requests.h"
+#include "cli/requests.h"
 
 #include "base/loop.h"
 

@@ -1,4 +1,4 @@
-#include "probes/table.h"
+#include "checks/table.h"
 
 const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_SENTINEL] = {probe_sentinel},

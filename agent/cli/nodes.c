@@ -1,7 +1,7 @@
-#include "operator/nodes.h"
+#include "cli/nodes.h"
 
+#include "cli/requests.h"
 #include "kube/paths.h"
-#include "operator/requests.h"
 
 typedef struct Visitor {
     NodeVisit *visit;

@@ -5,14 +5,14 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "calendar/calendar.h"
-#include "commands/commands.h"
+#include "checks/table.h"
+#include "cli/commands.h"
+#include "cli/daemonset.h"
+#include "cli/nodes.h"
+#include "cli/running_agent.h"
 #include "host/boot.h"
 #include "notify/notify.h"
-#include "operator/daemonset.h"
-#include "operator/nodes.h"
-#include "operator/running_agent.h"
 #include "options/options.h"
-#include "probes/table.h"
 
 typedef struct Doctor {
     Site site;
