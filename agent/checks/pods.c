@@ -13,7 +13,8 @@ static bool on_blocking_pod([[maybe_unused]] const char *event, const cJSON *obj
     Pod pod;
     if (!pod_decode(object, &pod))
         return false;
-    TEXT_FORMAT(probe->found, "%s%s%s/%s", probe->found, probe->found[0] ? ", " : "", pod.space, pod.name);
+    TEXT_FORMAT(probe->found, "%s%s%s/%s", probe->found, probe->found[0] ? ", " : "", pod.namespace,
+                pod.name);
     return true;
 }
 
@@ -58,7 +59,7 @@ static bool on_daemon([[maybe_unused]] const char *event, const cJSON *object, v
     bool own = pod_is_of_daemonset(&pod, probe->settings->ds_namespace, probe->settings->ds_name);
     if (pod.daemonset && pod.ready && !pod.deletion_time && !own &&
         probe->result.daemons.count < DAEMONS_MAX) {
-        CLEANUP(free) char *key = xasprintf("%s/%s", pod.space, pod.daemonset);
+        CLEANUP(free) char *key = xasprintf("%s/%s", pod.namespace, pod.daemonset);
         size_t length = strlen(pod.container_id);
         strmap_set(&probe->result.daemons, key,
                    pod.container_id + (length > CONTAINER_ID_KEPT ? length - CONTAINER_ID_KEPT : 0));

@@ -44,7 +44,7 @@ void fleet_set_node(Fleet *fleet, const Node *node)
         .last_reboot = node->history.last_reboot,
         .ready = node->ready,
         .cordoned = node->unschedulable,
-        .in_cycle = node_is_marked(node),
+        .in_cycle = node_is_in_cycle(node),
     };
 }
 
@@ -109,7 +109,7 @@ static void write_lock(const Lock *lock, Usec now, int width, Buffer *out)
     }
     if (lock->blocked_since)
         add_line(out, width, "Blocked: by Prometheus, for %s; the row of %s says why",
-                 age(now, lock->blocked_since, "").text, lock->witness);
+                 age(now, lock->blocked_since, "").text, lock->coordinator);
     if (lock->paused)
         add_line(out, width, "Paused:  %s", lock->paused[0] ? lock->paused : "no reason was given");
     FOR_EACH (node, lock->failed.pairs, lock->failed.count)

@@ -10,30 +10,30 @@
 
 static int undo(const Node *node, NodePatch *patch, const void *kube, Error *err)
 {
-    const Mark *mark = &node->mark;
-    if (!record_is_usable(mark->state))
+    const CycleRecord *record = &node->record;
+    if (!record_is_usable(record->state))
         return error_set(
             err, -EBADMSG,
             "the annotation %s on Node %s %s; put the node right by hand, and remove it and the label %s",
-            KEY_UNDO, node->name, record_problem(mark->state), KEY_CYCLE);
-    if (!node_is_marked(node) && node->notice.state == RECORD_ABSENT)
+            KEY_CYCLE_RECORD, node->name, record_problem(record->state), KEY_CYCLE);
+    if (!node_is_in_cycle(node) && node->pending.state == RECORD_ABSENT)
         return 0;
 
-    node_patch_undo_mark(patch, node);
-    node_patch_undo_notice(patch, node);
+    node_patch_undo_cycle(patch, node);
+    node_patch_undo_pending(patch, node);
     node_patch_unset(patch, node, KEY_EXCUSED);
-    if (mark->state != RECORD_OK)
+    if (record->state != RECORD_OK)
         return 1;
 
     History history = node->history;
-    history.cycle = mark->cycle;
+    history.cycle = record->cycle;
     history.restored = 0;
     TEXT_COPY(history.last_rollback, "an operator restored the node");
-    if (!id_equal(&mark->boot_id, &node->boot_id)) {
+    if (!id_equal(&record->boot_id, &node->boot_id)) {
         history.last_reboot = kube_now(kube);
         node_patch_unset(patch, node, KEY_APPROVED);
         node_patch_unset(patch, node, KEY_REQUESTED);
-    } else if (mark->phase == PHASE_REBOOTING) {
+    } else if (record->phase == PHASE_REBOOTING) {
         fprintf(stderr, "rota: %s has been asked to reboot and may still do so, or be down\n", node->name);
     }
     node_patch_set_history(patch, node, &history);

@@ -25,7 +25,7 @@ static void record_blockage(Cycle *c, Usec blocked_since)
 
 void offer_to_ask_for_all(Cycle *c)
 {
-    if (!c->lock.blocked_since || c->now.cluster >= c->lock.witness_since + ASKING_GOOD_FOR)
+    if (!c->lock.blocked_since || c->now.cluster >= c->lock.coordinator_since + ASKING_GOOD_FOR)
         record_blockage(c, c->now.cluster);
 }
 
@@ -34,17 +34,17 @@ void keep_asking_for_all(Cycle *c)
 {
     const Lock *lock = &c->lock;
     bool relied_on = c->now.cluster < lock->blocked_since + 2 * least_patience(c);
-    if (relied_on && is_witness(c) && cluster_time_reached(c, lock->witness_since + ASKING_GOOD_FOR / 2))
+    if (relied_on && is_witness(c) && cluster_time_reached(c, lock->coordinator_since + ASKING_GOOD_FOR / 2))
         record_blockage(c, lock->blocked_since);
 }
 
 bool another_asks_for_all(Cycle *c)
 {
     const Lock *lock = &c->lock;
-    if (!lock->witness || lock->blocked_since <= c->wait.clear_at || is_witness(c))
+    if (!lock->coordinator || lock->blocked_since <= c->wait.clear_at || is_witness(c))
         return false;
-    if (lock->witness_since > c->now.cluster + ASKING_GOOD_FOR ||
-        cluster_time_reached(c, lock->witness_since + ASKING_GOOD_FOR))
+    if (lock->coordinator_since > c->now.cluster + ASKING_GOOD_FOR ||
+        cluster_time_reached(c, lock->coordinator_since + ASKING_GOOD_FOR))
         return false;
     /* If it lasts, this node should find out for itself, and say so. */
     return !cluster_time_reached(c, lock->blocked_since + c->wait.patience);

@@ -40,8 +40,8 @@ void census_add(Census *census, const Node *node)
     if (streq(node->name, census->self->name))
         return;
 
-    bool written_off = mark_has_expired(&node->mark, census->now);
-    bool marked = node_is_marked(node) && !written_off;
+    bool written_off = cycle_record_has_expired(&node->record, census->now);
+    bool marked = node_is_in_cycle(node) && !written_off;
     bool ahead = strlist_has(&census->ahead, node->name);
 
     if (marked && !ahead)
@@ -50,7 +50,7 @@ void census_add(Census *census, const Node *node)
         tally_add(&census->other_zone, node->name);
     if (marked || ahead || !node->ready || node->unschedulable)
         tally_add(&census->unavailable, node->name);
-    if (node_is_control_plane(node) && (node_is_marked(node) || ahead || !node->ready))
+    if (node_is_control_plane(node) && (node_is_in_cycle(node) || ahead || !node->ready))
         tally_add(&census->control_plane, node->name);
     if (node_is_overdue(node, census->now) && census->failed.count < FAILED_NODES_KEPT)
         strmap_set(&census->failed, node->uid.text, node->name);

@@ -98,7 +98,7 @@ static void mark_node(Cycle *c, const Slot *slot)
         return;
 
     const Node *node = &c->node;
-    Mark mark = {
+    CycleRecord record = {
         .phase = PHASE_DRAINING,
         .boot_id = c->boot_id,
         .node_uid = node->uid,
@@ -107,16 +107,16 @@ static void mark_node(Cycle *c, const Slot *slot)
         .expires = slot->ttl > 0 ? slot_expiry(slot) : 0,
     };
     if (c->settings->exclude_from_load_balancers && !strmap_has(&node->labels, KEY_NO_LOAD_BALANCERS))
-        record_change(&mark.labels, &node->labels, KEY_NO_LOAD_BALANCERS, "rota");
+        record_change(&record.labels, &node->labels, KEY_NO_LOAD_BALANCERS, "rota");
     FOR_EACH (label, c->settings->pre_reboot_labels.pairs, c->settings->pre_reboot_labels.count)
-        record_change(&mark.labels, &node->labels, label->key, label->value);
+        record_change(&record.labels, &node->labels, label->key, label->value);
     /* An empty node is just what an autoscaler removes. */
-    record_change(&mark.annotations, &node->annotations, KEY_AUTOSCALER_KEEP, "true");
-    record_change(&mark.annotations, &node->annotations, KEY_KARPENTER_KEEP, "true");
+    record_change(&record.annotations, &node->annotations, KEY_AUTOSCALER_KEEP, "true");
+    record_change(&record.annotations, &node->annotations, KEY_KARPENTER_KEEP, "true");
 
-    strmap_merge(&patch->labels, &mark.labels.set);
-    strmap_merge(&patch->annotations, &mark.annotations.set);
-    node_patch_set_mark(patch, mark);
+    strmap_merge(&patch->labels, &record.labels.set);
+    strmap_merge(&patch->annotations, &record.annotations.set);
+    node_patch_set_record(patch, record);
     c->turn.mark_tried = true;
 }
 

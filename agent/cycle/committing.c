@@ -60,10 +60,10 @@ static bool prepared(Cycle *c, bool forced)
     if (!turn->announced) {
         say(c, REASON_REBOOTING, REBOOTING_MESSAGE);
         if (forced)
-            announce(c, NEWS_REBOOTING, "rebooting by --force-reboot, although the drain timed out: %s",
+            announce(c, EVENT_REBOOTING, "rebooting by --force-reboot, although the drain timed out: %s",
                      c->drain.detail);
         else
-            announce(c, NEWS_REBOOTING, "rebooting the node");
+            announce(c, EVENT_REBOOTING, "rebooting the node");
     }
     /* Neither has to succeed: without the list of DaemonSets, none is waited for after the boot. */
     Usec since = stage_reached(c, &turn->announced);
@@ -118,11 +118,11 @@ static bool mark_committed(Cycle *c)
         return true;
     NodePatch *patch = begin_node_write(c, ACTION_WRITE_NODE);
     if (patch) {
-        Mark mark = mark_copy(&c->node.mark);
-        mark.phase = PHASE_REBOOTING;
-        mark.since = c->now.cluster;
-        mark.requests = may_have_asked(c) ? c->request.earlier + 1 : 1;
-        node_patch_set_mark(patch, mark);
+        CycleRecord record = cycle_record_copy(&c->node.record);
+        record.phase = PHASE_REBOOTING;
+        record.since = c->now.cluster;
+        record.requests = may_have_asked(c) ? c->request.earlier + 1 : 1;
+        node_patch_set_record(patch, record);
         c->on_success = &c->turn.round.mark_written;
     } else if (refusal(c, ACTION_WRITE_NODE)) {
         hold_back(c, refusal(c, ACTION_WRITE_NODE));

@@ -123,7 +123,7 @@ void cool_down(Cycle *c, const Slot *slot)
     Lock *lock = release_slot(c, slot);
     if (!lock || slot->created != c->node.history.cycle)
         return;
-    announce_on_success(c, NEWS_LOCK_RELEASED, NULL, "released the slot");
+    announce_on_success(c, EVENT_LOCK_RELEASED, NULL, "released the slot");
     /* A reboot that succeeds ends a run of failures. */
     if (restored && c->node.history.last_reboot == restored)
         strmap_clear(&lock->failed);

@@ -39,9 +39,9 @@ static void act(Cycle *c, Position position)
 
 static void run(Cycle *c)
 {
-    if (c->node.mark.state != RECORD_OK)
+    if (c->node.record.state != RECORD_OK)
         c->step.evict = false;
-    if (c->node.mark.state == RECORD_ABSENT) {
+    if (c->node.record.state == RECORD_ABSENT) {
         if (cycle_need(c) == VERDICT_YES)
             follow_lock(c);
         else
@@ -96,8 +96,8 @@ void cycle_free(Cycle *c)
     lock_clear(&c->lock);
     strmap_clear(&c->daemons);
     census_clear(&c->census);
-    slot_clear(&c->witness.slot);
-    node_clear(&c->witness.node);
+    slot_clear(&c->coordinator.slot);
+    node_clear(&c->coordinator.node);
     free(c);
 }
 

@@ -66,35 +66,35 @@ typedef struct DrainReport {
     char detail[640]; /* What is left; empty until something is known. */
 } DrainReport;
 
-typedef enum NewsKind {
-    NEWS_CYCLE_STARTED,
-    NEWS_DRAINING,
-    NEWS_REBOOTING,
-    NEWS_RESTORED,
-    NEWS_LOCK_RELEASED,
-    NEWS_CANCELLED,
-    NEWS_FAILED,
-    NEWS_REBOOT_LOOP,
-    NEWS_HALTED,
-    NEWS_STALLED,
-    NEWS_SLOT_RECLAIMED,
-    NEWS_COUNT,
-} NewsKind;
+typedef enum EventKind {
+    EVENT_CYCLE_STARTED,
+    EVENT_DRAINING,
+    EVENT_REBOOTING,
+    EVENT_RESTORED,
+    EVENT_LOCK_RELEASED,
+    EVENT_CANCELLED,
+    EVENT_FAILED,
+    EVENT_REBOOT_LOOP,
+    EVENT_HALTED,
+    EVENT_STALLED,
+    EVENT_SLOT_RECLAIMED,
+    EVENT_COUNT,
+} EventKind;
 
 /* Something that happened once, for an Event and perhaps a notification. */
-typedef struct News {
-    NewsKind kind;
+typedef struct CycleEvent {
+    EventKind kind;
     char node[256];
     Id node_uid;
     char message[MESSAGE_SIZE];
-} News;
+} CycleEvent;
 
 /* `settings` must outlive the cycle. */
 Cycle *cycle_new(const Settings *settings, const char *boot_id, uint64_t seed);
 void cycle_free(Cycle *cycle);
 
 const Step *cycle_step(Cycle *cycle, Instant now);
-bool cycle_take_news(Cycle *cycle, News *ret);
+bool cycle_take_event(Cycle *cycle, CycleEvent *ret);
 
 /* These two take what their argument owns; NULL says that the object is gone. The first Node must be a
  * current one. Later ones may be stale, since every write is a compare-and-swap. */

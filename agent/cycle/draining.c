@@ -8,10 +8,10 @@
 
 static bool called_off(Cycle *c)
 {
-    const Mark *mark = &c->node.mark;
+    const CycleRecord *record = &c->node.record;
 
     /* An expiry backs off, or a TTL shorter than the drain would evict pods for ever. */
-    if (mark->expires && cluster_time_reached(c, mark->expires))
+    if (record->expires && cluster_time_reached(c, record->expires))
         roll_back(c, ROLLBACK_FAILED, "--lock-ttl passed before the node was drained");
     else if (cycle_need(c) == VERDICT_NO)
         roll_back(c, ROLLBACK_CANCELLED, "the reboot is no longer needed");
@@ -23,7 +23,7 @@ static bool called_off(Cycle *c)
         return true;
     else if (gate_is_closed(c))
         roll_back(c, ROLLBACK_CANCELLED, "%s", c->status.message);
-    else if (!lock_find(&c->lock, c->settings->node_id, mark->cycle))
+    else if (!lock_find(&c->lock, c->settings->node_id, record->cycle))
         roll_back(c, ROLLBACK_CANCELLED, "the slot is lost: this node's entry is no longer in the lock");
     else
         return false;
@@ -43,7 +43,7 @@ static bool gate_still_open(Cycle *c, Check check, Usec since)
 
 static bool ready_to_cordon(Cycle *c)
 {
-    if (!cluster_time_reached(c, c->node.mark.since + c->settings->drain_delay)) {
+    if (!cluster_time_reached(c, c->node.record.since + c->settings->drain_delay)) {
         say(c, REASON_DRAINING, "waiting %s before the cordon, for --drain-delay",
             duration_text(c->settings->drain_delay).text);
         return false;
@@ -58,12 +58,12 @@ static bool ready_to_cordon(Cycle *c)
 static bool node_is_cordoned(Cycle *c)
 {
     const Node *node = &c->node;
-    if (node->mark.cordon != CORDON_NONE && node->unschedulable)
+    if (node->record.cordon != CORDON_NONE && node->unschedulable)
         return true;
 
     c->step.evict = false;
     c->turn.round = (Round){0};
-    if (node->mark.cordons >= CORDONS_MAX) {
+    if (node->record.cordons >= CORDONS_MAX) {
         roll_back(c, ROLLBACK_FAILED, "something uncordoned the node %d times during the drain", CORDONS_MAX);
         return false;
     }
@@ -76,11 +76,11 @@ static bool node_is_cordoned(Cycle *c)
     if (!patch)
         return false;
     /* Decided in the very patch, so that a cordon that came first is never taken for ours. */
-    Mark mark = mark_copy(&node->mark);
-    mark.cordon = node->unschedulable ? CORDON_THEIRS : CORDON_OURS;
-    mark.cordoned_at = mark.cordoned_at ? mark.cordoned_at : c->now.cluster;
-    mark.cordons++;
-    node_patch_set_mark(patch, mark);
+    CycleRecord record = cycle_record_copy(&node->record);
+    record.cordon = node->unschedulable ? CORDON_THEIRS : CORDON_OURS;
+    record.cordoned_at = record.cordoned_at ? record.cordoned_at : c->now.cluster;
+    record.cordons++;
+    node_patch_set_record(patch, record);
     patch->cordon_edit = EDIT_SET;
     c->turn.cordon_tried = true;
     return false;
@@ -98,7 +98,7 @@ static bool wait_for_pods(Cycle *c)
 
     /* A drain that has not reported yet, as after a restart, may turn out to be done. */
     bool timed_out = settings->drain_timeout > 0 &&
-                     cluster_time_reached(c, c->node.mark.cordoned_at + settings->drain_timeout) &&
+                     cluster_time_reached(c, c->node.record.cordoned_at + settings->drain_timeout) &&
                      drain->detail[0];
     if (timed_out && settings->force_reboot)
         return true;
@@ -155,7 +155,7 @@ static bool settled(Cycle *c)
 
 bool drain_node(Cycle *c, bool *ret_forced)
 {
-    if (called_off(c) || (c->node.mark.cordon == CORDON_NONE && !ready_to_cordon(c)))
+    if (called_off(c) || (c->node.record.cordon == CORDON_NONE && !ready_to_cordon(c)))
         return false;
     return node_is_drained(c, ret_forced) && settled(c);
 }

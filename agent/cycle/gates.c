@@ -80,7 +80,7 @@ static bool looping(Cycle *c)
 static bool backing_off(Cycle *c)
 {
     const History *history = &c->node.history;
-    if (node_is_marked(&c->node) || cluster_time_reached(c, history->next_try))
+    if (node_is_in_cycle(&c->node) || cluster_time_reached(c, history->next_try))
         return false;
     say(c, REASON_BACKING_OFF, "the next try is at %s, after failure %d: %s",
         time_text_seconds(history->next_try).text, history->failed_cycles, history->last_rollback);

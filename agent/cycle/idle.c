@@ -15,7 +15,7 @@ void stay_idle(Cycle *c)
     if (cycle_need(c) != VERDICT_NONE && c->lock_known && is_witness(c)) {
         Lock *lock = begin_lock_write(c);
         if (lock)
-            lock_resign_witness(lock);
+            lock_resign_coordinator(lock);
     }
     /* A last read, since nothing will correct what the watch has left us with. */
     if (c->step.follow_lock) {

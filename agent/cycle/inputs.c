@@ -12,9 +12,9 @@ void cycle_saw_node(Cycle *c, Node *node)
     *node = (Node){0};
     if (id_equal(&old.uid, &c->node.uid)) {
         announce_changes(c, &old);
-    } else if (c->node.mark.phase == PHASE_REBOOTING) {
+    } else if (c->node.record.phase == PHASE_REBOOTING) {
         c->request =
-            (Request){.cycle = c->node.mark.cycle, .earlier = (int)usec_max(c->node.mark.requests, 1)};
+            (Request){.cycle = c->node.record.cycle, .earlier = (int)usec_max(c->node.record.requests, 1)};
     }
 }
 
@@ -62,8 +62,8 @@ void cycle_saw_peer(Cycle *c, const Node *peer)
     if (c->action.kind == ACTION_LIST_NODES) {
         census_add(&c->census, peer);
     } else {
-        node_clear(&c->witness.node);
-        c->witness.node = node_copy(peer);
+        node_clear(&c->coordinator.node);
+        c->coordinator.node = node_copy(peer);
     }
 }
 

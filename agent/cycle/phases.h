@@ -91,7 +91,7 @@ void report_own_stall(Cycle *c);
 /* Reports the stall of `slot` in `phase`, unless that has been done. `node` is NULL for this one. */
 void report_stall(Cycle *c, const Slot *slot, const Node *node, Phase phase, const char *detail);
 /* When the cycle on `mark` counts as stalled, in cluster time. */
-Usec stall_time(const Cycle *c, const Mark *mark);
+Usec stall_time(const Cycle *c, const CycleRecord *record);
 
 /* tidying.c, notices.c and publishing.c */
 void tidy_records(Cycle *c);

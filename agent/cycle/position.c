@@ -15,11 +15,11 @@ bool history_covers(const Cycle *c, const Slot *slot)
     return slot->created && slot->created == c->node.history.cycle;
 }
 
-static Position position_by_mark(Cycle *c, const Mark *mark)
+static Position position_by_mark(Cycle *c, const CycleRecord *record)
 {
-    enter_turn(c, mark->cycle);
+    enter_turn(c, record->cycle);
     c->turn.marked = true;
-    if (!id_equal(&mark->boot_id, &c->boot_id))
+    if (!id_equal(&record->boot_id, &c->boot_id))
         return AT_RESTORING;
     return may_have_asked(c) ? AT_REBOOTING : AT_DRAINING;
 }
@@ -52,12 +52,12 @@ static Position position_by_slot(Cycle *c, const Slot *slot)
 
 Position find_position(Cycle *c)
 {
-    const Mark *mark = &c->node.mark;
-    if (mark->state == RECORD_OK)
-        return position_by_mark(c, mark);
-    if (mark->state != RECORD_ABSENT) {
-        say(c, REASON_BLOCKED, "the annotation %s %s; put the node right by hand and remove it", KEY_UNDO,
-            record_problem(mark->state));
+    const CycleRecord *record = &c->node.record;
+    if (record->state == RECORD_OK)
+        return position_by_mark(c, record);
+    if (record->state != RECORD_ABSENT) {
+        say(c, REASON_BLOCKED, "the annotation %s %s; put the node right by hand and remove it",
+            KEY_CYCLE_RECORD, record_problem(record->state));
         return AT_STANDSTILL;
     }
     if (own_slot(c))

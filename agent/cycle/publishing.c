@@ -31,5 +31,5 @@ void publish_status(Cycle *c)
 
     /* The condition is what remembers, across restarts, that this has been said. */
     if (c->status.reason == REASON_REBOOT_LOOP && !same_reason)
-        announce_on_success(c, NEWS_REBOOT_LOOP, NULL, "%s", c->status.message);
+        announce_on_success(c, EVENT_REBOOT_LOOP, NULL, "%s", c->status.message);
 }

@@ -8,10 +8,10 @@
 /* A restart may have come between the commit and the request. The mark stands in for the slot here. */
 static void ask_again(Cycle *c)
 {
-    const Mark *mark = &c->node.mark;
+    const CycleRecord *record = &c->node.record;
     bool forced;
     if (c->request.earlier < REQUESTS_MAX && !c->settings->dry_run && cycle_need(c) != VERDICT_NO &&
-        window_is_open(c) && !mark_has_expired(mark, c->now.cluster)) {
+        window_is_open(c) && !cycle_record_has_expired(record, c->now.cluster)) {
         if (node_is_drained(c, &forced))
             commit_reboot(c, forced);
     } else {
@@ -32,7 +32,7 @@ void await_reboot(Cycle *c)
             abandon_reboot(c, "the reboot was refused: %s", reply->detail);
         return;
     }
-    if (cluster_time_reached(c, c->node.mark.since + settings->reboot_timeout) &&
+    if (cluster_time_reached(c, c->node.record.since + settings->reboot_timeout) &&
         local_time_reached(c, request->asked ? request->asked + settings->reboot_timeout : 0)) {
         abandon_reboot(c, "the node did not reboot within %s", duration_text(settings->reboot_timeout).text);
         return;
@@ -47,7 +47,7 @@ void await_reboot(Cycle *c)
     /* Others count this node by its label. */
     NodePatch *patch;
     if (!strmap_has(&c->node.labels, KEY_CYCLE) && (patch = begin_node_write(c, ACTION_WRITE_NODE)))
-        node_patch_set_mark(patch, mark_copy(&c->node.mark));
+        node_patch_set_record(patch, cycle_record_copy(&c->node.record));
     if (!request->asked)
         ask_again(c);
 }

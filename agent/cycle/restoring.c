@@ -45,7 +45,7 @@ void restore_node(Cycle *c)
     NodePatch *patch = begin_restoring(c, true);
     if (!patch)
         return;
-    node_patch_undo_mark(patch, &c->node);
+    node_patch_undo_cycle(patch, &c->node);
     strmap_merge(&patch->labels, &c->settings->post_reboot_labels);
 }
 

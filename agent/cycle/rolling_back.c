@@ -18,14 +18,14 @@ __attribute__((format(printf, 3, 0))) static void undo(Cycle *c, Rollback kind, 
     NodePatch *patch = begin_node_write(c, ACTION_WRITE_NODE);
     if (!patch)
         return;
-    history.cycle = c->node.mark.cycle;
+    history.cycle = c->node.record.cycle;
     history.restored = 0;
     if (kind == ROLLBACK_FAILED) {
         Usec first = usec_max(BACK_OFF_LEAST, c->settings->period);
         history.next_try =
             c->now.cluster + usec_doubled(first, history.failed_cycles++, usec_max(first, BACK_OFF_MOST));
     }
-    node_patch_undo_mark(patch, &c->node);
+    node_patch_undo_cycle(patch, &c->node);
     node_patch_set_history(patch, &c->node, &history);
     c->on_success = &c->turn.finished;
 }

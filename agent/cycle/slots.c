@@ -44,7 +44,7 @@ Slot *write_own_slot(Cycle *c, Phase phase)
         FOR_EACH (label, settings->pre_reboot_labels.pairs, settings->pre_reboot_labels.count)
             strmap_set(
                 &slot.labels, label->key,
-                strmap_get(c->turn.marked ? &c->node.mark.labels.earlier : &c->node.labels, label->key));
+                strmap_get(c->turn.marked ? &c->node.record.labels.earlier : &c->node.labels, label->key));
     }
     free(TAKE(slot.text));
     slot.phase = phase;
@@ -55,7 +55,7 @@ Slot *write_own_slot(Cycle *c, Phase phase)
 
     lock->blocked_since = 0;
     if (is_witness(c))
-        lock_resign_witness(lock);
+        lock_resign_coordinator(lock);
     return lock_find(lock, settings->node_id, c->turn.cycle);
 }
 
@@ -103,5 +103,5 @@ void write_off(Cycle *c, Lock *lock, const StrMap *nodes)
         return;
     char message[MESSAGE_SIZE];
     describe_halt(c, lock, message);
-    announce_on_success(c, NEWS_HALTED, NULL, "%s", message);
+    announce_on_success(c, EVENT_HALTED, NULL, "%s", message);
 }

@@ -1,13 +1,13 @@
 /* Warning, once, of a cycle that takes too long. The DaemonSet records that somebody has. */
 #include "cycle/phases.h"
 
-Usec stall_time(const Cycle *c, const Mark *mark)
+Usec stall_time(const Cycle *c, const CycleRecord *record)
 {
     const Settings *settings = c->settings;
     if (settings->stall_after == 0)
         return NEVER;
-    return mark->since + settings->stall_after +
-           (mark->phase == PHASE_DRAINING ? settings->drain_delay + settings->reboot_delay : 0);
+    return record->since + settings->stall_after +
+           (record->phase == PHASE_DRAINING ? settings->drain_delay + settings->reboot_delay : 0);
 }
 
 static const char *stall_headline(Phase phase)
@@ -28,7 +28,7 @@ void report_stall(Cycle *c, const Slot *slot, const Node *node, Phase phase, con
     if (!lock)
         return;
     strmap_set(&lock->stalled, time_text(slot->created).text, phase_name(phase));
-    announce_on_success(c, NEWS_STALLED, node, "%s for over %s: %s", stall_headline(phase),
+    announce_on_success(c, EVENT_STALLED, node, "%s for over %s: %s", stall_headline(phase),
                         duration_text(c->settings->stall_after).text, detail);
 }
 
@@ -36,11 +36,11 @@ void report_own_stall(Cycle *c)
 {
     const Node *node = &c->node;
     const Slot *slot = own_slot(c);
-    Mark stage = {.phase = node->mark.phase, .since = node->mark.since};
+    CycleRecord stage = {.phase = node->record.phase, .since = node->record.since};
     if (node->history.hook_due)
-        stage = (Mark){.phase = PHASE_COOLING, .since = node->history.restored};
+        stage = (CycleRecord){.phase = PHASE_COOLING, .since = node->history.restored};
     else if (!stage.since && slot && c->turn.claiming && !c->turn.marked)
-        stage = (Mark){.phase = PHASE_DRAINING, .since = slot->created};
+        stage = (CycleRecord){.phase = PHASE_DRAINING, .since = slot->created};
 
     if (!stage.since || c->turn.stall_reported >= stage.phase || c->action.kind != ACTION_NONE)
         return;
@@ -49,7 +49,7 @@ void report_own_stall(Cycle *c)
     if (slot) {
         report_stall(c, slot, NULL, stage.phase, c->status.message);
     } else {
-        announce(c, NEWS_STALLED, "%s for over %s: %s", stall_headline(stage.phase),
+        announce(c, EVENT_STALLED, "%s for over %s: %s", stall_headline(stage.phase),
                  duration_text(c->settings->stall_after).text, c->status.message);
         c->turn.stall_reported = stage.phase;
     }

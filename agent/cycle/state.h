@@ -58,14 +58,14 @@ typedef struct Wait {
     Usec patience; /* How long it leaves Prometheus to another node. */
 } Wait;
 
-typedef struct Witness {
+typedef struct Coordinator {
     Usec volunteer_at, next_round;
     size_t cursor;
     Slot slot; /* As it stood before its Node was read. */
     Node node; /* Zeroed if the Node is gone. */
     bool looked;
     Usec looked_at; /* Cluster time. */
-} Witness;
+} Coordinator;
 
 #define NEWS_QUEUE_SIZE 8
 
@@ -93,17 +93,17 @@ struct Cycle {
     Action action;
     bool action_ended;
     bool *on_success;
-    News news_on_success[2];
+    CycleEvent news_on_success[2];
     size_t news_on_success_count;
     Retry retries[ACTION_COUNT];
-    News news[NEWS_QUEUE_SIZE];
+    CycleEvent news[NEWS_QUEUE_SIZE];
     size_t news_count;
 
     Turn turn;
     Request request;
     Wait wait;
     Census census;
-    Witness witness;
+    Coordinator coordinator;
     Usec aside_until; /* The slot was given back, for `aside_cause`. */
     char aside_cause[MESSAGE_SIZE];
 };
@@ -125,9 +125,9 @@ Usec skewed_delay(Cycle *c, Usec lead);
 /* telling.c */
 PRINTF(3) void say(Cycle *c, Reason reason, const char *format, ...);
 /* News of this node. */
-PRINTF(3) void announce(Cycle *c, NewsKind kind, const char *format, ...);
+PRINTF(3) void announce(Cycle *c, EventKind kind, const char *format, ...);
 /* News that is out only if the action just begun succeeds. `node` is NULL for this one. */
-PRINTF(4) void announce_on_success(Cycle *c, NewsKind kind, const Node *node, const char *format, ...);
+PRINTF(4) void announce_on_success(Cycle *c, EventKind kind, const Node *node, const char *format, ...);
 /* Whatever news lies between `old` and the Node as it is now. */
 void announce_changes(Cycle *c, const Node *old);
 

@@ -14,8 +14,8 @@ void say(Cycle *c, Reason reason, const char *format, ...)
         TEXT_FORMAT(c->status.message, "%s (%s)", c->status.message, sentinel->detail);
 }
 
-__attribute__((format(printf, 4, 0))) static void write_news(News *news, NewsKind kind, const Node *node,
-                                                             const char *format, va_list args)
+__attribute__((format(printf, 4, 0))) static void
+write_news(CycleEvent *news, EventKind kind, const Node *node, const char *format, va_list args)
 {
     news->kind = kind;
     news->node_uid = node->uid;
@@ -23,7 +23,7 @@ __attribute__((format(printf, 4, 0))) static void write_news(News *news, NewsKin
     text_vformat(news->message, sizeof(news->message), format, args);
 }
 
-void announce(Cycle *c, NewsKind kind, const char *format, ...)
+void announce(Cycle *c, EventKind kind, const char *format, ...)
 {
     if (c->news_count == NEWS_QUEUE_SIZE)
         return;
@@ -33,7 +33,7 @@ void announce(Cycle *c, NewsKind kind, const char *format, ...)
     va_end(args);
 }
 
-void announce_on_success(Cycle *c, NewsKind kind, const Node *node, const char *format, ...)
+void announce_on_success(Cycle *c, EventKind kind, const Node *node, const char *format, ...)
 {
     ASSERT(c->news_on_success_count < ARRAY_SIZE(c->news_on_success));
     va_list args;
@@ -46,29 +46,29 @@ void announce_on_success(Cycle *c, NewsKind kind, const Node *node, const char *
  * none. */
 void announce_changes(Cycle *c, const Node *old)
 {
-    const Mark *mark = &c->node.mark;
+    const CycleRecord *record = &c->node.record;
     const History *history = &c->node.history;
-    bool same_cycle = mark->cycle == old->mark.cycle;
+    bool same_cycle = record->cycle == old->record.cycle;
 
-    if (mark->state == RECORD_OK && !same_cycle)
-        announce(c, NEWS_CYCLE_STARTED, "took a slot in the lock and began a reboot cycle");
-    if (mark->cordon != CORDON_NONE && !(same_cycle && old->mark.cordon != CORDON_NONE))
-        announce(c, NEWS_DRAINING, "%s; %s",
-                 mark->cordon == CORDON_OURS ? "cordoned the node" : "the node was cordoned already",
+    if (record->state == RECORD_OK && !same_cycle)
+        announce(c, EVENT_CYCLE_STARTED, "took a slot in the lock and began a reboot cycle");
+    if (record->cordon != CORDON_NONE && !(same_cycle && old->record.cordon != CORDON_NONE))
+        announce(c, EVENT_DRAINING, "%s; %s",
+                 record->cordon == CORDON_OURS ? "cordoned the node" : "the node was cordoned already",
                  c->settings->skip_drain ? "its pods stay" : "evicting its pods");
     if (!history->cycle || history->cycle == old->history.cycle)
         return;
     if (history->restored)
-        announce(c, NEWS_RESTORED, "the node is back and %s",
+        announce(c, EVENT_RESTORED, "the node is back and %s",
                  c->node.unschedulable ? "stays cordoned, as it was before" : "takes pods again");
     else if (history->failed_cycles > old->history.failed_cycles)
-        announce(c, NEWS_FAILED, "rolled back: %s; the next try is at %s", history->last_rollback,
+        announce(c, EVENT_FAILED, "rolled back: %s; the next try is at %s", history->last_rollback,
                  time_text_seconds(history->next_try).text);
     else
-        announce(c, NEWS_CANCELLED, "rolled back: %s", history->last_rollback);
+        announce(c, EVENT_CANCELLED, "rolled back: %s", history->last_rollback);
 }
 
-bool cycle_take_news(Cycle *c, News *ret)
+bool cycle_take_event(Cycle *c, CycleEvent *ret)
 {
     if (c->news_count == 0)
         return false;

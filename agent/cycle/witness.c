@@ -14,7 +14,7 @@
 
 bool is_witness(const Cycle *c)
 {
-    return streq(c->lock.witness, c->settings->node_id);
+    return streq(c->lock.coordinator, c->settings->node_id);
 }
 
 bool become_witness(Cycle *c, Usec blocked_since)
@@ -22,8 +22,8 @@ bool become_witness(Cycle *c, Usec blocked_since)
     Lock *lock = begin_lock_write(c);
     if (!lock)
         return false;
-    str_replace(&lock->witness, c->settings->node_id);
-    lock->witness_since = c->now.cluster;
+    str_replace(&lock->coordinator, c->settings->node_id);
+    lock->coordinator_since = c->now.cluster;
     lock->blocked_since = blocked_since;
     return true;
 }
@@ -39,20 +39,20 @@ static Usec stillest_slot_since(const Lock *lock)
 
 static void volunteer(Cycle *c)
 {
-    Witness *witness = &c->witness;
+    Coordinator *coordinator = &c->coordinator;
     Usec still_since = stillest_slot_since(&c->lock);
     /* A time in the future is no witness's. */
-    bool vacant = !c->lock.witness || c->lock.witness_since > c->now.cluster + TERM;
+    bool vacant = !c->lock.coordinator || c->lock.coordinator_since > c->now.cluster + TERM;
     if (still_since == NEVER ||
-        !(vacant || cluster_time_reached(c, usec_max(still_since, c->lock.witness_since) + TERM))) {
-        witness->volunteer_at = 0;
+        !(vacant || cluster_time_reached(c, usec_max(still_since, c->lock.coordinator_since) + TERM))) {
+        coordinator->volunteer_at = 0;
         return;
     }
-    if (!witness->volunteer_at)
-        witness->volunteer_at = c->now.local + VOLUNTEER_AFTER + skewed_delay(c, VOLUNTEER_LEAD);
+    if (!coordinator->volunteer_at)
+        coordinator->volunteer_at = c->now.local + VOLUNTEER_AFTER + skewed_delay(c, VOLUNTEER_LEAD);
 
-    if (local_time_reached(c, witness->volunteer_at) && become_witness(c, 0))
-        witness->volunteer_at = witness->next_round = 0;
+    if (local_time_reached(c, coordinator->volunteer_at) && become_witness(c, 0))
+        coordinator->volunteer_at = coordinator->next_round = 0;
 }
 
 /* Why the slot should be freed, or NULL. `node` was read after `slot` was. */
@@ -68,8 +68,8 @@ static const char *cause_to_reclaim(Cycle *c, const Slot *slot, const Node *node
         return "its Node was replaced";
 
     Usec still_since = usec_max(slot_last_change(slot), node->history.restored);
-    if (slot->rota != RECORD_ABSENT && !node_is_marked(node) &&
-        c->witness.looked_at >= still_since + ABANDONED_AFTER + c->settings->lock_release_delay)
+    if (slot->rota != RECORD_ABSENT && !node_is_in_cycle(node) &&
+        c->coordinator.looked_at >= still_since + ABANDONED_AFTER + c->settings->lock_release_delay)
         return "its Node is in no cycle and its agent has not released it";
     return NULL;
 }
@@ -80,11 +80,11 @@ static void reclaim(Cycle *c, const Slot *slot, const Node *node, const char *ca
     if (!lock)
         return;
     lock_remove(lock, slot->node, slot->created);
-    announce_on_success(c, NEWS_SLOT_RECLAIMED, NULL, "freed the slot of node %s, because %s", slot->node,
+    announce_on_success(c, EVENT_SLOT_RECLAIMED, NULL, "freed the slot of node %s, because %s", slot->node,
                         cause);
 
     bool same_node = node->name && (!slot->node_uid.text[0] || id_equal(&slot->node_uid, &node->uid));
-    bool committed = same_node ? node_owes_return(node) : slot->phase == PHASE_REBOOTING;
+    bool committed = same_node ? node_has_not_come_back(node) : slot->phase == PHASE_REBOOTING;
     CLEAR(strmap_clear) StrMap failed = {0};
     if (committed)
         strmap_set(&failed, same_node ? node->uid.text : slot->node_uid.text, slot->node);
@@ -99,52 +99,54 @@ static void judge(Cycle *c, const Slot *slot, const Node *node)
         return;
     }
 
-    const Mark kured = {.phase = PHASE_DRAINING, .since = slot->created + c->settings->lock_release_delay};
-    const Mark *mark = slot->rota == RECORD_ABSENT && !node_is_marked(node) ? &kured : &node->mark;
-    if (!node->name || !mark->since || c->now.cluster - HOLDER_SPEAKS_WITHIN < stall_time(c, mark))
+    const CycleRecord kured = {.phase = PHASE_DRAINING,
+                               .since = slot->created + c->settings->lock_release_delay};
+    const CycleRecord *record =
+        slot->rota == RECORD_ABSENT && !node_is_in_cycle(node) ? &kured : &node->record;
+    if (!node->name || !record->since || c->now.cluster - HOLDER_SPEAKS_WITHIN < stall_time(c, record))
         return;
-    report_stall(c, slot, node, mark->phase,
-                 mark->phase == PHASE_REBOOTING ? "the node has not come back from its reboot"
-                                                : "the node still holds its slot, and its agent is silent");
+    report_stall(c, slot, node, record->phase,
+                 record->phase == PHASE_REBOOTING ? "the node has not come back from its reboot"
+                                                  : "the node still holds its slot, and its agent is silent");
 }
 
 void witness_holders(Cycle *c)
 {
-    Witness *witness = &c->witness;
+    Coordinator *coordinator = &c->coordinator;
     if (c->settings->dry_run || !c->lock_known || c->action.kind != ACTION_NONE)
         return;
     if (!is_witness(c)) {
-        witness->looked = false;
+        coordinator->looked = false;
         volunteer(c);
         return;
     }
 
-    if (witness->looked) {
+    if (coordinator->looked) {
         /* If the slot has changed since, what its Node showed may no longer be so. */
-        const Slot *slot = lock_find(&c->lock, witness->slot.node, witness->slot.created);
-        if (slot && slot->updated == witness->slot.updated && slot->rota == witness->slot.rota &&
-            c->now.cluster < witness->looked_at + ROUND_EVERY)
-            judge(c, slot, &witness->node);
+        const Slot *slot = lock_find(&c->lock, coordinator->slot.node, coordinator->slot.created);
+        if (slot && slot->updated == coordinator->slot.updated && slot->rota == coordinator->slot.rota &&
+            c->now.cluster < coordinator->looked_at + ROUND_EVERY)
+            judge(c, slot, &coordinator->node);
         if (c->action.kind != ACTION_NONE)
             return;
-        witness->looked = false;
-        witness->cursor += slot ? 1 : 0;
+        coordinator->looked = false;
+        coordinator->cursor += slot ? 1 : 0;
     }
 
     if (stillest_slot_since(&c->lock) == NEVER)
         return;
-    while (witness->cursor < c->lock.count && !c->lock.slots[witness->cursor].created)
-        witness->cursor++;
-    if (witness->cursor >= c->lock.count) {
-        witness->cursor = 0;
-        witness->next_round = c->now.local + ROUND_EVERY;
+    while (coordinator->cursor < c->lock.count && !c->lock.slots[coordinator->cursor].created)
+        coordinator->cursor++;
+    if (coordinator->cursor >= c->lock.count) {
+        coordinator->cursor = 0;
+        coordinator->next_round = c->now.local + ROUND_EVERY;
     }
-    if (!local_time_reached(c, witness->next_round) || !begin(c, ACTION_READ_HOLDER))
+    if (!local_time_reached(c, coordinator->next_round) || !begin(c, ACTION_READ_HOLDER))
         return;
-    slot_clear(&witness->slot);
-    node_clear(&witness->node);
-    witness->slot = slot_copy(&c->lock.slots[witness->cursor]);
-    witness->looked_at = c->now.cluster;
-    c->action.holder = xstrdup(witness->slot.node);
-    c->on_success = &witness->looked;
+    slot_clear(&coordinator->slot);
+    node_clear(&coordinator->node);
+    coordinator->slot = slot_copy(&c->lock.slots[coordinator->cursor]);
+    coordinator->looked_at = c->now.cluster;
+    c->action.holder = xstrdup(coordinator->slot.node);
+    c->on_success = &coordinator->looked;
 }

@@ -29,7 +29,7 @@ typedef struct Tallies {
     Phase phase;
     Usec phase_since; /* Monotonic. */
     Usec time_in[PHASE_COUNT];
-    uint64_t news[NEWS_COUNT];
+    uint64_t news[EVENT_COUNT];
 } Tallies;
 
 struct Daemon {

@@ -5,37 +5,37 @@
 static const struct {
     const char *reason;
     bool warning, notifies;
-} NEWS[NEWS_COUNT] = {
-    [NEWS_CYCLE_STARTED] = {"CycleStarted"},
-    [NEWS_DRAINING] = {"Draining", .notifies = true},
-    [NEWS_REBOOTING] = {"Rebooting", .notifies = true},
-    [NEWS_RESTORED] = {"Restored", .notifies = true},
-    [NEWS_LOCK_RELEASED] = {"LockReleased"},
-    [NEWS_CANCELLED] = {"RolledBack", .warning = true, .notifies = true},
-    [NEWS_FAILED] = {"RolledBack", .warning = true, .notifies = true},
-    [NEWS_REBOOT_LOOP] = {"RebootLoop", .warning = true, .notifies = true},
-    [NEWS_HALTED] = {"Halted", .warning = true, .notifies = true},
-    [NEWS_STALLED] = {"Stalled", .warning = true, .notifies = true},
-    [NEWS_SLOT_RECLAIMED] = {"SlotReclaimed", .warning = true},
+} EVENTS[EVENT_COUNT] = {
+    [EVENT_CYCLE_STARTED] = {"CycleStarted"},
+    [EVENT_DRAINING] = {"Draining", .notifies = true},
+    [EVENT_REBOOTING] = {"Rebooting", .notifies = true},
+    [EVENT_RESTORED] = {"Restored", .notifies = true},
+    [EVENT_LOCK_RELEASED] = {"LockReleased"},
+    [EVENT_CANCELLED] = {"RolledBack", .warning = true, .notifies = true},
+    [EVENT_FAILED] = {"RolledBack", .warning = true, .notifies = true},
+    [EVENT_REBOOT_LOOP] = {"RebootLoop", .warning = true, .notifies = true},
+    [EVENT_HALTED] = {"Halted", .warning = true, .notifies = true},
+    [EVENT_STALLED] = {"Stalled", .warning = true, .notifies = true},
+    [EVENT_SLOT_RECLAIMED] = {"SlotReclaimed", .warning = true},
 };
 
-static char *notification(const Daemon *daemon, const News *news)
+static char *notification(const Daemon *daemon, const CycleEvent *news)
 {
     const Settings *settings = daemon->site.settings;
-    if (news->kind == NEWS_DRAINING)
+    if (news->kind == EVENT_DRAINING)
         return template_expand(settings->template_drain, news->node);
-    if (news->kind == NEWS_REBOOTING)
+    if (news->kind == EVENT_REBOOTING)
         return template_expand(settings->template_reboot, news->node);
     /* The template says "uncordoned", which a node that was cordoned before is not. */
-    if (news->kind == NEWS_RESTORED && !cycle_node(daemon->cycle)->unschedulable)
+    if (news->kind == EVENT_RESTORED && !cycle_node(daemon->cycle)->unschedulable)
         return template_expand(settings->template_uncordon, news->node);
     return xasprintf("Node %s: %s", news->node, news->message);
 }
 
-static void report_news(Daemon *daemon, const News *news)
+static void report_event(Daemon *daemon, const CycleEvent *news)
 {
-    const char *reason = NEWS[news->kind].reason;
-    bool warning = NEWS[news->kind].warning;
+    const char *reason = EVENTS[news->kind].reason;
+    bool warning = EVENTS[news->kind].warning;
     daemon->tallies.news[news->kind]++;
     log_write(warning ? LEVEL_WARNING : LEVEL_INFO,
               (LogField[]){{"event", reason}, {"node", news->node}, {0}}, "%s", news->message);
@@ -45,7 +45,7 @@ static void report_news(Daemon *daemon, const News *news)
                                                   .action = "Reboot",
                                                   .reason = reason,
                                                   .note = news->message});
-    if (NEWS[news->kind].notifies) {
+    if (EVENTS[news->kind].notifies) {
         CLEANUP(free) char *text = notification(daemon, news);
         notifier_send(daemon->notifier, text);
     }
@@ -69,8 +69,8 @@ static void report_status(Daemon *daemon, const Status *status)
 
 void report_changes(Daemon *daemon)
 {
-    for (News news; cycle_take_news(daemon->cycle, &news);)
-        report_news(daemon, &news);
+    for (CycleEvent news; cycle_take_event(daemon->cycle, &news);)
+        report_event(daemon, &news);
 
     const Status *status = cycle_status(daemon->cycle);
     if (status->reason != daemon->logged.reason || !streq(status->message, daemon->logged.message))

@@ -54,9 +54,9 @@ static void write_counts(Exposition *out, const Daemon *daemon)
                                                          "conflict"};
     const uint64_t *news = daemon->tallies.news;
     exposition_begin(out, "rota_cycles_total", "counter", "Cycles that ended, by result.");
-    exposition_sample(out, "result", "rebooted", (double)news[NEWS_RESTORED]);
-    exposition_sample(out, "result", "cancelled", (double)news[NEWS_CANCELLED]);
-    exposition_sample(out, "result", "failed", (double)news[NEWS_FAILED]);
+    exposition_sample(out, "result", "rebooted", (double)news[EVENT_RESTORED]);
+    exposition_sample(out, "result", "cancelled", (double)news[EVENT_CANCELLED]);
+    exposition_sample(out, "result", "failed", (double)news[EVENT_FAILED]);
 
     exposition_begin(out, "rota_api_errors_total", "counter", "Requests to the API server that failed.");
     for (KubeFault fault = 0; fault < KUBE_FAULT_COUNT; fault++)
@@ -86,7 +86,7 @@ static unsigned readiness(Buffer *body, void *userdata)
 {
     const Daemon *daemon = userdata;
     /* Past its commit, a cycle has no use for the lock until it ends. */
-    if (daemon->node_read && (daemon->lock_read || node_is_marked(cycle_node(daemon->cycle))))
+    if (daemon->node_read && (daemon->lock_read || node_is_in_cycle(cycle_node(daemon->cycle))))
         return health(body, NULL);
     const char *trouble = daemon->troubles[daemon->node_read ? ACTION_READ_LOCK : ACTION_READ_NODE].text;
     buffer_printf(body, "%s\n", trouble[0] ? trouble : "starting");

@@ -10,9 +10,9 @@ static bool on_node(const cJSON *object, void *userdata)
     if (object && node_decode(object, &node, &ignored) < 0)
         return false;
     /* The agent that began the reboot did not live to count its time. */
-    if (object && !daemon->node_read && node.mark.phase == PHASE_REBOOTING)
+    if (object && !daemon->node_read && node.record.phase == PHASE_REBOOTING)
         daemon->tallies.time_in[PHASE_REBOOTING] +=
-            usec_max(kube_now(daemon->site.kube) - node.mark.since, 0);
+            usec_max(kube_now(daemon->site.kube) - node.record.since, 0);
     daemon->node_read |= object != NULL;
     cycle_saw_node(daemon->cycle, object ? &node : NULL);
     daemon_step_soon(daemon);

@@ -116,53 +116,53 @@ static void on_reply(const KubeReply *reply, void *userdata)
     request->call = NULL;
     advance_soon(request->drain);
 
-    Resident *resident = plan_find(plan, request->pod_uid.text);
-    if (resident)
-        resident->in_flight = false;
+    PlannedPod *planned = plan_find(plan, request->pod_uid.text);
+    if (planned)
+        planned->in_flight = false;
     /* It has gone, or another reply has settled its fate. */
-    if (!resident || resident->state != (request->evicts ? RESIDENT_DUE : RESIDENT_UNSURE))
+    if (!planned || planned->state != (request->evicts ? POD_DUE : POD_UNSURE))
         return;
 
     char cause[400];
     if (reply->problem && reply->status != 404) {
         /* That includes a conflict: if the UID has changed, the watch is about to say so. */
         describe_refusal(reply, cause, sizeof(cause));
-        plan_refused(resident, cause, retry_time(resident->refusals, reply));
+        plan_refused(planned, cause, retry_time(planned->refusals, reply));
     } else if (!request->evicts) {
-        plan_saw_daemonset(plan, resident, !reply->problem);
+        plan_saw_daemonset(plan, planned, !reply->problem);
     } else if (reply->problem) {
         plan_pod_gone(plan, request->pod_uid.text);
     } else {
-        plan_evicted(plan, resident, clock_monotonic());
+        plan_evicted(plan, planned, clock_monotonic());
     }
 }
 
-static char *eviction_body(const Settings *settings, const Resident *resident)
+static char *eviction_body(const Settings *settings, const PlannedPod *planned)
 {
     CLEANUP(cJSON_Delete) cJSON *body = json_new_object();
     json_add_string(body, "apiVersion", "policy/v1");
     json_add_string(body, "kind", "Eviction");
     cJSON *metadata = json_ensure_object(body, "metadata"),
           *options = json_ensure_object(body, "deleteOptions");
-    json_add_string(metadata, "name", resident->name);
-    json_add_string(metadata, "namespace", resident->space);
+    json_add_string(metadata, "name", planned->name);
+    json_add_string(metadata, "namespace", planned->namespace);
     /* By name alone this could hit a StatefulSet's replacement on another node. */
-    json_add_string(json_ensure_object(options, "preconditions"), "uid", resident->uid.text);
+    json_add_string(json_ensure_object(options, "preconditions"), "uid", planned->uid.text);
     if (settings->drain_grace_period >= 0)
         json_add_int(options, "gracePeriodSeconds", settings->drain_grace_period);
     return json_print(body);
 }
 
-static void start_request(Drain *drain, Request *request, Resident *resident)
+static void start_request(Drain *drain, Request *request, PlannedPod *planned)
 {
-    bool evicts = resident->state == RESIDENT_DUE;
-    CLEANUP(free) char *pod = kube_path("/api/v1", resident->space, "pods", resident->name);
+    bool evicts = planned->state == POD_DUE;
+    CLEANUP(free) char *pod = kube_path("/api/v1", planned->namespace, "pods", planned->name);
     CLEANUP(free)
     char *path =
-        evicts ? xasprintf("%s/eviction", pod) : kube_daemonset_path(resident->space, resident->daemonset);
-    CLEANUP(free) char *body = evicts ? eviction_body(drain->settings, resident) : NULL;
-    resident->in_flight = true;
-    *request = (Request){.drain = drain, .pod_uid = resident->uid, .evicts = evicts};
+        evicts ? xasprintf("%s/eviction", pod) : kube_daemonset_path(planned->namespace, planned->daemonset);
+    CLEANUP(free) char *body = evicts ? eviction_body(drain->settings, planned) : NULL;
+    planned->in_flight = true;
+    *request = (Request){.drain = drain, .pod_uid = planned->uid, .evicts = evicts};
     request->call = kube_start(drain->kube, &(KubeRequest){.path = path,
                                                            .body = body,
                                                            .view = evicts ? KUBE_WHOLE : KUBE_METADATA,
@@ -199,10 +199,10 @@ static void advance(void *userdata)
     }
 
     Usec wake_at = drain->list ? NEVER : drain->list_at;
-    Resident *resident;
+    PlannedPod *planned;
     FOR_EACH (request, drain->requests, REQUESTS_AT_ONCE)
-        if (!request->call && (resident = plan_next(&drain->plan, now, drain->on_report, &wake_at)))
-            start_request(drain, request, resident);
+        if (!request->call && (planned = plan_next(&drain->plan, now, drain->on_report, &wake_at)))
+            start_request(drain, request, planned);
 
     DrainReport report = plan_report(&drain->plan, now, &wake_at);
     if (drain->list_problem[0] && !report.empty) {

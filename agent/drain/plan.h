@@ -7,17 +7,17 @@
 
 #define PLAN_PODS_MAX 10000
 
-typedef enum ResidentState {
-    RESIDENT_UNSURE, /* It stays if its DaemonSet exists. */
-    RESIDENT_DUE,
-    RESIDENT_EVICTED,
-    RESIDENT_STAYS,
-} ResidentState;
+typedef enum PodState {
+    POD_UNSURE, /* It stays if its DaemonSet exists. */
+    POD_DUE,
+    POD_EVICTED,
+    POD_STAYS,
+} PodState;
 
-typedef struct Resident {
-    char *space, *name, *daemonset;
+typedef struct PlannedPod {
+    char *namespace, *name, *daemonset;
     Id uid;
-    ResidentState state;
+    PodState state;
     bool late;      /* It came after the first list. */
     bool in_flight; /* A request about it is. */
     unsigned listed_in;
@@ -25,7 +25,7 @@ typedef struct Resident {
     Usec retry_at, evicted_at;
     int refusals;
     char *refusal;
-} Resident;
+} PlannedPod;
 
 /* An owner whose pods have come since the first list. */
 typedef struct LateOwner {
@@ -37,7 +37,7 @@ typedef struct LateOwner {
 typedef struct Plan {
     const Settings *settings;
     Id own_pod_uid;
-    Resident *residents;
+    PlannedPod *pods;
     size_t count;
     StrMap daemonsets; /* From "namespace/name" to "exists" or NULL. */
     LateOwner *late_owners;
@@ -56,13 +56,13 @@ void plan_end_list(Plan *plan);
 /* False past PLAN_PODS_MAX. */
 [[nodiscard]] bool plan_saw_pod(Plan *plan, const Pod *pod, Usec now);
 void plan_pod_gone(Plan *plan, const char *uid);
-Resident *plan_find(const Plan *plan, const char *uid);
+PlannedPod *plan_find(const Plan *plan, const char *uid);
 
 /* The next pod to evict or whose DaemonSet to look up, or NULL. Lowers *wake_at to when there may be one. */
-Resident *plan_next(Plan *plan, Instant now, bool evicting, Usec *wake_at);
-void plan_saw_daemonset(Plan *plan, const Resident *resident, bool exists);
-void plan_evicted(Plan *plan, Resident *resident, Usec now);
-void plan_refused(Resident *resident, const char *cause, Usec retry_at);
+PlannedPod *plan_next(Plan *plan, Instant now, bool evicting, Usec *wake_at);
+void plan_saw_daemonset(Plan *plan, const PlannedPod *planned, bool exists);
+void plan_evicted(Plan *plan, PlannedPod *planned, Usec now);
+void plan_refused(PlannedPod *planned, const char *cause, Usec retry_at);
 
 /* Whether every pod's fate is known. */
 bool plan_is_sure(const Plan *plan);

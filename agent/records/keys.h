@@ -3,9 +3,9 @@
 
 /* On a Node, by its agent. */
 #define KEY_CYCLE "rota.reboot/cycle"
-#define KEY_UNDO "rota.reboot/undo"
+#define KEY_CYCLE_RECORD "rota.reboot/undo"
 #define KEY_HISTORY "rota.reboot/history"
-#define KEY_NOTICE "rota.reboot/notice"
+#define KEY_PENDING_REBOOT "rota.reboot/notice"
 #define KEY_KURED_IN_PROGRESS "weave.works/kured-reboot-in-progress"
 #define KEY_KURED_MOST_RECENT "weave.works/kured-most-recent-reboot-needed"
 #define KEY_AUTOSCALER_KEEP "cluster-autoscaler.kubernetes.io/scale-down-disabled"
@@ -24,7 +24,7 @@
 #define KEY_AGENT "rota.reboot/agent"
 #define KEY_PAUSED "rota.reboot/paused"
 #define KEY_FAILED_NODES "rota.reboot/failed-nodes"
-#define KEY_WITNESS "rota.reboot/witness"
+#define KEY_COORDINATOR "rota.reboot/witness"
 #define KEY_STALLED "rota.reboot/stalled"
 
 /* On a Pod, by the chart. */

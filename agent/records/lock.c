@@ -74,10 +74,10 @@ int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err
         strmap_clear(&lock.failed);
 
     /* These two only save requests and repeated warnings, so what cannot be read counts as absent. */
-    CLEAR(record_close) RecordReader witness = record_open(strmap_get(&annotations, KEY_WITNESS));
-    lock.witness = xstrdup(record_string(&witness, "node"));
-    lock.witness_since = lock.witness ? record_time(&witness, "since") : 0;
-    lock.blocked_since = lock.witness ? record_time(&witness, "blockedSince") : 0;
+    CLEAR(record_close) RecordReader coordinator = record_open(strmap_get(&annotations, KEY_COORDINATOR));
+    lock.coordinator = xstrdup(record_string(&coordinator, "node"));
+    lock.coordinator_since = lock.coordinator ? record_time(&coordinator, "since") : 0;
+    lock.blocked_since = lock.coordinator ? record_time(&coordinator, "blockedSince") : 0;
     CLEAR(record_close) RecordReader stalled = record_open(strmap_get(&annotations, KEY_STALLED));
     lock.stalled = record_map(&stalled, "slots");
 
@@ -128,11 +128,11 @@ char *lock_encode(const Lock *lock, const char *annotation, int concurrency)
         add_record(annotations, KEY_FAILED_NODES, failed);
     }
 
-    cJSON *witness = record_new();
-    record_add_string(witness, "node", lock->witness);
-    record_add_time(witness, "since", lock->witness_since);
-    record_add_time(witness, "blockedSince", lock->blocked_since);
-    add_record(annotations, KEY_WITNESS, witness);
+    cJSON *coordinator = record_new();
+    record_add_string(coordinator, "node", lock->coordinator);
+    record_add_time(coordinator, "since", lock->coordinator_since);
+    record_add_time(coordinator, "blockedSince", lock->blocked_since);
+    add_record(annotations, KEY_COORDINATOR, coordinator);
 
     CLEAR(strmap_clear) StrMap current = {0};
     FOR_EACH (slot, lock->slots, lock->count) {
@@ -156,7 +156,7 @@ Lock lock_copy(const Lock *lock)
     copy.slots_edited = false;
     copy.paused = xstrdup(lock->paused);
     copy.failed = strmap_copy(&lock->failed);
-    copy.witness = xstrdup(lock->witness);
+    copy.coordinator = xstrdup(lock->coordinator);
     copy.stalled = strmap_copy(&lock->stalled);
     return copy;
 }
@@ -166,7 +166,7 @@ void lock_clear(Lock *lock)
     clear_slots(lock);
     free(lock->paused);
     strmap_clear(&lock->failed);
-    free(lock->witness);
+    free(lock->coordinator);
     strmap_clear(&lock->stalled);
     *lock = (Lock){0};
 }
@@ -176,10 +176,10 @@ bool lock_halts(const Lock *lock, int max_failed_nodes)
     return !record_is_usable(lock->failed_state) || lock->failed.count > (size_t)max_failed_nodes;
 }
 
-void lock_resign_witness(Lock *lock)
+void lock_resign_coordinator(Lock *lock)
 {
-    free(TAKE(lock->witness));
-    lock->witness_since = lock->blocked_since = 0;
+    free(TAKE(lock->coordinator));
+    lock->coordinator_since = lock->blocked_since = 0;
 }
 
 Slot *lock_find(const Lock *lock, const char *node, Usec created)

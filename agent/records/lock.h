@@ -21,8 +21,8 @@ typedef struct Lock {
     RecordState failed_state;
     StrMap failed; /* From UID to name: nodes that committed and were written off. */
 
-    char *witness; /* The one waiter that looks after the holders, or NULL. */
-    Usec witness_since;
+    char *coordinator; /* The one waiter that looks after the holders, or NULL. */
+    Usec coordinator_since;
     Usec blocked_since; /* The witness found Prometheus in the way, and asks it on everyone's behalf. */
 
     StrMap stalled; /* From the `created` of a slot to the phase in which its stall was reported. */
@@ -40,7 +40,7 @@ void lock_clear(Lock *lock);
 /* Whether too many nodes never came back, or their count cannot be read. */
 bool lock_halts(const Lock *lock, int max_failed_nodes);
 
-void lock_resign_witness(Lock *lock);
+void lock_resign_coordinator(Lock *lock);
 
 /* The slot that `node` took at `created`, or NULL. */
 Slot *lock_find(const Lock *lock, const char *node, Usec created);

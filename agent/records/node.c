@@ -60,9 +60,9 @@ int node_decode(const cJSON *json, Node *ret, Error *err)
         .boot_id = id_from(json_string(json, "status.nodeInfo.bootID")),
         .volumes_attached = cJSON_GetArraySize(json_at(json, "status.volumesAttached")),
     };
-    node.mark = mark_decode(strmap_get(&node.annotations, KEY_UNDO));
+    node.record = cycle_record_decode(strmap_get(&node.annotations, KEY_CYCLE_RECORD));
     node.history = history_decode(strmap_get(&node.annotations, KEY_HISTORY));
-    node.notice = notice_decode(strmap_get(&node.annotations, KEY_NOTICE));
+    node.pending = pending_reboot_decode(strmap_get(&node.annotations, KEY_PENDING_REBOOT));
     decode_taints(json_at(json, "spec.taints"), &node);
     decode_conditions(json_at(json, "status.conditions"), &node);
 
@@ -83,7 +83,7 @@ Node node_copy(const Node *node)
     copy.labels = strmap_copy(&node->labels);
     copy.annotations = strmap_copy(&node->annotations);
     copy.taints = strmap_copy(&node->taints);
-    copy.mark = mark_copy(&node->mark);
+    copy.record = cycle_record_copy(&node->record);
     return copy;
 }
 
@@ -93,7 +93,7 @@ void node_clear(Node *node)
     strmap_clear(&node->labels);
     strmap_clear(&node->annotations);
     strmap_clear(&node->taints);
-    mark_clear(&node->mark);
+    cycle_record_clear(&node->record);
     *node = (Node){0};
 }
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/answer.h"
+#include "records/cycle_record.h"
 #include "records/history.h"
 #include "records/keys.h"
-#include "records/mark.h"
-#include "records/notice.h"
+#include "records/pending_reboot.h"
 
 #define MESSAGE_SIZE 1024
 
@@ -26,9 +26,9 @@ typedef struct Node {
     Id boot_id;
     int volumes_attached;
     StrMap taints; /* From "key:effect" to the taint's JSON, which is written back as it came. */
-    Mark mark;
+    CycleRecord record;
     History history;
-    Notice notice;
+    PendingReboot pending;
     Condition condition;
 } Node;
 
@@ -37,9 +37,9 @@ typedef struct Node {
 Node node_copy(const Node *node);
 void node_clear(Node *node);
 
-static inline bool node_is_marked(const Node *node)
+static inline bool node_is_in_cycle(const Node *node)
 {
-    return node->mark.state != RECORD_ABSENT || strmap_has(&node->labels, KEY_CYCLE);
+    return node->record.state != RECORD_ABSENT || strmap_has(&node->labels, KEY_CYCLE);
 }
 
 static inline bool node_is_control_plane(const Node *node)
@@ -54,15 +54,15 @@ static inline bool node_has(const Node *node, const char *key)
 }
 
 /* It has committed to a reboot, and no operator has excused it from coming back. */
-static inline bool node_owes_return(const Node *node)
+static inline bool node_has_not_come_back(const Node *node)
 {
-    return node->mark.phase == PHASE_REBOOTING && !node_has(node, KEY_EXCUSED);
+    return node->record.phase == PHASE_REBOOTING && !node_has(node, KEY_EXCUSED);
 }
 
 /* It owes that, and its --lock-ttl has passed. */
 static inline bool node_is_overdue(const Node *node, Usec now)
 {
-    return node_owes_return(node) && mark_has_expired(&node->mark, now);
+    return node_has_not_come_back(node) && cycle_record_has_expired(&node->record, now);
 }
 
 /* Whether it has a PreferNoSchedule taint of this key. */

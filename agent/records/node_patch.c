@@ -2,12 +2,12 @@
 
 #include "base/text.h"
 
-void node_patch_set_mark(NodePatch *patch, Mark mark)
+void node_patch_set_record(NodePatch *patch, CycleRecord record)
 {
-    patch->mark_edit = EDIT_SET;
-    patch->mark = mark;
-    patch->mark.state = RECORD_OK;
-    strmap_set(&patch->labels, KEY_CYCLE, phase_name(mark.phase));
+    patch->record_edit = EDIT_SET;
+    patch->record = record;
+    patch->record.state = RECORD_OK;
+    strmap_set(&patch->labels, KEY_CYCLE, phase_name(record.phase));
 }
 
 void node_patch_set_history(NodePatch *patch, const Node *node, const History *history)
@@ -56,23 +56,23 @@ static void undo_changes(StrMap *patch, const StrMap *current, const Changes *ch
             strmap_set(patch, set->key, strmap_get(&changes->earlier, set->key));
 }
 
-void node_patch_undo_mark(NodePatch *patch, const Node *node)
+void node_patch_undo_cycle(NodePatch *patch, const Node *node)
 {
-    undo_changes(&patch->labels, &node->labels, &node->mark.labels);
-    undo_changes(&patch->annotations, &node->annotations, &node->mark.annotations);
-    if (node->mark.cordon == CORDON_OURS)
+    undo_changes(&patch->labels, &node->labels, &node->record.labels);
+    undo_changes(&patch->annotations, &node->annotations, &node->record.annotations);
+    if (node->record.cordon == CORDON_OURS)
         patch->cordon_edit = EDIT_REMOVE;
-    patch->mark_edit = EDIT_REMOVE;
+    patch->record_edit = EDIT_REMOVE;
     strmap_set(&patch->labels, KEY_CYCLE, NULL);
 }
 
-void node_patch_undo_notice(NodePatch *patch, const Node *node)
+void node_patch_undo_pending(NodePatch *patch, const Node *node)
 {
-    if (node->notice.taint[0])
-        node_patch_taint(patch, node, node->notice.taint, false);
-    if (node->notice.annotated)
+    if (node->pending.taint[0])
+        node_patch_taint(patch, node, node->pending.taint, false);
+    if (node->pending.annotated)
         strmap_set(&patch->annotations, KEY_KURED_IN_PROGRESS, NULL);
-    patch->notice_edit = EDIT_REMOVE;
+    patch->pending_edit = EDIT_REMOVE;
 }
 
 /* Frees `text`. */
@@ -92,9 +92,9 @@ char *node_patch_encode(const NodePatch *patch)
 
     cJSON *annotations = json_ensure_object(metadata, "annotations");
     json_add_strmap(annotations, &patch->annotations);
-    add_record(annotations, KEY_UNDO, patch->mark_edit, mark_encode(&patch->mark));
+    add_record(annotations, KEY_CYCLE_RECORD, patch->record_edit, cycle_record_encode(&patch->record));
     add_record(annotations, KEY_HISTORY, patch->history_edit, history_encode(&patch->history));
-    add_record(annotations, KEY_NOTICE, patch->notice_edit, notice_encode(&patch->notice));
+    add_record(annotations, KEY_PENDING_REBOOT, patch->pending_edit, pending_reboot_encode(&patch->pending));
 
     if (patch->cordon_edit != EDIT_KEEP)
         json_add_bool(json_ensure_object(root, "spec"), "unschedulable", patch->cordon_edit == EDIT_SET);
@@ -111,6 +111,6 @@ void node_patch_clear(NodePatch *patch)
     strmap_clear(&patch->labels);
     strmap_clear(&patch->annotations);
     strmap_clear(&patch->taints);
-    mark_clear(&patch->mark);
+    cycle_record_clear(&patch->record);
     *patch = (NodePatch){0};
 }

@@ -2,13 +2,13 @@
 
 #include "base/encoding.h"
 
-char *kube_path(const char *group, const char *space, const char *resource, const char *name)
+char *kube_path(const char *group, const char *namespace, const char *resource, const char *name)
 {
     Buffer path = {0};
     buffer_add_text(&path, group);
-    if (space) {
+    if (namespace) {
         buffer_add_text(&path, "/namespaces/");
-        buffer_add_percent_encoded(&path, space);
+        buffer_add_percent_encoded(&path, namespace);
     }
     buffer_printf(&path, "/%s", resource);
     if (name) {

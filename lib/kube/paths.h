@@ -3,8 +3,8 @@
 
 #include "base/memory.h"
 
-/* `space` (the namespace) and `name` may be NULL, for all of them. `group` is as in "/apis/apps/v1". */
-char *kube_path(const char *group, const char *space, const char *resource, const char *name);
+/* `namespace` and `name` may be NULL, for all of them. `group` is as in "/apis/apps/v1". */
+char *kube_path(const char *group, const char *namespace, const char *resource, const char *name);
 /* Adds a query parameter to `path`, which it takes, unless `value` is NULL. */
 char *kube_with(char *path, const char *key, const char *value);
 
@@ -13,9 +13,9 @@ static inline char *kube_node_path(const char *name)
     return kube_path("/api/v1", NULL, "nodes", name);
 }
 
-static inline char *kube_daemonset_path(const char *space, const char *name)
+static inline char *kube_daemonset_path(const char *namespace, const char *name)
 {
-    return kube_path("/apis/apps/v1", space, "daemonsets", name);
+    return kube_path("/apis/apps/v1", namespace, "daemonsets", name);
 }
 
 /* The pods on a node. `more_fields` continues the field selector, and both may be NULL. */

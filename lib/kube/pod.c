@@ -7,7 +7,7 @@ bool pod_decode(const cJSON *json, Pod *ret)
     const cJSON *metadata = json_member(json, "metadata"), *item;
     const char *phase = json_string(json, "status.phase");
     Pod pod = {
-        .space = json_string(metadata, "namespace"),
+        .namespace = json_string(metadata, "namespace"),
         .name = json_string(metadata, "name"),
         .uid = json_string(metadata, "uid"),
         .labels = json_member(metadata, "labels"),
@@ -16,7 +16,7 @@ bool pod_decode(const cJSON *json, Pod *ret)
         .container_id = json_string_or(cJSON_GetArrayItem(json_at(json, "status.containerStatuses"), 0),
                                        "containerID", ""),
     };
-    if (is_empty(pod.space) || is_empty(pod.name) || is_empty(pod.uid))
+    if (is_empty(pod.namespace) || is_empty(pod.name) || is_empty(pod.uid))
         return false;
 
     Error ignored;
@@ -39,7 +39,7 @@ bool pod_decode(const cJSON *json, Pod *ret)
     return true;
 }
 
-bool pod_is_of_daemonset(const Pod *pod, const char *space, const char *name)
+bool pod_is_of_daemonset(const Pod *pod, const char *namespace, const char *name)
 {
-    return streq(pod->daemonset, name) && streq(pod->space, space);
+    return streq(pod->daemonset, name) && streq(pod->namespace, namespace);
 }

@@ -6,7 +6,7 @@
 
 /* Its strings point into the JSON that it was read from. */
 typedef struct Pod {
-    const char *space, *name, *uid;
+    const char *namespace, *name, *uid;
     const char *controller_uid; /* NULL for a bare pod. */
     const char *daemonset;      /* The controller's name, if it is a DaemonSet. */
     const cJSON *labels;        /* NULL if it has none. */
@@ -20,4 +20,4 @@ typedef struct Pod {
 
 /* False if it is no Pod. */
 [[nodiscard]] bool pod_decode(const cJSON *json, Pod *ret);
-bool pod_is_of_daemonset(const Pod *pod, const char *space, const char *name);
+bool pod_is_of_daemonset(const Pod *pod, const char *namespace, const char *name);

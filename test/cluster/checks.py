@@ -11,7 +11,7 @@ def is_lock_write(call):
 
 
 def is_disturbed(node):
-    return records.is_cordoned(node) or records.is_marked(node)
+    return records.is_cordoned(node) or records.is_in_cycle(node)
 
 
 def assert_never_disturbed(lab, node):

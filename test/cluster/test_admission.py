@@ -6,7 +6,7 @@ import pytest
 
 from lab import wait_for
 from lab.api import MERGE, STRATEGIC
-from lab.records import APPROVED, CYCLE, FAILED_NODES, HISTORY, HOLD, LOCK, PAUSED, REQUESTED, UNDO
+from lab.records import APPROVED, CYCLE, FAILED_NODES, HISTORY, HOLD, LOCK, PAUSED, REQUESTED, CYCLE_RECORD
 
 NOTICE = "rota.reboot/notice"
 EXCUSED = "rota.reboot/excused"
@@ -82,7 +82,7 @@ def test_an_agent_may_write_what_rota_manages(lab, node):
     agent.may(node.path, taints(THEIRS, OURS) | annotations({NOTICE: record(taint=OURS["key"])}))
     for key in (CYCLE, "example.com/state", "lb", "after", NO_BALANCING):
         agent.may(node.path, labels({key: "x"}))
-    agent.may(node.path, annotations({UNDO: record(labels={"lb": None, "after": "0"})}))
+    agent.may(node.path, annotations({CYCLE_RECORD: record(labels={"lb": None, "after": "0"})}))
     for key in (
         HISTORY,
         "weave.works/kured-reboot-in-progress",
@@ -143,11 +143,11 @@ def test_an_agent_may_undo_what_earlier_settings_did_but_not_invent_them(lab, no
     agent = install(lab, node)
     undo = record(labels={"pool": "green", "example.com/old": None}, setLabels={"pool": "blue"})
     notice = record(taint=THEIRS["key"])
-    agent.may_not(node.path, annotations({UNDO: undo}), "the label pool, example.com/old")
+    agent.may_not(node.path, annotations({CYCLE_RECORD: undo}), "the label pool, example.com/old")
     agent.may_not(node.path, annotations({NOTICE: notice}), "the taint dedicated")
 
-    node.annotate({UNDO: undo, NOTICE: notice})
-    restored = {"labels": {"pool": "green"}, "annotations": {UNDO: None, NOTICE: None}}
+    node.annotate({CYCLE_RECORD: undo, NOTICE: notice})
+    restored = {"labels": {"pool": "green"}, "annotations": {CYCLE_RECORD: None, NOTICE: None}}
     agent.may(node.path, {"metadata": restored} | taints())
     agent.may_not(node.path, labels({"other": "x"}), "the label other")
 

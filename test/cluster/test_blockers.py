@@ -84,7 +84,7 @@ def test_an_alert_at_a_handoff_holds_every_waiter_until_it_clears(lab, prometheu
     first.wait_until_done()
 
     finder = lab.wait_for_one("a node to find the alert", lambda node: node.reason == "Blocked")
-    stays("nobody goes", lambda: not any(node.marked or node.requests for node in waiters))
+    stays("nobody goes", lambda: not any(node.in_cycle or node.requests for node in waiters))
     # The others must not depend on the one that asks for them.
     finder.sentinel.unlink()
     finder.wait_for_reason("NotRequired")

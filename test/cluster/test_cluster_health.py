@@ -144,7 +144,7 @@ def test_nodes_that_are_down_together_share_a_zone(lab):
         lambda: next((zone for zone in zones if not any(node.is_up for node in zone)), None),
     )
     (second,) = (zone for zone in zones if zone is not first)
-    stays("the other zone waits", lambda: not any(node.marked for node in second))
+    stays("the other zone waits", lambda: not any(node.in_cycle for node in second))
     for node in second:
         assert node.reason in ("WaitingForLock", "Blocked")
         node.comes_back = True
@@ -164,6 +164,6 @@ def test_a_zone_is_respected_after_the_lock_is_wiped(lab):
     other.require_reboot()
 
     wait_for("it to wait", lambda: other.reason in ("WaitingForLock", "Blocked"))
-    stays("waiting", lambda: not other.marked)
+    stays("waiting", lambda: not other.in_cycle)
     down.boot()
     assert_reboots_safely(down, other)

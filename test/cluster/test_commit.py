@@ -43,8 +43,8 @@ def test_an_uncordon_in_mid_drain_is_answered_by_a_cordon_but_not_for_ever(lab):
     start_stuck_drain(lab, node)
     for _ in range(6):
         node.cordon(False)
-        wait_for("a cordon or a rollback", lambda: node.cordoned or not node.marked)
-        if not node.marked:
+        wait_for("a cordon or a rollback", lambda: node.cordoned or not node.in_cycle)
+        if not node.in_cycle:
             break
 
     assert_rolls_back(lab, node, "BackingOff")
@@ -112,6 +112,6 @@ def test_after_the_commit_nothing_but_a_boot_ends_the_cycle(lab):
     node.label({records.HOLD: "true"})
     node.sentinel.unlink()
 
-    stays("committed", lambda: node.cordoned and node.mark["phase"] == "rebooting")
+    stays("committed", lambda: node.cordoned and node.cycle_record["phase"] == "rebooting")
     node.reboot()
     assert_reboots_safely(node)

@@ -28,7 +28,7 @@ def test_a_missing_reply_is_no_refusal(lab):
     wait_for("the request", lambda: node.requests)
     node.bus.close()  # As the bus does in a shutdown.
 
-    stays("committed", lambda: node.mark["phase"] == "rebooting" and node.cordoned)
+    stays("committed", lambda: node.cycle_record["phase"] == "rebooting" and node.cordoned)
     node.reboot()
     assert_reboots_safely(node)
 
@@ -38,7 +38,7 @@ def test_a_reboot_already_under_way_is_no_refusal(lab):
     node.bus.refusal = "org.freedesktop.login1.OperationInProgress"
     lab.install()
     wait_for("the request", lambda: node.bus.refused)
-    stays("committed", lambda: node.mark.get("phase") == "rebooting" and node.cordoned)
+    stays("committed", lambda: node.cycle_record.get("phase") == "rebooting" and node.cordoned)
 
 
 def test_a_reboot_command_alone_implies_the_method_and_keeps_its_words(lab):
@@ -185,7 +185,7 @@ def test_an_inhibitor_taken_during_the_drain_holds_back_the_commit(lab):
     lab.apps.remove_pod("slow")
 
     node.wait_for_log("dpkg")
-    stays("not committed", lambda: not node.requests and node.mark["phase"] == "draining")
+    stays("not committed", lambda: not node.requests and node.cycle_record["phase"] == "draining")
     node.bus.inhibitors = []
     assert_reboots_safely(node)
 

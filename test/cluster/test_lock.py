@@ -55,7 +55,7 @@ def test_a_wipe_lets_no_other_node_go_while_the_holders_are_down(lab, concurrenc
     start_waiting(waiter)
     lab.set_lock(None)
 
-    stays("only the holders are cordoned", lambda: not waiter.marked, seconds=4)
+    stays("only the holders are cordoned", lambda: not waiter.in_cycle, seconds=4)
     assert_waits(lab, waiter, "WaitingForLock")
     for node in holders:
         node.boot()
@@ -91,7 +91,7 @@ def test_a_holder_is_restored_although_its_daemonset_cannot_be_read(lab):
     node.go_down_for_reboot()
     node.proxy.inject(faults.fail(404, "NotFound"), lambda call: "/daemonsets" in call.path)
     node.boot()
-    wait_for("the restoration", lambda: not node.cordoned and not node.marked)
+    wait_for("the restoration", lambda: not node.cordoned and not node.in_cycle)
 
 
 @pytest.mark.slow

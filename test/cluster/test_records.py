@@ -41,7 +41,7 @@ def test_an_unreadable_lock_blocks_and_is_left_alone(lab, node):
     assert_reboots_safely(node)
 
 
-@pytest.mark.parametrize("record", [records.UNDO, records.HISTORY])
+@pytest.mark.parametrize("record", [records.CYCLE_RECORD, records.HISTORY])
 def test_an_unreadable_record_blocks_and_is_left_alone(lab, node, record):
     for text in GARBAGE:
         node.annotate({record: text})
@@ -53,7 +53,7 @@ def test_an_unreadable_record_blocks_and_is_left_alone(lab, node, record):
     assert_reboots_safely(node)
 
 
-@pytest.mark.parametrize("record", [records.UNDO, records.HISTORY])
+@pytest.mark.parametrize("record", [records.CYCLE_RECORD, records.HISTORY])
 def test_a_record_from_a_newer_version_is_reported_and_left_alone(lab, node, record):
     text = json.dumps({"v": 2, "phase": "draining", "bootID": node.host.boot_id})
     node.annotate({record: text})
@@ -89,7 +89,7 @@ def test_a_mark_from_an_earlier_boot_is_undone_with_no_drain(lab, node, phase):
     node.cordon()
     node.label({records.CYCLE: phase})
     node.edit_record(
-        records.UNDO,
+        records.CYCLE_RECORD,
         phase=phase,
         bootID="00000000-0000-0000-0000-000000000000",
         nodeUID=node.get()["metadata"]["uid"],
@@ -99,7 +99,7 @@ def test_a_mark_from_an_earlier_boot_is_undone_with_no_drain(lab, node, phase):
     )
     node.start_agent()
 
-    wait_for("the restoration", lambda: not node.marked)
+    wait_for("the restoration", lambda: not node.in_cycle)
     assert not node.cordoned and node.pods() == ["web"] and not node.requests
 
 

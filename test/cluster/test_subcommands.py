@@ -156,7 +156,7 @@ def test_pause_can_wait_until_no_node_is_in_a_cycle(lab):
     lab.install()
     start_stuck_drain(lab, node)
     output(lab.laptop.rota("pause", "--wait=1m"))
-    assert not node.marked
+    assert not node.in_cycle
     assert_rolls_back(lab, node, "Paused")
 
 

@@ -13,7 +13,7 @@ def helm_install(lab, values=None):
 
 
 def is_as_it_was(node):
-    return not node.cordoned and not node.marked and node.labels["lb"] == "on"
+    return not node.cordoned and not node.in_cycle and node.labels["lb"] == "on"
 
 
 @pytest.mark.parametrize("bystanders", [0, 1])
@@ -64,4 +64,4 @@ def test_restore_undoes_the_mark_after_an_uninstall_without_the_hook(lab, cordon
 
     done = lab.laptop.rota("restore", node.name)
     assert done.returncode == 0, done.stderr
-    assert (node.cordoned, node.marked, node.labels["lb"]) == (cordoned_before, False, "on")
+    assert (node.cordoned, node.in_cycle, node.labels["lb"]) == (cordoned_before, False, "on")

@@ -7,7 +7,8 @@
 
 static Lock decode_lines(char *text)
 {
-    static const char *const KEYS[] = {ANNOTATION, KEY_FAILED_NODES, KEY_WITNESS, KEY_STALLED, KEY_PAUSED};
+    static const char *const KEYS[] = {ANNOTATION, KEY_FAILED_NODES, KEY_COORDINATOR, KEY_STALLED,
+                                       KEY_PAUSED};
     CLEANUP(cJSON_Delete) cJSON *object = json_new_object();
     cJSON *metadata = json_ensure_object(object, "metadata");
     json_add_string(metadata, "resourceVersion", "1");

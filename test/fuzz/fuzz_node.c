@@ -11,6 +11,6 @@ static void fuzz(char *text)
     if (json_parse(text, strlen(text), &json, &err) < 0 || node_decode(json, &node, &err) < 0)
         return;
     CLEAR(node_clear) Node copy = node_copy(&node);
-    ASSERT(node.name && streq(copy.name, node.name) && node_is_marked(&copy) == node_is_marked(&node));
+    ASSERT(node.name && streq(copy.name, node.name) && node_is_in_cycle(&copy) == node_is_in_cycle(&node));
     ASSERT(is_clean_line(copy.condition.message));
 }

@@ -1,16 +1,16 @@
 /* The records on a Node: one that can be read is written as one that reads and writes the same. */
 #include "fuzz.h"
 
+#include "records/cycle_record.h"
 #include "records/history.h"
-#include "records/mark.h"
-#include "records/notice.h"
+#include "records/pending_reboot.h"
 
 /* Each gives NULL unless the record can be read. */
 static char *rewrite_mark(const char *text)
 {
-    CLEAR(mark_clear) Mark mark = mark_decode(text);
-    CLEAR(mark_clear) Mark copy = mark_copy(&mark);
-    return copy.state == RECORD_OK ? mark_encode(&copy) : NULL;
+    CLEAR(cycle_record_clear) CycleRecord record = cycle_record_decode(text);
+    CLEAR(cycle_record_clear) CycleRecord copy = cycle_record_copy(&record);
+    return copy.state == RECORD_OK ? cycle_record_encode(&copy) : NULL;
 }
 
 static char *rewrite_history(const char *text)
@@ -21,8 +21,8 @@ static char *rewrite_history(const char *text)
 
 static char *rewrite_notice(const char *text)
 {
-    Notice notice = notice_decode(text);
-    return notice.state == RECORD_OK ? notice_encode(&notice) : NULL;
+    PendingReboot pending = pending_reboot_decode(text);
+    return pending.state == RECORD_OK ? pending_reboot_encode(&pending) : NULL;
 }
 
 static void fuzz(char *text)

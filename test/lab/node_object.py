@@ -29,8 +29,8 @@ class NodeObject:
         return records.is_cordoned(self.get())
 
     @property
-    def marked(self) -> bool:
-        return records.is_marked(self.get())
+    def in_cycle(self) -> bool:
+        return records.is_in_cycle(self.get())
 
     @property
     def labels(self) -> dict[str, str]:
@@ -47,8 +47,8 @@ class NodeObject:
         return [taint for taint in taints if not taint["key"].startswith("node.kubernetes.io/")]
 
     @property
-    def mark(self) -> Json:
-        return dict(json.loads(self.annotations.get(records.UNDO, "{}")))
+    def cycle_record(self) -> Json:
+        return dict(json.loads(self.annotations.get(records.CYCLE_RECORD, "{}")))
 
     @property
     def history(self) -> Json:

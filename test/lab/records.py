@@ -10,7 +10,7 @@ FAILED_NODES = "rota.reboot/failed-nodes"
 PAUSED = "rota.reboot/paused"
 
 CYCLE = "rota.reboot/cycle"
-UNDO = "rota.reboot/undo"
+CYCLE_RECORD = "rota.reboot/undo"
 HISTORY = "rota.reboot/history"
 HOLD = "rota.reboot/hold"
 APPROVED = "rota.reboot/approved"
@@ -37,8 +37,8 @@ def is_cordoned(node: Json) -> bool:
     return bool(node["spec"].get("unschedulable"))
 
 
-def is_marked(node: Json) -> bool:
-    return CYCLE in labels(node) or UNDO in annotations(node)
+def is_in_cycle(node: Json) -> bool:
+    return CYCLE in labels(node) or CYCLE_RECORD in annotations(node)
 
 
 def condition(item: Json, kind: str = "RebootRequired") -> Json:

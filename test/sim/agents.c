@@ -175,7 +175,7 @@ static void on_request(World *world, Machine *machine, Event *event)
     world->totals->lock_conflicts += action->kind == ACTION_WRITE_LOCK && outcome == OUTCOME_CONFLICT;
     if (action->kind == ACTION_WRITE_LOCK && outcome == OUTCOME_DONE)
         machine->truth.predecessor_wrote_last = event->sender != machine->life && machine->cycle;
-    if (action->patch.mark_edit == EDIT_SET && action->patch.mark.cordon == CORDON_NONE &&
+    if (action->patch.record_edit == EDIT_SET && action->patch.record.cordon == CORDON_NONE &&
         outcome == OUTCOME_DONE)
         machine->truth.may_end = event->sender != machine->life && machine->cycle;
     if (!answered)
@@ -225,7 +225,7 @@ static void send_request(World *world, Machine *machine, const Action *action)
     copy->patch.labels = strmap_copy(&action->patch.labels);
     copy->patch.annotations = strmap_copy(&action->patch.annotations);
     copy->patch.taints = strmap_copy(&action->patch.taints);
-    copy->patch.mark = mark_copy(&action->patch.mark);
+    copy->patch.record = cycle_record_copy(&action->patch.record);
 }
 
 static void request_reboot(World *world, Machine *machine)
@@ -317,7 +317,7 @@ void agent_pods_changed(World *world, Machine *machine)
 
 static void report(World *world, Machine *machine)
 {
-    for (News news; cycle_take_news(machine->cycle, &news);) {
+    for (CycleEvent news; cycle_take_event(machine->cycle, &news);) {
         world->totals->news[news.kind]++;
         TRACE(world, machine, "news of %s: %s", news.node, news.message);
     }

@@ -19,10 +19,10 @@ static bool stores_json(const World *world)
 
 static void store_records_as_json(Node *node)
 {
-    if (node->mark.state == RECORD_OK) {
-        CLEANUP(free) char *text = mark_encode(&node->mark);
-        mark_clear(&node->mark);
-        node->mark = mark_decode(text);
+    if (node->record.state == RECORD_OK) {
+        CLEANUP(free) char *text = cycle_record_encode(&node->record);
+        cycle_record_clear(&node->record);
+        node->record = cycle_record_decode(text);
     }
     if (node->history.state == RECORD_OK) {
         CLEANUP(free) char *text = history_encode(&node->history);
@@ -60,7 +60,7 @@ static void trace_lock(const World *world)
         TEXT_FORMAT(line, "%s %s(%s)", line, slot->node,
                     slot->rota == RECORD_OK ? phase_name(slot->phase) : "plain");
     trace_line(world, NULL, "lock:%s; witness %s; %zu failed", line[0] ? line : " free",
-               world->lock.witness ? world->lock.witness : "none", world->lock.failed.count);
+               world->lock.coordinator ? world->lock.coordinator : "none", world->lock.failed.count);
 }
 
 void api_lock_changed(World *world)
@@ -127,14 +127,14 @@ static void patch_node(Node *node, const NodePatch *patch)
         strmap_clear(&node->taints);
         node->taints = strmap_copy(&patch->taints);
     }
-    if (patch->mark_edit != EDIT_KEEP) {
-        mark_clear(&node->mark);
-        node->mark = patch->mark_edit == EDIT_SET ? mark_copy(&patch->mark) : (Mark){0};
+    if (patch->record_edit != EDIT_KEEP) {
+        cycle_record_clear(&node->record);
+        node->record = patch->record_edit == EDIT_SET ? cycle_record_copy(&patch->record) : (CycleRecord){0};
     }
     if (patch->history_edit != EDIT_KEEP)
         node->history = patch->history;
-    if (patch->notice_edit != EDIT_KEEP)
-        node->notice = patch->notice_edit == EDIT_SET ? patch->notice : (Notice){0};
+    if (patch->pending_edit != EDIT_KEEP)
+        node->pending = patch->pending_edit == EDIT_SET ? patch->pending : (PendingReboot){0};
 }
 
 static Outcome write_node(World *world, Machine *machine, const NodePatch *patch)
@@ -147,7 +147,7 @@ static Outcome write_node(World *world, Machine *machine, const NodePatch *patch
     if (patch->cordon_edit != EDIT_KEEP)
         *(patch->cordon_edit == EDIT_SET ? &world->cordoned_at : &world->uncordoned_at) = world->now;
     TRACE(world, machine, "node: %s, %s",
-          node->mark.state == RECORD_OK ? phase_name(node->mark.phase) : "unmarked",
+          node->record.state == RECORD_OK ? phase_name(node->record.phase) : "unmarked",
           node->unschedulable ? "cordoned" : "schedulable");
     api_node_changed(world, machine);
     return OUTCOME_DONE;

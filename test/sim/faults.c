@@ -18,7 +18,7 @@ static bool wipe_lock(World *world, [[maybe_unused]] Machine *machine)
         return false;
     empty_lock(world);
     if (chance(world, 300)) {
-        lock_resign_witness(&world->lock);
+        lock_resign_coordinator(&world->lock);
         strmap_clear(&world->lock.failed);
     }
     api_lock_changed(world);
@@ -89,7 +89,7 @@ static bool toggle_cordon(World *world, Machine *machine)
     if (world->weather.kured && (about_to_start || api_slot_of(world, machine) || machine->kured_in_cycle))
         return false;
     node->unschedulable = !node->unschedulable;
-    machine->truth.operators_cordon = node->unschedulable && node->mark.cordon != CORDON_OURS;
+    machine->truth.operators_cordon = node->unschedulable && node->record.cordon != CORDON_OURS;
     machine->truth.rotas_cordon = false;
     api_node_changed(world, machine);
     return true;

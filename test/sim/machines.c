@@ -86,7 +86,7 @@ bool machine_ask_reboot(World *world, Machine *machine)
         truth->reboots_for_this_sentinel +=
             machine->sentinel && !strmap_has(&machine->node.labels, KEY_REQUESTED);
         const Slot *slot = api_slot_of(world, machine);
-        Usec created = machine->runs_kured && slot ? slot->created : machine->node.mark.cycle;
+        Usec created = machine->runs_kured && slot ? slot->created : machine->node.record.cycle;
         truth->written_off_at =
             world->settings.lock_ttl ? created + world->settings.lock_ttl - SKEW_MAX : NEVER;
         after(world, between(world, 0, chance(world, 200) ? 60 * SECONDS : 1 * SECONDS), machine,

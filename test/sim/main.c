@@ -22,14 +22,14 @@ static void print_totals(const Totals *totals)
            totals->time / HOURS, totals->steps, totals->crashes, totals->faults);
     printf("%" PRIu64 " reboots, %" PRIu64 " cycles cancelled, %" PRIu64 " failed, %" PRIu64
            " slots reclaimed, %" PRIu64 " halts, %" PRIu64 " loops stopped, %" PRIu64 " stalls\n",
-           totals->reboots, news[NEWS_CANCELLED], news[NEWS_FAILED], news[NEWS_SLOT_RECLAIMED],
-           news[NEWS_HALTED], news[NEWS_REBOOT_LOOP], news[NEWS_STALLED]);
+           totals->reboots, news[EVENT_CANCELLED], news[EVENT_FAILED], news[EVENT_SLOT_RECLAIMED],
+           news[EVENT_HALTED], news[EVENT_REBOOT_LOOP], news[EVENT_STALLED]);
 }
 
 /* Promises that hold because nothing happened would prove nothing. */
 static bool reached_everything(const Totals *totals)
 {
-    FOR_EACH (count, totals->news, NEWS_COUNT)
+    FOR_EACH (count, totals->news, EVENT_COUNT)
         if (*count == 0)
             return false;
     return totals->reboots > 0;

@@ -34,7 +34,7 @@ static void observe_premises(World *world, Machine *machine)
                           (world->weather.slow || world->weather.late ? 60 * SECONDS : QUICK_NETWORK_SLACK) >=
                       truth->cordoned_at + settings->drain_timeout;
     const bool holds[PREMISE_COUNT] = {
-        [PREMISE_SLOT] = lock_find(&world->lock, machine->name, node->mark.cycle),
+        [PREMISE_SLOT] = lock_find(&world->lock, machine->name, node->record.cycle),
         [PREMISE_CORDONED] = node->unschedulable,
         [PREMISE_DRAINED] = machine->pods == 0 || forced || settings->skip_drain,
         [PREMISE_NEEDED] =
@@ -73,7 +73,7 @@ static void observe_explanation(World *world, const Machine *machine)
                         machine->truth.needed_since + world->settings.period + 1 * MINUTES);
     if (world->healed_at && world->now > due && machine->cycle && machine->sentinel &&
         (condition->required != VERDICT_YES || !condition->message[0]) &&
-        machine->node.mark.state == RECORD_ABSENT)
+        machine->node.record.state == RECORD_ABSENT)
         breach(world, machine, "P6: it waits and does not say why");
 }
 
@@ -82,7 +82,7 @@ void promises_observe(World *world)
     FOR_EACH (machine, world->machines, world->count) {
         if (!machine->registered)
             continue;
-        if (machine->node.mark.state == RECORD_OK)
+        if (machine->node.record.state == RECORD_OK)
             observe_premises(world, machine);
         else
             observe_unmarked(world, machine);
@@ -119,12 +119,12 @@ static void check_p2(World *world, const Machine *machine)
     const Calendar *calendar = world->settings.calendar;
     /* One failed request must not show, since the agent then checks again. */
     bool slow = world->weather.slow || world->now < machine->truth.failed_call_before + SLOW_NETWORK_SLACK;
-    if (node->mark.phase != PHASE_REBOOTING)
+    if (node->record.phase != PHASE_REBOOTING)
         breach(world, machine, "P2: it asks for a reboot that it has not committed to");
 
     for (Premise premise = 0; premise < PREMISE_COUNT; premise++) {
         /* After the commit, neither a lost slot nor an operator ends the phase. */
-        if (node->mark.requests > 1 && (premise == PREMISE_SLOT || premise == PREMISE_ALLOWED))
+        if (node->record.requests > 1 && (premise == PREMISE_SLOT || premise == PREMISE_ALLOWED))
             continue;
         if (world->now > machine->truth.true_at[premise] + (slow ? SLOW_NETWORK_SLACK : QUICK_NETWORK_SLACK))
             breach(world, machine, "P2: it asks for a reboot without %s", MISSING[premise]);
@@ -151,10 +151,10 @@ void promises_on_request(World *world, Machine *machine)
                truth->reboots_for_this_sentinel);
 }
 
-static void on_cycle_start(World *world, Machine *machine, const Mark *mark)
+static void on_cycle_start(World *world, Machine *machine, const CycleRecord *record)
 {
     Truth *truth = &machine->truth;
-    safeguards_on_mark(world, machine, mark);
+    safeguards_on_mark(world, machine, record);
     if (world->now < truth->quiet_until)
         breach(world, machine, "P5: it starts again %s too soon after failure %d",
                duration_text(truth->quiet_until - world->now).text, truth->failures);
@@ -169,14 +169,14 @@ static void on_cycle_end(World *world, Machine *machine, const NodePatch *patch)
 {
     const Settings *settings = &world->settings;
     Truth *truth = &machine->truth;
-    bool booted = !id_equal(&machine->node.mark.boot_id, &machine->boot_id);
+    bool booted = !id_equal(&machine->node.record.boot_id, &machine->boot_id);
     bool counted = patch->history.last_reboot != machine->node.history.last_reboot;
     truth->marked_boot = booted ? 0 : machine->boot;
-    truth->may_end |= machine->node.mark.requests == 3;
+    truth->may_end |= machine->node.record.requests == 3;
     if (counted && !booted)
         breach(world, machine, "P4: it counts a reboot, but the boot ID is the same");
     if (counted && !streq(machine->node.boot_id.text, machine->boot_id.text) &&
-        machine->power != POWER_DOWN && id_equal(&machine->node.boot_id, &machine->node.mark.boot_id))
+        machine->power != POWER_DOWN && id_equal(&machine->node.boot_id, &machine->node.record.boot_id))
         breach(world, machine, "P4: it restores the node before the kubelet has reported the new boot");
 
     bool drain_failed = after_prefix(patch->history.last_rollback, "the drain timed out") ||
@@ -194,9 +194,9 @@ void promises_on_patch(World *world, Machine *machine, const NodePatch *patch)
 {
     const Node *node = &machine->node;
     Truth *truth = &machine->truth;
-    if (patch->mark_edit == EDIT_SET && node->mark.state == RECORD_ABSENT)
-        on_cycle_start(world, machine, &patch->mark);
-    if (patch->mark_edit == EDIT_REMOVE)
+    if (patch->record_edit == EDIT_SET && node->record.state == RECORD_ABSENT)
+        on_cycle_start(world, machine, &patch->record);
+    if (patch->record_edit == EDIT_REMOVE)
         on_cycle_end(world, machine, patch);
 
     if (patch->history_edit == EDIT_SET && patch->history.last_reboot != node->history.last_reboot)
@@ -221,7 +221,7 @@ const char *promises_unsettled(World *world, const Machine **ret_machine)
             continue;
         if (needs_reboot(machine) || machine->power != POWER_UP)
             return "P6: it still needs its reboot";
-        if (node_is_marked(node) || node->unschedulable != machine->truth.operators_cordon ||
+        if (node_is_in_cycle(node) || node->unschedulable != machine->truth.operators_cordon ||
             node->history.hook_due)
             return "P3: it is not restored";
         if (node->taints.count > 0 || strmap_has(&node->annotations, KEY_KURED_IN_PROGRESS))

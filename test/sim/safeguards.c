@@ -10,7 +10,7 @@ static Usec slack(const World *world)
 
 static bool is_unavailable(const World *world, const Node *node)
 {
-    bool in_cycle = node_is_marked(node) && !mark_has_expired(&node->mark, world->now + SKEW_MAX);
+    bool in_cycle = node_is_in_cycle(node) && !cycle_record_has_expired(&node->record, world->now + SKEW_MAX);
     return in_cycle || !node->ready || node->unschedulable;
 }
 
@@ -36,12 +36,12 @@ static void require_pass(World *world, const Machine *machine, Check check, Usec
         breach(world, machine, "safeguard: it goes on although %s has not passed", what);
 }
 
-void safeguards_on_mark(World *world, const Machine *machine, const Mark *mark)
+void safeguards_on_mark(World *world, const Machine *machine, const CycleRecord *record)
 {
     Usec recently = world->now - slack(world);
     require_pass(world, machine, CHECK_QUERIES, recently, "the blocking query");
     require_pass(world, machine, CHECK_BLOCKING_PODS, recently, "the check for blocking pods");
-    require_pass(world, machine, CHECK_PRE_DRAIN_HOOK, mark->cycle - SKEW_MAX, "the pre-drain hook");
+    require_pass(world, machine, CHECK_PRE_DRAIN_HOOK, record->cycle - SKEW_MAX, "the pre-drain hook");
     if (world->settings.max_unavailable.amount > 0 && machine->truth.spared_at < recently)
         breach(world, machine, "safeguard: it begins a cycle beyond --max-unavailable");
 }

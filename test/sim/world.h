@@ -109,7 +109,7 @@ struct Event {
 
 /* What a run reached, to show that the faults hit something. */
 typedef struct Totals {
-    uint64_t steps, crashes, faults, reboots, news[NEWS_COUNT];
+    uint64_t steps, crashes, faults, reboots, news[EVENT_COUNT];
     uint64_t lock_conflicts, lock_events, queries;
     Usec time;
 } Totals;
@@ -204,7 +204,7 @@ const char *promises_unsettled(World *world, const Machine **ret_machine);
 
 /* safeguards.c */
 void safeguards_observe(World *world, Machine *machine);
-void safeguards_on_mark(World *world, const Machine *machine, const Mark *mark);
+void safeguards_on_mark(World *world, const Machine *machine, const CycleRecord *record);
 void safeguards_on_request(World *world, const Machine *machine);
 /* When a holder frees its own slot. */
 void safeguards_on_release(World *world, const Machine *machine, const Slot *slot);

@@ -64,11 +64,11 @@ static void perform(Bench *bench, const Action *action)
     }
     if (action->kind == ACTION_PUBLISH)
         node->condition = action->condition;
-    if (patch->mark_edit != EDIT_KEEP) {
-        mark_clear(&node->mark);
-        node->mark = mark_copy(&patch->mark);
+    if (patch->record_edit != EDIT_KEEP) {
+        cycle_record_clear(&node->record);
+        node->record = cycle_record_copy(&patch->record);
         strmap_remove(&node->labels, KEY_CYCLE);
-        if (patch->mark_edit == EDIT_SET)
+        if (patch->record_edit == EDIT_SET)
             strmap_set(&node->labels, KEY_CYCLE, "set");
     }
     if (patch->history_edit == EDIT_SET)
@@ -132,7 +132,7 @@ TEST(a_drain_timeout_of_0_waits_for_ever)
     bench->settings.drain_timeout = 0;
     bench->drain = (DrainReport){.refused = true, .detail = "a budget"};
     run_for(bench, 10 * DAYS);
-    assert_int_equal(bench->node.mark.phase, PHASE_DRAINING);
+    assert_int_equal(bench->node.record.phase, PHASE_DRAINING);
     assert_int_equal(bench->node.history.failed_cycles, 0);
 }
 
@@ -207,8 +207,8 @@ static void wait_until_alert_at_handoff(Bench *bench)
 {
     bench->settings.blocking_queries.count = 1;
     lock_put(&bench->lock, (Slot){.node = xstrdup("other"), .created = START});
-    bench->lock.witness = xstrdup("head");
-    bench->lock.witness_since = START;
+    bench->lock.coordinator = xstrdup("head");
+    bench->lock.coordinator_since = START;
     run_for(bench, 10 * SECONDS);
     assert_int_equal(bench->queries, 1);
     bench->alert = true;
@@ -221,9 +221,9 @@ TEST(the_first_to_meet_an_alert_tells_the_others)
     wait_until_alert_at_handoff(bench);
     show_lock(bench);
     run_for(bench, 5 * MINUTES);
-    assert_string_equal(bench->lock.witness, "n1");
+    assert_string_equal(bench->lock.coordinator, "n1");
     assert_in_range(bench->lock.blocked_since, START, START + 11 * SECONDS);
-    assert_true(bench->now - bench->lock.witness_since <= 1 * MINUTES);
+    assert_true(bench->now - bench->lock.coordinator_since <= 1 * MINUTES);
 
     bench->alert = false;
     run_for(bench, 62 * SECONDS);
@@ -237,7 +237,7 @@ TEST(the_others_neither_query_nor_write_until_it_falls_silent)
     wait_until_alert_at_handoff(bench);
     bench->lock.blocked_since = bench->now;
     for (int minute = 0; minute < 9; minute++) {
-        bench->lock.witness_since = bench->now;
+        bench->lock.coordinator_since = bench->now;
         show_lock(bench);
         run_for(bench, 1 * MINUTES);
     }

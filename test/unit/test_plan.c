@@ -76,7 +76,7 @@ TEST(many_pods_of_one_owner_that_arrive_together_all_go)
     plan_end_list(&plan);
     FOR_EACH (uid, UIDS, ARRAY_SIZE(UIDS)) {
         assert_true(plan_saw_pod(&plan, &(Pod){"default", *uid, *uid, .controller_uid = "owner"}, NOW.local));
-        assert_int_equal(plan_find(&plan, *uid)->state, RESIDENT_DUE);
+        assert_int_equal(plan_find(&plan, *uid)->state, POD_DUE);
     }
 }
 

@@ -132,16 +132,16 @@ TEST(a_count_of_failed_nodes_that_cannot_be_read_halts)
 
 TEST(stored_records_open_whole)
 {
-    CLEAR(mark_clear) Mark mark = mark_decode(STORED_MARK);
-    CLEANUP(free) char *mark_text = mark_encode(&mark);
+    CLEAR(cycle_record_clear) CycleRecord record = cycle_record_decode(STORED_MARK);
+    CLEANUP(free) char *mark_text = cycle_record_encode(&record);
     assert_string_equal(mark_text, STORED_MARK);
 
     History history = history_decode(STORED_HISTORY);
     CLEANUP(free) char *history_text = history_encode(&history);
     assert_string_equal(history_text, STORED_HISTORY);
 
-    Notice notice = notice_decode(STORED_NOTICE);
-    CLEANUP(free) char *notice_text = notice_encode(&notice);
+    PendingReboot pending = pending_reboot_decode(STORED_NOTICE);
+    CLEANUP(free) char *notice_text = pending_reboot_encode(&pending);
     assert_string_equal(notice_text, STORED_NOTICE);
 
     const char *const slots[] = {STORED_SLOT, STORED_SLOT_WITH_SIZE};
@@ -173,21 +173,21 @@ TEST(a_record_is_whole_or_not_read_at_all)
         assert_int_equal(history.state, test->state);
         assert_int_equal(history.failed_cycles, 0);
     }
-    assert_int_equal(mark_decode("{\"v\":1,\"phase\":\"draining\"}").state, RECORD_UNREADABLE);
+    assert_int_equal(cycle_record_decode("{\"v\":1,\"phase\":\"draining\"}").state, RECORD_UNREADABLE);
 }
 
 TEST(undoing_leaves_what_others_changed)
 {
     Error err;
     CLEAR(node_clear) Node node = {0};
-    CLEANUP(cJSON_Delete) cJSON *object = object_with(KEY_UNDO, STORED_MARK);
+    CLEANUP(cJSON_Delete) cJSON *object = object_with(KEY_CYCLE_RECORD, STORED_MARK);
     assert_int_equal(node_decode(object, &node, &err), 0);
     strmap_set(&node.labels, "lb", "out");
     strmap_set(&node.labels, "new", "1");
     strmap_set(&node.labels, "theirs", "2");
 
     CLEAR(node_patch_clear) NodePatch patch = node_patch_for(&node);
-    node_patch_undo_mark(&patch, &node);
+    node_patch_undo_cycle(&patch, &node);
     CLEANUP(free) char *text = node_patch_encode(&patch);
     assert_string_equal(
         text,

@@ -103,7 +103,7 @@ class Fleet:
         self.wait_for_reason(guest, "NotRequired")
         wait_for(f"{guest.name} to free its slot", lambda: guest.name not in self.holders())
         node = guest.node
-        assert not records.is_cordoned(node) and not records.is_marked(node)
+        assert not records.is_cordoned(node) and not records.is_in_cycle(node)
         assert self.timeline.cordons(guest.name) == 1
         changes = self.timeline.changes
         assert [value for _, value in changes(guest.name, boot)] == [old_boot, guest.boot_id()]

@@ -3,12 +3,12 @@
 
 #include "records/record.h"
 
-typedef struct Notice {
+typedef struct PendingReboot {
     RecordState state;
     char taint[320]; /* The key of a PreferNoSchedule taint, or empty. */
     bool annotated;  /* With kured's reboot-in-progress annotation. */
-} Notice;
+} PendingReboot;
 
 /* Never fails: `state` tells. `text` is NULL for an absent notice. */
-Notice notice_decode(const char *text);
-char *notice_encode(const Notice *notice);
+PendingReboot pending_reboot_decode(const char *text);
+char *pending_reboot_encode(const PendingReboot *pending);

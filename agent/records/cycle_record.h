@@ -15,7 +15,7 @@ typedef struct Changes {
     StrMap set, earlier;
 } Changes;
 
-typedef struct Mark {
+typedef struct CycleRecord {
     RecordState state;
     Phase phase; /* Draining, or rebooting once committed. */
     Id boot_id, node_uid;
@@ -27,15 +27,15 @@ typedef struct Mark {
     int cordons;  /* How often the cycle has had to cordon. */
     int requests; /* How often it may have asked for the reboot. */
     Changes labels, annotations;
-} Mark;
+} CycleRecord;
 
 /* Never fails: `state` tells. `text` is NULL for an absent mark. */
-Mark mark_decode(const char *text);
-char *mark_encode(const Mark *mark);
-Mark mark_copy(const Mark *mark);
-void mark_clear(Mark *mark);
+CycleRecord cycle_record_decode(const char *text);
+char *cycle_record_encode(const CycleRecord *record);
+CycleRecord cycle_record_copy(const CycleRecord *record);
+void cycle_record_clear(CycleRecord *record);
 
-static inline bool mark_has_expired(const Mark *mark, Usec now)
+static inline bool cycle_record_has_expired(const CycleRecord *record, Usec now)
 {
-    return mark->expires && now >= mark->expires;
+    return record->expires && now >= record->expires;
 }

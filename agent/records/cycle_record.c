@@ -1,0 +1,70 @@
+#include "records/cycle_record.h"
+
+#include "base/text.h"
+
+static const char *const CORDONS[] = {"none", "ours", "theirs"};
+
+CycleRecord cycle_record_decode(const char *text)
+{
+    CLEAR(record_close) RecordReader reader = record_open(text);
+    const char *cordon_name = record_string(&reader, "cordon");
+    int cordon = cordon_name ? text_index(CORDONS, ARRAY_SIZE(CORDONS), cordon_name) : CORDON_NONE;
+    CycleRecord record = {
+        .phase = phase_from_name(record_string(&reader, "phase")),
+        .boot_id = record_id(&reader, "bootID"),
+        .node_uid = record_id(&reader, "nodeUID"),
+        .cycle = record_time(&reader, "cycle"),
+        .since = record_time(&reader, "since"),
+        .expires = record_time(&reader, "expires"),
+        .cordon = cordon < 0 ? CORDON_NONE : (Cordon)cordon,
+        .cordoned_at = record_time(&reader, "cordonedAt"),
+        .cordons = record_count(&reader, "cordons"),
+        .requests = record_count(&reader, "requests"),
+        .labels = {record_map(&reader, "setLabels"), record_map(&reader, "labels")},
+        .annotations = {record_map(&reader, "setAnnotations"), record_map(&reader, "annotations")},
+    };
+    record_require(&reader, record.phase == PHASE_DRAINING || record.phase == PHASE_REBOOTING);
+    record_require(&reader, cordon >= 0 && record.boot_id.text[0] && record.cycle && record.since);
+    if (reader.state != RECORD_OK)
+        cycle_record_clear(&record);
+    record.state = reader.state;
+    return record;
+}
+
+char *cycle_record_encode(const CycleRecord *record)
+{
+    CLEANUP(cJSON_Delete) cJSON *json = record_new();
+    record_add_string(json, "phase", phase_name(record->phase));
+    record_add_string(json, "bootID", record->boot_id.text);
+    record_add_string(json, "nodeUID", record->node_uid.text);
+    record_add_time(json, "cycle", record->cycle);
+    record_add_time(json, "since", record->since);
+    record_add_time(json, "expires", record->expires);
+    record_add_string(json, "cordon", CORDONS[record->cordon]);
+    record_add_time(json, "cordonedAt", record->cordoned_at);
+    record_add_count(json, "cordons", record->cordons);
+    record_add_count(json, "requests", record->requests);
+    record_add_map(json, "labels", &record->labels.earlier);
+    record_add_map(json, "setLabels", &record->labels.set);
+    record_add_map(json, "annotations", &record->annotations.earlier);
+    record_add_map(json, "setAnnotations", &record->annotations.set);
+    return json_print(json);
+}
+
+CycleRecord cycle_record_copy(const CycleRecord *record)
+{
+    CycleRecord copy = *record;
+    copy.labels = (Changes){strmap_copy(&record->labels.set), strmap_copy(&record->labels.earlier)};
+    copy.annotations =
+        (Changes){strmap_copy(&record->annotations.set), strmap_copy(&record->annotations.earlier)};
+    return copy;
+}
+
+void cycle_record_clear(CycleRecord *record)
+{
+    strmap_clear(&record->labels.set);
+    strmap_clear(&record->labels.earlier);
+    strmap_clear(&record->annotations.set);
+    strmap_clear(&record->annotations.earlier);
+    *record = (CycleRecord){0};
+}
