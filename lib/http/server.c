@@ -46,11 +46,23 @@ static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connect
     return result;
 }
 
+static unsigned count_connections(const HttpServer *server)
+{
+    return MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections;
+}
+
 static void serve(void *userdata)
 {
     HttpServer *server = userdata;
+    /* At its connection limit libmicrohttpd stops listening, and starts again only in the run after the
+     * one that closed a connection. If that was the last connection, no event would cause such a run. */
+    unsigned before;
+    do {
+        before = count_connections(server);
+        MHD_run(server->daemon);
+    } while (count_connections(server) < before);
+
     MHD_UNSIGNED_LONG_LONG milliseconds;
-    MHD_run(server->daemon);
     bool due = MHD_get_timeout(server->daemon, &milliseconds) == MHD_YES;
     timer_set_after(server->timer, due ? (Usec)milliseconds * MILLISECONDS : NEVER);
 }
