@@ -189,5 +189,22 @@ void json_add_strmap(cJSON *object, const StrMap *map)
 
 char *json_print(const cJSON *value)
 {
-    return must(cJSON_PrintUnformatted(value));
+    /* cJSON escapes only C0. Compact text has the other controls nowhere but in strings. */
+    CLEANUP(free) char *plain = must(cJSON_PrintUnformatted(value));
+    Buffer text = {0};
+    const char *copied = plain;
+    for (const char *at = plain; *at;) {
+        char escape[TEXT_ESCAPE_SIZE];
+        size_t length = text_escape_control(at, escape);
+        if (length > 0) {
+            buffer_add(&text, copied, (size_t)(at - copied));
+            buffer_add_text(&text, escape);
+            copied = at + length;
+        }
+        at += length > 0 ? length : 1;
+    }
+    if (!text.data)
+        return TAKE(plain);
+    buffer_add_text(&text, copied);
+    return buffer_take(&text);
 }

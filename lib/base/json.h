@@ -42,5 +42,6 @@ void json_add_string(cJSON *object, const char *key, const char *value);
 void json_add_int(cJSON *object, const char *key, int64_t value);
 void json_add_bool(cJSON *object, const char *key, bool value);
 void json_add_strmap(cJSON *object, const StrMap *map);
-/* Compact text, which the caller frees. */
+/* Compact text, which the caller frees. Control and direction characters are escaped, so it is safe to show.
+ */
 char *json_print(const cJSON *value);

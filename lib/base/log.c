@@ -36,8 +36,11 @@ void log_write(LogLevel level, const LogField *fields, const char *format, ...)
         buffer_add_text(&line, text);
     } else {
         buffer_printf(&line, "%s %s %s", now.text, LEVELS[level], message);
-        for (; fields && fields->key; fields++)
-            buffer_printf(&line, " %s=%s", fields->key, fields->value);
+        for (; fields && fields->key; fields++) {
+            char value[512];
+            TEXT_COPY(value, fields->value);
+            buffer_printf(&line, " %s=%s", fields->key, value);
+        }
     }
     buffer_add_text(&line, "\n");
     fputs(buffer_text(&line), stderr);

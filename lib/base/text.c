@@ -28,12 +28,15 @@ int text_index(const char *const *names, size_t count, const char *name)
     return -1;
 }
 
-size_t utf8_char_length(const char *text)
+/* Gives the length of the valid character at `text`, or 0. */
+static size_t utf8_decode(const char *text, uint32_t *ret_point)
 {
     static const uint32_t SMALLEST[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
     const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] < 0x80)
+    if (bytes[0] < 0x80) {
+        *ret_point = bytes[0];
         return 1;
+    }
     if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
         return 0;
 
@@ -45,32 +48,88 @@ size_t utf8_char_length(const char *text)
         point = point << 6 | (bytes[i] & 0x3fU);
     }
     bool surrogate = point >= 0xd800 && point <= 0xdfff;
-    return point < SMALLEST[length] || point > 0x10ffff || surrogate ? 0 : length;
+    if (point < SMALLEST[length] || point > 0x10ffff || surrogate)
+        return 0;
+    *ret_point = point;
+    return length;
+}
+
+size_t utf8_char_length(const char *text)
+{
+    uint32_t ignored;
+    return utf8_decode(text, &ignored);
+}
+
+/* Whether a terminal or a viewer would act on the character. Joiners are not among these, since Persian and
+ * emoji need them. */
+static bool is_control(uint32_t point)
+{
+    static const struct {
+        uint32_t first, last;
+    } RANGES[] = {
+        {0x0000, 0x001f}, /* C0 */
+        {0x007f, 0x009f}, /* DEL and C1 */
+        {0x061c, 0x061c}, /* The Arabic letter mark */
+        {0x200e, 0x200f}, /* Direction marks */
+        {0x2028, 0x202e}, /* Line and paragraph separators, embeddings and overrides */
+        {0x2066, 0x206f}, /* Isolates, and deprecated controls of mirroring and shaping */
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(RANGES) && point >= RANGES[i].first; i++)
+        if (point <= RANGES[i].last)
+            return true;
+    return false;
+}
+
+size_t text_escape_control(const char *text, char escape[TEXT_ESCAPE_SIZE])
+{
+    uint32_t point;
+    size_t length = utf8_decode(text, &point);
+    if (length == 0 || !is_control(point))
+        return 0;
+    snprintf(escape, TEXT_ESCAPE_SIZE, "\\u%04x", (uint16_t)point);
+    return length;
+}
+
+/* What stands for one character in a line. It is never shorter than the character. */
+typedef struct Shown {
+    char text[TEXT_ESCAPE_SIZE];
+    size_t source_length;
+} Shown;
+
+static Shown show_character(const char *text)
+{
+    Shown shown = {.source_length = utf8_char_length(text)};
+    if (shown.source_length == 0)
+        return (Shown){"?", 1};
+    if (*text == '\t' || *text == '\n' || *text == '\r')
+        return (Shown){" ", 1};
+    if (!text_escape_control(text, shown.text))
+        memcpy(shown.text, text, shown.source_length);
+    return shown;
 }
 
 void text_vformat(char *line, size_t size, const char *format, va_list args)
 {
+    /* One byte more than fits, so that text which is too long is seen to be. */
     char raw[TEXT_SIZE_MAX + 1];
     ASSERT(size >= sizeof("...") && size <= TEXT_SIZE_MAX);
     vsnprintf(raw, size + 1, format, args);
 
-    size_t length = strlen(raw);
-    bool cut = length >= size;
-    size_t end = cut ? size - sizeof("...") : length;
-    size_t at = 0;
-    while (at < end) {
-        unsigned char byte = raw[at];
-        size_t step = byte < 0x80 ? 1 : utf8_char_length(raw + at);
-        if (at + step > end)
-            break;
-        if (step == 0)
-            raw[at] = '?';
-        else if (byte < ' ' || byte == 0x7f)
-            raw[at] = ' ';
-        at += step ? step : 1;
+    size_t length = 0, cut_at = 0;
+    for (const char *at = raw; *at;) {
+        Shown shown = show_character(at);
+        size_t added = strlen(shown.text);
+        if (length + added >= size) {
+            memcpy(line + cut_at, "...", sizeof("..."));
+            return;
+        }
+        memcpy(line + length, shown.text, added);
+        length += added;
+        at += shown.source_length;
+        if (length + sizeof("...") <= size)
+            cut_at = length;
     }
-    memcpy(line, raw, at);
-    memcpy(line + at, cut ? "..." : "", cut ? sizeof("...") : 1);
+    line[length] = '\0';
 }
 
 void text_format(char *line, size_t size, const char *format, ...)

@@ -26,10 +26,17 @@ int text_index(const char *const *names, size_t count, const char *name);
 /* The length of the valid UTF-8 character at `text`, or 0. */
 size_t utf8_char_length(const char *text);
 
+#define TEXT_ESCAPE_SIZE sizeof("\\u0000")
+
+/* If `text` starts with a control, direction or line-separator character, writes its JSON escape and gives
+ * its length in `text`. Otherwise 0. */
+size_t text_escape_control(const char *text, char escape[TEXT_ESCAPE_SIZE]);
+
 #define TEXT_SIZE_MAX 4096
 
-/* Writes one line of valid UTF-8, fit for a log or an Event: control characters become spaces, broken
- * bytes become '?', and what does not fit ends in "...". An argument may be `line` itself. */
+/* Writes one line of valid UTF-8, fit for a terminal, a log or an Event. Tabs and line breaks become spaces,
+ * other controls are escaped as above, broken bytes become '?', and what does not fit ends in "...".
+ * Backslashes stay, so formatting the result again changes nothing. An argument may be `line` itself. */
 PRINTF(3) void text_format(char *line, size_t size, const char *format, ...);
 __attribute__((format(printf, 3, 0))) void text_vformat(char *line, size_t size, const char *format,
                                                         va_list args);

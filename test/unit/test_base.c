@@ -74,6 +74,78 @@ TEST(a_line_is_valid_utf8_within_its_size)
     assert_string_equal(line, "12345...");
 }
 
+/* As bytes, since compilers refuse some of these characters in a source file. */
+static const char *const CONTROLS[][2] = {
+    {"\x01", "\\u0001"},
+    {"\x1b", "\\u001b"},
+    {"\x7f", "\\u007f"},
+    {"\xc2\x80", "\\u0080"},
+    {"\xc2\x85", "\\u0085"},
+    {"\xc2\x9b", "\\u009b"},
+    {"\xc2\x9f", "\\u009f"},
+    {"\xd8\x9c", "\\u061c"},
+    {"\xe2\x80\x8e", "\\u200e"},
+    {"\xe2\x80\x8f", "\\u200f"},
+    {"\xe2\x80\xa8", "\\u2028"},
+    {"\xe2\x80\xa9", "\\u2029"},
+    /* NOLINTBEGIN(misc-misleading-bidirectional) */
+    {"\xe2\x80\xaa", "\\u202a"},
+    {"\xe2\x80\xae", "\\u202e"},
+    {"\xe2\x81\xa6", "\\u2066"},
+    /* NOLINTEND(misc-misleading-bidirectional) */
+    {"\xe2\x81\xa9", "\\u2069"},
+};
+
+TEST(controls_are_escaped_in_a_line)
+{
+    FOR_EACH (control, CONTROLS, ARRAY_SIZE(CONTROLS)) {
+        char line[32];
+        TEXT_COPY(line, (*control)[0]);
+        assert_string_equal(line, (*control)[1]);
+    }
+}
+
+TEST(controls_are_escaped_in_json_and_keep_their_value)
+{
+    FOR_EACH (control, CONTROLS, ARRAY_SIZE(CONTROLS)) {
+        CLEANUP(free) char *value = xasprintf("\\%s\u00e9%s", (*control)[0], (*control)[0]);
+        CLEANUP(free) char *expected = xasprintf("\"\\\\%s\u00e9%s\"", (*control)[1], (*control)[1]);
+        CLEANUP(cJSON_Delete) cJSON *string = cJSON_CreateString(value), *parsed = NULL;
+        CLEANUP(free) char *printed = json_print(string);
+        assert_string_equal(printed, expected);
+        Error err;
+        assert_int_equal(json_parse(printed, strlen(printed), &parsed, &err), 0);
+        assert_string_equal(cJSON_GetStringValue(parsed), value);
+    }
+}
+
+TEST(ordinary_text_of_any_script_is_left_alone)
+{
+    const char *text = "C:\\u \u00a0\u00e9 \u65e5\u672c \u05e9\u05dc \u0645\u06cc\u200c\u062e "
+                       "\U0001f469\u200d\U0001f527 \u2027\u202f";
+    char line[100];
+    TEXT_COPY(line, text);
+    assert_string_equal(line, text);
+}
+
+TEST(formatting_a_line_again_changes_nothing_wherever_it_was_cut)
+{
+    const char *text = "a\x1b\u20ac\xc2\x9b\xff\n\\\xe2\x80\xa8z";
+    const char *whole = "a\\u001b\u20ac\\u009b? \\\\u2028z";
+    for (size_t size = sizeof("..."); size <= strlen(whole) + 1; size++) {
+        CLEANUP(free) char *once = xcalloc(1, size), *twice = xcalloc(1, size);
+        text_format(once, size, "%s", text);
+        text_format(twice, size, "%s", once);
+        assert_string_equal(twice, once);
+        if (size > strlen(whole)) {
+            assert_string_equal(once, whole);
+        } else {
+            assert_memory_equal(once, whole, strlen(once) - 3);
+            assert_string_equal(once + strlen(once) - 3, "...");
+        }
+    }
+}
+
 TEST(exact_json_keeps_every_digit)
 {
     const char *text = "{\"a-1\":\"\\\"2\",\"TTL\":17280000000000001,\"x\":[true,1.50,-2e3]}";
@@ -148,6 +220,10 @@ int main(void)
         cmocka_unit_test(durations_follow_go),
         cmocka_unit_test(times_follow_rfc3339),
         cmocka_unit_test(a_line_is_valid_utf8_within_its_size),
+        cmocka_unit_test(controls_are_escaped_in_a_line),
+        cmocka_unit_test(controls_are_escaped_in_json_and_keep_their_value),
+        cmocka_unit_test(ordinary_text_of_any_script_is_left_alone),
+        cmocka_unit_test(formatting_a_line_again_changes_nothing_wherever_it_was_cut),
         cmocka_unit_test(exact_json_keeps_every_digit),
         cmocka_unit_test(json_past_its_limits_is_refused),
         cmocka_unit_test(an_ignored_array_arrives_empty_however_the_stream_is_cut),
