@@ -124,13 +124,15 @@ static void on_reply(const KubeReply *reply, void *userdata)
         return;
 
     char cause[400];
-    if (reply->problem && reply->status != 404) {
+    bool gone = request->evicts ? kube_is_not_found(reply, "pods", planned->name)
+                                : kube_is_not_found(reply, "daemonsets", planned->daemonset);
+    if (reply->problem && !gone) {
         /* That includes a conflict: if the UID has changed, the watch is about to say so. */
         describe_refusal(reply, cause, sizeof(cause));
         plan_refused(planned, cause, retry_time(planned->refusals, reply));
     } else if (!request->evicts) {
-        plan_saw_daemonset(plan, planned, !reply->problem);
-    } else if (reply->problem) {
+        plan_saw_daemonset(plan, planned, !gone);
+    } else if (gone) {
         plan_pod_gone(plan, request->pod_uid.text);
     } else {
         plan_evicted(plan, planned, clock_monotonic());

@@ -82,6 +82,15 @@ const char *kube_cause(const KubeReply *reply, const char *type)
     return NULL;
 }
 
+bool kube_is_not_found(const KubeReply *reply, const char *resource, const char *name)
+{
+    /* `details.kind` holds the resource, in spite of its name. */
+    return reply->status == 404 && streq(json_string(reply->body, "kind"), "Status") &&
+           streq(json_string(reply->body, "reason"), "NotFound") &&
+           streq(json_string(reply->body, "details.kind"), resource) &&
+           streq(json_string(reply->body, "details.name"), name);
+}
+
 static void note_fault(Kube *kube, const KubeReply *reply)
 {
     long status = reply->status;

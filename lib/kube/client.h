@@ -69,5 +69,8 @@ Usec kube_now(const Kube *kube);
 uint64_t kube_fault_count(const Kube *kube, KubeFault fault);
 /* The message of the cause `type` in a Status, or NULL. */
 const char *kube_cause(const KubeReply *reply, const char *type);
+/* Whether the API server itself says that this object does not exist. `resource` is as in a path: "pods".
+ * A 404 from a proxy, or about another object, proves nothing. */
+bool kube_is_not_found(const KubeReply *reply, const char *resource, const char *name);
 /* The UID of the pod that the token is bound to, or NULL. The caller frees it. */
 char *kube_own_pod_uid(void);

@@ -13,7 +13,7 @@
 struct KubeTracker {
     Kube *kube;
     KubeTrackerRequest request;
-    char *object_path, *watch_path;
+    char *resource, *name, *object_path, *watch_path;
 
     uint64_t version; /* Of the object last shown, or 0 if that was no number. */
     uint64_t shown;   /* How many have been. */
@@ -113,10 +113,13 @@ static void on_reply(const KubeReply *reply, void *userdata)
 {
     KubeTracker *tracker = userdata;
     const KubeReply unreadable = {.problem = "the API server's reply is not the object that was asked for"};
+    const KubeReply no_answer = {.problem = reply->problem, .retry_after = reply->retry_after};
     bool overtaken = tracker->shown != tracker->shown_before_call && is_old(tracker, reply->body);
     tracker->call = NULL;
-    if (reply->status == 404)
+    if (kube_is_not_found(reply, tracker->resource, tracker->name))
         show(tracker, NULL, true);
+    else if (reply->status == 404)
+        reply = &no_answer;
     else if (!reply->problem && !overtaken && !show(tracker, reply->body, false))
         reply = &unreadable;
     tracker->request.on_reply(reply, tracker->request.userdata);
@@ -150,6 +153,8 @@ KubeTracker *kube_tracker_new(Kube *kube, const KubeTrackerRequest *request)
     *tracker = (KubeTracker){
         .kube = kube,
         .request = *request,
+        .resource = xstrdup(basename(request->collection)),
+        .name = xstrdup(request->name),
         .object_path = buffer_take(&path),
         .watch_path = kube_with(xstrdup(request->collection), "fieldSelector", selector),
         .rewatch = timer_new(start_watch, tracker),
@@ -164,6 +169,8 @@ void kube_tracker_free(KubeTracker *tracker)
     kube_cancel(tracker->call);
     kube_stream_cancel(tracker->watch);
     timer_free(tracker->rewatch);
+    free(tracker->resource);
+    free(tracker->name);
     free(tracker->object_path);
     free(tracker->watch_path);
     free(tracker);

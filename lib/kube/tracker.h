@@ -16,7 +16,8 @@ typedef struct KubeTrackerRequest {
     void (*on_watch_state)(const char *problem, void *userdata);
     /* Changes may have been missed, and only a read can tell. Optional. */
     void (*on_doubt)(void *userdata);
-    /* Ends a read or a patch, after on_object. */
+    /* Ends a read or a patch, after on_object. The status is 404 only if the object is gone: any other 404
+     * arrives with status 0, as a passing fault. */
     KubeReplyFn *on_reply;
     void *userdata;
 } KubeTrackerRequest;

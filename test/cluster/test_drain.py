@@ -112,6 +112,75 @@ def test_a_namesake_on_another_node_is_not_evicted(lab):
     assert elsewhere.pods() == ["db-0"]
 
 
+def is_daemonset_lookup(call):
+    return "/daemonsets/logs" in call.path
+
+
+FOREIGN_404S = {
+    "a proxy's": faults.answer(404, b"404 page not found"),
+    "about a path": faults.fail(404, "NotFound"),
+    "about a budget": faults.not_found("poddisruptionbudgets", "web"),
+    "about another pod": faults.not_found("pods", "other"),
+}
+
+
+@pytest.mark.parametrize("whose", FOREIGN_404S)
+def test_a_foreign_404_does_not_mean_that_the_pod_is_gone(lab, whose):
+    node = lab.add_node(needs_reboot=True, proxy=True)
+    lab.apps.pod("web", node.name)
+    node.proxy.inject(FOREIGN_404S[whose], is_eviction)
+    lab.install()
+
+    node.wait_for_reason("Draining", "web", "404", timeout=20)
+    node.proxy.heal()
+    assert_reboots_safely(node)
+
+
+def test_a_pod_that_goes_just_before_its_eviction_is_gone(lab):
+    node = lab.add_node(needs_reboot=True, proxy=True)
+    lab.apps.pod("web", node.name)
+    node.proxy.inject(faults.hang, lambda call: call.is_watch and "/pods" in call.path)
+    node.proxy.inject(faults.before(lambda: lab.apps.remove_pod("web")), is_eviction, times=1)
+    lab.install()
+
+    assert_reboots_safely(node)
+    assert [r.status for r in lab.audit.requests() if r.resource == "pods/eviction"] == [404]
+
+
+def test_a_foreign_404_does_not_mean_that_a_pods_daemonset_is_gone(lab):
+    node = lab.add_node(needs_reboot=True, proxy=True)
+    lab.apps.daemonset("logs", nodes=1)
+    node.proxy.inject(FOREIGN_404S["a proxy's"], is_daemonset_lookup, times=2)
+    lab.install()
+
+    assert_reboots_safely(node)
+    assert not [call for call in node.proxy.calls if is_eviction(call)]
+
+
+def test_a_pod_goes_if_its_daemonset_is_gone(lab):
+    node = lab.add_node(needs_reboot=True, proxy=True)
+    lab.apps.daemonset("logs", nodes=1)
+    # A real deletion would make the garbage collector remove the pod first.
+    to_absent = faults.rewrite_path(lab.apps.namespace, "default")
+    node.proxy.inject(to_absent, is_daemonset_lookup)
+    lab.install()
+    wait_for("an eviction", lambda: any(map(is_eviction, node.proxy.calls)))
+
+
+def test_a_foreign_404_for_the_lock_does_not_cancel_the_cycle(lab):
+    node = lab.add_node(proxy=True)
+    lab.install()
+    start_stuck_drain(lab, node)
+    rule = node.proxy.inject(
+        FOREIGN_404S["a proxy's"], lambda call: "/daemonsets/rota" in call.path, times=2
+    )
+    lab.apps.remove_pod("slow")
+
+    assert_reboots_safely(node)
+    assert len(rule.hits) == 2
+    assert lab.timeline.cordons(node.name) == 1 and not node.events("RolledBack")
+
+
 def test_deletions_are_awaited_by_watch_and_late_arrivals_go_too(lab):
     node = lab.add_node()
     lab.install()

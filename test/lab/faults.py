@@ -1,5 +1,6 @@
 """What can go wrong with a request, for `Proxy.inject`."""
 
+import dataclasses
 import json
 from collections.abc import Callable
 
@@ -48,6 +49,12 @@ def fail(status: int, reason: str) -> Fault:
     return answer(status, json.dumps(_status(status, reason)).encode())
 
 
+def not_found(resource: str, name: str) -> Fault:
+    """As the API server says that an object does not exist."""
+    status = {**_status(404, "NotFound"), "details": {"kind": resource, "name": name}}
+    return answer(404, json.dumps(status).encode())
+
+
 def throttle(seconds: int) -> Fault:
     """As priority and fairness does it, in plain text."""
     headers = {"Retry-After": str(seconds), "Content-Type": "text/plain"}
@@ -65,6 +72,15 @@ def oversize(mebibytes: int) -> Fault:
             exchange.stream(b"x" * 2**20)
         exchange.stream(b'"}}\n')
         exchange.stream(b"")
+
+    return fault
+
+
+def rewrite_path(old: str, new: str) -> Fault:
+    """The API server's own answer, about another object."""
+
+    def fault(proxy: Proxy, exchange: Exchange, call: Call) -> None:
+        proxy.forward(exchange, dataclasses.replace(call, path=call.path.replace(old, new)))
 
     return fault
 
