@@ -34,6 +34,7 @@ struct Drain {
     KubeStream *list, *watch;
     Usec list_at;
     int list_failures;
+    bool too_many_pods; /* In the latest list. */
     char list_problem[600];
     Request requests[REQUESTS_AT_ONCE];
 
@@ -60,10 +61,14 @@ static bool on_pod(const char *event, const cJSON *object, void *userdata)
     if (!pod_decode(object, &pod))
         return false;
     advance_soon(drain);
-    if (!streq(event, "DELETED"))
-        return plan_saw_pod(&drain->plan, &pod, clock_monotonic());
-    plan_pod_gone(&drain->plan, pod.uid);
-    return true;
+    if (streq(event, "DELETED")) {
+        plan_pod_gone(&drain->plan, pod.uid);
+        return true;
+    }
+    if (plan_saw_pod(&drain->plan, &pod, clock_monotonic()))
+        return true;
+    drain->too_many_pods = drain->plan.count == PLAN_PODS_MAX;
+    return false;
 }
 
 static void on_watch_end(const KubeReply *reply, void *userdata)
@@ -80,7 +85,11 @@ static void on_listed(const KubeReply *reply, void *userdata)
     drain->list = NULL;
     advance_soon(drain);
     if (reply->problem) {
-        TEXT_FORMAT(drain->list_problem, "cannot list the node's pods: %s", reply->problem);
+        if (drain->too_many_pods)
+            TEXT_FORMAT(drain->list_problem, "the node has more than %d pods, the limit for a drain",
+                        PLAN_PODS_MAX);
+        else
+            TEXT_FORMAT(drain->list_problem, "cannot list the node's pods: %s", reply->problem);
         drain->list_at = usec_min(drain->list_at, retry_time(drain->list_failures++, reply));
         return;
     }
@@ -193,6 +202,7 @@ static void advance(void *userdata)
     bool asked = drain->answer && drain->plan.list_number == drain->answer_after_list;
     if (!drain->list && (asked || now.local >= drain->list_at)) {
         plan_begin_list(&drain->plan);
+        drain->too_many_pods = false;
         drain->list_at = now.local + RELIST_EVERY;
         drain->list =
             kube_list(drain->kube,

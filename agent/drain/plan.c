@@ -120,12 +120,25 @@ static PodState first_state(const Plan *plan, const Pod *pod)
     return POD_DUE;
 }
 
+/* Only a whole list removes the pods that have gone, and no list is whole while they fill the plan. So
+ * forget a pod that this list has not shown yet. If it still exists, the list will bring it back. */
+static bool make_room(Plan *plan)
+{
+    FOR_EACH (planned, plan->pods, plan->listing ? plan->count : 0)
+        if (planned->listed_in != plan->list_number) {
+            remove_pod(plan, planned);
+            plan->listed = false;
+            return true;
+        }
+    return false;
+}
+
 bool plan_saw_pod(Plan *plan, const Pod *pod, Usec now)
 {
     PlannedPod *planned = plan_find(plan, pod->uid);
     if (!planned) {
         Id uid = id_from(pod->uid);
-        if (plan->count == PLAN_PODS_MAX || !uid.text[0])
+        if (!uid.text[0] || (plan->count == PLAN_PODS_MAX && !make_room(plan)))
             return false;
         /* Doubles at each power of two. */
         if ((plan->count & (plan->count - 1)) == 0)

@@ -4,19 +4,22 @@
 
 #define ENVELOPE_SIZE_MAX ((size_t)64 * 1024)
 #define BUFFER_KEPT ((size_t)64 * 1024)
+#define HEAD_SIZE_MAX ((size_t)8 * 1024)
+#define HEAD_DEPTH_MAX 16
 
+/* An object that fails stays in the buffer, for splitter_failed_object. */
 static int deliver(Splitter *splitter, Error *err)
 {
     CLEANUP(cJSON_Delete) cJSON *object = NULL;
     int r = json_parse(splitter->object.data, splitter->object.length, &object, err);
+    if (r < 0)
+        return r;
+    if (!splitter->on_object(object, splitter->userdata))
+        return error_set(err, -ECANCELED, "an object in the reply cannot be read");
     splitter->object.length = 0;
     if (splitter->object.capacity > BUFFER_KEPT)
         buffer_clear(&splitter->object);
-    if (r < 0)
-        return r;
-    return splitter->on_object(object, splitter->userdata)
-               ? 0
-               : error_set(err, -ECANCELED, "an object in the reply cannot be read");
+    return 0;
 }
 
 /* Follows strings and brackets. Returns whether the byte is outside any string. */
@@ -145,6 +148,37 @@ int splitter_finish(Splitter *splitter, cJSON **ret_envelope, Error *err)
         return error_set(err, -EBADMSG, "the reply is no list");
     *ret_envelope = TAKE(envelope);
     return 0;
+}
+
+cJSON *splitter_failed_object(const Splitter *splitter)
+{
+    const char *text = splitter->object.data;
+    char closers[HEAD_DEPTH_MAX], closers_at_cut[HEAD_DEPTH_MAX];
+    Splitter scanner = {0};
+    size_t cut = 0;
+    int depth_at_cut = 0;
+    /* Cut after the last whole value, and close the brackets that are open there. */
+    for (size_t at = 0; at < splitter->object.length && at < HEAD_SIZE_MAX; at++) {
+        if (!scan(&scanner, text[at]))
+            continue;
+        if (scanner.depth < 0 || scanner.depth > HEAD_DEPTH_MAX)
+            break;
+        if (scanner.depth > 0 && (text[at] == '{' || text[at] == '[')) {
+            closers[scanner.depth - 1] = text[at] == '{' ? '}' : ']';
+        } else if (text[at] == ',' || text[at] == '}' || text[at] == ']') {
+            cut = text[at] == ',' ? at : at + 1;
+            depth_at_cut = scanner.depth;
+            memcpy(closers_at_cut, closers, (size_t)scanner.depth);
+        }
+    }
+
+    CLEAR(buffer_clear) Buffer head = {0};
+    buffer_add(&head, text, cut);
+    while (depth_at_cut > 0)
+        buffer_add(&head, &closers_at_cut[--depth_at_cut], 1);
+    Error ignored;
+    cJSON *object;
+    return json_parse(head.data, head.length, &object, &ignored) < 0 ? NULL : object;
 }
 
 void splitter_clear(Splitter *splitter)

@@ -24,6 +24,9 @@ typedef struct Splitter {
 } Splitter;
 
 [[nodiscard]] int splitter_feed(Splitter *splitter, const char *bytes, size_t length, Error *err);
+/* After splitter_feed has failed: the first few KiB of the object at fault, so that it can be named. NULL
+ * if there is none. The caller owns it. */
+cJSON *splitter_failed_object(const Splitter *splitter);
 /* At the end of a list, what stood around its items. Fails if it was cut short or had none. */
 [[nodiscard]] int splitter_finish(Splitter *splitter, cJSON **ret_envelope, Error *err);
 /* Makes it ready for another stream. */

@@ -50,12 +50,45 @@ static bool on_piece(const cJSON *piece, void *userdata)
     return false;
 }
 
+/* As in "pod apps/web". False if the name is not in `piece`. */
+static bool name_object(const KubeStream *stream, const cJSON *piece, char *line, size_t size)
+{
+    /* A watch's event and a Table's row both wrap their object. A row's first cell is the name. */
+    const cJSON *object = json_member(piece, "object") ? json_member(piece, "object") : piece;
+    const char *namespace = json_string(object, "metadata.namespace");
+    const char *name = json_string_or(
+        object, "metadata.name", cJSON_GetStringValue(cJSON_GetArrayItem(json_member(piece, "cells"), 0)));
+    if (!name)
+        return false;
+    CLEANUP(free) char *collection = xstrndup(stream->path, strcspn(stream->path, "?"));
+    const char *resource = basename(collection);
+    /* Every resource that is listed here makes its plural with an s. */
+    text_format(line, size, "%.*s %s%s%s", (int)strlen(resource) - 1, resource, namespace ? namespace : "",
+                namespace ? "/" : "", name);
+    return true;
+}
+
+static void fail_on_object(KubeStream *stream, const Error *cause)
+{
+    CLEANUP(cJSON_Delete) cJSON *piece = splitter_failed_object(&stream->splitter);
+    char object[400];
+    if (!name_object(stream, piece, object, sizeof(object)))
+        stream->failure = *cause;
+    else if (stream->splitter.object_size > KUBE_OBJECT_SIZE_MAX)
+        error_fill(&stream->failure, cause->code, "%s is larger than the limit of %zu MiB", object,
+                   KUBE_OBJECT_SIZE_MAX / 1024 / 1024);
+    else if (cause->code == -ECANCELED)
+        error_fill(&stream->failure, cause->code, "%s cannot be read", object);
+    else
+        error_fill(&stream->failure, cause->code, "%s cannot be read: %s", object, cause->text);
+}
+
 static bool on_data(const char *bytes, size_t length, void *userdata)
 {
     KubeStream *stream = userdata;
     Error err;
     if (splitter_feed(&stream->splitter, bytes, length, &err) < 0 && !stream->failure.code)
-        stream->failure = err;
+        fail_on_object(stream, &err);
     return !stream->failure.code;
 }
 

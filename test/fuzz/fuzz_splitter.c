@@ -18,8 +18,10 @@ static int split_in_steps(const char *text, size_t step, const char *const *arra
     int count = 0;
     CLEAR(splitter_clear) Splitter splitter = {arrays, OBJECT_SIZE_MAX, count_object, &count, "m"};
     for (size_t at = 0, length = strlen(text); at < length; at += step)
-        if (splitter_feed(&splitter, text + at, strnlen(text + at, step), &err) < 0)
+        if (splitter_feed(&splitter, text + at, strnlen(text + at, step), &err) < 0) {
+            cJSON_Delete(splitter_failed_object(&splitter));
             return -1;
+        }
     CLEANUP(cJSON_Delete) cJSON *envelope = NULL;
     return arrays && splitter_finish(&splitter, &envelope, &err) < 0 ? -1 : count;
 }

@@ -201,6 +201,26 @@ TEST(an_ignored_array_counts_towards_the_size_limit)
     assert_int_equal(splitter_feed(&splitter, text, strlen(text), &err), -E2BIG);
 }
 
+TEST(the_start_of_an_oversized_object_can_still_be_read)
+{
+    static const char *const CASES[][2] = {
+        {"{\"m\":{\"n\":\"a,}\",\"big\":\"", "{\"m\":{\"n\":\"a,}\"}}"},
+        {"{\"c\":[\"a\",{\"b\":1},\"", "{\"c\":[\"a\",{\"b\":1}]}"},
+        {"{\"m\":{\"n\":\"a\"},\"s\":[[[[[[[[[[[[[[[[[[[[1,\"", "{\"m\":{\"n\":\"a\"}}"},
+        {"{\"n\":\"", NULL},
+    };
+    FOR_EACH (each, CASES, ARRAY_SIZE(CASES)) {
+        Error err;
+        CLEANUP(free) char *text = xasprintf("{\"earlier\":1}%s%20000s", (*each)[0], "");
+        CLEAR(buffer_clear) Buffer out = {0};
+        CLEAR(splitter_clear) Splitter splitter = {NULL, 10000, print_object, &out};
+        assert_int_equal(splitter_feed(&splitter, text, strlen(text), &err), -E2BIG);
+        CLEANUP(cJSON_Delete) cJSON *head = splitter_failed_object(&splitter);
+        CLEANUP(free) char *printed = head ? json_print(head) : NULL;
+        assert_true(streq(printed, (*each)[1]));
+    }
+}
+
 TEST(encodings_match_their_rfcs)
 {
     CLEAR(buffer_clear) Buffer query = {0}, encoded = {0}, decoded = {0};
@@ -228,6 +248,7 @@ int main(void)
         cmocka_unit_test(json_past_its_limits_is_refused),
         cmocka_unit_test(an_ignored_array_arrives_empty_however_the_stream_is_cut),
         cmocka_unit_test(an_ignored_array_counts_towards_the_size_limit),
+        cmocka_unit_test(the_start_of_an_oversized_object_can_still_be_read),
         cmocka_unit_test(encodings_match_their_rfcs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -106,6 +106,21 @@ TEST(the_report_keeps_to_one_refused_pod)
     assert_string_equal(last.detail, "waiting for pod default/second: a budget");
 }
 
+TEST(a_plan_that_overflowed_recovers_once_pods_have_gone)
+{
+    CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS};
+    plan_begin_list(&plan);
+    for (int i = 0; i <= PLAN_PODS_MAX; i++) {
+        char uid[16];
+        TEXT_FORMAT(uid, "%d", i);
+        assert_int_equal(plan_saw_pod(&plan, &(Pod){"default", uid, uid}, NOW.local), i < PLAN_PODS_MAX);
+    }
+    assert_false(report(&plan).empty);
+    list_one(&plan, &(Pod){"default", "last", "last"});
+    assert_int_equal(plan.count, 1);
+    assert_non_null(plan_find(&plan, "last"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -115,6 +130,7 @@ int main(void)
         cmocka_unit_test(many_pods_of_one_owner_that_arrive_together_all_go),
         cmocka_unit_test(an_old_list_does_not_bring_a_deleted_pod_back),
         cmocka_unit_test(the_report_keeps_to_one_refused_pod),
+        cmocka_unit_test(a_plan_that_overflowed_recovers_once_pods_have_gone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
