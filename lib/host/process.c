@@ -10,31 +10,46 @@
 
 #include "base/loop.h"
 #include "base/text.h"
+#include "host/supervisor.h"
 
 /* What a pipe holds, so one read empties it. */
 #define PIPE_SIZE ((size_t)64 * 1024)
 #define OLD_KERNEL_DESCRIPTORS_MAX 1024
 
-/* From a child that never became the program. It is a fork, so the pointer is good here too. */
-typedef struct Setback {
-    const char *what;
-    int cause;
-} Setback;
-
 struct Process {
     char *program;
+    char *identity; /* Equal for runs of the same command. */
     Usec timeout;
     bool find_only;
     ProcessFn *done;
     void *userdata;
 
-    pid_t pid; /* 0 when there is no child to kill. */
-    int output_fd, setback_fd;
-    sd_event_source *exit_source, *output_source;
+    pid_t
+        supervisor; /* 0 if there is none. It is not reaped while the Process lives, so the ID stays good. */
+    bool succeeded, may_leave_orphans;
+    int output_fd, report_fd;
+    sd_event_source *report_source, *output_source;
     Timer *timer;
     Buffer output;
     char summary[512];
 };
+
+/* A run that has ended, and whose supervisor has yet to exit. */
+typedef struct EndedRun {
+    char *identity; /* NULL if it left nothing running. */
+    bool succeeded;
+    struct EndedRun *next;
+} EndedRun;
+
+/* Children belong to the whole program, as the loop does. */
+static EndedRun *ended_runs;
+
+/* What the command's process needs between fork and exec. */
+typedef struct Launch {
+    const ProcessRequest *request;
+    char **environment;
+    int output_fd;
+} Launch;
 
 static bool is_executable(const char *path)
 {
@@ -70,13 +85,15 @@ static void reset_signals(void)
 }
 
 /* Returns only with what failed. Other threads may hold locks, so nothing here allocates. */
-static const char *become_program(const ProcessRequest *request, char **environment, int output_fd)
+static const char *become_program(const void *userdata)
 {
+    const Launch *launch = userdata;
+    const ProcessRequest *request = launch->request;
     setsid();
     reset_signals();
     int null = open("/dev/null", O_RDONLY);
-    if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(output_fd, STDOUT_FILENO) < 0 ||
-        dup2(output_fd, STDERR_FILENO) < 0)
+    if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(launch->output_fd, STDOUT_FILENO) < 0 ||
+        dup2(launch->output_fd, STDERR_FILENO) < 0)
         return "cannot set up its input and output";
     /* libcurl's sockets would stay open. */
     if (close_range(STDERR_FILENO + 1, UINT_MAX, CLOSE_RANGE_CLOEXEC) < 0)
@@ -93,38 +110,70 @@ static const char *become_program(const ProcessRequest *request, char **environm
     if (request->find_only)
         _exit(0);
     /* Unlike execve, this hands a script with no #! line to the shell. */
-    execvpe(path, request->argv->items, environment);
+    execvpe(path, request->argv->items, launch->environment);
     return "cannot execute it or its interpreter";
 }
 
-static int on_abandoned_exit(sd_event_source *source, [[maybe_unused]] const siginfo_t *info,
-                             [[maybe_unused]] void *userdata)
+static void forget_run(EndedRun *run)
 {
+    EndedRun **link = &ended_runs;
+    while (*link != run)
+        link = &(*link)->next;
+    *link = run->next;
+    free(run->identity);
+    free(run);
+}
+
+static int on_supervisor_exit(sd_event_source *source, [[maybe_unused]] const siginfo_t *info, void *run)
+{
+    forget_run(run);
     sd_event_source_unref(source);
     return 0;
+}
+
+/* The supervisor lasts as long as the orphans, or as a command that hangs in the kernel. */
+static void reap_later(Process *process)
+{
+    EndedRun *run = xcalloc(1, sizeof(*run));
+    *run = (EndedRun){.identity = process->may_leave_orphans ? TAKE(process->identity) : NULL,
+                      .succeeded = process->succeeded,
+                      .next = ended_runs};
+    ended_runs = run;
+    sd_event_source *source;
+    if (sd_event_add_child(loop_get(), &source, process->supervisor, WEXITED, on_supervisor_exit, run) < 0)
+        forget_run(run);
+}
+
+static Orphans choose_orphans(Leftovers leftovers, const char *identity, bool succeeded)
+{
+    if (leftovers != LEFTOVERS_LIMIT)
+        return leftovers == LEFTOVERS_KEEP ? ORPHANS_RELEASE : ORPHANS_KILL;
+    int living = 0;
+    for (const EndedRun *run = ended_runs; run; run = run->next)
+        living += run->succeeded == succeeded && streq(run->identity, identity);
+    return living < (succeeded ? PROCESS_SUCCESSES_KEPT : PROCESS_FAILURES_KEPT) ? ORPHANS_WATCH
+                                                                                 : ORPHANS_KILL;
 }
 
 void process_cancel(Process *process)
 {
     if (!process)
         return;
-    sd_event_source_disable_unref(process->exit_source);
+    sd_event_source_disable_unref(process->report_source);
     sd_event_source_disable_unref(process->output_source);
-    if (process->pid > 0) {
-        /* The child first: it may not have made its group yet. */
-        kill(process->pid, SIGKILL);
-        kill(-process->pid, SIGKILL);
-        /* One that hangs in the kernel dies late or never, so the loop reaps it. */
-        sd_event_source *reaper;
-        sd_event_add_child(loop_get(), &reaper, process->pid, WEXITED, on_abandoned_exit, NULL);
+    if (process->supervisor > 0) {
+        /* It ignores this once the command has ended. */
+        kill(process->supervisor, SUPERVISOR_CANCEL_SIGNAL);
+        reap_later(process);
     }
     if (process->output_fd >= 0)
         close(process->output_fd);
-    if (process->setback_fd >= 0)
-        close(process->setback_fd);
+    if (process->report_fd >= 0)
+        close(process->report_fd);
     timer_free(process->timer);
     buffer_clear(&process->output);
     free(process->program);
+    free(process->identity);
     free(process);
 }
 
@@ -168,23 +217,31 @@ static void finish(Process *process, bool started, int exit_code)
     done(&(ProcessResult){started, exit_code, text_trim(output), summary}, userdata);
 }
 
-static int on_exit_of_child([[maybe_unused]] sd_event_source *source, const siginfo_t *info, void *userdata)
+static int on_report([[maybe_unused]] sd_event_source *source, int fd, [[maybe_unused]] uint32_t events,
+                     void *userdata)
 {
     Process *process = userdata;
-    process->pid = 0;
-    Setback setback;
-    if (read(process->setback_fd, &setback, sizeof(setback)) == sizeof(setback)) {
-        TEXT_FORMAT(process->summary, "did not start: %s: %s", setback.what, strerror(setback.cause));
+    SupervisorReport report;
+    if (read(fd, &report, sizeof(report)) != sizeof(report)) {
+        TEXT_COPY(process->summary, "has no known result: its supervisor was killed");
+        finish(process, true, -1);
+        return 0;
+    }
+    process->may_leave_orphans = report.watches_orphans;
+    process->succeeded = !report.failure && report.wait_status == 0;
+    if (report.failure) {
+        TEXT_FORMAT(process->summary, "did not start: %s: %s", report.failure,
+                    strerror(report.failure_errno));
         finish(process, false, -1);
-    } else if (info->si_code != CLD_EXITED) {
-        TEXT_FORMAT(process->summary, "was killed by signal %d", info->si_status);
+    } else if (!WIFEXITED(report.wait_status)) {
+        TEXT_FORMAT(process->summary, "was killed by signal %d", WTERMSIG(report.wait_status));
         finish(process, true, -1);
     } else {
         if (process->find_only)
             TEXT_COPY(process->summary, "can be run");
         else
-            TEXT_FORMAT(process->summary, "exited with status %d", info->si_status);
-        finish(process, true, info->si_status);
+            TEXT_FORMAT(process->summary, "exited with status %d", WEXITSTATUS(report.wait_status));
+        finish(process, true, WEXITSTATUS(report.wait_status));
     }
     return 0;
 }
@@ -195,7 +252,7 @@ static void on_timer(void *userdata)
     Process *process = userdata;
     if (!process->summary[0])
         TEXT_FORMAT(process->summary, "was killed after %s", duration_text(process->timeout).text);
-    finish(process, process->pid > 0, -1);
+    finish(process, process->supervisor > 0, -1);
 }
 
 /* Gives the end to write to. Only the end to read from is non-blocking. */
@@ -209,6 +266,19 @@ static int open_pipe(int *ret_read_fd)
     return ends[1];
 }
 
+static pid_t fork_supervisor(const Supervision *supervision)
+{
+    sigset_t cancel, usual;
+    sigemptyset(&cancel);
+    sigaddset(&cancel, SUPERVISOR_CANCEL_SIGNAL);
+    sigprocmask(SIG_BLOCK, &cancel, &usual);
+    pid_t pid = fork();
+    if (pid == 0)
+        supervisor_run(supervision);
+    sigprocmask(SIG_SETMASK, &usual, NULL);
+    return pid;
+}
+
 static int spawn(Process *process, const ProcessRequest *request)
 {
     CLEAR(strlist_clear) StrList environment = {0};
@@ -217,27 +287,39 @@ static int spawn(Process *process, const ProcessRequest *request)
         strlist_add(&environment, request->environment->items[i]);
 
     int output_fd = open_pipe(&process->output_fd);
-    int setback_fd = output_fd < 0 ? -1 : open_pipe(&process->setback_fd);
-    pid_t pid = setback_fd < 0 ? -1 : fork();
-    if (pid == 0) {
-        Setback setback = {.what = become_program(request, environment.items, output_fd)};
-        setback.cause = errno;
-        _exit(write(setback_fd, &setback, sizeof(setback)) < 0 ? 126 : 127);
-    }
+    int report_fd = output_fd < 0 ? -1 : open_pipe(&process->report_fd);
+    const Supervision supervision = {
+        .become_command = become_program,
+        .userdata = &(Launch){request, environment.items, output_fd},
+        .after_success = choose_orphans(request->leftovers, process->identity, true),
+        .after_failure = choose_orphans(request->leftovers, process->identity, false),
+        .report_fd = report_fd,
+    };
+    pid_t pid = report_fd < 0 ? -1 : fork_supervisor(&supervision);
     int r = pid < 0 ? -errno : 0;
     if (output_fd >= 0)
         close(output_fd);
-    if (setback_fd >= 0)
-        close(setback_fd);
+    if (report_fd >= 0)
+        close(report_fd);
     if (r < 0)
         return r;
 
-    process->pid = pid;
-    r = sd_event_add_child(loop_get(), &process->exit_source, pid, WEXITED, on_exit_of_child, process);
+    process->supervisor = pid;
+    r = sd_event_add_io(loop_get(), &process->report_source, process->report_fd, EPOLLIN, on_report, process);
     if (r < 0)
         return r;
     return sd_event_add_io(loop_get(), &process->output_source, process->output_fd, EPOLLIN, on_output,
                            process);
+}
+
+static char *identify(const ProcessRequest *request)
+{
+    Buffer identity = {0};
+    FOR_EACH (word, request->argv->items, request->argv->count)
+        buffer_printf(&identity, "%s\n", *word);
+    for (size_t i = 0; request->environment && i < request->environment->count; i++)
+        buffer_printf(&identity, "%s\n", request->environment->items[i]);
+    return buffer_take(&identity);
 }
 
 Process *process_start(const ProcessRequest *request)
@@ -248,18 +330,21 @@ Process *process_start(const ProcessRequest *request)
     Process *process = xcalloc(1, sizeof(*process));
     *process = (Process){
         .program = xstrdup(program),
+        .identity = identify(request),
+        .may_leave_orphans = true,
         .timeout = request->timeout,
         .find_only = request->find_only,
         .done = request->done,
         .userdata = request->userdata,
         .output_fd = -1,
-        .setback_fd = -1,
+        .report_fd = -1,
         .timer = timer_new(on_timer, process),
     };
 
     int r = request->refusal ? -EPERM : spawn(process, request);
     if (r < 0)
-        TEXT_FORMAT(process->summary, "%s: %s", process->pid > 0 ? "cannot be watched" : "did not start",
+        TEXT_FORMAT(process->summary, "%s: %s",
+                    process->supervisor > 0 ? "cannot be watched" : "did not start",
                     request->refusal ? request->refusal : strerror(-r));
     timer_set_after(process->timer, r < 0 ? 0 : request->timeout);
     return process;

@@ -10,7 +10,20 @@
     "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin:/snap/bin:/run/current-system/" \
     "sw/bin"
 
+#define PROCESS_SUCCESSES_KEPT 4
+#define PROCESS_FAILURES_KEPT 1
+
 typedef struct Process Process;
+
+/* What happens to the processes that a command leaves running, in its session or outside it. */
+typedef enum Leftovers {
+    LEFTOVERS_KEEP,
+    /* They live on, so that the command can start a daemon. But they are killed while the leftovers of
+     * PROCESS_SUCCESSES_KEPT earlier runs still live, or after a failure those of PROCESS_FAILURES_KEPT
+     * failed runs. Runs count together if their arguments and environment are equal. */
+    LEFTOVERS_LIMIT,
+    LEFTOVERS_KILL,
+} Leftovers;
 
 /* Lives only during the callback. */
 typedef struct ProcessResult {
@@ -26,6 +39,7 @@ typedef struct ProcessRequest {
     const StrList *argv;        /* A program without a slash is looked for on PROCESS_PATH. */
     const StrList *environment; /* All of it but PATH. */
     Usec timeout;
+    Leftovers leftovers;
     bool find_only; /* Exit 0 in place of running the program. */
     /* Runs first in the child, so it must be async-signal-safe. Gives NULL, or sets errno and gives a
      * string constant that says what failed. */
@@ -36,7 +50,8 @@ typedef struct ProcessRequest {
     void *userdata;
 } ProcessRequest;
 
-/* The child leads a session of its own. At the time limit its whole group is killed. */
+/* The child leads a session of its own. At the time limit its whole group is killed, and `leftovers`
+ * applies to the rest. */
 Process *process_start(const ProcessRequest *request);
 /* Kills the group. No callback follows. Accepts NULL. */
 void process_cancel(Process *process);
