@@ -1,10 +1,11 @@
 /* What a notification service is: a scheme, its options, and a function from a message to requests. A new
- * one needs that in services/, and a row in services/table.c. */
+ * one needs that in services/, and a row in services/table.c and table.h. */
 #pragma once
 
 #include "notify/request.h"
-#include "notify/targets.h"
 #include "notify/url.h"
+
+typedef struct Target Target;
 
 typedef enum OptionKind {
     OPTION_TEXT,
@@ -35,10 +36,6 @@ struct Target {
     StrMap options; /* Those that are not empty, under their first names. */
 };
 
-/* NULL for an unknown scheme. */
-const Service *service_find(const char *scheme);
-void service_list_schemes(char *line, size_t size);
-
 /* Fails with "NAME is missing" if `value` is empty. */
 [[nodiscard]] int require(const char *value, const char *name, Error *err);
 [[nodiscard]] int boolean_parse(const char *name, const char *text, bool *ret, Error *err);
@@ -54,13 +51,6 @@ StrList option_list(const Target *target, const char *name);
 const char *option_scheme(const Target *target);
 /* Adds the options of these names, separated by commas, that are given. */
 void json_add_options(cJSON *object, const Target *target, const char *names);
-
-extern const Service BARK, DISCORD, GENERIC, GOOGLE_CHAT, GOTIFY, IFTTT, JOIN, LOGGER, MATRIX, MATTERMOST,
-    NTFY, OPSGENIE, PLAIN_WEBHOOK, PUSHBULLET, PUSHOVER, ROCKET_CHAT, SLACK, SLACK_WEBHOOK, SMTP, TEAMS,
-    TELEGRAM, ZULIP;
-
-/* Teams' message for a Workflows webhook. The caller owns it. */
-cJSON *teams_adaptive_card(const char *title, const char *message);
 
 /* Checks the query against the service's options and fills target->options. */
 [[nodiscard]] int target_read_options(Target *target, Error *err);

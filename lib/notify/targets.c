@@ -1,7 +1,7 @@
 #include "notify/targets.h"
 
 #include "http/syntax.h"
-#include "notify/service.h"
+#include "notify/services/table.h"
 
 static void target_free(Target *target)
 {

@@ -1,4 +1,4 @@
-#include "notify/service.h"
+#include "notify/services/table.h"
 
 static const struct {
     const char *scheme;

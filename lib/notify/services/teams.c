@@ -1,3 +1,5 @@
+#include "notify/services/teams.h"
+
 #include "http/syntax.h"
 #include "notify/service.h"
 
