@@ -1,0 +1,93 @@
+"""The files of agent/ and lib/ depend on each other in one direction only."""
+
+import subprocess
+
+import pytest
+
+from tools.layout import Layout
+
+
+@pytest.fixture
+def layout_of(tmp_path):
+    """Compiles a made-up tree."""
+
+    def compile_file(path):
+        command = ["gcc", "-c", "-Iagent", "-Ilib", path, "-o", f"{path}.o"]
+        subprocess.run(command, cwd=tmp_path, check=True)
+        return tmp_path / f"{path}.o"
+
+    def build(files):
+        for path, text in files.items():
+            (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / path).write_text(text + "\n")
+        return Layout(tmp_path, compile_file)
+
+    return build
+
+
+def module(path, *includes):
+    name = path.rpartition("/")[2]
+    lines = [f'#include "{header}"' for header in (f"{name}.h", *includes)]
+    return {
+        f"{path}.h": f"void {name}(void);",
+        f"{path}.c": "\n".join([*lines, f"void {name}(void) {{}}"]),
+    }
+
+
+def test_a_tree_without_faults_passes(layout_of):
+    layout = layout_of(
+        module("agent/x/a", "x/b.h", "x/c.h")
+        | module("agent/x/b", "base/d.h")
+        | module("lib/base/d", "stdio.h")
+        | {
+            "agent/x/c.h": """#include "base/d.h"
+                /* Not a(). */
+                #define CALL \\
+                    a()
+                typedef struct { int a; } C;
+                static inline void c(int b) { if (b) { d(); } }"""
+        }
+    )
+    assert not layout.circles()
+    assert not layout.uses_of_agent_by_lib()
+    assert not layout.foreign_declarations()
+
+
+def test_a_circle_of_includes_is_found(layout_of):
+    layout = layout_of(
+        module("agent/x/a", "b.h") | module("agent/x/b", "y/c.h") | module("agent/y/c", "../x/a.h")
+    )
+    assert layout.circles() == [
+        [
+            "agent/x/a.c includes agent/x/b.h",
+            "agent/x/b.c includes agent/y/c.h",
+            "agent/y/c.c includes agent/x/a.h",
+        ]
+    ]
+
+
+def test_a_circle_behind_a_shared_header_is_found(layout_of):
+    layout = layout_of(
+        {
+            "agent/all.h": "typedef void Fn(void);\nFn a;\nvoid b(void);\nextern int count;",
+            "agent/a.c": '#include "all.h"\nint count;\nvoid a(void) { b(); }',
+            "agent/b.c": '#include "all.h"\nvoid b(void) { count++; }',
+        }
+    )
+    assert layout.circles() == [
+        ["agent/a.c uses b of agent/b.c", "agent/b.c uses count of agent/a.c"]
+    ]
+    assert layout.foreign_declarations() == {"agent/all.h": ["a", "b", "count"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ('#include "x/a.h"', "lib/b.c includes agent/x/a.h"),
+        ("#include <x/a.h>", "lib/b.c includes agent/x/a.h"),
+        ('#include "../agent/x/a.h"', "lib/b.c includes agent/x/a.h"),
+        ("void a(void);\nvoid b(void) { a(); }", "lib/b.c uses a of agent/x/a.c"),
+    ],
+)
+def test_a_use_of_agent_by_lib_is_found(layout_of, text, reason):
+    assert layout_of(module("agent/x/a") | {"lib/b.c": text}).uses_of_agent_by_lib() == [reason]
