@@ -20,6 +20,7 @@ def open_descriptors(node):
 
 @contextlib.contextmanager
 def suspended(node):
+    """Afterwards the agent finds all that has happened at once."""
     node.agent.sandbox.send(signal.SIGSTOP)
     try:
         yield
@@ -34,12 +35,11 @@ def test_it_answers_again_after_idle_connections_have_filled_it(lab, closed_by):
     node.wait_for_reason("NotRequired")
     node.wait_until_serving()
 
-    with contextlib.ExitStack() as stack:
-        # Stopped, it finds all the connections at once, and later all their ends at once.
-        def connect(number):
-            source = (f"127.0.0.{2 + number // PER_CLIENT_MAX}", 0)
-            return socket.create_connection((node._address.host, METRICS_PORT), 30, source)
+    def connect(number):
+        source = (f"127.0.0.{2 + number // PER_CLIENT_MAX}", 0)
+        return socket.create_connection((node._address.host, METRICS_PORT), 30, source)
 
+    with contextlib.ExitStack() as stack:
         with suspended(node):
             idle = [stack.enter_context(connect(number)) for number in range(CONNECTIONS_MAX)]
         wait_for("the agent to accept them", lambda: open_descriptors(node) > CONNECTIONS_MAX)

@@ -89,7 +89,9 @@ def test_a_holder_is_restored_although_its_daemonset_cannot_be_read(lab):
     node = lab.add_node(proxy=True)
     lab.install()
     node.go_down_for_reboot()
-    node.proxy.inject(faults.not_found("daemonsets", "rota"), lambda call: "/daemonsets" in call.path)
+    node.proxy.inject(
+        faults.not_found("daemonsets", "rota"), lambda call: "/daemonsets" in call.path
+    )
     node.boot()
     wait_for("the restoration", lambda: not node.cordoned and not node.in_cycle)
 
