@@ -28,6 +28,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0 # The tests build the released commit.
       - name: Allow user namespaces, of which lab nodes are made
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: ./dev ${{ matrix.command }}

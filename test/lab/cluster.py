@@ -118,10 +118,10 @@ class Lab:
 
     # The release.
 
-    def add_image(self, chart: Path, binary: Path) -> None:
-        """Pods of the chart's default image will run this binary."""
+    def add_image(self, chart: Path, binary: Path, repository: str = "") -> None:
+        """Pods of that repository, or else of the chart's default image, will run this binary."""
         values = yaml.load((chart / "values.yaml").read_text(), yaml.CSafeLoader)
-        self._images[values["image"]["repository"]] = binary
+        self._images[repository or values["image"]["repository"]] = binary
 
     def binary_for(self, pod: Json) -> Path | None:
         return self._images.get(pod["spec"]["containers"][0]["image"].rpartition(":")[0])
