@@ -1,4 +1,5 @@
-/* Whether the agent's service account may do what it has to. */
+#include "checks/permissions.h"
+
 #include "checks/internal.h"
 
 typedef enum Scope {
@@ -7,32 +8,48 @@ typedef enum Scope {
     DEFAULT_NAMESPACE,
 } Scope;
 
-/* The preflight reviews every row from the first of its own that is in doubt, so its rows come last. */
+/* What goes wrong without a permission. */
+typedef enum Need {
+    NEEDED_AFTER_CORDON, /* A node is drained for nothing. */
+    NEEDED_TO_START,     /* No cycle begins. */
+    NEEDED_TO_REPORT,    /* The agent says less, or hears later. */
+} Need;
+
+/* In the order of their need. */
 static const struct Permission {
     const char *verb, *group, *resource;
+    Need need;
     Scope scope;
-    bool preflight; /* Without any other, a cycle fails before it changes anything, or only says less. */
 } NEEDED[] = {
-    {"get", "", "nodes"},
-    {"list", "", "nodes"},
-    {"watch", "", "nodes"},
-    {"patch", "", "nodes/status"},
-    {"watch", "apps", "daemonsets", OWN_DAEMONSET},
-    {"patch", "apps", "daemonsets", OWN_DAEMONSET},
-    {"create", "events.k8s.io", "events", DEFAULT_NAMESPACE},
-    {"patch", "", "nodes", .preflight = true},
-    {"list", "", "pods", .preflight = true},
-    {"watch", "", "pods", .preflight = true},
-    {"create", "", "pods/eviction", .preflight = true},
-    {"get", "apps", "daemonsets", .preflight = true},
+    {"patch", "", "nodes", NEEDED_AFTER_CORDON},
+    {"list", "", "pods", NEEDED_AFTER_CORDON},
+    {"watch", "", "pods", NEEDED_AFTER_CORDON},
+    {"create", "", "pods/eviction", NEEDED_AFTER_CORDON},
+    {"get", "apps", "daemonsets", NEEDED_AFTER_CORDON},
+    {"get", "", "nodes", NEEDED_TO_START},
+    {"list", "", "nodes", NEEDED_TO_START},
+    {"patch", "apps", "daemonsets", NEEDED_TO_START, OWN_DAEMONSET},
+    {"watch", "", "nodes", NEEDED_TO_REPORT},
+    {"patch", "", "nodes/status", NEEDED_TO_REPORT},
+    {"watch", "apps", "daemonsets", NEEDED_TO_REPORT, OWN_DAEMONSET},
+    {"create", "events.k8s.io", "events", NEEDED_TO_REPORT, DEFAULT_NAMESPACE},
 };
+
+/* `probe->index` has a bit for each row that is still in doubt. */
+#define EVERY_ROW (((size_t)1 << ARRAY_SIZE(NEEDED)) - 1)
+
+static const struct Permission *first_in_doubt(const Probe *probe)
+{
+    return &NEEDED[__builtin_ctzl(probe->index)];
+}
 
 static void review_next(Probe *probe);
 
 static void on_review(const KubeReply *reply, void *userdata)
 {
     Probe *probe = userdata;
-    const struct Permission *needed = &NEEDED[probe->index++];
+    const struct Permission *needed = first_in_doubt(probe);
+    size_t row = (size_t)1 << (needed - NEEDED);
     probe->call = NULL;
     if (reply->problem) {
         probe_answer(probe, VERDICT_ERROR, "cannot check the agent's permissions: %s", reply->problem);
@@ -42,21 +59,15 @@ static void on_review(const KubeReply *reply, void *userdata)
         char permission[64];
         TEXT_FORMAT(permission, "%s %s", needed->verb, needed->resource);
         TEXT_LIST_ADD(probe->found, permission);
+        /* The roles have to change, so name all that they lack. */
+        probe->index = EVERY_ROW & ~(row - 1);
     }
-
-    if (probe->index < ARRAY_SIZE(NEEDED))
-        review_next(probe);
-    else if (probe->found[0])
-        probe_answer(probe, VERDICT_NO,
-                     "the agent's service account lacks these permissions, which its roles must grant: %s",
-                     probe->found);
-    else
-        probe_pass(probe);
+    probe->index &= ~row;
+    review_next(probe);
 }
 
-static void review_next(Probe *probe)
+static void review(Probe *probe, const struct Permission *needed)
 {
-    const struct Permission *needed = &NEEDED[probe->index];
     CLEANUP(cJSON_Delete) cJSON *review = json_new_object();
     json_add_string(review, "apiVersion", "authorization.k8s.io/v1");
     json_add_string(review, "kind", "SelfSubjectAccessReview");
@@ -78,6 +89,18 @@ static void review_next(Probe *probe)
                                             .body = body,
                                             .on_done = on_review,
                                             .userdata = probe});
+}
+
+static void review_next(Probe *probe)
+{
+    if (probe->index)
+        review(probe, first_in_doubt(probe));
+    else if (probe->found[0])
+        probe_answer(probe, VERDICT_NO,
+                     "the agent's service account lacks these permissions, which its roles must grant: %s",
+                     probe->found);
+    else
+        probe_pass(probe);
 }
 
 static bool lists(const cJSON *rule, const char *field, const char *wanted)
@@ -106,16 +129,16 @@ static void on_rules(const KubeReply *reply, void *userdata)
     Probe *probe = userdata;
     probe->call = NULL;
     const cJSON *rules = json_at(reply->body, "status.resourceRules");
-    for (probe->index = 0; probe->index < ARRAY_SIZE(NEEDED); probe->index++)
-        if (NEEDED[probe->index].preflight && !rules_grant(rules, &NEEDED[probe->index])) {
-            review_next(probe);
-            return;
-        }
-    probe_pass(probe);
+    for (size_t row = 0; row < ARRAY_SIZE(NEEDED); row++)
+        if (rules_grant(rules, &NEEDED[row]))
+            probe->index &= ~((size_t)1 << row);
+    review_next(probe);
 }
 
-void probe_permissions(Probe *probe)
+static void check_permissions(Probe *probe, Need least)
 {
+    for (size_t row = 0; row < ARRAY_SIZE(NEEDED) && NEEDED[row].need <= least; row++)
+        probe->index |= (size_t)1 << row;
     /* In a namespace that does not exist, only cluster-wide rules apply. */
     const char *body = "{\"apiVersion\":\"authorization.k8s.io/v1\",\"kind\":\"SelfSubjectRulesReview\","
                        "\"spec\":{\"namespace\":\"rota-no-such-namespace\"}}";
@@ -126,7 +149,17 @@ void probe_permissions(Probe *probe)
                                             .userdata = probe});
 }
 
+void probe_permissions(Probe *probe)
+{
+    check_permissions(probe, NEEDED_AFTER_CORDON);
+}
+
+void probe_roles(Probe *probe)
+{
+    check_permissions(probe, NEEDED_TO_START);
+}
+
 void probe_all_permissions(Probe *probe)
 {
-    review_next(probe);
+    check_permissions(probe, NEEDED_TO_REPORT);
 }

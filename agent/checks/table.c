@@ -1,7 +1,10 @@
 #include "checks/table.h"
 
+#include "checks/permissions.h"
+
 const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_SENTINEL] = {probe_sentinel},
+    [CHECK_ROLES] = {probe_roles},
     [CHECK_REBOOT_METHOD] = {probe_reboot_method, "reboot method",
                              "it works, as far as can be told without a reboot"},
     [CHECK_INHIBITORS] = {probe_inhibitors, "inhibitors", "none blocks a shutdown", .may_say_no = true},

@@ -5,6 +5,7 @@
 
 typedef enum Check {
     CHECK_SENTINEL,
+    CHECK_ROLES, /* Every permission without which no cycle can finish. */
 
     /* The gates, in the order of asking: the cheapest first. */
     CHECK_REBOOT_METHOD,

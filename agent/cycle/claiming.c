@@ -106,8 +106,9 @@ static void mark_node(Cycle *c, const Slot *slot)
         .since = c->now.cluster,
         .expires = slot->ttl > 0 ? slot_expiry(slot) : 0,
     };
-    if (c->settings->exclude_from_load_balancers && !strmap_has(&node->labels, KEY_NO_LOAD_BALANCERS))
-        record_change(&record.labels, &node->labels, KEY_NO_LOAD_BALANCERS, "rota");
+    /* Kubernetes takes any value but "false", and Calico only this one. */
+    if (c->settings->exclude_from_load_balancers)
+        record_change(&record.labels, &node->labels, KEY_NO_LOAD_BALANCERS, "true");
     FOR_EACH (label, c->settings->pre_reboot_labels.pairs, c->settings->pre_reboot_labels.count)
         record_change(&record.labels, &node->labels, label->key, label->value);
     /* An empty node is just what an autoscaler removes. */

@@ -116,5 +116,7 @@ void cycle_action_done(Cycle *cycle, Outcome outcome, const char *detail);
 const Status *cycle_status(const Cycle *cycle);
 /* Whether the sentinel or an operator asks for a reboot. */
 Verdict cycle_need(const Cycle *cycle);
+/* Whether the sentinel, the reboot method or the roles were found wanting when last checked. */
+bool cycle_check_fails(const Cycle *cycle, Check check);
 /* As last seen; zeroed before that. */
 const Node *cycle_node(const Cycle *cycle);

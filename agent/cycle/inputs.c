@@ -1,6 +1,9 @@
 /* What the cycle is told. Nothing here decides: that waits for the next step, which brings the time. */
 #include "cycle/phases.h"
 
+/* apt drops its inhibitor between one package and the next. */
+#define INHIBITOR_QUIET_TIME (30 * SECONDS)
+
 void cycle_saw_node(Cycle *c, Node *node)
 {
     c->node_known = node;
@@ -84,11 +87,22 @@ void cycle_answer(Cycle *c, Check check, Verdict verdict, const char *detail)
     Answer *answer = &c->answers[check];
     ASSERT(c->step.tickets[check] && verdict != VERDICT_NONE);
     c->step.tickets[check] = 0;
+    if (check == CHECK_INHIBITORS && verdict == VERDICT_YES && answer->pending_since < c->inhibited_until) {
+        answer->verdict = VERDICT_NO;
+        answer->asked_at = answer->pending_since;
+        answer->answered_at = 0;
+        return;
+    }
     answer->verdict = verdict;
     answer->asked_at = answer->pending_since;
     answer->answered_at = 0;
     if (!streq(answer->detail, detail))
         TEXT_COPY(answer->detail, detail);
+    if (check == CHECK_INHIBITORS && verdict == VERDICT_NO) {
+        c->inhibited_until = c->now.local + INHIBITOR_QUIET_TIME;
+        TEXT_FORMAT(answer->detail, "%s; waiting until no inhibitor has been seen for %s", detail,
+                    duration_text(INHIBITOR_QUIET_TIME).text);
+    }
 }
 
 void cycle_action_done(Cycle *c, Outcome outcome, const char *detail)

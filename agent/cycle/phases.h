@@ -59,6 +59,10 @@ bool in_reboot_loop(const Cycle *c);
 /* Asks the gates that take asking, one after another. If the verdict is no, `*blocker` tells which. */
 Verdict ask_gates(Cycle *c, Usec since, bool about_to_go, Check *blocker);
 
+/* preflight.c */
+/* Whether a reboot could work on this node at all. If not, `*ret_cause` has the remedy. */
+Verdict preflight(Cycle *c, const char **ret_cause);
+
 /* slots.c */
 /* NULL also while the lock is not known. */
 const Slot *own_slot(const Cycle *c);

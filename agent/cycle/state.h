@@ -90,6 +90,7 @@ struct Cycle {
 
     Answer answers[CHECK_COUNT];
     unsigned last_ticket;
+    Usec inhibited_until;
     Action action;
     bool action_ended;
     bool *on_success;

@@ -89,6 +89,12 @@ void wait_for_turn(Cycle *c)
             say(c, REASON_BLOCKED, "%s", refusal(c, ACTION_READ_LOCK));
         return;
     }
+    const char *cause;
+    if (preflight(c, &cause) == VERDICT_NO) {
+        say(c, REASON_BLOCKED, "%s", cause);
+        *wait = (Wait){0};
+        return;
+    }
     if (gate_is_closed(c)) {
         *wait = (Wait){0};
         return;

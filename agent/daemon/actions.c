@@ -6,6 +6,9 @@ static Outcome outcome_of(const KubeReply *reply)
 {
     if (!reply->problem)
         return OUTCOME_DONE;
+    /* An API server that is still starting has yet to load its admission policies. */
+    if (reply->status == 403 && strstr(reply->problem, "not yet ready to handle request"))
+        return OUTCOME_UNKNOWN;
     switch (reply->status) {
     case 409:
         return OUTCOME_CONFLICT;

@@ -28,6 +28,11 @@ static void write_standing(Exposition *out, const Daemon *daemon)
         if (reason_blocks(reason))
             exposition_sample(out, "reason", reason_name(reason),
                               reason == cycle_status(daemon->cycle)->reason);
+
+    exposition_begin(out, "rota_check_failed", "gauge", "A check that fails, so that no reboot could work.");
+    exposition_sample(out, "check", "sentinel", cycle_check_fails(daemon->cycle, CHECK_SENTINEL));
+    exposition_sample(out, "check", "reboot-method", cycle_check_fails(daemon->cycle, CHECK_REBOOT_METHOD));
+    exposition_sample(out, "check", "permissions", cycle_check_fails(daemon->cycle, CHECK_ROLES));
 }
 
 static void write_phases(Exposition *out, const Daemon *daemon)

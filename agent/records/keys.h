@@ -18,7 +18,6 @@
 #define KEY_REQUESTED "rota.reboot/requested"
 #define KEY_EXCUSED "rota.reboot/excused"
 #define KEY_CONTROL_PLANE "node-role.kubernetes.io/control-plane"
-#define KEY_CONTROL_PLANE_OLD "node-role.kubernetes.io/master"
 
 /* On the DaemonSet. */
 #define KEY_AGENT "rota.reboot/agent"

@@ -97,6 +97,27 @@ void node_clear(Node *node)
     *node = (Node){0};
 }
 
+bool node_is_control_plane(const Node *node)
+{
+    static const struct {
+        const char *key, *value; /* NULL for any value. */
+    } ROLES[] = {
+        {KEY_CONTROL_PLANE},
+        {"node-role.kubernetes.io/master"},
+        {"node-role.kubernetes.io/etcd"},         /* k3s and RKE with split roles */
+        {"node-role.kubernetes.io/controlplane"}, /* RKE1 */
+        {"node.kubernetes.io/microk8s-controlplane"},
+        {"node.k0sproject.io/role", "control-plane"},
+        {"kubernetes.io/role", "master"}, /* Older kOps */
+    };
+    FOR_EACH (role, ROLES, ARRAY_SIZE(ROLES)) {
+        const char *value = strmap_get(&node->labels, role->key);
+        if (value && (!role->value || streq(value, role->value)))
+            return true;
+    }
+    return false;
+}
+
 bool node_has_taint(const Node *node, const char *key)
 {
     FOR_EACH (taint, node->taints.pairs, node->taints.count)

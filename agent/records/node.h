@@ -42,10 +42,8 @@ static inline bool node_is_in_cycle(const Node *node)
     return node->record.state != RECORD_ABSENT || strmap_has(&node->labels, KEY_CYCLE);
 }
 
-static inline bool node_is_control_plane(const Node *node)
-{
-    return strmap_has(&node->labels, KEY_CONTROL_PLANE) || strmap_has(&node->labels, KEY_CONTROL_PLANE_OLD);
-}
+/* By any distribution's label. A node that runs only etcd counts too. */
+bool node_is_control_plane(const Node *node);
 
 /* Whether an operator has set `key`. */
 static inline bool node_has(const Node *node, const char *key)

@@ -23,6 +23,25 @@ def test_a_control_plane_node_waits_for_another_that_is_not_ready_and_a_worker_d
     assert_reboots_safely(node)
 
 
+@pytest.mark.parametrize(
+    "label",
+    [
+        "node-role.kubernetes.io/master=",
+        "node-role.kubernetes.io/etcd=true",
+        "node-role.kubernetes.io/controlplane=true",
+        "node.kubernetes.io/microk8s-controlplane=microk8s-controlplane",
+        "node.k0sproject.io/role=control-plane",
+        "kubernetes.io/role=master",
+    ],
+)
+def test_every_distributions_control_plane_is_guarded(lab, label):
+    node = lab.add_node(labels=CONTROL_PLANE, needs_reboot=True)
+    lab.add_node_object("sick", dict([label.split("=")]), ready=False)
+    lab.add_node_object("worker", {"kubernetes.io/role": "node"}, ready=False)
+    lab.install()
+    assert "worker" not in node.wait_for_reason("Blocked", "sick")
+
+
 def test_control_plane_nodes_go_one_at_a_time_at_any_concurrency(lab):
     masters = lab.add_nodes(3, labels=CONTROL_PLANE, needs_reboot=True)
     for node in masters:

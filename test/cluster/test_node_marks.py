@@ -85,7 +85,7 @@ def test_autoscalers_and_load_balancers_are_told_for_the_length_of_a_cycle(lab, 
     lab.install(exclude_from_load_balancers=True)
     start_stuck_drain(lab, node)
     assert node.annotations[AUTOSCALER] == node.annotations[KARPENTER] == "true"
-    assert LOAD_BALANCERS in node.labels
+    assert node.labels[LOAD_BALANCERS] == "true"
 
     if ending == "reboot":
         lab.apps.remove_pod("slow")
@@ -96,14 +96,16 @@ def test_autoscalers_and_load_balancers_are_told_for_the_length_of_a_cycle(lab, 
     assert appearance(node) == before
 
 
-def test_what_the_neighbours_were_told_by_someone_else_stays(lab):
-    node = lab.add_node(labels={LOAD_BALANCERS: ""})
+@pytest.mark.parametrize("theirs", ["", "false", "true"])
+def test_what_the_neighbours_were_told_by_someone_else_comes_back(lab, theirs):
+    node = lab.add_node(labels={LOAD_BALANCERS: theirs})
     node.annotate({AUTOSCALER: "true", KARPENTER: "false"})
     before = appearance(node)
     lab.install(exclude_from_load_balancers=True)
     node.require_reboot()
 
     assert_reboots_safely(node)
+    assert records.labels(node.requests[0].node)[LOAD_BALANCERS] == "true"
     assert appearance(node) == before
 
 
