@@ -6,7 +6,17 @@ import pytest
 
 from lab import wait_for
 from lab.api import MERGE, STRATEGIC
-from lab.records import APPROVED, CYCLE, FAILED_NODES, HISTORY, HOLD, LOCK, PAUSED, REQUESTED, CYCLE_RECORD
+from lab.records import (
+    APPROVED,
+    CYCLE,
+    CYCLE_RECORD,
+    FAILED_NODES,
+    HISTORY,
+    HOLD,
+    LOCK,
+    PAUSED,
+    REQUESTED,
+)
 
 NOTICE = "rota.reboot/notice"
 EXCUSED = "rota.reboot/excused"

@@ -62,7 +62,9 @@ def test_a_missing_permission_shows_with_no_sentinel(lab, kind, verb, resource):
 
 def test_a_check_of_the_permissions_that_gets_no_answer_is_no_failure(lab):
     node = lab.add_node(proxy=True)
-    rule = node.proxy.inject(faults.answer(403, NOT_READY), lambda call: "/selfsubject" in call.path)
+    rule = node.proxy.inject(
+        faults.answer(403, NOT_READY), lambda call: "/selfsubject" in call.path
+    )
     lab.install()
     wait_for("another try", lambda: len(rule.hits) > 2)
     assert lab.timeline.reasons(node.name) == ["NotRequired"]

@@ -97,7 +97,9 @@ class Machine(NodeObject):
         wait_for(
             f"{self.name} to be done after {reboots} reboot(s)",
             lambda: (
-                self.reboots >= reboots and not self.in_cycle and self.name not in self._lab.holders()
+                self.reboots >= reboots
+                and not self.in_cycle
+                and self.name not in self._lab.holders()
             ),
             timeout,
         )
