@@ -33,10 +33,10 @@ def start_fleet(artifacts):
         "var/lib/images/rota.tar": image.read_bytes(),
         "usr/share/rota/50-rota.rules": (PACKAGING / "50-rota.rules").read_bytes(),
     }
-    disk = guest_image()
     with contextlib.ExitStack() as stack:
 
-        def start(count):
+        def start(count, kind="debian-12"):
+            disk = guest_image(kind)
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rota-")))
             to_kubelets = [
                 "--kubelet-preferred-address-types=ExternalIP",

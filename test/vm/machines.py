@@ -29,20 +29,20 @@ API_ADDRESS = "10.96.0.1"
 PATIENCE_SECONDS = 900
 
 
-def guest_image() -> Path:
-    """The folder of the guest's disk and kernel, built once for each recipe and kubelet."""
+def guest_image(kind: str) -> Path:
+    """The folder of a guest's disk and boot loader, built once for each recipe and kubelet."""
     recipe = [HERE / "build-guest.sh", *sorted((HERE / "guest").rglob("*"))]
     digest = hashlib.sha256(run("kubelet", "--version").encode())
     for file in filter(Path.is_file, recipe):
         digest.update(file.read_bytes())
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "rota"
-    folder = cache / f"guest-{digest.hexdigest()[:12]}"
+    folder = cache / f"guest-{kind}-{digest.hexdigest()[:12]}"
     if not folder.exists():
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             built = Path(scratch, "guest")
             built.mkdir()
-            subprocess.run([HERE / "build-guest.sh", built], check=True)
+            subprocess.run([HERE / "build-guest.sh", kind, built], check=True)
             built.rename(folder)
     return folder
 
@@ -153,9 +153,7 @@ class Guest:
         )
         return [
             *("qemu-system-x86_64", "-accel", "tcg,tb-size=256", "-m", "1G", "-nodefaults"),
-            *("-display", "none", "-serial", "stdio"),
-            *("-kernel", f"{image}/vmlinuz", "-initrd", f"{image}/initrd.img"),
-            *("-append", "root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off"),
+            *("-display", "none", "-serial", "stdio", "-kernel", f"{image}/grub"),
             *("-drive", f"file={image}/disk.raw,format=raw,if=virtio,snapshot=on"),
             *("-drive", f"file={self._folder}/seed.tar,format=raw,if=virtio,readonly=on"),
             *("-netdev", network, "-device", "virtio-net-pci,netdev=net"),
