@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from lab import wait_for
+from lab.container import METRICS_PORT
 from lab.sandbox import Plan, Sandbox, SandboxError
 
 
@@ -38,6 +40,23 @@ def test_an_agent_has_the_namespaces_and_capabilities_of_its_pod(lab):
         assert os.readlink(process / "ns" / kind) not in others
     assert sorted(os.listdir(process / "root/run")) == ["dbus", "secrets"]
     assert "CapBnd:\t0000000000000000" in (process / "status").read_text()
+
+
+@pytest.mark.parametrize("variables", [[], [{"name": "KURED_METRICS_HOST", "value": ""}]])
+def test_an_agent_outside_a_daemonset_listens_on_loopback_too(lab, variables):
+    node = lab.add_node(agent=False)
+    items = lab.render({"admissionPolicy": {"create": False}, "extraEnvVars": variables})
+    lab.apply(items)
+    (template,) = (item["spec"]["template"] for item in items if item["kind"] == "DaemonSet")
+    metadata = {"name": "bare", "namespace": lab.namespace}
+    spec = {**template["spec"], "nodeName": node.name}
+    lab.api.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+
+    wait_for("the agent to serve", lambda: node.http("/healthz")[0] == 200)
+    sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    listening = [local for _, local, _, state, *_ in sockets if state == "0A"]
+    ours = [local for local in listening if local.endswith(f":{METRICS_PORT:04X}")]
+    assert ours and all(local[6:8] == "7F" for local in ours)
 
 
 @pytest.mark.parametrize("path", ["/proc/sys/kernel/panic", "/proc/sysrq-trigger"])

@@ -7,7 +7,8 @@ import pytest
 from lab import stays, wait_for
 from lab.records import entries
 
-# kured's privileges and permissions, under rota's chart.
+# kured's privileges and permissions, under rota's chart. Its signal method is not for the lab:
+# it sends the signal to PID 1 with no check of whose that is.
 MIXED = {"rbac": {"allowKured": True}, "containerSecurityContext": {"privileged": True}}
 TTL_NANOSECONDS = 200 * 86400 * 10**9
 # kured sleeps for 30 to 90 s at each start, and a cycle has two starts.
@@ -46,7 +47,7 @@ def test_a_mixed_fleet_shares_one_lock(lab, kured, concurrency):
     for node in nodes:
         lab.apps.pod(f"app-{node.name}", node.name, annotations={"lab/stop-seconds": "3"})
         node.require_reboot()
-    lab.install(MIXED, reboot_method="signal", concurrency=concurrency)
+    lab.install(MIXED, reboot_method="command", concurrency=concurrency)
 
     for node in nodes:
         node.wait_until_done(timeout=2 * KURED_PATIENCE)
@@ -61,7 +62,7 @@ def test_kured_reads_a_lock_with_a_ttl_of_200_days(lab, kured, concurrency):
     theirs = add_kured_node(lab, kured)
     for node in ours:
         lab.apps.slow_pod(node.name, node.name)
-    lab.install(MIXED, reboot_method="signal", lock_ttl="4800h", concurrency=concurrency)
+    lab.install(MIXED, reboot_method="command", lock_ttl="4800h", concurrency=concurrency)
     for node in ours:
         node.wait_for_cordon()
     assert [json.dumps(e["TTL"]) for e in entries(lab.lock())] == [str(TTL_NANOSECONDS)] * len(ours)

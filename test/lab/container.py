@@ -13,6 +13,7 @@ from .host import PATH, Host
 from .sandbox import Mount, Plan, Sandbox
 
 ACCOUNT_FOLDER = "/run/secrets/kubernetes.io/serviceaccount"
+METRICS_PORT = 18080
 
 # In the kernel's order.
 _CAPABILITIES = (
@@ -40,6 +41,16 @@ def _expand(text: str, env: dict[str, str]) -> str:
         r"\$\$|\$\(([^)]*)\)",
         lambda found: "$" if found[0] == "$$" else env.get(found[1], found[0]),
         text,
+    )
+
+
+def _on_loopback(argv: Sequence[str], address: str) -> list[str]:
+    """Pods share the machine's network, where an agent would listen on every address."""
+    has_verb = len(argv) > 1 and not argv[1].startswith("-")
+    return (
+        [*argv]
+        if has_verb
+        else [*argv, f"--metrics-host={address}", f"--metrics-port={METRICS_PORT}"]
     )
 
 
@@ -127,7 +138,7 @@ class Runtime:
 
     binary: Path
     env: dict[str, str]
-    args: list[str]
+    address: str  # The node's own, on loopback.
     log: Path
 
 
@@ -140,9 +151,13 @@ class Container:
         self._exited = threading.Event()
         spec = files.container
         command = [*spec.get("command", ["/usr/bin/rota"]), *spec.get("args", [])]
+        env = {"PATH": PATH, **_SANITIZERS, **runtime.env, **files.env}
+        if "KURED_METRICS_HOST" in env:  # It would override the flag.
+            env["KURED_METRICS_HOST"] = runtime.address
+        self._address = runtime.address
         self._plan = plan = Plan(
-            argv=[_expand(word, files.env) for word in command] + runtime.args,
-            env={"PATH": PATH, **_SANITIZERS, **runtime.env, **files.env},
+            argv=_on_loopback([_expand(word, files.env) for word in command], runtime.address),
+            env=env,
             root=str(host.scratch_root),
             beside=host.pid,
             shares=["pid"] if files.pod["spec"].get("hostPID") else [],
@@ -186,6 +201,9 @@ class Container:
     def spawn(self, argv: Sequence[str], stdout: int, stderr: int) -> Sandbox:
         """As `kubectl exec` does."""
         plan = dataclasses.replace(
-            self._plan, argv=list(argv), beside=self.sandbox.pid, shares=["pid", "mnt"]
+            self._plan,
+            argv=_on_loopback(argv, self._address),
+            beside=self.sandbox.pid,
+            shares=["pid", "mnt"],
         )
         return Sandbox(plan, stdout, stderr)

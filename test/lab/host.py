@@ -29,12 +29,14 @@ class Host:
         self.folder = folder
         self.run = folder / "run"  # The host's /run, which a reboot empties.
         self.disk = folder / "disk"  # The host's /var/lib, which it does not.
+        self.modules = folder / "modules"  # Its /lib/modules.
+        self.kernels = folder / "boot"  # Its /boot.
         self.scratch_root = folder / "root"
         self._bin = folder / "bin"
         self._on_reboot = on_reboot
         self._init: Sandbox | None = None
         self.boot_id = ""
-        for made in (self.run, self.disk, self.scratch_root, self._bin):
+        for made in (self.run, self.disk, self.modules, self.kernels, self.scratch_root, self._bin):
             made.mkdir(parents=True)
         for name in _UTILITIES:
             shutil.copy(shutil.which(name, path="/usr/bin:/bin") or name, self._bin)
@@ -61,6 +63,13 @@ class Host:
     def remove_command(self, name: str) -> None:
         (self._bin / name).unlink()
 
+    def install_kernel(self, release: str) -> None:
+        """Leaves the files that Debian's package does, but empty."""
+        (self.modules / release).mkdir(exist_ok=True)
+        (self.modules / release / "modules.dep").touch()
+        for name in ("initrd.img", "vmlinuz"):
+            (self.kernels / f"{name}-{release}").touch()
+
     def locate(self, path: str) -> Path:
         """Where a path on the host is on the machine. It is always inside the host's folder."""
         path = os.path.normpath(path) + "/"
@@ -68,10 +77,12 @@ class Host:
             ("/run/", self.run),
             ("/var/run/", self.run),
             ("/var/lib/", self.disk),
+            ("/lib/modules/", self.modules),
+            ("/boot/", self.kernels),
         ):
             if path.startswith(prefix):
                 return folder / path.removeprefix(prefix)
-        raise ValueError(f"a lab host has only /run and /var/lib to offer, not {path}")
+        raise ValueError(f"a lab host has no {path} to offer")
 
     def boot(self) -> None:
         self.boot_id = str(uuid.uuid4())
@@ -79,7 +90,14 @@ class Host:
         plan = Plan(["sh", "-c", _INIT], {"PATH": PATH}, root=str(self.scratch_root))
         plan.add_basics(self.boot_id_file)
         plan.links["/bin"] = "usr/bin"
+        plan.links["/var/run"] = "/run"  # As on real hosts, where it misleads a reader in a pod.
+        # The machine's /usr/lib is borrowed, so /lib/modules cannot be inside it.
+        del plan.links["/lib"]
+        for name in set(os.listdir("/usr/lib")) - {"modules"}:
+            plan.links[f"/lib/{name}"] = f"/usr/lib/{name}"
         plan.mounts += [
+            Mount(str(self.modules), "/lib/modules"),
+            Mount(str(self.kernels), "/boot"),
             Mount(str(self._bin), "/usr/bin"),
             Mount(str(self.run), "/run", writable=True),
             Mount(str(self.disk), "/var/lib", writable=True),

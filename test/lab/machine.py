@@ -19,8 +19,6 @@ from .waiting import PATIENCE_SECONDS, wait_for
 if TYPE_CHECKING:
     from .cluster import Lab
 
-METRICS_PORT = 18080
-
 
 @dataclasses.dataclass
 class RebootRequest:
@@ -217,7 +215,7 @@ class Machine(NodeObject):
             self._containers[uid] = Container(
                 self._files[uid],
                 self.host,
-                self._runtime(binary, is_agent),
+                self._runtime(binary, pod),
                 on_exit=lambda: self._lab.kubelet.visit(self, delay=0.2),
             )
             if is_agent:
@@ -230,11 +228,10 @@ class Machine(NodeObject):
                 if container := self._containers.pop(pod["metadata"]["uid"], None):
                     container.stop()
 
-    def _runtime(self, binary: Path, is_agent: bool) -> Runtime:
+    def _runtime(self, binary: Path, pod: Json) -> Runtime:
+        is_agent = of_daemonset(pod)
         server = self._proxy.server if self._proxy and is_agent else self._api
         env = {"KUBERNETES_SERVICE_HOST": server.host, "KUBERNETES_SERVICE_PORT": str(server.port)}
         if not is_agent:
-            return Runtime(binary, env, [], self.host.folder / "job.log")
-        # Pods share the machine's network, so each agent is told an address of its own.
-        args = [f"--metrics-host={self._address.host}", f"--metrics-port={METRICS_PORT}"]
-        return Runtime(self.binary or binary, env, args, self.log_file)
+            return Runtime(binary, env, self._address.host, self.host.folder / "job.log")
+        return Runtime(self.binary or binary, env, self._address.host, self.log_file)

@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 
 from .api import FAULTS
-from .container import Container
-from .machine import METRICS_PORT, Machine
+from .container import METRICS_PORT, Container
+from .machine import Machine
 from .node_object import of_daemonset
 from .proxy import Proxy
 from .sandbox import Sandbox
