@@ -73,8 +73,10 @@ static void on_command_ended(const HostCommandResult *result, void *userdata)
 void probe_reboot(Probe *probe)
 {
     const Settings *settings = probe->settings;
-    /* A soft reboot keeps the kernel, the boot ID and the sentinel. */
-    const StrList full_reboot = {(char *[]){"SYSTEMCTL_SKIP_AUTO_SOFT_REBOOT=1", NULL}, 1};
+    /* From systemd 255, `systemctl reboot` picks either by itself. A soft reboot keeps the kernel, and kexec
+     * starts whichever one was loaded, perhaps before the update. */
+    const StrList full_reboot = {
+        (char *[]){"SYSTEMCTL_SKIP_AUTO_SOFT_REBOOT=1", "SYSTEMCTL_SKIP_AUTO_KEXEC=1", NULL}, 2};
     Error err;
     if (settings->reboot_method == REBOOT_SYSTEMD)
         probe->bus = systemd_reboot(on_requested, probe);

@@ -111,10 +111,11 @@ static bool is_absent(const sd_bus_error *error)
 static void on_connected(BusCall *call, [[maybe_unused]] sd_bus_message *reply, const sd_bus_error *error)
 {
     if (error) {
-        conclude(call, call->question->without_bus,
-                 "the system bus turned us away: %s (the host must know uid %u, and its AppArmor or SELinux "
-                 "policy must let the pod in)",
-                 error_text(error), geteuid());
+        conclude(
+            call, call->question->without_bus,
+            "the system bus turned us away (the pod needs the AppArmor profile Unconfined and the SELinux "
+            "type spc_t, and the host must know uid %u): %s",
+            geteuid(), error_text(error));
         return;
     }
     call->connected = true;
@@ -137,7 +138,8 @@ static BusCall *bus_call_start(const Question *question, AnswerFn *answer, void 
     if (r == -ENOENT || r == -ENOTDIR)
         conclude(call, question->without_socket, "there is no system bus socket: " MOUNT_REMEDY);
     else if (r < 0)
-        conclude(call, question->without_bus, "cannot connect to the system bus: %s", strerror(-r));
+        conclude(call, question->without_bus, "cannot connect to the system bus: %s%s", strerror(-r),
+                 r == -EACCES ? " (under SELinux the pod needs the type spc_t)" : "");
     else /* A harmless question first tells a request that never left from one that got no reply. */
         ask(call, on_connected, &BROKER, "GetId", "");
     return call;
