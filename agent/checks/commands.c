@@ -1,5 +1,6 @@
 /* What the probes that run a command on the host have in common. */
 #include "checks/internal.h"
+#include "checks/sentinel.h"
 
 void probe_run_command(Probe *probe, const StrList *argv, const StrList *variables, Usec timeout,
                        HostCommandFn *done)
@@ -25,7 +26,7 @@ void probe_answer_from_command(Probe *probe, Verdict verdict, const char *contex
 bool probes_enter_host(const Settings *settings)
 {
     return settings->reboot_method == REBOOT_COMMAND || settings->sentinel_command.count > 0 ||
-           settings->sentinel_preset == PRESET_RHEL || after_prefix(settings->sentinel_file, "/proc/1/") ||
-           settings->pre_drain_hook.command.count > 0 || settings->pre_reboot_hook.command.count > 0 ||
-           settings->post_reboot_hook.command.count > 0;
+           (settings->sentinel_presets & PRESET_RHEL) || sentinel_files_enter_host(settings) ||
+           sentinel_kernel_enters_host(settings) || settings->pre_drain_hook.command.count > 0 ||
+           settings->pre_reboot_hook.command.count > 0 || settings->post_reboot_hook.command.count > 0;
 }

@@ -39,5 +39,5 @@ Question probe_pre_drain_hook, probe_pre_reboot_hook, probe_post_reboot_hook;
 /* Asks for the reboot. No is a definite refusal; an error leaves the outcome unknown. */
 Question probe_reboot;
 
-/* Whether any probe that these settings start runs a command on the host. */
+/* Whether any probe that these settings start runs a command on the host, or reads under its PID 1. */
 bool probes_enter_host(const Settings *settings);

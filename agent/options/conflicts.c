@@ -83,11 +83,16 @@ int conflicts_check(const Given *given, Settings *settings, Error *err)
         warn(settings, "--reboot-signal has no effect with --reboot-method=%s", method);
     if (settings->force_reboot && settings->drain_timeout <= 0 && !settings->skip_drain)
         warn(settings,
-             "--force-reboot does not end a drain that is only waiting: set --drain-timeout for that");
+             "--force-reboot has no effect without a --drain-timeout above 0: unlike under kured, a "
+             "drain that fails does not end in a reboot");
     if (settings->lock_ttl > 0 &&
         settings->lock_ttl <= settings->drain_delay + settings->reboot_delay + settings->lock_release_delay)
         warn(settings,
              "--lock-ttl is no longer than the delays of a cycle, so slots will expire while in use");
+    if (settings->lock_ttl > 0 && given[flag_find("max-failed-nodes") - FLAGS].source == SOURCE_DEFAULT)
+        warn(settings,
+             "--lock-ttl moves past one node that stays down, and unlike under kured the second in a "
+             "row halts the rollout: set --max-failed-nodes to how many may stay down");
     if (streq(given_value(given, "alert-filter-regexp"), ""))
         warn(settings, "--alert-filter-regexp is empty, so it matches every alert");
     return 0;

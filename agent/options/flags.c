@@ -30,13 +30,16 @@ const Flag FLAGS[] = {
     {"period", &DURATION, SETTING(period), "1m",
      "The time between checks of the sentinel.", .least = 10 * MILLISECONDS, .section = "Is a reboot needed?"},
     {"reboot-sentinel", &FILE_PATH, SETTING(sentinel_file), "/var/run/reboot-required",
-     "A reboot is needed while this file exists."},
+     "A reboot is needed while this file exists. If its folder is not mounted, it is looked for on the host, "
+     "which needs hostPID."},
     {"reboot-sentinel-command", &COMMAND, SETTING(sentinel_command), NULL,
      "A host command that replaces the file. Exit status 0 means that a reboot is needed.",
      .example = "test -e /run/reboot-needed"},
-    {"sentinel-preset", &PRESET, SETTING(sentinel_preset), NULL,
+    {"sentinel-preset", &PRESET, SETTING(sentinel_presets), NULL,
      "Use a distribution's own sign: its file, in the folder of --reboot-sentinel, or for rhel the host "
-     "command needs-restarting.", .example = "rhel", CHOICES("debian", "ubuntu", "rhel", "suse", "flatcar")},
+     "command needs-restarting. kernel takes a newer installed kernel for a sign, as well as the file of "
+     "--reboot-sentinel. Join several with commas.", .example = "rhel,kernel",
+     CHOICES("debian", "ubuntu", "rhel", "suse", "flatcar", "kernel")},
     {"sentinel-timeout", &DURATION, SETTING(sentinel_timeout), "1m",
      "The time limit of a sentinel command.", POSITIVE},
 

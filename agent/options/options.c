@@ -2,6 +2,7 @@
 
 #include "notify/targets.h"
 #include "options/conflicts.h"
+#include "options/recipe.h"
 
 static int parse_flags(const Given *given, Draft *draft, Error *err)
 {
@@ -28,6 +29,14 @@ static int combine_flags(const Given *given, Draft *draft, Error *err)
         notify_targets_add_slack(&settings->notify_targets, draft->slack_hook_url, draft->slack_username,
                                  draft->slack_channel, err) < 0)
         return given_blame(given, flag_find("slack-hook-url"), err);
+    if (is_needs_restarting_recipe(&settings->sentinel_command)) {
+        strlist_clear(&settings->sentinel_command);
+        settings->sentinel_presets |= PRESET_RHEL;
+        strlist_add(
+            &settings->warnings,
+            "--reboot-sentinel-command is taken as --sentinel-preset=rhel: as written, it would ask for "
+            "a reboot whenever needs-restarting fails or is missing");
+    }
     return 0;
 }
 

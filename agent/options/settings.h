@@ -12,11 +12,11 @@ typedef enum RebootMethod {
 } RebootMethod;
 
 typedef enum SentinelPreset {
-    PRESET_NONE,
-    PRESET_DEBIAN, /* Ubuntu too. */
-    PRESET_RHEL,
-    PRESET_SUSE,
-    PRESET_FLATCAR,
+    PRESET_DEBIAN = 1 << 0, /* Ubuntu too. */
+    PRESET_RHEL = 1 << 1,
+    PRESET_SUSE = 1 << 2,
+    PRESET_FLATCAR = 1 << 3,
+    PRESET_KERNEL = 1 << 4,
 } SentinelPreset;
 
 /* A URL or a host command; neither when the hook is not set. */
@@ -41,7 +41,7 @@ typedef struct Settings {
 
     char *sentinel_file;
     StrList sentinel_command;
-    SentinelPreset sentinel_preset;
+    unsigned sentinel_presets; /* A set of SentinelPreset. */
     Usec sentinel_timeout;
 
     char *ds_name, *ds_namespace, *lock_annotation;

@@ -98,12 +98,15 @@ PARSER(parse_choice)
 PARSER(parse_preset)
 {
     /* In the order of the flag's choices. */
-    static const SentinelPreset PRESETS[] = {PRESET_DEBIAN, PRESET_DEBIAN, PRESET_RHEL, PRESET_SUSE,
-                                             PRESET_FLATCAR};
-    int index;
-    if (parse_choice(flag, text, &index, err) < 0)
-        return err->code;
-    *(SentinelPreset *)field = PRESETS[index];
+    static const SentinelPreset PRESETS[] = {PRESET_DEBIAN, PRESET_DEBIAN,  PRESET_RHEL,
+                                             PRESET_SUSE,   PRESET_FLATCAR, PRESET_KERNEL};
+    CLEANUP(free) char *list = xstrdup(text);
+    for (char *rest = list, *name; (name = strsep(&rest, ","));) {
+        int index;
+        if (parse_choice(flag, text_trim(name), &index, err) < 0)
+            return err->code;
+        *(unsigned *)field |= PRESETS[index];
+    }
     return 0;
 }
 

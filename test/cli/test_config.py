@@ -211,9 +211,43 @@ def test_a_bad_command_line_is_refused(rota, arguments, cause):
         ["--alert-firing-only"],
         ["--reboot-command=reboot", "--reboot-method=signal"],
         ["--slack-hook-url=https://hooks.slack.com/services/A/B/C", "--notify-url=logger://"],
-        ["--lock-ttl=5m", "--lock-release-delay=10m"],
+        ["--lock-ttl=5m", "--lock-release-delay=10m", "--max-failed-nodes=1"],
         ["--alert-filter-regexp=", "--prometheus-url=http://p"],
     ],
 )
 def test_a_pointless_flag_that_kured_takes_is_only_a_warning(rota, flags):
     assert rota("config", *flags).stderr.startswith(f"rota: warning: {flags[0].split('=')[0]} ")
+
+
+@pytest.mark.parametrize(
+    ("flag", "remedy"),
+    [("--force-reboot", "--drain-timeout=10m"), ("--lock-ttl=30m", "--max-failed-nodes=1")],
+)
+def test_a_flag_that_means_less_than_under_kured_names_the_remedy(rota, flag, remedy):
+    warning = rota("config", flag).stderr
+    assert "unlike under kured" in warning and remedy.split("=")[0] in warning
+    assert rota("config", flag, remedy).stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("command", "is_recipe"),
+    [
+        ('sh -c "! needs-restarting --reboothint"', True),
+        ("/bin/bash -c '!  /usr/bin/needs-restarting -r'", True),
+        ("'sh -c \"! needs-restarting --reboothint\"'", True),
+        ('sh -c \\"! needs-restarting --reboothint\\"', True),
+        ("sh -c ! needs-restarting --reboothint", True),
+        ('sh -c "! needs-restarting -r > /dev/null 2>&1"', True),
+        ("needs-restarting --reboothint", False),
+        ('sh -c "! needs-restarting -r && test -e /etc/allowed"', False),
+        ('sh -c "! needs-restarting --services"', False),
+    ],
+)
+def test_kureds_recipe_for_rhel_is_taken_as_the_preset(rota, command, is_recipe):
+    done = rota("config", f"--reboot-sentinel-command={command}")
+    assert ("taken as --sentinel-preset=rhel" in done.stderr) == is_recipe
+
+
+@pytest.mark.parametrize("presets", ["kernel,", "kernel,arch", ","])
+def test_every_preset_of_a_list_is_checked(rota, presets):
+    assert "is not one of" in rota("config", f"--sentinel-preset={presets}", status=2).stderr

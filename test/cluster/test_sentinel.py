@@ -1,5 +1,8 @@
 """Each way of asking whether a reboot is needed answers yes, no or error."""
 
+import os
+import re
+
 import pytest
 
 from cluster.checks import assert_gated, assert_reboots_safely
@@ -31,6 +34,25 @@ def test_a_missing_or_unreadable_folder_is_an_error_not_a_no(lab):
     node.wait_for_reason("CheckFailed", "Permission denied")
     folder.chmod(0o755)
     node.wait_for_reason("NotRequired")
+
+
+@pytest.mark.parametrize("folder", ["/var/run", "/proc/1/root/var/run"])
+def test_a_sentinel_that_is_not_mounted_is_read_on_the_host(lab, folder):
+    node = lab.add_node()
+    lab.install(
+        {"hostCommands": True},  # Privileged, with hostPID, as in kured's manifests.
+        reboot_sentinel=f"{folder}/reboot-required",
+        use_reboot_sentinel_host_path=False,
+    )
+    node.wait_for_reason("NotRequired")
+    node.require_reboot()
+    assert_reboots_safely(node)
+
+
+def test_a_sentinel_that_is_neither_mounted_nor_in_reach_is_an_error(lab):
+    node = lab.add_node(needs_reboot=True)
+    lab.install(use_reboot_sentinel_host_path=False)
+    assert_gated(lab, node, "CheckFailed", "/var/run is not mounted", "hostPID")
 
 
 def test_a_command_runs_on_the_host_and_is_found_on_its_path(lab):
@@ -75,9 +97,69 @@ def test_presets_that_look_for_a_file(lab, preset, file):
     assert_reboots_safely(node)
 
 
-def test_the_rhel_preset_reboots_only_when_needs_restarting_says_so(lab):
+def kernel_release(step):
+    """The release that runs, with its first number moved by `step`."""
+    return re.sub(r"\d+", lambda number: str(int(number[0]) + step), os.uname().release, count=1)
+
+
+@pytest.mark.parametrize("mounted", [True, False])
+def test_the_kernel_preset_waits_for_a_whole_newer_kernel_of_its_flavour(lab, mounted):
     node = lab.add_node()
-    lab.install(sentinel_preset="rhel")
+    host, newer = node.host, kernel_release(+1)
+    items = lab.render(
+        {"hostCommands": not mounted}, sentinel_preset="kernel", require_approval=True
+    )
+    if not mounted:
+        (pod,) = (item["spec"]["template"]["spec"] for item in items if item["kind"] == "DaemonSet")
+        mounts = pod["containers"][0]["volumeMounts"]
+        mounts[:] = [mount for mount in mounts if not mount["name"].startswith("kernel")]
+    lab.apply(items)
+    node.wait_for_reason("CheckFailed", "no kernel of that flavour")
+
+    for release in (f"{newer}-rt", kernel_release(-1), kernel_release(0)):
+        host.install_kernel(release)
+    (host.modules / newer).mkdir()  # As its headers do.
+    assert_gated(lab, node, "NotRequired")
+
+    (host.modules / newer / "modules.dep").touch()
+    (host.kernels / f"vmlinuz-{newer}").touch()
+    node.wait_for_reason("CheckFailed", newer, "no initramfs")
+    host.install_kernel(newer)
+    node.wait_for_reason("AwaitingApproval", newer)
+
+
+def test_the_kernel_preset_combines_with_the_file_and_with_another_preset(lab):
+    by_file, by_command, by_kernel = nodes = lab.add_nodes(3)
+    script = "test -e /run/stale || exit 0; echo Reboot is required; exit 1"
+    for node in nodes:
+        node.host.install_kernel(kernel_release(0))
+        node.host.add_command("needs-restarting", script)
+    lab.install(sentinel_preset="rhel,kernel", require_approval=True)
+    for node in nodes:
+        node.wait_for_reason("NotRequired")
+
+    by_file.require_reboot()
+    (by_command.host.run / "stale").touch()
+    by_kernel.host.install_kernel(kernel_release(+1))
+    for node in nodes:
+        node.wait_for_reason("AwaitingApproval")
+
+    # A no from the command does not hide that the kernels cannot be read.
+    for kernel in by_kernel.host.kernels.iterdir():
+        kernel.unlink()
+    by_kernel.wait_for_reason("CheckFailed", "no kernel of that flavour")
+
+
+@pytest.mark.parametrize(
+    "configuration",
+    [
+        {"sentinel_preset": "rhel"},
+        {"reboot_sentinel_command": 'sh -c "! needs-restarting --reboothint"'},
+    ],
+)
+def test_the_rhel_preset_reboots_only_when_needs_restarting_says_so(lab, configuration):
+    node = lab.add_node()
+    lab.install(**configuration)
     assert_gated(lab, node, "CheckFailed", "needs-restarting")
 
     node.host.add_command("needs-restarting", "echo Reboot should not be necessary.")

@@ -9,6 +9,9 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "host/command.h"
+#include "host/kernels.h"
+#include "host/paths.h"
+#include "host/release.h"
 #include "host/words.h"
 
 typedef struct Outcome {
@@ -173,6 +176,112 @@ TEST(a_cancelled_child_is_reaped_in_silence)
     assert_false(outcome.done);
 }
 
+TEST(releases_are_compared_within_a_flavour)
+{
+    static const struct {
+        const char *older, *newer;
+    } UPDATES[] =
+        {
+            {"6.1.0-9-amd64", "6.1.0-10-amd64"},
+            {"6.1.0-47-cloud-amd64", "6.12.100+deb12-cloud-amd64"},
+            {"6.12.9+bpo-amd64", "6.12.43+deb13-amd64"},
+            {"6.12.43+deb13-amd64", "6.12.43+deb13+1-amd64"},
+            {"6.8.0-99-generic-64k", "6.8.0-100-generic-64k"},
+            {"5.14.0-427.el9.x86_64", "5.14.0-427.2.1.el9_4.x86_64"},
+            {"6.1.140-154.222.amzn2023.x86_64", "6.12.25-32.101.amzn2023.x86_64"},
+            {"6.9.7-arch1-1", "6.9.7-arch2-1"},
+            {"6.9.12-zen1-1-zen", "6.10.1-zen1-1-zen"},
+            {"5.14.21-150500.55.9-default", "5.14.21-150500.55.065-default"},
+            {"6.1.99999999999999999998", "6.1.99999999999999999999"},
+        },
+      STRANGERS[] = {
+          {"6.1.0-9-amd64", "6.1.0-10-cloud-amd64"},
+          {"6.1.0-9-amd64", "6.1.0-10-rt-amd64"},
+          {"6.8.0-45-generic", "6.8.0-1016-aws"},
+          {"6.8.0-45-generic", "6.8.0-46-generic-64k"},
+          {"5.14.0-427.el9.x86_64", "5.14.0-503.el9.x86_64+debug"},
+          {"5.14.0-427.el9.x86_64", "5.15.0-200.131.27.el9uek.x86_64"},
+          {"6.6.36-1-lts", "6.9.7-arch1-1"},
+          {"6.6.31+rpt-rpi-v7", "6.6.31+rpt-rpi-v8"},
+          {"6.6.31+rpt-rpi-2712", "6.6.51+rpt-rpi-v8"},
+      };
+    FOR_EACH (pair, UPDATES, ARRAY_SIZE(UPDATES))
+        if (!release_same_flavour(pair->older, pair->newer) ||
+            release_compare(pair->older, pair->newer) >= 0 ||
+            release_compare(pair->newer, pair->older) <= 0 || release_compare(pair->newer, pair->newer) != 0)
+            fail_msg("%s is not seen to follow %s", pair->newer, pair->older);
+    FOR_EACH (pair, STRANGERS, ARRAY_SIZE(STRANGERS))
+        if (release_same_flavour(pair->older, pair->newer))
+            fail_msg("%s is taken for the flavour of %s", pair->newer, pair->older);
+}
+
+/* Runs a shell script in `folder`. */
+static void run_in(const char *folder, const char *script)
+{
+    CLEANUP(free) char *command = xasprintf("sh -ec 'cd %s; %s'", folder, script);
+    assert_int_equal(run(command, (ProcessRequest){0}).exit_code, 0);
+}
+
+TEST(only_a_whole_kernel_counts_as_installed)
+{
+    /* Each step adds to the last. */
+    static const struct {
+        const char *script, *running, *answer;
+    } STEPS[] = {
+        {"true", "6.1-a", "cannot list"},
+        {"mkdir m b", "6.1-a", "no kernel of that flavour"},
+        {"mkdir m/6.1-a m/6.10-a; touch b/vmlinuz-6.1-a b/initramfs-6.1-a.img", "6.1-a", "none"},
+        {"ln -s /nowhere b/vmlinuz-6.10-a", "6.1-a", "6.10-a has no modules.dep"},
+        {"touch m/6.10-a/modules.dep", "6.1-a", "6.10-a has no initramfs"},
+        {"touch b/initramfs-6.10-a.img", "6.1-a", "found 6.10-a"},
+        {"mkdir m/6.9-a; touch b/vmlinuz-6.9-a", "6.1-a", "found 6.10-a"},
+        {"true", "6.10-a", "none"},
+        /* Arch removes the kernel that runs, and names no release in /boot. */
+        {"mkdir m/7.1-arch1-1; cd m/7.1-arch1-1; touch vmlinuz modules.dep", "7.0-arch1-1",
+         "found 7.1-arch1-1"},
+    };
+    char root[] = "/tmp/rota-test-XXXXXX";
+    assert_non_null(mkdtemp(root));
+    CLEANUP(free) char *modules = xasprintf("%s/m", root);
+    CLEANUP(free) char *boot = xasprintf("%s/b", root);
+    FOR_EACH (step, STEPS, ARRAY_SIZE(STEPS)) {
+        Error err;
+        CLEANUP(free) char *newer = NULL;
+        run_in(root, step->script);
+        if (kernels_find_newer(&(KernelFolders){modules, boot}, step->running, &newer, &err) >= 0)
+            TEXT_FORMAT(err.text, "%s%s", newer ? "found " : "none", newer ? newer : "");
+        assert_contains(err.text, step->answer);
+    }
+    run_in(root, "rm -r m b");
+    rmdir(root);
+}
+
+TEST(links_stay_inside_another_root)
+{
+    static const struct {
+        const char *path, *resolved;
+    } CASES[] = {
+        {"/var/run/flag", "/run/flag"}, {"/var/up/x", "/run/x"}, {"/var/run/../etc", "/etc"},
+        {"/../../var/./", "/var"},      {"no/such", "/no/such"}, {"/", ""},
+    };
+    char root[] = "/tmp/rota-test-XXXXXX";
+    assert_non_null(mkdtemp(root));
+    run_in(root, "mkdir run var; ln -s /run var/run; ln -s ../../../run var/up; ln -s loop var/loop");
+    Error err;
+    FOR_EACH (each, CASES, ARRAY_SIZE(CASES)) {
+        CLEANUP(free) char *resolved = NULL;
+        assert_int_equal(path_resolve_in(root, each->path, &resolved, &err), 0);
+        assert_string_equal(after_prefix(resolved, root), each->resolved);
+    }
+    CLEANUP(free) char *never = NULL;
+    assert_int_equal(path_resolve_in(root, "/var/loop", &never, &err), -ELOOP);
+    run_in(root, "rm -r run var");
+    rmdir(root);
+
+    assert_true(path_is_on_root_mount("/no-such-folder/below"));
+    assert_false(path_is_on_root_mount("/proc/no-such-folder"));
+}
+
 int main(void)
 {
     /* As the daemon has them. */
@@ -193,6 +302,9 @@ int main(void)
         cmocka_unit_test(the_time_limit_kills_the_whole_group),
         cmocka_unit_test(a_background_process_outlives_a_command_that_exits),
         cmocka_unit_test(a_cancelled_child_is_reaped_in_silence),
+        cmocka_unit_test(releases_are_compared_within_a_flavour),
+        cmocka_unit_test(only_a_whole_kernel_counts_as_installed),
+        cmocka_unit_test(links_stay_inside_another_root),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

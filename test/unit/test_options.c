@@ -30,7 +30,7 @@ TEST(defaults_need_no_flag)
     assert_int_equal(settings->reboot_method, REBOOT_SYSTEMD);
     assert_int_equal(settings->drain_timeout, DRAIN_TIMEOUT_UNSET);
     assert_int_equal(settings->drain_grace_period, -1);
-    assert_int_equal(settings->sentinel_preset, PRESET_NONE);
+    assert_int_equal(settings->sentinel_presets, 0);
     assert_false(hook_is_set(&settings->pre_drain_hook));
     assert_int_equal(calendar_next_change(settings->calendar, DAYS), NEVER);
     assert_int_equal(settings->warnings.count, 0);
@@ -63,7 +63,7 @@ TEST(values_follow_pflag)
                 !settings->annotate_nodes);
     assert_string_equal(settings->template_drain, "--help");
     assert_true(settings->max_unavailable.percent && settings->max_unavailable.amount == 25);
-    assert_int_equal(settings->sentinel_preset, PRESET_DEBIAN);
+    assert_int_equal(settings->sentinel_presets, PRESET_DEBIAN);
     assert_int_equal(settings->log_format, LOG_FORMAT_JSON);
 }
 

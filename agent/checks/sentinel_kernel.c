@@ -1,0 +1,54 @@
+/* The kernel preset. */
+#include <sys/utsname.h>
+
+#include "base/text.h"
+#include "checks/sentinel.h"
+#include "host/kernels.h"
+#include "host/paths.h"
+
+#define MODULES "/lib/modules"
+#define BOOT "/boot"
+/* The chart mounts both folders under this one. */
+#define MOUNTS "/host"
+
+static int locate(const char *folder, char **ret, Error *err)
+{
+    CLEANUP(free) char *mounted = xasprintf(MOUNTS "%s", folder);
+    if (!path_is_on_root_mount(mounted)) {
+        *ret = TAKE(mounted);
+        return 0;
+    }
+    if (path_resolve_on_host(folder, ret, err) < 0)
+        return error_wrap(err, "the kernel preset needs the host's %s mounted at %s, or a way to its root",
+                          folder, mounted);
+    return 0;
+}
+
+Sign sentinel_read_kernel(const Settings *settings)
+{
+    Sign sign = {VERDICT_NO};
+    if (!(settings->sentinel_presets & PRESET_KERNEL))
+        return sign;
+
+    Error err;
+    struct utsname system;
+    CLEANUP(free) char *modules = NULL;
+    CLEANUP(free) char *boot = NULL;
+    CLEANUP(free) char *newer = NULL;
+    uname(&system);
+    if (locate(MODULES, &modules, &err) < 0 || locate(BOOT, &boot, &err) < 0 ||
+        kernels_find_newer(&(KernelFolders){modules, boot}, system.release, &newer, &err) < 0) {
+        sign.verdict = VERDICT_ERROR;
+        TEXT_COPY(sign.detail, err.text);
+    } else if (newer) {
+        sign.verdict = VERDICT_YES;
+        TEXT_FORMAT(sign.detail, "kernel %s is installed, and %s runs", newer, system.release);
+    }
+    return sign;
+}
+
+bool sentinel_kernel_enters_host(const Settings *settings)
+{
+    return (settings->sentinel_presets & PRESET_KERNEL) &&
+           (path_is_on_root_mount(MOUNTS MODULES) || path_is_on_root_mount(MOUNTS BOOT));
+}

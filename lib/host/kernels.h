@@ -1,0 +1,17 @@
+/* The kernels that are installed on a host. */
+#pragma once
+
+#include "base/error.h"
+
+#define KERNELS_MAX 1024
+
+typedef struct KernelFolders {
+    const char *modules; /* The host's /lib/modules. */
+    const char *boot;    /* Its /boot. */
+} KernelFolders;
+
+/* Gives the newest installed release of the flavour of `running` if that is newer than `running`, and
+ * otherwise NULL. Fails if no kernel of that flavour is installed, or if the newer one could not boot yet.
+ * The caller owns *ret. */
+[[nodiscard]] int kernels_find_newer(const KernelFolders *folders, const char *running, char **ret,
+                                     Error *err);
