@@ -3,5 +3,5 @@
 set -euo pipefail
 
 echo "# Made by deploy/render.sh from charts/rota. Needs Kubernetes 1.30. Set the image before you apply it."
-helm template rota "$(dirname "$0")/../charts/rota" --namespace kube-system --kube-version 1.30.0 --no-hooks "$@" |
+helm template rota "$(dirname "$0")/../charts/rota" --namespace kube-system --kube-version 1.30.0 "$@" |
     sed -E '/^ *$|^# Source: |helm\.sh\/chart: |app\.kubernetes\.io\/managed-by: /d'

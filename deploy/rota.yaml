@@ -122,6 +122,8 @@ metadata:
     app.kubernetes.io/name: "rota"
     app.kubernetes.io/instance: "rota"
     rota.reboot/agent: "true"
+  annotations:
+    kustomize.toolkit.fluxcd.io/ssa: Merge
 spec:
   revisionHistoryLimit: 10
   updateStrategy:
@@ -173,12 +175,16 @@ spec:
               containerPort: 8080
           securityContext:
             allowPrivilegeEscalation: false
+            appArmorProfile:
+              type: Unconfined
             capabilities:
               drop:
               - ALL
             privileged: false
             readOnlyRootFilesystem: true
             runAsUser: 0
+            seLinuxOptions:
+              type: spc_t
             seccompProfile:
               type: RuntimeDefault
           terminationMessagePolicy: FallbackToLogsOnError

@@ -18,7 +18,7 @@ configuration:
   rebootSentinel: /var/run/reboot-required  # a file on the host
   useRebootSentinelHostPath: true  # not a flag: mount that file's folder from the host
   rebootSentinelCommand: ""  # a host command that replaces the file; exit 0 means yes
-  sentinelPreset: ""  # debian, ubuntu, rhel, suse or flatcar
+  sentinelPreset: ""  # debian, ubuntu, rhel, suse, flatcar or kernel; join several with commas
   sentinelTimeout: ""  # limit of a sentinel command [1m]
   period: ""  # time between checks [1m]
 
@@ -111,10 +111,11 @@ nonRoot:
   enabled: false
   uid: 65532
 
-# Grant what host commands need although the chart sees none, as when a hook comes from a Secret.
+# Make the pod privileged although the chart sees no host command, as when a hook comes from a Secret.
 hostCommands: false
 
-# Laid over the context that the chart works out from the method, the commands and the hooks.
+# Laid over the context that the chart works out from the method, the commands and the hooks. Your own
+# appArmorProfile and seLinuxOptions go here, in place of Unconfined and spc_t: see docs/security.md.
 containerSecurityContext: {}
 
 rbac:
@@ -134,7 +135,12 @@ admissionPolicy:
 # `helm uninstall` first pauses the fleet and waits until no node is in a cycle.
 uninstallHook:
   create: true
-  wait: 4m  # keep it below Helm's --timeout
+  wait: 4m  # the hook's deadline is 45s later; keep that below Helm's --timeout
+  inRenderedOutput: false  # print it in `helm template` too, for a tool that knows pre-delete hooks
+
+# Admits a system priority class outside kube-system, as GKE demands. Default: on GKE.
+resourceQuota:
+  create: null
 
 podSecurityPolicy:
   create: false  # true is refused: Kubernetes 1.25 removed the API
@@ -147,6 +153,7 @@ podAnnotations: {}
 podLabels: {}
 priorityClassName: system-node-critical
 hostNetwork: false
+dnsPolicy: ""  # default: ClusterFirstWithHostNet with hostNetwork, and otherwise ClusterFirst
 nodeSelector:
   kubernetes.io/os: linux
 affinity: {}

@@ -6,10 +6,12 @@ tests:
     input_series:
       - {series: 'rota_blocked{node="a",reason="Halted"}', values: 1x12}
       - {series: 'rota_blocked{node="a",reason="RebootLoop"}', values: 1x12}
-      - {series: 'rota_blocked{node="a",reason="CheckFailed"}', values: 1x12}
+      - {series: 'rota_check_failed{node="a",check="sentinel"}', values: 1x12}
+      - {series: 'rota_check_failed{node="a",check="reboot-method"}', values: 1x12}
       - {series: 'rota_blocked{node="b",reason="Halted"}', values: 0x12}
       - {series: 'rota_blocked{node="b",reason="RebootLoop"}', values: 0x12}
-      - {series: 'rota_blocked{node="b",reason="CheckFailed"}', values: 0x9 1x3}
+      - {series: 'rota_check_failed{node="b",check="sentinel"}', values: 0x9 1x3}
+      - {series: 'rota_check_failed{node="b",check="permissions"}', values: 1x3 0x9}
       - {series: 'rota_blocked{node="b",reason="WaitingForLock"}', values: 1x12}
       - {series: 'rota_api_errors_total{node="a",kind="denied"}', values: 0+5x12}
       - {series: 'rota_api_errors_total{node="b",kind="conflict"}', values: 0+5x12}
@@ -22,6 +24,7 @@ tests:
           - {labels: '{alertname="RotaRolloutHalted"}', value: 1}
           - {labels: '{alertname="RotaRebootLoop",node="a"}', value: 1}
           - {labels: '{alertname="RotaCheckFailing",node="a"}', value: 1}
+          - {labels: '{alertname="RotaCannotReboot",node="a"}', value: 1}
           - {labels: '{alertname="RotaRequestsDenied",node="a"}', value: 1}
           - {labels: '{alertname="RotaCyclesFailing",node="a"}', value: 1}
 

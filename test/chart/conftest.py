@@ -21,8 +21,9 @@ def program(request):
 
 @pytest.fixture(scope="session")
 def render(program, chart):
-    def render(values=None, *, name="rota", kubernetes="1.34.0", source=chart):
+    def render(values=None, *, name="rota", kubernetes="1.34.0", source=chart, apis=()):
         options = ["--namespace=ops", f"--kube-version={kubernetes}"]
+        options += [f"--api-versions={api}" for api in apis]
         return parse(helm(program, "template", name, source, *options, values=values))
 
     return render

@@ -1,6 +1,7 @@
 """Rendering the chart, and reading the result as a kubelet would."""
 
 import re
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,6 +62,16 @@ def helm(program: str, *args: str | Path, values: Json | str | None = None) -> s
     if done.returncode:
         raise Refused(done.stderr + done.stdout)
     return done.stdout
+
+
+def umbrella(folder: Path, chart: Path, alias: str = "") -> Path:
+    """Makes a chart, named after its folder, that depends on `chart`."""
+    about = yaml.safe_load((chart / "Chart.yaml").read_text())
+    shutil.copytree(chart, folder / "charts" / about["name"])
+    dependency = {"name": about["name"], "version": about["version"], "alias": alias}
+    own = {"apiVersion": "v2", "name": folder.name, "version": "1.0.0"}
+    (folder / "Chart.yaml").write_text(yaml.safe_dump({**own, "dependencies": [dependency]}))
+    return folder
 
 
 def parse(manifest: str) -> Release:

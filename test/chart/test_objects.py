@@ -9,21 +9,22 @@ from pathlib import Path
 import pytest
 import yaml
 
-from chart.rendering import helm
+from chart.rendering import Refused, helm
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
 MONITORING = {key: {"create": True} for key in ("metrics", "alerts", "dashboard")}
+WITH_HOOK = {"uninstallHook": {"inRenderedOutput": True}}
 
 
-@pytest.mark.parametrize("values", [{}, MONITORING])
+@pytest.mark.parametrize("values", [{}, MONITORING | WITH_HOOK])
 def test_lint(program, chart, values):
     assert "0 chart(s) failed" in helm(program, "lint", "--strict", chart, values=values)
 
 
 def test_the_defaults_need_no_custom_resources(render):
     groups = {item["apiVersion"].removesuffix("v1") for item in render().objects}
-    assert {group for group in groups if not group.endswith(".k8s.io/")} == {"", "apps/", "batch/"}
+    assert {group for group in groups if not group.endswith(".k8s.io/")} == {"", "apps/"}
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,7 @@ def test_the_defaults_need_no_custom_resources(render):
     ],
 )
 def test_the_lock_is_the_releases_daemonset(render, release, values, name):
-    rendered = render(values, name=release)
+    rendered = render(values | WITH_HOOK, name=release)
     assert rendered.one("DaemonSet")["metadata"]["name"] == name
     assert (rendered.flag("ds-name"), rendered.flag("ds-namespace")) == ([name], ["ops"])
     assert rendered.all("Role")[0]["rules"][0]["resourceNames"] == [name]
@@ -47,7 +48,7 @@ def test_the_lock_is_the_releases_daemonset(render, release, values, name):
 
 
 def test_sharing_another_releases_lock(render):
-    release = render({"extraArgs": {"ds-name": "workers", "ds-namespace": "other"}})
+    release = render({"extraArgs": {"ds-name": "workers", "ds-namespace": "other"}} | WITH_HOOK)
     role = release.all("Role")[0]
     assert (role["metadata"]["namespace"], role["rules"][0]["resourceNames"]) == (
         "other",
@@ -56,8 +57,51 @@ def test_sharing_another_releases_lock(render):
     assert not release.all("Job")
 
 
+def test_rendered_output_has_no_job_that_would_pause_the_fleet(render):
+    assert not render().all("Job")
+
+
+@pytest.mark.parametrize(("wait", "seconds"), [("", 285), ("1h30s", 3675), ("0", 45)])
+def test_the_hook_has_a_deadline_after_its_wait(render, wait, seconds):
+    job = render({"uninstallHook": {"inRenderedOutput": True, "wait": wait}}).one("Job")
+    assert job["spec"]["activeDeadlineSeconds"] == seconds
+
+
+def test_a_wait_that_is_no_duration_is_refused(render):
+    with pytest.raises(Refused, match="is not a duration"):
+        render({"uninstallHook": {"inRenderedOutput": True, "wait": "4 minutes"}})
+
+
+@pytest.mark.parametrize(
+    ("values", "policy"),
+    [
+        ({}, None),
+        ({"hostNetwork": True}, "ClusterFirstWithHostNet"),
+        ({"hostNetwork": True, "dnsPolicy": "Default"}, "Default"),
+    ],
+)
+def test_cluster_dns_works_on_the_hosts_network(render, values, policy):
+    assert render(values).pod.get("dnsPolicy") == policy
+
+
+@pytest.mark.parametrize(
+    ("values", "on_gke", "count"),
+    [
+        ({}, False, 0),
+        ({}, True, 1),
+        ({"priorityClassName": "mine"}, True, 0),
+        ({"resourceQuota": {"create": False}}, True, 0),
+        ({"resourceQuota": {"create": True}}, False, 1),
+    ],
+)
+def test_gke_gets_a_quota_for_the_priority_class(render, values, on_gke, count):
+    release = render(values, apis=["networking.gke.io/v1"] if on_gke else [])
+    assert len(release.all("ResourceQuota")) == count
+
+
 def test_what_is_turned_off_is_absent(render):
     off = {key: {"create": False} for key in ("rbac", "admissionPolicy", "uninstallHook")}
+    off["uninstallHook"]["inRenderedOutput"] = True
     release = render(off | {"serviceAccount": {"create": False, "name": "mine"}})
     assert [item["kind"] for item in release.objects] == ["DaemonSet"]
     assert release.pod["serviceAccountName"] == "mine"
@@ -96,7 +140,10 @@ def test_pod_values(render):
     assert release.pod["imagePullSecrets"] == [{"name": "p"}]
     assert release.pod["nodeSelector"] == {"kubernetes.io/os": "linux", "pool": "7"}
     assert (template["labels"]["team"], template["annotations"]) == ("true", {"port": "8080"})
-    assert daemon_set["metadata"]["annotations"] == {"note": "a: b"}
+    assert daemon_set["metadata"]["annotations"] == {
+        "note": "a: b",
+        "kustomize.toolkit.fluxcd.io/ssa": "Merge",
+    }
     assert release.one("ServiceAccount")["metadata"]["annotations"] == {"a": "1", "b": "2"}
     assert daemon_set["spec"]["updateStrategy"] == {"type": "OnDelete"}
     assert daemon_set["spec"]["revisionHistoryLimit"] == 0
@@ -104,7 +151,7 @@ def test_pod_values(render):
 
 
 def test_the_monitor_finds_the_agents_and_not_the_hook(render):
-    release = render({"metrics": {"create": True}, "extraArgs": {"metrics-port": 9100}})
+    release = render({"metrics": {"create": True}, "extraArgs": {"metrics-port": 9100}} | WITH_HOOK)
     service, monitor = release.one("Service"), release.one("ServiceMonitor")["spec"]
 
     def selects(kind):

@@ -11,12 +11,15 @@ LOCKED_DOWN = {
     "runAsUser": 0,
     "capabilities": {"drop": ["ALL"]},
     "seccompProfile": {"type": "RuntimeDefault"},
+    "seLinuxOptions": {"type": "spc_t"},
 }
-FOR_SIGNAL = {**LOCKED_DOWN, "appArmorProfile": {"type": "Unconfined"}}
-FOR_COMMANDS = {
-    **FOR_SIGNAL,
+DEFAULT = {**LOCKED_DOWN, "appArmorProfile": {"type": "Unconfined"}}
+FOR_SIGNAL = dict(DEFAULT)  # Only hostPID is added.
+FOR_HOST_ROOT = {
+    **DEFAULT,
     "capabilities": {"drop": ["ALL"], "add": ["SYS_ADMIN", "SYS_CHROOT", "SYS_PTRACE"]},
 }
+FOR_COMMANDS = {"privileged": True, "readOnlyRootFilesystem": True, "runAsUser": 0}
 APPARMOR = "container.apparmor.security.beta.kubernetes.io/"
 SECRET = {"secretKeyRef": {"name": "s", "key": "k"}}
 
@@ -32,13 +35,13 @@ def variable(name, **source):
 @pytest.mark.parametrize(
     ("values", "context"),
     [
-        ({}, LOCKED_DOWN),
-        (configured(rebootMethod="systemd", rebootCommand="reboot"), LOCKED_DOWN),
-        (configured(sentinelPreset="suse", preDrainHook="https://h/x"), LOCKED_DOWN),
-        (variable("KURED_POST_REBOOT_HOOK", valueFrom=SECRET), LOCKED_DOWN),
+        ({}, DEFAULT),
+        (configured(rebootMethod="systemd", rebootCommand="reboot"), DEFAULT),
+        (configured(sentinelPreset="suse", preDrainHook="https://h/x"), DEFAULT),
+        (variable("KURED_POST_REBOOT_HOOK", valueFrom=SECRET), DEFAULT),
         (
             configured(rebootMethod="command") | variable("KURED_REBOOT_METHOD", value="systemd"),
-            LOCKED_DOWN,
+            DEFAULT,
         ),
         (configured(rebootMethod="signal", rebootCommand="reboot"), FOR_SIGNAL),
         ({"extraArgs": {"reboot-method": "signal"}}, FOR_SIGNAL),
@@ -46,12 +49,14 @@ def variable(name, **source):
         (configured(rebootMethod="command"), FOR_COMMANDS),
         (configured(rebootCommand="reboot"), FOR_COMMANDS),
         (configured(rebootMethod="signal", rebootSentinelCommand="true"), FOR_COMMANDS),
+        (configured(sentinelPreset="kernel"), DEFAULT),
         (configured(sentinelPreset="rhel"), FOR_COMMANDS),
+        (configured(sentinelPreset="kernel,rhel"), FOR_COMMANDS),
         (configured(preDrainHook="/bin/true"), FOR_COMMANDS),
         (configured(preRebootHook="http-check"), FOR_COMMANDS),
         (
             configured(rebootSentinel="/proc/1/root/run/x", useRebootSentinelHostPath=False),
-            FOR_COMMANDS,
+            FOR_HOST_ROOT,
         ),
         ({"extraArgs": {"post-reboot-hook": "true"}}, FOR_COMMANDS),
         (variable("KURED_REBOOT_SENTINEL_COMMAND", valueFrom=SECRET), FOR_COMMANDS),
@@ -62,14 +67,40 @@ def variable(name, **source):
 def test_privileges_follow_the_settings(render, values, context):
     release = render(values)
     assert release.container["securityContext"] == context
-    assert release.pod.get("hostPID", False) == (context is not LOCKED_DOWN)
+    assert release.pod.get("hostPID", False) == (context is not DEFAULT)
     assert all(mount["readOnly"] for mount in release.container["volumeMounts"])
 
 
-def test_apparmor_is_lifted_by_annotation_before_1_30(render):
-    release = render(configured(rebootMethod="signal"), kubernetes="1.29.4")
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"privileged": False},
+        {"allowPrivilegeEscalation": False},
+        {"appArmorProfile": {"type": "Localhost", "localhostProfile": "mine"}},
+        {"seccompProfile": {"type": "RuntimeDefault"}},
+        {"seLinuxOptions": {"type": "mine_t"}},
+    ],
+)
+def test_a_users_own_confinement_is_never_lifted(render, given):
+    values = {"containerSecurityContext": given}
+    assert render(values).container["securityContext"] == DEFAULT | given
+    with_a_hook = render(values | configured(preDrainHook="/bin/true"))
+    assert with_a_hook.container["securityContext"] == FOR_HOST_ROOT | given
+
+
+@pytest.mark.parametrize(
+    ("profile", "name"),
+    [
+        (None, "unconfined"),
+        ({"type": "RuntimeDefault"}, "runtime/default"),
+        ({"type": "Localhost", "localhostProfile": "mine"}, "localhost/mine"),
+    ],
+)
+def test_apparmor_is_set_by_annotation_before_1_30(render, profile, name):
+    values = {"containerSecurityContext": {"appArmorProfile": profile}}
+    release = render(values, kubernetes="1.29.4")
     template = release.one("DaemonSet")["spec"]["template"]
-    assert template["metadata"]["annotations"] == {APPARMOR + "rota": "unconfined"}
+    assert template["metadata"]["annotations"] == {APPARMOR + "rota": name}
     assert release.container["securityContext"] == LOCKED_DOWN
     assert not release.all("ValidatingAdmissionPolicy")
 
@@ -96,7 +127,7 @@ def test_a_given_context_wins_without_contradictions(render):
 def test_non_root(render):
     context = render({"nonRoot": {"enabled": True, "uid": 1000999}}).container["securityContext"]
     user = {"runAsNonRoot": True, "runAsUser": 1000999, "runAsGroup": 1000999}
-    assert context == LOCKED_DOWN | user
+    assert context == DEFAULT | user
     with pytest.raises(Refused, match="must run as root for the pre-drain hook"):
         render({"nonRoot": {"enabled": True}} | configured(preDrainHook="/bin/true"))
 

@@ -18,12 +18,19 @@ groups:
           summary: "{{ $labels.node }} still asks for a reboot after several in a row"
           description: Clear the cause, then run `kubectl rota resume {{ $labels.node }}`.
       - alert: RotaCheckFailing
-        expr: max by (node) (rota_blocked{reason="CheckFailed"}) == 1
+        expr: max by (node) (rota_check_failed{check="sentinel"}) == 1
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.node }} cannot tell whether it needs a reboot"
-          description: Run `rota doctor` in its pod.
+          description: "`kubectl rota status` gives the remedy."
+      - alert: RotaCannotReboot
+        expr: max by (node, check) (rota_check_failed{check!="sentinel"}) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.node }} cannot reboot: its {{ $labels.check }} check fails"
+          description: "`kubectl rota status` gives the remedy."
       - alert: RotaCycleStalled
         expr: max by (node) (rota_phase{phase=~"draining|rebooting|restoring|rolling-back"}) == 1
         for: 1h

@@ -15,6 +15,22 @@ puts the old chart's defaults in its place.
 {{- .Values.fullnameOverride | default $derived | trunc 63 | trimSuffix "-" -}}
 {{- end -}}
 
+{{/*
+A parent chart passes its values under the name of the dependency. If that was kured and is now rota, they
+are all dropped, windows included. A subchart cannot see them, so this goes by names.
+*/}}
+{{- define "rota.checkAlias" -}}
+{{- $isSubchart := hasSuffix "/charts/rota/templates" .Template.BasePath -}}
+{{- if and $isSubchart (not .Values.nameOverride) (not .Values.fullnameOverride) -}}
+  {{- $namedForKured := contains "kured" (print .Release.Name "/" .Template.BasePath) -}}
+  {{- $installed := lookup "apps/v1" "DaemonSet" .Release.Namespace (include "rota.fullname" .) -}}
+  {{- $kureds := lookup "apps/v1" "DaemonSet" .Release.Namespace (print .Release.Name "-kured") -}}
+  {{- if and (or $namedForKured $kureds) (not $installed) -}}
+    {{- fail "this release seems to have depended on kured's chart, and values under `kured:` do not reach rota: add `alias: kured` to the dependency in Chart.yaml. If your values are under `rota:`, set rota.nameOverride (to kured if the release ran kured, and otherwise to rota)" -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}
+
 {{/* Short enough that Kubernetes keeps all of it in the names of the Job's pods. */}}
 {{- define "rota.uninstallName" -}}
 {{- include "rota.fullname" . | trunc 46 | trimAll "-." -}}-uninstall

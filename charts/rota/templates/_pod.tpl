@@ -14,6 +14,9 @@
 {{- define "rota.podBasics" -}}
 serviceAccountName: {{ include "rota.accountName" . | quote }}
 hostNetwork: {{ .Values.hostNetwork | default false }}
+{{- with .Values.dnsPolicy | default (empty .Values.hostNetwork | ternary "" "ClusterFirstWithHostNet") }}
+dnsPolicy: {{ . }}
+{{- end }}
 {{- with .Values.priorityClassName }}
 priorityClassName: {{ quote . }}
 {{- end }}
@@ -44,6 +47,11 @@ nodeSelector: {{- include "rota.textMap" . | nindent 2 }}
 {{- $folders := list -}}
 {{- with include "rota.sentinelFolder" . -}}
   {{- $folders = append $folders (dict "name" "sentinel" "at" "/sentinel" "hostPath" (dict "path" . "type" "Directory")) -}}
+{{- end -}}
+{{- if regexMatch "(?i)kernel" (get (include "rota.settings" . | fromJson) "sentinel-preset") -}}
+  {{- range $name, $path := dict "kernel-images" "/boot" "kernel-modules" "/lib/modules" -}}
+    {{- $folders = append $folders (dict "name" $name "at" (print "/host" $path) "hostPath" (dict "path" $path "type" "Directory")) -}}
+  {{- end -}}
 {{- end -}}
 {{- $hasBus := false -}}
 {{- range .Values.volumeMounts }}{{ $hasBus = or $hasBus (regexMatch "^/run(/dbus(/.*)?|/)?$" .mountPath) }}{{ end -}}

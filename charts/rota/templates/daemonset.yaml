@@ -1,11 +1,12 @@
 {{- if (.Values.podSecurityPolicy).create }}
 {{- fail "podSecurityPolicy.create cannot be honoured: Kubernetes 1.25 removed PodSecurityPolicy. Set it to false, and label the namespace pod-security.kubernetes.io/enforce=privileged" }}
 {{- end }}
+{{- include "rota.checkAlias" . }}
 {{- $folders := include "rota.hostFolders" . | fromJsonArray }}
 {{- $strategy := .Values.updateStrategy | default "RollingUpdate" }}
 {{- $podAnnotations := .Values.podAnnotations | default dict | deepCopy }}
-{{- if eq (include "rota.liftAppArmor" .) "annotation" }}
-{{- $_ := set $podAnnotations (include "rota.appArmorAnnotation" .) "unconfined" }}
+{{- if eq (include "rota.appArmorPlace" .) "annotation" }}
+{{- $_ := set $podAnnotations (include "rota.appArmorAnnotation" .) (include "rota.appArmorProfileName" .) }}
 {{- end -}}
 apiVersion: apps/v1
 kind: DaemonSet
@@ -15,9 +16,9 @@ metadata:
   labels:
     {{- include "rota.labels" . | nindent 4 }}
     rota.reboot/agent: "true"
-  {{- with .Values.dsAnnotations }}
-  annotations: {{- include "rota.textMap" . | nindent 4 }}
-  {{- end }}
+  {{- /* Otherwise Flux removes what kubectl wrote, such as a pause. */}}
+  {{- $annotations := merge dict (.Values.dsAnnotations | default dict) (dict "kustomize.toolkit.fluxcd.io/ssa" "Merge") }}
+  annotations: {{- include "rota.textMap" $annotations | nindent 4 }}
 spec:
   {{- with include "rota.text" .Values.revisionHistoryLimit }}
   revisionHistoryLimit: {{ . }}

@@ -1,6 +1,18 @@
 {{- $hook := .Values.uninstallHook | default dict }}
 {{- /* Pausing a DaemonSet that outlives this release would stop its agents for good. */}}
-{{- if and (dig "create" true $hook) (include "rota.ownsLock" .) -}}
+{{- $wanted := and (dig "create" true $hook) (include "rota.ownsLock" .) }}
+{{- /*
+`helm template` prints a hook as a plain Job, which would pause the fleet as soon as it is applied. Only
+there does lookup give nothing at all: a cluster answers with a list, if an empty one.
+*/}}
+{{- if and $wanted (or $hook.inRenderedOutput (lookup "apps/v1" "DaemonSet" .Release.Namespace "")) }}
+{{- $wait := $hook.wait | default "4m" }}
+{{- /* The wait has its own limit. This one is for a pod that never starts. */}}
+{{- $limit := contains "$(" $wait | ternary "1h" $wait }}
+{{- if not (regexMatch "^(0|([0-9.]+(ns|us|µs|μs|ms|s|m|h))+)$" $limit) }}
+{{- fail (printf "uninstallHook.wait: %q is not a duration; write it like 90s or 4m" $wait) }}
+{{- end }}
+{{- $deadline := toDate "2006-01-02Z07:00" "1970-01-01Z" | mustDateModify $limit | unixEpoch | add 45 -}}
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -13,6 +25,7 @@ metadata:
     helm.sh/hook-output-log-policy: hook-failed
 spec:
   backoffLimit: 0
+  activeDeadlineSeconds: {{ $deadline }}
   template:
     metadata:
       {{- /* Without the selector's name, which the DaemonSet and the Service would match. */}}
@@ -45,7 +58,7 @@ spec:
           args:
             - pause
             - uninstalling
-            - --wait={{ $hook.wait | default "4m" }}
+            - --wait={{ $wait }}
             - --ds-name={{ include "rota.fullname" . }}
             - --ds-namespace={{ .Release.Namespace }}
             {{- $lock := get (include "rota.settings" . | fromJson) "lock-annotation" }}
