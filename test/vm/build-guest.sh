@@ -50,6 +50,7 @@ debian-13)
 debian-13-apparmor)
     # A mainline kernel mediates D-Bus only for policy that is compiled with AppArmor 5's features.
     download_unstable apparmor libapparmor1
+    packages+=(libstdc++6)
     recipe=(
         --setup-hook="$add_backports"
         --setup-hook='printf "Package: linux-*\nPin: release n=trixie-backports\nPin-Priority: 990\n" \

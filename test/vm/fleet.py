@@ -13,6 +13,11 @@ from vm.machines import PATIENCE_SECONDS, Guest
 NAMESPACE = "kube-system"
 PODS = "/api/v1/namespaces/default/pods"
 
+# What the install script of a Debian kernel does.
+ASK_FOR_REBOOT = (
+    "touch /var/run/reboot-required; echo linux-image-amd64 >>/var/run/reboot-required.pkgs"
+)
+
 
 def wait_for(what: str, probe: Callable[[], object]) -> None:
     print(f"waiting for {what}", flush=True)
@@ -48,14 +53,18 @@ class Fleet:
         return self.plane.helm(f"--namespace={NAMESPACE}", *args, f"--timeout={PATIENCE_SECONDS}s")
 
     def install(self, values: Json | None = None, **configuration: object) -> None:
+        self.apply(values, **configuration)
+        for guest in self.guests:
+            self.wait_for_reason(guest, "NotRequired")
+
+    def apply(self, values: Json | None = None, **configuration: object) -> None:
+        """Installs the release, or replaces all of its values."""
         settings = {"period": "5s", "preRebootNodeLabels": ["lb=off"], **configuration}
         path = self.plane.folder / "values.json"
         path.write_text(json.dumps({**(values or {}), "configuration": settings}))
         for guest in self.guests:
-            self.kubectl("label", "node", guest.name, "lb=on")
-        self.helm("install", "rota", self._chart, "--values", path)
-        for guest in self.guests:
-            self.wait_for_reason(guest, "NotRequired")
+            self.kubectl("label", "--overwrite", "node", guest.name, "lb=on")
+        self.helm("upgrade", "--install", "rota", self._chart, "--values", path)
 
     def run_workload(self) -> set[str]:
         """Starts one pod for each guest, and returns their names."""

@@ -3,12 +3,7 @@
 import pytest
 
 from lab import records, stays
-from vm.fleet import wait_for
-
-# What the install script of a Debian kernel does.
-ASK_FOR_REBOOT = (
-    "touch /var/run/reboot-required; echo linux-image-amd64 >>/var/run/reboot-required.pkgs"
-)
+from vm.fleet import ASK_FOR_REBOOT, wait_for
 
 
 def test_one_guest(start_fleet):
@@ -67,7 +62,8 @@ def test_non_root_needs_the_polkit_rule(start_fleet):
     fleet = start_fleet(1)
     (guest,) = fleet.guests
     guest.sh("useradd --system --uid 65532 --shell /usr/sbin/nologin rota")
-    fleet.install({"nonRoot": {"enabled": True}})
+    fleet.apply({"nonRoot": {"enabled": True}})
+    assert "polkit" in fleet.wait_for_reason(guest, "CheckFailed")
     boot = guest.boot_id()
     guest.sh(ASK_FOR_REBOOT)
     assert "polkit" in fleet.wait_for_reason(guest, "Blocked")

@@ -1,0 +1,58 @@
+"""Hosts that differ from Debian 12: in their security modules, their bus and their systemd."""
+
+from lab import records, stays
+from vm.fleet import ASK_FOR_REBOOT, wait_for
+
+AGENT_LABEL = "cat /proc/$(pidof rota)/attr/current"
+
+
+def test_apparmor_that_keeps_confined_pods_off_the_bus(start_fleet):
+    fleet = start_fleet(1, "debian-13-apparmor")
+    (guest,) = fleet.guests
+    fleet.apply({"containerSecurityContext": {"appArmorProfile": {"type": "RuntimeDefault"}}})
+    message = fleet.wait_for_reason(guest, "CheckFailed")
+    assert "Unconfined" in message and "cri-containerd.apparmor.d" in message
+
+    fleet.install()
+    boot = guest.boot_id()
+    guest.sh(ASK_FOR_REBOOT)
+    fleet.check_rebooted(guest, boot)
+
+
+def test_a_new_kernel_is_booted_once_and_hooks_are_root(start_fleet):
+    fleet = start_fleet(1, "debian-13")
+    (guest,) = fleet.guests
+    guest.sh("useradd --create-home db; runuser -u db -- sh -c 'umask 77; echo secret >~db/own'")
+    fleet.install(
+        sentinelPreset="kernel",
+        rebootSentinel="/run/never",  # The kernel's package writes the usual file.
+        rebootMethod="command",
+        preRebootHook="sh -ec 'exec >/var/lib/hook; runuser -u db -- id -un; cat ~db/own'",
+    )
+    boot, old = guest.boot_id(), guest.sh("uname -r")
+
+    # Left to itself, `systemctl reboot` would now start the old kernel again.
+    guest.sh("kexec --kexec-file-syscall --load /vmlinuz --initrd=/initrd.img --reuse-cmdline")
+    assert guest.sh("cat /sys/kernel/kexec_loaded") == "1"
+    guest.sh("systemd-inhibit --what=shutdown --who=dpkg dpkg --install /opt/kernel/*.deb")
+    fleet.check_rebooted(guest, boot)
+
+    assert old != guest.sh("uname -r") == guest.sh("readlink /vmlinuz").partition("vmlinuz-")[2]
+    assert guest.sh("cat /var/lib/hook").split() == ["db", "secret"]
+    stays("no second cycle", lambda: not records.is_in_cycle(guest.node), seconds=12)
+
+
+def test_selinux_and_dbus_broker(start_fleet):
+    fleet = start_fleet(1, "debian-13")
+    (guest,) = fleet.guests
+    boot = guest.boot_id()
+    guest.sh("""
+        setfiles -F -e /run /etc/selinux/default/contexts/files/file_contexts /
+        sed -i '/^linux/s/$/ security=selinux/' /boot/grub/grub.cfg
+        sed -i '/^sandbox_image/a enable_selinux = true' /etc/containerd/config.toml
+        systemd-run --on-active=2 systemctl reboot
+    """)
+    wait_for("SELinux", lambda: guest.node["status"]["nodeInfo"]["bootID"] != boot)
+    fleet.install()
+    assert guest.sh("pidof dbus-broker")
+    assert ":spc_t:" in guest.sh(AGENT_LABEL)
