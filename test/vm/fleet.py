@@ -115,6 +115,7 @@ class Fleet:
         assert not records.is_cordoned(node) and not records.is_in_cycle(node)
         assert self.timeline.cordons(guest.name) == 1
         changes = self.timeline.changes
-        assert [value for _, value in changes(guest.name, boot)] == [old_boot, guest.boot_id()]
+        boots = [value for _, value in changes(guest.name, boot)]
+        assert boots[boots.index(old_boot) :] == [old_boot, guest.boot_id()]
         balancing = changes(guest.name, lambda node: records.labels(node).get("lb"))
         assert [value for _, value in balancing] == [None, "on", "off", "on"]

@@ -56,3 +56,9 @@ def test_selinux_and_dbus_broker(start_fleet):
     fleet.install()
     assert guest.sh("pidof dbus-broker")
     assert ":spc_t:" in guest.sh(AGENT_LABEL)
+
+    # The policy is enforced from here to the reboot.
+    boot = guest.boot_id()
+    guest.sh(f"systemd-run sh -ec 'setenforce 1; getenforce >/var/lib/mode; {ASK_FOR_REBOOT}'")
+    fleet.check_rebooted(guest, boot)
+    assert guest.sh("cat /var/lib/mode") == "Enforcing"
