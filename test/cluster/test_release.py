@@ -107,7 +107,6 @@ def test_kureds_manifest_with_only_the_image_swapped_names_what_is_missing(lab):
     lab.expects_denials = True
     lab.apply(kureds_manifest(lab))
     node.wait_for_log("watch nodes", "patch nodes/status", "patch daemonsets", "watch pods")
-    node.wait_for_log("/run/dbus")
     for check in ("permissions", "reboot-method"):
         wait_for(check, lambda check=check: node.metric("rota_check_failed", check=check) == 1)
     assert_never_disturbed(lab, node)

@@ -22,12 +22,12 @@ def test_apparmor_that_keeps_confined_pods_off_the_bus(start_fleet):
 def test_a_new_kernel_is_booted_once_and_hooks_are_root(start_fleet):
     fleet = start_fleet(1, "debian-13")
     (guest,) = fleet.guests
-    guest.sh("useradd --create-home db; runuser -u db -- sh -c 'umask 77; echo secret >~db/own'")
+    guest.sh("cd /var/lib; echo secret >own; chown daemon own; chmod 600 own")
     fleet.install(
         sentinelPreset="kernel",
         rebootSentinel="/run/never",  # The kernel's package writes the usual file.
         rebootMethod="command",
-        preRebootHook="sh -ec 'exec >/var/lib/hook; runuser -u db -- id -un; cat ~db/own'",
+        preRebootHook="sh -ec 'cd /var/lib; runuser -u daemon -- id -un >hook; cat own >>hook'",
     )
     boot, old = guest.boot_id(), guest.sh("uname -r")
 
@@ -38,7 +38,7 @@ def test_a_new_kernel_is_booted_once_and_hooks_are_root(start_fleet):
     fleet.check_rebooted(guest, boot)
 
     assert old != guest.sh("uname -r") == guest.sh("readlink /vmlinuz").partition("vmlinuz-")[2]
-    assert guest.sh("cat /var/lib/hook").split() == ["db", "secret"]
+    assert guest.sh("cat /var/lib/hook").split() == ["daemon", "secret"]
     stays("no second cycle", lambda: not records.is_in_cycle(guest.node), seconds=12)
 
 
