@@ -34,6 +34,7 @@ def test_a_new_kernel_is_booted_once_and_hooks_are_root(start_fleet):
     # Left to itself, `systemctl reboot` would now start the old kernel again.
     guest.sh("kexec --kexec-file-syscall --load /vmlinuz --initrd=/initrd.img --reuse-cmdline")
     assert guest.sh("cat /sys/kernel/kexec_loaded") == "1"
+    guest.sh("dpkg --install /opt/kernel/linux-base_*.deb")  # The others pre-depend on it.
     guest.sh("systemd-inhibit --what=shutdown --who=dpkg dpkg --install /opt/kernel/*.deb")
     fleet.check_rebooted(guest, boot)
 
