@@ -3,7 +3,7 @@
 #include "checks/sentinel.h"
 
 void probe_run_command(Probe *probe, const StrList *argv, const StrList *variables, Usec timeout,
-                       HostCommandFn *done)
+                       Leftovers leftovers, HostCommandFn *done)
 {
     /* Settings can be secret. The node's name is none, and scripts that were written for kured read it. */
     CLEAR(strlist_clear) StrList added = {0};
@@ -11,7 +11,8 @@ void probe_run_command(Probe *probe, const StrList *argv, const StrList *variabl
     strlist_add(&added, node);
     for (size_t i = 0; variables && i < variables->count; i++)
         strlist_add(&added, variables->items[i]);
-    probe->command = host_command_start(argv, &(HostVariables){"KURED_", added}, timeout, done, probe);
+    probe->command =
+        host_command_start(argv, &(HostVariables){"KURED_", added}, timeout, leftovers, done, probe);
 }
 
 void probe_answer_from_command(Probe *probe, Verdict verdict, const char *context,

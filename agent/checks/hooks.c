@@ -52,7 +52,9 @@ static void run_hook(Probe *probe, const Hook *hook, const char *name)
         CLEANUP(free) char *node = xasprintf("ROTA_NODE=%s", settings->node_id);
         CLEANUP(free) char *which = xasprintf("ROTA_HOOK=%s", name);
         const StrList environment = {(char *[]){node, which, NULL}, 2};
-        probe_run_command(probe, &hook->command, &environment, settings->hook_timeout, on_exit_code);
+        /* A hook may start a daemon on purpose. */
+        probe_run_command(probe, &hook->command, &environment, settings->hook_timeout, LEFTOVERS_LIMIT,
+                          on_exit_code);
     }
 }
 

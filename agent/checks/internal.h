@@ -38,7 +38,7 @@ static inline void probe_pass(Probe *probe)
 
 /* `variables` ("NAME=value") may be NULL. `done` gets the probe. */
 void probe_run_command(Probe *probe, const StrList *argv, const StrList *variables, Usec timeout,
-                       HostCommandFn *done);
+                       Leftovers leftovers, HostCommandFn *done);
 /* Answers "CONTEXT: what became of the command: its last line". */
 void probe_answer_from_command(Probe *probe, Verdict verdict, const char *context,
                                const HostCommandResult *result);

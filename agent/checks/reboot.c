@@ -82,7 +82,7 @@ void probe_reboot(Probe *probe)
         probe->bus = systemd_reboot(on_requested, probe);
     else if (settings->reboot_method == REBOOT_COMMAND)
         probe_run_command(probe, &settings->reboot_command, &full_reboot, settings->reboot_timeout,
-                          on_command_ended);
+                          LEFTOVERS_KEEP, on_command_ended);
     else if (init_signal(settings->reboot_signal, &err) < 0)
         probe_answer(probe, VERDICT_NO, "%s", err.text);
     else

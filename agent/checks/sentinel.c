@@ -39,7 +39,8 @@ void probe_sentinel(Probe *probe)
 {
     const Settings *settings = probe->settings;
     if (settings->sentinel_command.count > 0) {
-        probe_run_command(probe, &settings->sentinel_command, NULL, settings->sentinel_timeout, on_command);
+        probe_run_command(probe, &settings->sentinel_command, NULL, settings->sentinel_timeout,
+                          LEFTOVERS_KILL, on_command);
         return;
     }
 
@@ -56,7 +57,8 @@ void probe_sentinel(Probe *probe)
     if (settings->sentinel_presets & PRESET_RHEL) {
         const StrList argv = {(char *[]){"needs-restarting", "-r", NULL}, 2},
                       english = {(char *[]){"LC_ALL=C", NULL}, 1};
-        probe_run_command(probe, &argv, &english, settings->sentinel_timeout, on_needs_restarting);
+        probe_run_command(probe, &argv, &english, settings->sentinel_timeout, LEFTOVERS_KILL,
+                          on_needs_restarting);
     } else {
         answer_no_unless_failed(probe);
     }

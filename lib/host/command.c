@@ -55,11 +55,15 @@ static HostCommand *start_on_host(ProcessRequest request)
 }
 
 HostCommand *host_command_start(const StrList *argv, const HostVariables *variables, Usec timeout,
-                                HostCommandFn *done, void *userdata)
+                                Leftovers leftovers, HostCommandFn *done, void *userdata)
 {
     CLEAR(strlist_clear) StrList environment = host_command_environment(environ, variables);
-    return start_on_host((ProcessRequest){
-        .argv = argv, .environment = &environment, .timeout = timeout, .done = done, .userdata = userdata});
+    return start_on_host((ProcessRequest){.argv = argv,
+                                          .environment = &environment,
+                                          .timeout = timeout,
+                                          .leftovers = leftovers,
+                                          .done = done,
+                                          .userdata = userdata});
 }
 
 HostCommand *host_command_find(const char *program, HostCommandFn *done, void *userdata)

@@ -14,7 +14,7 @@ typedef struct HostVariables {
 } HostVariables;
 
 HostCommand *host_command_start(const StrList *argv, const HostVariables *variables, Usec timeout,
-                                HostCommandFn *done, void *userdata);
+                                Leftovers leftovers, HostCommandFn *done, void *userdata);
 /* Runs nothing. The exit code is 0 if the host can be entered and has `program`. */
 HostCommand *host_command_find(const char *program, HostCommandFn *done, void *userdata);
 /* Kills the command. No callback follows. Accepts NULL. */
