@@ -57,8 +57,10 @@ debian-13-apparmor)
             >"$1/etc/apt/preferences.d/kernel"'
         --customize-hook="copy-in $work/unstable /opt"
         --customize-hook='chroot "$1" sh -c "dpkg --force-confnew --install /opt/unstable/*.deb"'
-        --customize-hook='sed -i "/^policy-features/d; \$a policy-features=/etc/apparmor.d/abi/5.0" \
-            "$1/etc/apparmor/parser.conf"'
+        --customize-hook='sed -i /^policy-features/d "$1/etc/apparmor/parser.conf"'
+        --customize-hook='echo policy-features=/etc/apparmor.d/abi/5.0 >>"$1/etc/apparmor/parser.conf"'
+        # These take a minute to load, and containerd brings its own.
+        --customize-hook='find "$1/etc/apparmor.d" -maxdepth 1 -type f -delete'
         trixie
     )
     ;;
