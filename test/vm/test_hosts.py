@@ -51,7 +51,7 @@ def test_selinux_and_dbus_broker(start_fleet):
         setfiles -F -e /run /etc/selinux/default/contexts/files/file_contexts /
         sed -i '/^linux/s/$/ security=selinux/' /boot/grub/grub.cfg
         sed -i '/^sandbox_image/a enable_selinux = true' /etc/containerd/config.toml
-        systemd-run --on-active=2 systemctl reboot
+        systemd-run sh -c 'sleep 2; systemctl reboot'
     """)
     wait_for("SELinux", lambda: guest.node["status"]["nodeInfo"]["bootID"] != boot)
     fleet.install()
