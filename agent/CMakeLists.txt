@@ -1,5 +1,8 @@
 rota_module(records rota_base)
 rota_module(cycle rota_records rota_calendar m)
+# The cycle's table has rows from these two, which are written with its types.
+file(GLOB cycle_rows CONFIGURE_DEPENDS kured/*.c queue/*.c)
+target_sources(rota_cycle PRIVATE ${cycle_rows})
 rota_module(drain rota_cycle rota_kube)
 rota_module(options rota_calendar rota_host rota_notify rota_prometheus)
 rota_module(checks rota_cycle rota_kube rota_host rota_prometheus)

@@ -92,6 +92,11 @@ PRINTF(3) static void add_line(Buffer *out, int width, const char *format, ...)
     buffer_printf(out, "%s\n", text_trim(line));
 }
 
+static Usec known_start(const Slot *slot)
+{
+    return slot->created == SLOT_CREATED_UNKNOWN ? 0 : slot->created;
+}
+
 static void write_lock(const Lock *lock, Usec now, int width, Buffer *out)
 {
     if (lock->unreadable)
@@ -99,8 +104,8 @@ static void write_lock(const Lock *lock, Usec now, int width, Buffer *out)
     else if (lock->count == 0)
         add_line(out, width, "Lock:    free");
     FOR_EACH (slot, lock->slots, lock->count) {
-        if (slot->created)
-            add_line(out, width, "Lock:    %s, for %s (%s)", slot->node, age(now, slot->created, "").text,
+        if (!slot_is_manual(slot))
+            add_line(out, width, "Lock:    %s, for %s (%s)", slot->node, age(now, known_start(slot), "").text,
                      slot->rota == RECORD_OK       ? phase_name(slot->phase)
                      : slot->rota == RECORD_ABSENT ? "kured"
                                                    : "unknown format");
@@ -169,8 +174,8 @@ void fleet_write_json(const Fleet *fleet, Usec now, Buffer *out)
         cJSON *holder = json_append_object(holders);
         json_add_string(holder, "node", slot->node);
         json_add_string(holder, "phase", slot->rota == RECORD_OK ? phase_name(slot->phase) : NULL);
-        add_time(holder, "since", slot->created);
-        if (slot->created)
+        add_time(holder, "since", known_start(slot));
+        if (known_start(slot))
             json_add_int(holder, "ageSeconds", usec_max(now - slot->created, 0) / SECONDS);
     }
     cJSON *failed = json_add_array(root, "failedNodes");

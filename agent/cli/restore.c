@@ -6,6 +6,7 @@
 #include "cli/daemonset.h"
 #include "cli/nodes.h"
 #include "cli/requests.h"
+#include "cycle/table.h"
 #include "kube/paths.h"
 
 static int undo(const Node *node, NodePatch *patch, const void *kube, Error *err)
@@ -16,27 +17,29 @@ static int undo(const Node *node, NodePatch *patch, const void *kube, Error *err
             err, -EBADMSG,
             "the annotation %s on Node %s %s; put the node right by hand, and remove it and the label %s",
             KEY_CYCLE_RECORD, node->name, record_problem(record->state), KEY_CYCLE);
-    if (!node_is_in_cycle(node) && node->pending.state == RECORD_ABSENT)
+    if (!node_is_in_cycle(node) && node->pending.state == RECORD_ABSENT &&
+        node->history.labels_due.count == 0)
         return 0;
 
-    node_patch_undo_cycle(patch, node);
+    undo_cycle(node, patch);
     node_patch_undo_pending(patch, node);
     node_patch_unset(patch, node, KEY_EXCUSED);
+    if (node->history.labels_due.count > 0) {
+        strmap_merge(&patch->labels, &node->history.labels_due);
+        strmap_clear(&node_patch_history(patch, node)->labels_due);
+    }
     if (record->state != RECORD_OK)
         return 1;
 
-    History history = node->history;
-    history.cycle = record->cycle;
-    history.restored = 0;
-    TEXT_COPY(history.last_rollback, "an operator restored the node");
+    History *history = node_patch_history(patch, node);
+    history_note_rollback(history, record->cycle, "an operator restored the node");
+    str_replace(&history->lock, record->lock);
     if (!id_equal(&record->boot_id, &node->boot_id)) {
-        history.last_reboot = kube_now(kube);
-        node_patch_unset(patch, node, KEY_APPROVED);
-        node_patch_unset(patch, node, KEY_REQUESTED);
+        history->last_reboot = kube_now(kube);
+        node_patch_use_up_grants(patch, node);
     } else if (record->phase == PHASE_REBOOTING) {
         fprintf(stderr, "rota: %s has been asked to reboot and may still do so, or be down\n", node->name);
     }
-    node_patch_set_history(patch, node, &history);
     return 1;
 }
 

@@ -14,7 +14,8 @@ typedef struct Stopped {
 static bool has_failures(const Node *node)
 {
     return node->history.consecutive_reboots > 0 || node->history.failed_cycles > 0 ||
-           node->history.next_try || node->history.state == RECORD_UNREADABLE;
+           node->history.cancelled_cycles > 0 || node->history.next_try ||
+           node->history.state == RECORD_UNREADABLE;
 }
 
 static void note_stopped(const Node *node, void *userdata)
@@ -26,11 +27,11 @@ static void note_stopped(const Node *node, void *userdata)
 
 static int forgive(const Node *node, NodePatch *patch, const void *kube, [[maybe_unused]] Error *err)
 {
-    History history = node->history;
-    history.consecutive_reboots = history.failed_cycles = 0;
-    history.next_try = 0;
-    if (has_failures(node))
-        node_patch_set_history(patch, node, &history);
+    if (has_failures(node)) {
+        History *history = node_patch_history(patch, node);
+        history->consecutive_reboots = 0;
+        history_forget_failures(history);
+    }
     /* Otherwise the next holder would count it again. */
     if (node_is_overdue(node, kube_now(kube)))
         strmap_set(&patch->annotations, KEY_EXCUSED, "true");

@@ -14,16 +14,28 @@ bool may_be_down_with(const Settings *settings, const Node *node, const char *ot
     return !settings->topology_key || (!is_empty(other_zone) && streq(zone_of(settings, node), other_zone));
 }
 
+bool lock_has_room(const Settings *settings, const Lock *lock, const Node *node)
+{
+    if (lock->count >= (size_t)settings->concurrency)
+        return false;
+    FOR_EACH (slot, lock->slots, lock->count)
+        if (!may_be_down_with(settings, node, slot->zone))
+            return false;
+    return true;
+}
+
 static void tally_add(Tally *tally, const char *name)
 {
     tally->count++;
     TEXT_LIST_ADD(tally->names, name);
 }
 
-void census_start(Census *census, const Settings *settings, const Node *self, const Lock *lock, Instant now)
+void census_start(Census *census, const Settings *settings, const Releases *releases, const Node *self,
+                  const Lock *lock, Instant now)
 {
     census_clear(census);
-    *census = (Census){.taken_at = now.local, .settings = settings, .self = self, .now = now.cluster};
+    *census = (Census){
+        .started = {now.local}, .settings = settings, .releases = releases, .self = self, .now = now.cluster};
     FOR_EACH (slot, lock->slots, lock->count) {
         if (streq(slot->node, self->name))
             break;
@@ -40,18 +52,22 @@ void census_add(Census *census, const Node *node)
     if (streq(node->name, census->self->name))
         return;
 
-    bool written_off = cycle_record_has_expired(&node->record, census->now);
-    bool marked = node_is_in_cycle(node) && !written_off;
+    bool in_cycle = node_is_in_cycle(node) && !cycle_record_has_expired(&node->record, census->now);
     bool ahead = strlist_has(&census->ahead, node->name);
-
-    if (marked && !ahead)
-        tally_add(&census->in_cycle, node->name);
-    if (marked && !may_be_down_with(census->settings, census->self, zone_of(census->settings, node)))
-        tally_add(&census->other_zone, node->name);
-    if (marked || ahead || !node->ready || node->unschedulable)
+    if (in_cycle || ahead || !node->ready || node->unschedulable)
         tally_add(&census->unavailable, node->name);
     if (node_is_control_plane(node) && (node_is_in_cycle(node) || ahead || !node->ready))
         tally_add(&census->control_plane, node->name);
+
+    Owner owner = releases_owner(census->releases, node->record.lock);
+    if (owner == OWNER_OTHER)
+        return;
+    if (owner == OWNER_UNKNOWN)
+        str_replace(&census->unknown_lock, node->record.lock);
+    if (in_cycle && !ahead)
+        tally_add(&census->in_cycle, node->name);
+    if (in_cycle && !may_be_down_with(census->settings, census->self, zone_of(census->settings, node)))
+        tally_add(&census->other_zone, node->name);
     if (node_is_overdue(node, census->now) && census->failed.count < FAILED_NODES_KEPT)
         strmap_set(&census->failed, node->uid.text, node->name);
 }
@@ -83,5 +99,6 @@ void census_clear(Census *census)
 {
     strmap_clear(&census->failed);
     strlist_clear(&census->ahead);
+    free(census->unknown_lock);
     *census = (Census){0};
 }

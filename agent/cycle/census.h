@@ -1,7 +1,11 @@
 /* Counting the other nodes, one at a time, so that memory does not grow with the fleet. */
 #pragma once
 
-#include "cycle/cycle.h"
+#include "cycle/clock.h"
+#include "cycle/releases.h"
+#include "options/settings.h"
+#include "records/lock.h"
+#include "records/node.h"
 
 /* Some nodes: how many, and the first few by name. */
 typedef struct Tally {
@@ -11,16 +15,21 @@ typedef struct Tally {
 
 typedef struct Census {
     bool complete;
-    Usec taken_at;
+    LocalTime started;
 
+    /* Under this release's lock. */
+    Tally in_cycle;     /* With a cycle record, or ahead of this node in the lock. */
+    Tally other_zone;   /* With a cycle record, and in another failure domain. */
+    StrMap failed;      /* From UID to name: committed, and past their TTL. */
+    char *unknown_lock; /* One that a record names and that has yet to be looked for. It counts as ours. */
+
+    /* In the whole cluster. */
     int total;
-    Tally in_cycle;      /* Marked, or ahead of this node in the lock. */
-    Tally other_zone;    /* Marked, and in another failure domain. */
     Tally unavailable;   /* In a cycle, not Ready or cordoned. */
     Tally control_plane; /* Of the control plane, and in a cycle or not Ready. */
-    StrMap failed;       /* From UID to name: committed, and past their TTL. */
 
     const Settings *settings;
+    const Releases *releases;
     const Node *self;
     StrList ahead;
     Usec now;
@@ -28,7 +37,8 @@ typedef struct Census {
 
 /* `lock` must have been read before the first Node is: the other way round, a node could slip between them.
  */
-void census_start(Census *census, const Settings *settings, const Node *self, const Lock *lock, Instant now);
+void census_start(Census *census, const Settings *settings, const Releases *releases, const Node *self,
+                  const Lock *lock, Instant now);
 void census_add(Census *census, const Node *node);
 void census_clear(Census *census);
 
@@ -41,3 +51,5 @@ bool census_spares_one_more(const Census *census, char cause[MESSAGE_SIZE]);
 const char *zone_of(const Settings *settings, const Node *node);
 /* A node of unknown zone goes alone. */
 bool may_be_down_with(const Settings *settings, const Node *node, const char *other_zone);
+/* Whether the lock has a slot for `node`. */
+bool lock_has_room(const Settings *settings, const Lock *lock, const Node *node);

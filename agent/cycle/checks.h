@@ -24,8 +24,15 @@ typedef enum Check {
     CHECK_COUNT,
 } Check;
 
+#define CHECK_BIT(check) (1U << (check))
+
 #define FIRST_GATE CHECK_REBOOT_METHOD
 #define LAST_GATE CHECK_PERMISSIONS
+
+static inline bool check_is_hook(Check check)
+{
+    return check == CHECK_PRE_DRAIN_HOOK || check == CHECK_PRE_REBOOT_HOOK || check == CHECK_POST_REBOOT_HOOK;
+}
 
 /* Whether the settings give the check anything to do. If not, it is never started. */
 bool check_applies(const Settings *settings, Check check);

@@ -1,117 +1,210 @@
-/* The step: from where the node stands to the part of the cycle that acts there. */
-#include "cycle/phases.h"
+/* Turning what the driver tells into facts. Nothing here decides: that waits for the next step, which brings
+ * the time. */
+#include "cycle/cycle.h"
 
-/* In the order of the cycle. Rolling back is what draining, committing and rebooting do when they fail. */
-static void act(Cycle *c, Position position)
-{
-    bool forced;
-    switch (position) {
-    case AT_IDLE:
-        stay_idle(c);
-        break;
-    case AT_WAITING:
-        wait_for_turn(c);
-        witness_holders(c);
-        break;
-    case AT_CLAIMING:
-        claim_turn(c, own_slot(c));
-        break;
-    case AT_DRAINING:
-        if (drain_node(c, &forced))
-            commit_reboot(c, forced);
-        break;
-    case AT_REBOOTING:
-        await_reboot(c);
-        break;
-    case AT_RESTORING:
-        restore_node(c);
-        break;
-    case AT_RESTORING_FOR_KURED:
-        finish_for_kured(c, own_slot(c));
-        break;
-    case AT_COOLING:
-        cool_down(c, own_slot(c));
-        break;
-    case AT_STANDSTILL:
-        break;
-    }
-}
+#include "calendar/calendar.h"
+#include "cycle/future_times.h"
+#include "cycle/limits.h"
+#include "cycle/runner/runner.h"
+#include "cycle/table.h"
 
-static void run(Cycle *c)
-{
-    if (c->node.record.state != RECORD_OK)
-        c->step.evict = false;
-    if (c->node.record.state == RECORD_ABSENT) {
-        if (cycle_need(c) == VERDICT_YES)
-            follow_lock(c);
-        else
-            know_lock(c);
-        tidy_records(c);
-        update_notice(c);
-    }
-
-    Position position = find_position(c);
-    if (position != AT_WAITING)
-        c->wait = (Wait){0};
-    act(c, position);
-    report_own_stall(c);
-    publish_status(c);
-}
-
-const Step *cycle_step(Cycle *c, Instant now)
-{
-    c->now = now;
-    c->step.action = NULL;
-    c->step.wake_at = NEVER;
-    FOR_EACH (answer, c->answers, CHECK_COUNT)
-        if (answer->verdict != VERDICT_NONE)
-            stage_reached(c, &answer->answered_at);
-    if (c->action_ended)
-        conclude_action(c);
-
-    ask_every(c, CHECK_SENTINEL, 0, c->settings->period);
-    if (c->action.kind == ACTION_NONE && know_node(c))
-        run(c);
-    if (!c->step.evict)
-        c->drain = (DrainReport){0};
-    return &c->step;
-}
+struct Cycle {
+    Runner runner;
+    FutureTimes future_times;
+    Usec window_known_from;
+    unsigned new_answers; /* CHECK_BITs of those that have come since the last step. */
+    Stopwatch since_inhibitor;
+    char inhibitor[640];
+};
 
 Cycle *cycle_new(const Settings *settings, const char *boot_id, uint64_t seed)
 {
-    Cycle *c = xcalloc(1, sizeof(*c));
-    c->settings = settings;
-    c->boot_id = id_from(boot_id);
-    c->random = seed;
-    ASSERT(c->boot_id.text[0]);
-    return c;
+    Cycle *cycle = xcalloc(1, sizeof(*cycle));
+    Facts *facts = &cycle->runner.facts;
+    runner_init(&cycle->runner, settings, seed);
+    facts->boot_id = id_from(boot_id);
+    facts->releases.own_lock =
+        lock_name_new(settings->ds_namespace, settings->ds_name, settings->lock_annotation);
+    ASSERT(facts->boot_id.text[0]);
+    return cycle;
 }
 
-void cycle_free(Cycle *c)
+void cycle_free(Cycle *cycle)
 {
-    if (!c)
+    if (cycle)
+        runner_clear(&cycle->runner);
+    free(cycle);
+}
+
+/* A gap between two inhibitors counts as inhibited. */
+static void bridge_inhibitors(Cycle *cycle, Answer *answer)
+{
+    if (answer->verdict == VERDICT_NO) {
+        cycle->since_inhibitor = (Stopwatch){true, answer->answered};
+        TEXT_FORMAT(cycle->inhibitor, "%s; waiting until no inhibitor has been seen for %s", answer->detail,
+                    duration_text(INHIBITOR_QUIET_TIME).text);
+    }
+    if (answer->verdict != VERDICT_ERROR && cycle->since_inhibitor.running &&
+        time_between(cycle->since_inhibitor.started, answer->asked) < INHIBITOR_QUIET_TIME) {
+        answer->verdict = VERDICT_NO;
+        memcpy(answer->detail, cycle->inhibitor, sizeof(answer->detail));
+    }
+}
+
+static void bring_facts_up_to(Cycle *cycle, Instant now)
+{
+    const Settings *settings = cycle->runner.settings;
+    Facts *facts = &cycle->runner.facts;
+    facts->now = (LocalTime){now.local};
+    facts->cluster_now = now.cluster;
+    if (now.cluster < cycle->window_known_from || now.cluster >= facts->window_changes_at) {
+        cycle->window_known_from = now.cluster;
+        facts->window_open = calendar_is_open(settings->calendar, now.cluster);
+        facts->window_changes_at = calendar_next_change(settings->calendar, now.cluster);
+    }
+    future_times_correct_node(&cycle->future_times, settings, &facts->node, now.cluster);
+    future_times_correct_lock(&cycle->future_times, &facts->lock, now.cluster);
+
+    for (Check check = 0; cycle->new_answers >> check; check++)
+        if (cycle->new_answers & CHECK_BIT(check))
+            facts->answers[check].answered = facts->now;
+    if (cycle->new_answers & CHECK_BIT(CHECK_INHIBITORS))
+        bridge_inhibitors(cycle, &facts->answers[CHECK_INHIBITORS]);
+    cycle->new_answers = 0;
+}
+
+const Step *cycle_step(Cycle *cycle, Instant now)
+{
+    Effects *effects = &cycle->runner.effects;
+    effects->step.effect = NULL;
+    effects->step.wake_at = NEVER;
+    bring_facts_up_to(cycle, now);
+    effects_conclude(effects);
+    runner_step(&cycle->runner);
+    return &effects->step;
+}
+
+bool cycle_take_event(Cycle *cycle, CycleEvent *ret)
+{
+    return events_take(&cycle->runner.effects.events, ret);
+}
+
+/* Whoever committed, if it was not this process, may have asked for the reboot. */
+static void note_commit(Requests *requests, const CycleRecord *record)
+{
+    if (record->phase != PHASE_REBOOTING || record->cycle == requests->own_commit ||
+        record->cycle == requests->inherited)
         return;
-    forget_action(c);
-    node_clear(&c->node);
-    lock_clear(&c->lock);
-    strmap_clear(&c->daemons);
-    census_clear(&c->census);
-    slot_clear(&c->coordinator.slot);
-    node_clear(&c->coordinator.node);
-    free(c);
+    requests->inherited = record->cycle;
+    requests->inherited_count = record->requests > 1 ? record->requests : 1;
+    requests->inherited_is_final = false;
 }
 
-const Status *cycle_status(const Cycle *c)
+void cycle_saw_node(Cycle *cycle, Node *node)
 {
-    return &c->status;
+    const Settings *settings = cycle->runner.settings;
+    Facts *facts = &cycle->runner.facts;
+    facts->node_known = node;
+    if (!node)
+        return;
+
+    CLEAR(node_clear) Node old = facts->node;
+    facts->node = *node;
+    *node = (Node){0};
+    const Node *new = &facts->node;
+    note_commit(&facts->requests, &new->record);
+    const char *lock = new->record.state == RECORD_OK ? new->record.lock : new->history.lock;
+    if (id_equal(&old.uid, &new->uid) && !settings->dry_run && releases_may_act_on(&facts->releases, lock))
+        events_add_changes(&cycle->runner.effects.events, settings, &old, new);
 }
 
-Verdict cycle_need(const Cycle *c)
+void cycle_saw_fleet_size(Cycle *cycle, int size)
 {
-    return node_has(&c->node, KEY_REQUESTED) ? VERDICT_YES : c->answers[CHECK_SENTINEL].verdict;
+    if (size)
+        cycle->runner.facts.fleet_size = size;
 }
 
-const Node *cycle_node(const Cycle *c)
+void cycle_saw_lock(Cycle *cycle, Lock *lock)
 {
-    return &c->node;
+    Facts *facts = &cycle->runner.facts;
+    facts->lock_known = lock;
+    lock_clear(&facts->lock);
+    if (!lock)
+        return;
+    facts->lock = *lock;
+    *lock = (Lock){0};
+    facts->times_lock_was_full += !lock_has_room(cycle->runner.settings, &facts->lock, &facts->node);
+
+    /* A watch of metadata shows no size, and a waiter may wait for days, so holders pass it on in their
+     * slots. */
+    int size = 0;
+    FOR_EACH (slot, facts->lock.slots, facts->lock.count)
+        size = slot->fleet_size > size ? slot->fleet_size : size;
+    cycle_saw_fleet_size(cycle, size);
+}
+
+void cycle_doubt_node(Cycle *cycle)
+{
+    cycle->runner.facts.node_known = false;
+}
+
+void cycle_doubt_lock(Cycle *cycle)
+{
+    cycle->runner.facts.lock_known = false;
+}
+
+void cycle_saw_peer(Cycle *cycle, const Node *peer, Usec now)
+{
+    Facts *facts = &cycle->runner.facts;
+    Node corrected = *peer; /* It borrows the peer's strings. */
+    future_times_correct_node(&cycle->future_times, cycle->runner.settings, &corrected, now);
+    if (cycle->runner.effects.running->kind == EFFECT_LIST_NODES) {
+        census_add(&facts->census, &corrected);
+    } else {
+        node_clear(&facts->holder);
+        facts->holder = node_copy(&corrected);
+    }
+}
+
+void cycle_saw_drain(Cycle *cycle, const DrainReport *report)
+{
+    cycle->runner.facts.drain = *report;
+}
+
+void cycle_saw_daemons(Cycle *cycle, StrMap *ready)
+{
+    strmap_clear(&cycle->runner.facts.daemons);
+    cycle->runner.facts.daemons = *ready;
+    *ready = (StrMap){0};
+}
+
+void cycle_answer(Cycle *cycle, Check check, Verdict verdict, const char *detail)
+{
+    Answer *answer = &cycle->runner.facts.answers[check];
+    ASSERT(answer->pending.running && verdict != VERDICT_NONE);
+    cycle->runner.effects.step.check_numbers[check] = 0;
+    cycle->new_answers |= CHECK_BIT(check);
+    answer->verdict = verdict;
+    answer->asked = answer->pending.started;
+    answer->pending = (Stopwatch){0};
+    if (!streq(answer->detail, detail))
+        TEXT_COPY(answer->detail, detail);
+}
+
+void cycle_effect_done(Cycle *cycle, Outcome outcome, const char *detail)
+{
+    Effects *effects = &cycle->runner.effects;
+    ASSERT(effects->running && effects->outcome == OUTCOME_NONE && outcome != OUTCOME_NONE);
+    effects->outcome = outcome;
+    TEXT_COPY(effects->detail, outcome == OUTCOME_DONE ? "" : detail);
+}
+
+const Facts *cycle_facts(const Cycle *cycle)
+{
+    return &cycle->runner.facts;
+}
+
+const char *cycle_stage_name(const Cycle *cycle)
+{
+    return STAGES[cycle->runner.row].name;
 }

@@ -1,154 +1,259 @@
-/* What keeps a node that needs a reboot from starting one. Until the commit, it also stops one. */
+#include "cycle/gates.h"
+
 #include "calendar/calendar.h"
-#include "cycle/phases.h"
+#include "cycle/limits.h"
+#include "cycle/slots.h"
 
-static bool paused(Cycle *c)
+/* DONE if it is open, with a wake if time alone will close it. */
+#define GATE(name) static Result name(const Facts *facts, [[maybe_unused]] const Settings *settings)
+
+static Result closed(Reason reason, Result cause)
 {
-    if (c->lock.paused)
-        say(c, REASON_PAUSED, "the fleet is paused: %s",
-            c->lock.paused[0] ? c->lock.paused : "no reason was given");
-    return c->lock.paused;
+    cause.reason = reason;
+    return cause;
 }
 
-static bool locked_by_operator(Cycle *c)
+/* Open for `left` more, and then closed for `cause`. */
+static Result open_for(Usec left, Result (*end)(const char *, ...), const char *cause)
 {
-    FOR_EACH (slot, c->lock.slots, c->lock.count)
-        if (!slot->created) {
-            say(c, REASON_PAUSED,
-                "an operator holds the lock as \"%s\"; remove the annotation %s from the DaemonSet to go on",
-                slot->node, c->settings->lock_annotation);
-            return true;
-        }
-    return false;
+    return left > 0 ? with_wake(done(), left) : end("%s", cause);
 }
 
-static bool lock_unreadable(Cycle *c)
+/* An expiry backs off, or a TTL shorter than the drain would evict pods for ever. */
+GATE(within_ttl)
 {
-    if (c->lock.unreadable)
-        say(c, REASON_BLOCKED,
-            "the lock cannot be read; correct or remove the annotation %s on the DaemonSet",
-            c->settings->lock_annotation);
-    return c->lock.unreadable;
+    const CycleRecord *record = &facts->node.record;
+    const Slot *slot = own_slot(facts);
+    Usec expiry = record->expires                          ? record->expires
+                  : record->state == RECORD_ABSENT && slot ? slot_expiry(slot)
+                                                           : NEVER;
+    return open_for(time_until(facts, expiry), fail_because, "--lock-ttl passed before the node was drained");
 }
 
-static bool held(Cycle *c)
+GATE(reboot_is_needed)
 {
-    if (!node_has(&c->node, KEY_HOLD))
-        return false;
-    say(c, REASON_HELD, "the node is held by %s", KEY_HOLD);
-    return true;
+    Verdict need = reboot_need(facts);
+    /* Once the Node has been changed, the commit waits for a sentinel that cannot be read. */
+    if (need == VERDICT_NO || (need == VERDICT_ERROR && facts->node.record.state == RECORD_ABSENT))
+        return cancel_because("the reboot is no longer needed");
+    return need == VERDICT_NONE ? wait_for_change() : done();
 }
 
-static bool halted(Cycle *c)
+GATE(reboots_can_work)
 {
-    if (!lock_halts(&c->lock, c->settings->max_failed_nodes))
-        return false;
+    const char *cause = why_reboots_cannot_work(facts);
+    return cause ? closed(REASON_BLOCKED, cancel_because("%s", cause)) : done();
+}
+
+/* What the lock last showed closes the gates after this one. That it shows nothing opens none. */
+GATE(lock_is_known)
+{
+    const Attempt *read = facts->lock_read;
+    if (facts->lock_known)
+        return done();
+    if (!read->refused.running)
+        return wait_for_change();
+    if (facts->checkpoint != AT_RECORDED)
+        return closed(REASON_BLOCKED, cancel_because("%s", read->detail));
+    Usec left = read->outcome == OUTCOME_MISSING
+                    ? 0
+                    : REFUSAL_PASSES_WITHIN - time_since(facts, read->refused.started);
+    return left > 0 ? with_status(wait_for(left), REASON_DRAINING, "the drain waits: %s", read->detail)
+                    : cancel_because("the slot is lost: %s", read->detail);
+}
+
+GATE(not_paused)
+{
+    const char *reason = facts->lock.paused;
+    if (!reason)
+        return done();
+    return closed(REASON_PAUSED,
+                  cancel_because("the fleet is paused: %s", reason[0] ? reason : "no reason was given"));
+}
+
+GATE(no_manual_lock)
+{
+    FOR_EACH (slot, facts->lock.slots, facts->lock.count)
+        if (slot_is_manual(slot))
+            return closed(REASON_PAUSED,
+                          cancel_because("an operator holds the lock as \"%s\"; remove the annotation %s "
+                                         "from the DaemonSet to go on",
+                                         slot->node, settings->lock_annotation));
+    return done();
+}
+
+GATE(lock_is_readable)
+{
+    if (!facts->lock.unreadable)
+        return done();
+    return closed(
+        REASON_BLOCKED,
+        cancel_because("the lock cannot be read; correct or remove the annotation %s on the DaemonSet",
+                       settings->lock_annotation));
+}
+
+GATE(not_held)
+{
+    if (!node_has(&facts->node, KEY_HOLD))
+        return done();
+    return closed(REASON_HELD, cancel_because("the node is held by %s", KEY_HOLD));
+}
+
+GATE(not_halted)
+{
+    if (!lock_halts(&facts->lock, settings->max_failed_nodes))
+        return done();
     char message[MESSAGE_SIZE];
-    describe_halt(c, &c->lock, message);
-    say(c, REASON_HALTED, "%s", message);
-    return true;
+    describe_halt(settings, &facts->lock, message);
+    return closed(REASON_HALTED, cancel_because("%s", message));
 }
 
-static bool history_unreadable(Cycle *c)
+GATE(history_is_readable)
 {
-    RecordState state = c->node.history.state;
+    RecordState state = facts->node.history.state;
     if (record_is_usable(state))
-        return false;
-    say(c, REASON_BLOCKED, "the annotation %s %s; remove it from the Node to go on", KEY_HISTORY,
-        record_problem(state));
-    return true;
+        return done();
+    return closed(REASON_BLOCKED, cancel_because("the annotation %s %s; remove it from the Node to go on",
+                                                 KEY_HISTORY, record_problem(state)));
 }
 
-bool in_reboot_loop(const Cycle *c)
+GATE(no_reboot_loop)
 {
-    int most = c->settings->max_consecutive_reboots;
-    return most > 0 && c->node.history.consecutive_reboots >= most &&
-           c->answers[CHECK_SENTINEL].verdict == VERDICT_YES;
+    if (!in_reboot_loop(facts, settings))
+        return done();
+    return closed(
+        REASON_REBOOT_LOOP,
+        cancel_because(
+            "the host still asks for a reboot after %d in a row; clear the sentinel, or run \"kubectl "
+            "rota resume %s\", or remove the annotation %s from the Node",
+            facts->node.history.consecutive_reboots, facts->node.name, KEY_HISTORY));
 }
 
-static bool looping(Cycle *c)
+GATE(not_backing_off)
 {
-    if (!in_reboot_loop(c))
-        return false;
-    say(c, REASON_REBOOT_LOOP,
-        "the sentinel still stands after %d reboots in a row; clear it, or run \"kubectl rota resume %s\", "
-        "or remove the annotation %s from the Node",
-        c->node.history.consecutive_reboots, c->node.name, KEY_HISTORY);
-    return true;
+    const History *history = &facts->node.history;
+    Usec left = time_until(facts, history->next_try);
+    if (left <= 0)
+        return done();
+    return closed(
+        REASON_BACKING_OFF,
+        with_wake(cancel_because("the next try is at %s, after %d failed and %d cancelled cycles: %s",
+                                 time_text_seconds(history->next_try).text, history->failed_cycles,
+                                 history->cancelled_cycles, history->last_rollback),
+                  left));
 }
 
-static bool backing_off(Cycle *c)
+GATE(inside_window)
 {
-    const History *history = &c->node.history;
-    if (node_is_in_cycle(&c->node) || cluster_time_reached(c, history->next_try))
-        return false;
-    say(c, REASON_BACKING_OFF, "the next try is at %s, after failure %d: %s",
-        time_text_seconds(history->next_try).text, history->failed_cycles, history->last_rollback);
-    return true;
+    const Calendar *calendar = settings->calendar;
+    Usec change = facts->window_changes_at;
+    if (facts->window_open)
+        return with_wake(done(), time_until(facts, change));
+    const char *state = calendar_is_frozen(calendar, facts->cluster_now) ? "reboots are frozen"
+                                                                         : "the reboot window is closed";
+    if (change == NEVER)
+        return closed(REASON_OUTSIDE_WINDOW, cancel_because("%s, and no window lies ahead", state));
+    return closed(REASON_OUTSIDE_WINDOW, with_wake(cancel_because("%s; the next window opens at %s", state,
+                                                                  calendar_time_text(calendar, change).text),
+                                                   time_until(facts, change)));
 }
 
-static bool outside_window(Cycle *c)
+GATE(approved)
 {
-    if (window_is_open(c))
-        return false;
-    const Calendar *calendar = c->settings->calendar;
-    const char *state =
-        calendar_is_frozen(calendar, c->now.cluster) ? "reboots are frozen" : "the reboot window is closed";
-    if (c->window_until == NEVER)
-        say(c, REASON_OUTSIDE_WINDOW, "%s, and no window lies ahead", state);
-    else
-        say(c, REASON_OUTSIDE_WINDOW, "%s; the next window opens at %s", state,
-            calendar_time_text(calendar, c->window_until).text);
-    return true;
-}
-
-static bool unapproved(Cycle *c)
-{
-    if (!c->settings->require_approval || node_has(&c->node, KEY_APPROVED))
-        return false;
-    say(c, REASON_AWAITING_APPROVAL, "the reboot needs approval: set %s=true on the Node", KEY_APPROVED);
-    return true;
+    if (!settings->require_approval || node_has(&facts->node, KEY_APPROVED))
+        return done();
+    return closed(REASON_AWAITING_APPROVAL,
+                  cancel_because("the reboot needs approval: set %s=true on the Node", KEY_APPROVED));
 }
 
 /* With a wrong --node-id this would drain one machine and reboot another, and never restore either. */
-static bool another_machine(Cycle *c)
+GATE(node_is_this_machine)
 {
-    if (id_equal(&c->node.boot_id, &c->boot_id))
-        return false;
-    say(c, REASON_BLOCKED,
-        "the Node reports the boot ID \"%s\" and this machine has \"%s\"; its kubelet is not up, or "
-        "--node-id is wrong",
-        c->node.boot_id.text, c->boot_id.text);
-    return true;
+    if (id_equal(&facts->node.boot_id, &facts->boot_id))
+        return done();
+    return closed(
+        REASON_BLOCKED,
+        cancel_because("the Node reports the boot ID \"%s\" and this machine has \"%s\"; its kubelet "
+                       "is not up, or --node-id is wrong",
+                       facts->node.boot_id.text, facts->boot_id.text));
 }
 
-bool gate_is_closed(Cycle *c)
+GATE(rested)
 {
-    /* The first that is closed gives the status, so those that need an operator come first. */
-    static bool (*const GATES[])(Cycle *) = {
-        paused,  locked_by_operator, lock_unreadable, held,       halted,          history_unreadable,
-        looping, backing_off,        outside_window,  unapproved, another_machine,
-    };
-    FOR_EACH (gate, GATES, ARRAY_SIZE(GATES))
-        if ((*gate)(c))
-            return true;
-    return false;
+    const Rest *rest = &facts->rest;
+    Usec left = rest->length - time_since(facts, rest->began);
+    if (left <= 0)
+        return done();
+    return with_wake(rest->cause[0] ? closed(REASON_BLOCKED, cancel_because("%s", rest->cause))
+                                    : closed(REASON_WAITING_FOR_LOCK, cancel_because(WAITING_MESSAGE)),
+                     left);
 }
 
-Verdict ask_gates(Cycle *c, Usec since, bool about_to_go, Check *blocker)
+GATE(slot_is_held)
 {
-    for (Check check = FIRST_GATE; check <= LAST_GATE; check++) {
-        /* Permissions are the same for the whole fleet, so a waiter need not ask early. */
-        if (check == CHECK_PERMISSIONS && !about_to_go)
+    if (!facts->lock_known || lock_find(&facts->lock, settings->node_id, facts->progress.cycle))
+        return done();
+    return cancel_because("the slot is lost: this node's entry is no longer in the lock");
+}
+
+GATE(may_ask_again)
+{
+    if (facts->requests.inherited_count >= REQUESTS_MAX)
+        return cancel_because("the reboot has been asked for often enough");
+    return open_for(time_until(facts, facts->node.record.since + settings->reboot_timeout), cancel_because,
+                    "--reboot-timeout has passed");
+}
+
+/* The first that is closed gives the status, so those that need an operator come before those that pass. */
+static const struct {
+    unsigned group;
+    Result (*check)(const Facts *facts, const Settings *settings);
+} GATES[] = {
+    {GATES_OF_CYCLE, within_ttl},
+    {GATES_OF_CYCLE, reboot_is_needed},
+    {GATES_TO_START, reboots_can_work},
+    {GATES_OF_OPERATOR, lock_is_known},
+    {GATES_OF_OPERATOR, not_paused},
+    {GATES_OF_OPERATOR, no_manual_lock},
+    {GATES_OF_OPERATOR, lock_is_readable},
+    {GATES_OF_OPERATOR, not_held},
+    {GATES_OF_OPERATOR, not_halted},
+    {GATES_OF_OPERATOR, history_is_readable},
+    {GATES_OF_OPERATOR, no_reboot_loop},
+    {GATES_TO_START, not_backing_off},
+    {GATES_OF_SETTINGS, inside_window},
+    {GATES_OF_OPERATOR, approved},
+    {GATES_OF_OPERATOR, node_is_this_machine},
+    {GATES_TO_START, rested},
+    {GATES_OF_SLOT, slot_is_held},
+    {GATES_TO_REPEAT, may_ask_again},
+};
+
+Result check_gates(const Facts *facts, const Settings *settings, unsigned guards)
+{
+    Result all = done();
+    FOR_EACH (gate, GATES, guards ? ARRAY_SIZE(GATES) : 0) {
+        if (!(gate->group & guards))
             continue;
-        Verdict verdict = ask(c, check, since);
+        Result one = gate->check(facts, settings);
+        if (one.kind == CANCEL || one.kind == FAIL)
+            return with_wait(one, all);
+        all = one.kind == WAIT ? with_wait(one, all) : with_wait(all, one);
+    }
+    return all;
+}
+
+Result ask_gates(const Facts *facts, const Settings *settings, Check last, LocalTime since,
+                 Check *ret_blocker)
+{
+    for (Check check = FIRST_GATE; check <= last; check++) {
+        Verdict verdict = answer_since(facts, settings, check, since);
         if (verdict == VERDICT_NONE)
-            return VERDICT_NONE;
+            return ask(check, since);
         if (verdict != VERDICT_YES) {
-            say(c, REASON_BLOCKED, "%s", answer_detail(c, check));
-            *blocker = check;
-            return VERDICT_NO;
+            *ret_blocker = check;
+            return closed(REASON_BLOCKED, cancel_because("%s", facts->answers[check].detail));
         }
     }
-    return VERDICT_YES;
+    return done();
 }

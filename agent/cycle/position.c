@@ -1,68 +1,58 @@
-/* Where the records put this node. The mark decides, then the lock, then the sentinel. */
-#include "cycle/phases.h"
+#include "cycle/position.h"
 
-void enter_turn(Cycle *c, Usec cycle)
+static Checkpoint checkpoint_by_record(const Facts *facts, const CycleRecord *record)
 {
-    if (c->turn.cycle == cycle && cycle)
-        return;
-    c->turn = (Turn){.cycle = cycle};
-    census_clear(&c->census);
-    strmap_clear(&c->daemons);
+    const Requests *requests = &facts->requests;
+    if (!id_equal(&record->boot_id, &facts->boot_id))
+        return AT_BOOTED;
+    if (record->cycle == facts->progress.cycle && has_reached(facts, AT_ROLLING_BACK))
+        return AT_ROLLING_BACK;
+    if (record->cycle == requests->made)
+        return AT_REQUESTED;
+    if (record->cycle == requests->inherited)
+        return requests->inherited_is_final ? AT_REQUESTED : AT_COMMITTED;
+    return AT_RECORDED;
 }
 
-bool history_covers(const Cycle *c, const Slot *slot)
+static Checkpoint checkpoint_by_slot(const Facts *facts, const Settings *settings, const Slot *slot)
 {
-    return slot->created && slot->created == c->node.history.cycle;
-}
+    const Requests *requests = &facts->requests;
+    bool familiar = slot->created == facts->progress.cycle;
+    bool just_taken = familiar && has_reached(facts, AT_WAITING) && !has_reached(facts, AT_RECORDED) &&
+                      !has_reached(facts, AT_RESTORED);
 
-static Position position_by_mark(Cycle *c, const CycleRecord *record)
-{
-    enter_turn(c, record->cycle);
-    c->turn.marked = true;
-    if (!id_equal(&record->boot_id, &c->boot_id))
-        return AT_RESTORING;
-    return may_have_asked(c) ? AT_REBOOTING : AT_DRAINING;
-}
-
-static Position position_by_slot(Cycle *c, const Slot *slot)
-{
-    if (slot->rota == RECORD_NEWER) {
-        follow_lock(c);
-        say(c, REASON_BLOCKED, "this node's entry in the lock %s; upgrade rota again, or remove the entry",
-            record_problem(slot->rota));
+    if (slot->rota == RECORD_NEWER)
         return AT_STANDSTILL;
-    }
-
-    const Turn *turn = &c->turn;
-    bool of_this_turn = slot->created && slot->created == turn->cycle;
-    if (of_this_turn && turn->claiming && !turn->marked)
-        return AT_CLAIMING;
-    if ((of_this_turn && turn->finished) || history_covers(c, slot))
-        return AT_COOLING;
-    /* kured strips our part from entries that it rewrites, so one of this turn is ours all the same. */
-    if (slot->rota == RECORD_ABSENT && !(of_this_turn && turn->marked))
-        return AT_RESTORING_FOR_KURED;
-    if (c->request.asked && slot->created == c->request.cycle &&
-        !local_time_reached(c, c->request.asked + c->settings->reboot_timeout)) {
-        say(c, REASON_REBOOTING, "the mark was removed, but the reboot has been asked for");
+    if (other_releases_cycle(facts) || history_covers(facts, slot) || (familiar && facts->progress.undone))
+        return AT_RESTORED;
+    if (just_taken)
+        return AT_SLOT_TAKEN;
+    /* kured strips rota's part from entries that it rewrites, so one of this process is ours all the same. */
+    if (slot->rota == RECORD_ABSENT && !(familiar && (facts->progress.reached & ~(1U << AT_KUREDS_SLOT))))
+        return AT_KUREDS_SLOT;
+    /* Somebody has removed the cycle record, but the machine may still go down. */
+    if (slot->created == requests->made && time_since(facts, requests->made_at) < settings->reboot_timeout)
         return AT_STANDSTILL;
-    }
-    return AT_COOLING;
+    return AT_RESTORED;
 }
 
-Position find_position(Cycle *c)
+Position find_position(const Facts *facts, const Settings *settings)
 {
-    const CycleRecord *record = &c->node.record;
-    if (record->state == RECORD_OK)
-        return position_by_mark(c, record);
-    if (record->state != RECORD_ABSENT) {
-        say(c, REASON_BLOCKED, "the annotation %s %s; put the node right by hand and remove it",
-            KEY_CYCLE_RECORD, record_problem(record->state));
-        return AT_STANDSTILL;
-    }
-    if (own_slot(c))
-        return position_by_slot(c, own_slot(c));
-    if (c->node.history.hook_due)
-        return AT_COOLING;
-    return cycle_need(c) == VERDICT_YES ? AT_WAITING : AT_IDLE;
+    const CycleRecord *record = &facts->node.record;
+    const Slot *slot = settings->dry_run ? NULL : own_slot(facts);
+    bool elsewhere = other_releases_cycle(facts);
+
+    if (record->state == RECORD_OK && !elsewhere && !settings->dry_run)
+        return (Position){checkpoint_by_record(facts, record), record->cycle};
+    if (record->state != RECORD_ABSENT && !elsewhere)
+        return (Position){AT_STANDSTILL};
+    if (slot)
+        return (Position){checkpoint_by_slot(facts, settings, slot), slot->created};
+    if (elsewhere)
+        return (Position){AT_STANDSTILL};
+    if (facts->node.history.hook_due && !settings->dry_run)
+        return (Position){AT_RESTORED};
+    if (reboot_need(facts) != VERDICT_YES)
+        return (Position){AT_IDLE};
+    return (Position){settings->dry_run ? AT_DRY_RUN : AT_WAITING};
 }

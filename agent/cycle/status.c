@@ -1,5 +1,7 @@
 #include "cycle/status.h"
 
+#include "base/text.h"
+
 static const struct {
     const char *name;
     Phase phase;
@@ -24,6 +26,11 @@ static const struct {
     [REASON_COOLING] = {"Cooling", PHASE_COOLING},
     [REASON_ROLLING_BACK] = {"RollingBack", PHASE_ROLLING_BACK, true},
 };
+
+bool status_equal(const Status *a, const Status *b)
+{
+    return a->reason == b->reason && streq(a->message, b->message);
+}
 
 const char *reason_name(Reason reason)
 {

@@ -30,6 +30,13 @@ typedef struct Status {
     char message[MESSAGE_SIZE];
 } Status;
 
+/* It names no holder: that would cost every waiter a write at every handoff. */
+#define WAITING_MESSAGE "waiting for a slot in the lock"
+/* Written before the request, and still true while the node is down and can write nothing. */
+#define REBOOTING_MESSAGE "the node is about to reboot, or is down"
+
+bool status_equal(const Status *a, const Status *b);
+
 const char *reason_name(Reason reason);
 Phase reason_phase(Reason reason);
 /* Whether it keeps a node from a reboot that it may need. */

@@ -1,6 +1,6 @@
-/* Keeps the running checks, and the drain, equal to what the cycle wants. */
+#include "daemon/checks.h"
+
 #include "checks/table.h"
-#include "daemon/internal.h"
 
 /* How long Events and notifications may keep a reboot waiting. */
 #define ANNOUNCE_WITHIN (5 * SECONDS)
@@ -8,7 +8,7 @@
 static void on_answer(Verdict verdict, const char *detail, void *userdata)
 {
     RunningCheck *running = userdata;
-    running->ticket = 0;
+    running->number = 0;
     cycle_answer(running->daemon->cycle, running->check, verdict, detail);
     daemon_step_soon(running->daemon);
 }
@@ -37,14 +37,14 @@ static void on_announcing_over(void *userdata)
 void checks_on_announced(void *userdata)
 {
     Daemon *daemon = userdata;
-    if (daemon->checks[CHECK_ANNOUNCED].ticket && kube_events_are_idle(daemon->events) &&
+    if (daemon->checks[CHECK_ANNOUNCED].number && kube_events_are_idle(daemon->events) &&
         notifier_is_idle(daemon->notifier))
         timer_set_after(daemon->announcing, 0);
 }
 
 static void stop(Daemon *daemon, RunningCheck *running)
 {
-    running->ticket = 0;
+    running->number = 0;
     probe_cancel(TAKE(running->probe));
     if (running->check == CHECK_ANNOUNCED)
         timer_set(daemon->announcing, NEVER);
@@ -52,9 +52,9 @@ static void stop(Daemon *daemon, RunningCheck *running)
         drain_verify(daemon->drain, NULL, NULL);
 }
 
-static void start(Daemon *daemon, RunningCheck *running, unsigned ticket)
+static void start(Daemon *daemon, RunningCheck *running, unsigned number)
 {
-    running->ticket = ticket;
+    running->number = number;
     if (running->check == CHECK_ANNOUNCED) {
         timer_set_after(daemon->announcing, ANNOUNCE_WITHIN);
         checks_on_announced(daemon);
@@ -76,16 +76,16 @@ void checks_follow(Daemon *daemon, const Step *step)
         daemon->drain =
             step->evict ? drain_new(daemon->site.settings, daemon->site.kube, on_drain_report, daemon) : NULL;
     }
-    if (!drained->ticket || drained->ticket != step->tickets[CHECK_DRAINED])
+    if (!drained->number || drained->number != step->check_numbers[CHECK_DRAINED])
         drain_free(TAKE(daemon->survey));
 
     FOR_EACH (running, daemon->checks, CHECK_COUNT) {
-        unsigned ticket = step->tickets[running->check];
-        if (running->ticket == ticket)
+        unsigned number = step->check_numbers[running->check];
+        if (running->number == number)
             continue;
         stop(daemon, running);
-        if (ticket)
-            start(daemon, running, ticket);
+        if (number)
+            start(daemon, running, number);
     }
 }
 

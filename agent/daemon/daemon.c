@@ -1,7 +1,11 @@
 #include "daemon/daemon.h"
 
 #include "base/pages.h"
-#include "daemon/internal.h"
+#include "daemon/checks.h"
+#include "daemon/effects.h"
+#include "daemon/reports.h"
+#include "daemon/routes.h"
+#include "daemon/watches.h"
 #include "host/boot.h"
 #include "host/capabilities.h"
 
@@ -14,8 +18,8 @@ static void step(void *userdata)
     report_changes(daemon);
     checks_follow(daemon, next);
     kube_tracker_follow(daemon->lock, next->follow_lock);
-    if (next->action)
-        actions_start(daemon, next->action);
+    if (next->effect)
+        effects_start(daemon, next->effect);
 }
 
 /* It may be the reboot that stops us, so nothing is undone. The next start goes on from the records. */
@@ -31,7 +35,7 @@ static void daemon_clear(Daemon *daemon)
 {
     http_server_free(daemon->server);
     checks_close(daemon);
-    actions_close(daemon);
+    effects_close(daemon);
     watches_close(daemon);
     notifier_free(daemon->notifier);
     kube_events_free(daemon->events);

@@ -1,5 +1,5 @@
-/* Telling people: the log, Events and notifications. */
-#include "daemon/internal.h"
+#include "daemon/reports.h"
+
 #include "notify/template.h"
 
 static const struct {
@@ -17,36 +17,37 @@ static const struct {
     [EVENT_HALTED] = {"Halted", .warning = true, .notifies = true},
     [EVENT_STALLED] = {"Stalled", .warning = true, .notifies = true},
     [EVENT_SLOT_RECLAIMED] = {"SlotReclaimed", .warning = true},
+    [EVENT_LABEL_REFUSED] = {"LabelRefused", .warning = true, .notifies = true},
 };
 
-static char *notification(const Daemon *daemon, const CycleEvent *news)
+static char *notification(const Daemon *daemon, const CycleEvent *event)
 {
     const Settings *settings = daemon->site.settings;
-    if (news->kind == EVENT_DRAINING)
-        return template_expand(settings->template_drain, news->node);
-    if (news->kind == EVENT_REBOOTING)
-        return template_expand(settings->template_reboot, news->node);
+    if (event->kind == EVENT_DRAINING)
+        return template_expand(settings->template_drain, event->node);
+    if (event->kind == EVENT_REBOOTING)
+        return template_expand(settings->template_reboot, event->node);
     /* The template says "uncordoned", which a node that was cordoned before is not. */
-    if (news->kind == EVENT_RESTORED && !cycle_node(daemon->cycle)->unschedulable)
-        return template_expand(settings->template_uncordon, news->node);
-    return xasprintf("Node %s: %s", news->node, news->message);
+    if (event->kind == EVENT_RESTORED && !cycle_facts(daemon->cycle)->node.unschedulable)
+        return template_expand(settings->template_uncordon, event->node);
+    return xasprintf("Node %s: %s", event->node, event->message);
 }
 
-static void report_event(Daemon *daemon, const CycleEvent *news)
+static void report_event(Daemon *daemon, const CycleEvent *event)
 {
-    const char *reason = EVENTS[news->kind].reason;
-    bool warning = EVENTS[news->kind].warning;
-    daemon->tallies.news[news->kind]++;
+    const char *reason = EVENTS[event->kind].reason;
+    bool warning = EVENTS[event->kind].warning;
+    daemon->tallies.events[event->kind]++;
     log_write(warning ? LEVEL_WARNING : LEVEL_INFO,
-              (LogField[]){{"event", reason}, {"node", news->node}, {0}}, "%s", news->message);
-    kube_events_post(daemon->events, &(KubeEvent){.node = news->node,
-                                                  .node_uid = news->node_uid.text,
+              (LogField[]){{"event", reason}, {"node", event->node}, {0}}, "%s", event->message);
+    kube_events_post(daemon->events, &(KubeEvent){.node = event->node,
+                                                  .node_uid = event->node_uid.text,
                                                   .warning = warning,
                                                   .action = "Reboot",
                                                   .reason = reason,
-                                                  .note = news->message});
-    if (EVENTS[news->kind].notifies) {
-        CLEANUP(free) char *text = notification(daemon, news);
+                                                  .note = event->message});
+    if (EVENTS[event->kind].notifies) {
+        CLEANUP(free) char *text = notification(daemon, event);
         notifier_send(daemon->notifier, text);
     }
 }
@@ -69,11 +70,11 @@ static void report_status(Daemon *daemon, const Status *status)
 
 void report_changes(Daemon *daemon)
 {
-    for (CycleEvent news; cycle_take_event(daemon->cycle, &news);)
-        report_event(daemon, &news);
+    for (CycleEvent event; cycle_take_event(daemon->cycle, &event);)
+        report_event(daemon, &event);
 
-    const Status *status = cycle_status(daemon->cycle);
-    if (status->reason != daemon->logged.reason || !streq(status->message, daemon->logged.message))
+    const Status *status = &cycle_facts(daemon->cycle)->status;
+    if (!status_equal(status, &daemon->logged))
         report_status(daemon, status);
 }
 

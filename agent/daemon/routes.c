@@ -1,5 +1,5 @@
-/* /metrics, /healthz and /readyz. */
-#include "daemon/internal.h"
+#include "daemon/routes.h"
+
 #include "metrics/exposition.h"
 
 static double seconds(Usec time)
@@ -15,8 +15,8 @@ static void gauge(Exposition *out, const char *name, const char *help, double va
 
 static void write_standing(Exposition *out, const Daemon *daemon)
 {
-    const Node *node = cycle_node(daemon->cycle);
-    bool required = cycle_need(daemon->cycle) == VERDICT_YES;
+    const Node *node = &cycle_facts(daemon->cycle)->node;
+    bool required = reboot_need(cycle_facts(daemon->cycle)) == VERDICT_YES;
     gauge(out, "kured_reboot_required", "Whether the node needs a reboot.", required);
     gauge(out, "rota_reboot_required_since_timestamp_seconds", "Since when the node needs a reboot, or 0.",
           required && node->condition.required == VERDICT_YES ? seconds(node->condition.required_since) : 0);
@@ -27,12 +27,13 @@ static void write_standing(Exposition *out, const Daemon *daemon)
     for (Reason reason = 0; reason < REASON_COUNT; reason++)
         if (reason_blocks(reason))
             exposition_sample(out, "reason", reason_name(reason),
-                              reason == cycle_status(daemon->cycle)->reason);
+                              reason == cycle_facts(daemon->cycle)->status.reason);
 
     exposition_begin(out, "rota_check_failed", "gauge", "A check that fails, so that no reboot could work.");
-    exposition_sample(out, "check", "sentinel", cycle_check_fails(daemon->cycle, CHECK_SENTINEL));
-    exposition_sample(out, "check", "reboot-method", cycle_check_fails(daemon->cycle, CHECK_REBOOT_METHOD));
-    exposition_sample(out, "check", "permissions", cycle_check_fails(daemon->cycle, CHECK_ROLES));
+    exposition_sample(out, "check", "sentinel", check_fails(cycle_facts(daemon->cycle), CHECK_SENTINEL));
+    exposition_sample(out, "check", "reboot-method",
+                      check_fails(cycle_facts(daemon->cycle), CHECK_REBOOT_METHOD));
+    exposition_sample(out, "check", "permissions", check_fails(cycle_facts(daemon->cycle), CHECK_ROLES));
 }
 
 static void write_phases(Exposition *out, const Daemon *daemon)
@@ -57,11 +58,11 @@ static void write_counts(Exposition *out, const Daemon *daemon)
 {
     static const char *const FAULTS[KUBE_FAULT_COUNT] = {"transport", "throttled", "server", "denied",
                                                          "conflict"};
-    const uint64_t *news = daemon->tallies.news;
+    const uint64_t *events = daemon->tallies.events;
     exposition_begin(out, "rota_cycles_total", "counter", "Cycles that ended, by result.");
-    exposition_sample(out, "result", "rebooted", (double)news[EVENT_RESTORED]);
-    exposition_sample(out, "result", "cancelled", (double)news[EVENT_CANCELLED]);
-    exposition_sample(out, "result", "failed", (double)news[EVENT_FAILED]);
+    exposition_sample(out, "result", "rebooted", (double)events[EVENT_RESTORED]);
+    exposition_sample(out, "result", "cancelled", (double)events[EVENT_CANCELLED]);
+    exposition_sample(out, "result", "failed", (double)events[EVENT_FAILED]);
 
     exposition_begin(out, "rota_api_errors_total", "counter", "Requests to the API server that failed.");
     for (KubeFault fault = 0; fault < KUBE_FAULT_COUNT; fault++)
@@ -91,9 +92,9 @@ static unsigned readiness(Buffer *body, void *userdata)
 {
     const Daemon *daemon = userdata;
     /* Past its commit, a cycle has no use for the lock until it ends. */
-    if (daemon->node_read && (daemon->lock_read || node_is_in_cycle(cycle_node(daemon->cycle))))
+    if (daemon->node_read && (daemon->lock_read || node_is_in_cycle(&cycle_facts(daemon->cycle)->node)))
         return health(body, NULL);
-    const char *trouble = daemon->troubles[daemon->node_read ? ACTION_READ_LOCK : ACTION_READ_NODE].text;
+    const char *trouble = daemon->troubles[daemon->node_read ? EFFECT_READ_LOCK : EFFECT_READ_NODE].text;
     buffer_printf(body, "%s\n", trouble[0] ? trouble : "starting");
     return 503;
 }

@@ -1,5 +1,7 @@
-/* Keeps the cycle's Node and lock current. */
-#include "daemon/internal.h"
+#include "daemon/watches.h"
+
+#include "daemon/effects.h"
+#include "daemon/reports.h"
 #include "kube/paths.h"
 
 static bool on_node(const cJSON *object, void *userdata)
@@ -38,7 +40,7 @@ static void on_lock_reply(const KubeReply *reply, void *userdata)
     Daemon *daemon = userdata;
     if (!reply->problem)
         cycle_saw_fleet_size(daemon->cycle, lock_decode_fleet_size(reply->body));
-    actions_on_reply(reply, daemon);
+    effects_on_reply(reply, daemon);
 }
 
 static void on_node_watch_state(const char *problem, void *userdata)
@@ -74,7 +76,7 @@ void watches_open(Daemon *daemon)
     CLEANUP(free) char *daemonsets = kube_daemonset_path(settings->ds_namespace, NULL);
     const KubeTrackerRequest node = {
         nodes,         settings->node_id, KUBE_WHOLE, on_node, on_node_watch_state,
-        on_node_doubt, actions_on_reply,  daemon};
+        on_node_doubt, effects_on_reply,  daemon};
     const KubeTrackerRequest lock = {daemonsets,          settings->ds_name, KUBE_METADATA, on_lock,
                                      on_lock_watch_state, on_lock_doubt,     on_lock_reply, daemon};
     daemon->node = kube_tracker_new(daemon->site.kube, &node);

@@ -10,6 +10,7 @@ CycleRecord cycle_record_decode(const char *text)
     const char *cordon_name = record_string(&reader, "cordon");
     int cordon = cordon_name ? text_index(CORDONS, ARRAY_SIZE(CORDONS), cordon_name) : CORDON_NONE;
     CycleRecord record = {
+        .lock = xstrdup(record_string(&reader, "lock")),
         .phase = phase_from_name(record_string(&reader, "phase")),
         .boot_id = record_id(&reader, "bootID"),
         .node_uid = record_id(&reader, "nodeUID"),
@@ -48,12 +49,14 @@ char *cycle_record_encode(const CycleRecord *record)
     record_add_map(json, "setLabels", &record->labels.set);
     record_add_map(json, "annotations", &record->annotations.earlier);
     record_add_map(json, "setAnnotations", &record->annotations.set);
+    record_add_string(json, "lock", record->lock);
     return json_print(json);
 }
 
 CycleRecord cycle_record_copy(const CycleRecord *record)
 {
     CycleRecord copy = *record;
+    copy.lock = xstrdup(record->lock);
     copy.labels = (Changes){strmap_copy(&record->labels.set), strmap_copy(&record->labels.earlier)};
     copy.annotations =
         (Changes){strmap_copy(&record->annotations.set), strmap_copy(&record->annotations.earlier)};
@@ -62,6 +65,7 @@ CycleRecord cycle_record_copy(const CycleRecord *record)
 
 void cycle_record_clear(CycleRecord *record)
 {
+    free(record->lock);
     strmap_clear(&record->labels.set);
     strmap_clear(&record->labels.earlier);
     strmap_clear(&record->annotations.set);

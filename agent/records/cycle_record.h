@@ -1,4 +1,4 @@
-/* The mark: a Node's own record of its running cycle and of how to undo it. */
+/* The cycle record: a Node's own account of its running cycle and of how to undo it. */
 #pragma once
 
 #include "records/phase.h"
@@ -17,6 +17,7 @@ typedef struct Changes {
 
 typedef struct CycleRecord {
     RecordState state;
+    char *lock;  /* The name of the lock that the cycle runs under, or NULL. */
     Phase phase; /* Draining, or rebooting once committed. */
     Id boot_id, node_uid;
     Usec cycle;   /* The `created` of the slot. It names the cycle. */
@@ -29,7 +30,7 @@ typedef struct CycleRecord {
     Changes labels, annotations;
 } CycleRecord;
 
-/* Never fails: `state` tells. `text` is NULL for an absent mark. */
+/* Never fails: `state` tells. `text` is NULL for an absent record. */
 CycleRecord cycle_record_decode(const char *text);
 char *cycle_record_encode(const CycleRecord *record);
 CycleRecord cycle_record_copy(const CycleRecord *record);

@@ -6,18 +6,21 @@ History history_decode(const char *text)
 {
     CLEAR(record_close) RecordReader reader = record_open(text);
     History history = {
+        .lock = xstrdup(record_string(&reader, "lock")),
         .last_reboot = record_time(&reader, "lastReboot"),
         .consecutive_reboots = record_count(&reader, "consecutiveReboots"),
         .failed_cycles = record_count(&reader, "failedCycles"),
+        .cancelled_cycles = record_count(&reader, "cancelledCycles"),
         .next_try = record_time(&reader, "nextTry"),
         .cycle = record_time(&reader, "cycle"),
         .restored = record_time(&reader, "restored"),
         .hook_due = record_flag(&reader, "hookDue"),
+        .labels_due = record_map(&reader, "labelsDue"),
     };
     const char *cause = record_string(&reader, "lastRollback");
     TEXT_COPY(history.last_rollback, cause ? cause : "");
     if (reader.state != RECORD_OK)
-        history = (History){0};
+        history_clear(&history);
     history.state = reader.state;
     return history;
 }
@@ -34,5 +37,36 @@ char *history_encode(const History *history)
     record_add_time(record, "restored", history->restored);
     if (history->hook_due)
         json_add_bool(record, "hookDue", true);
+    record_add_count(record, "cancelledCycles", history->cancelled_cycles);
+    record_add_map(record, "labelsDue", &history->labels_due);
+    record_add_string(record, "lock", history->lock);
     return json_print(record);
+}
+
+void history_forget_failures(History *history)
+{
+    history->failed_cycles = history->cancelled_cycles = 0;
+    history->next_try = 0;
+}
+
+void history_note_rollback(History *history, Usec cycle, const char *cause)
+{
+    history->cycle = cycle;
+    history->restored = 0;
+    TEXT_COPY(history->last_rollback, cause);
+}
+
+History history_copy(const History *history)
+{
+    History copy = *history;
+    copy.lock = xstrdup(history->lock);
+    copy.labels_due = strmap_copy(&history->labels_due);
+    return copy;
+}
+
+void history_clear(History *history)
+{
+    free(history->lock);
+    strmap_clear(&history->labels_due);
+    *history = (History){0};
 }

@@ -1,20 +1,27 @@
-/* History: what a Node remembers of its finished cycles. */
+/* History: what a Node remembers of its finished cycles, and what they still owe. */
 #pragma once
 
 #include "records/record.h"
 
 typedef struct History {
     RecordState state;
+    char *lock; /* The name of the lock that the last cycle ran under, or NULL. */
     Usec last_reboot;
-    int consecutive_reboots; /* That left the sentinel standing. */
-    int failed_cycles;
+    int consecutive_reboots;             /* After which the host still asked for one. */
+    int failed_cycles, cancelled_cycles; /* Since the last reboot. */
     Usec next_try;
     char last_rollback[400];
-    Usec cycle;    /* The last one that ended. */
-    Usec restored; /* When it did, unless it was rolled back. */
-    bool hook_due; /* The post-reboot hook has yet to pass. */
+    Usec cycle;        /* The last one that ended. */
+    Usec restored;     /* When it did, unless it was rolled back. */
+    bool hook_due;     /* The post-reboot hook has yet to pass. */
+    StrMap labels_due; /* Changes of labels that the API server refused. A NULL value removes the label. */
 } History;
 
 /* Never fails: `state` tells. `text` is NULL for an absent history. */
 History history_decode(const char *text);
 char *history_encode(const History *history);
+/* Ends a back-off, and the counts that it grows with. */
+void history_forget_failures(History *history);
+void history_note_rollback(History *history, Usec cycle, const char *cause);
+History history_copy(const History *history);
+void history_clear(History *history);

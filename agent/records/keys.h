@@ -1,6 +1,8 @@
 /* Every label and annotation that rota reads or writes, but the lock's, which is a flag. */
 #pragma once
 
+#define KEY_PREFIX "rota.reboot/"
+
 /* On a Node, by its agent. */
 #define KEY_CYCLE "rota.reboot/cycle"
 #define KEY_CYCLE_RECORD "rota.reboot/undo"

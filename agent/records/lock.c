@@ -2,6 +2,17 @@
 
 #include "base/text.h"
 
+char *lock_name_new(const char *namespace, const char *daemonset, const char *annotation)
+{
+    return xasprintf("%s/%s/%s", namespace, daemonset, annotation);
+}
+
+size_t lock_name_daemonset_length(const char *name)
+{
+    const char *first = name ? strchr(name, '/') : NULL, *second = first ? strchr(first + 1, '/') : NULL;
+    return second && first > name && second > first + 1 ? (size_t)(second - name) : 0;
+}
+
 static void append_slot(Lock *lock, Slot slot)
 {
     lock->slots = xreallocarray(lock->slots, lock->count + 1, sizeof(*lock->slots));

@@ -19,14 +19,19 @@ typedef struct Lock {
     char *paused; /* The reason, or NULL. */
 
     RecordState failed_state;
-    StrMap failed; /* From UID to name: nodes that committed and were written off. */
+    StrMap failed; /* From UID to name: nodes that committed and count as failed. */
 
     char *coordinator; /* The one waiter that looks after the holders, or NULL. */
     Usec coordinator_since;
-    Usec blocked_since; /* The witness found Prometheus in the way, and asks it on everyone's behalf. */
+    Usec blocked_since; /* The coordinator found Prometheus in the way, and asks it on everyone's behalf. */
 
     StrMap stalled; /* From the `created` of a slot to the phase in which its stall was reported. */
 } Lock;
+
+/* Records on Nodes name their lock as "NAMESPACE/DAEMONSET/ANNOTATION". The caller frees it. */
+char *lock_name_new(const char *namespace, const char *daemonset, const char *annotation);
+/* The length of a name's "NAMESPACE/DAEMONSET", or 0 if it is no name. */
+size_t lock_name_daemonset_length(const char *name);
 
 /* Takes a DaemonSet or its metadata alone. Fails with -EBADMSG only if it is neither. */
 [[nodiscard]] int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err);

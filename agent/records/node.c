@@ -84,6 +84,8 @@ Node node_copy(const Node *node)
     copy.annotations = strmap_copy(&node->annotations);
     copy.taints = strmap_copy(&node->taints);
     copy.record = cycle_record_copy(&node->record);
+    copy.history = history_copy(&node->history);
+    copy.pending = pending_reboot_copy(&node->pending);
     return copy;
 }
 
@@ -94,6 +96,8 @@ void node_clear(Node *node)
     strmap_clear(&node->annotations);
     strmap_clear(&node->taints);
     cycle_record_clear(&node->record);
+    history_clear(&node->history);
+    pending_reboot_clear(&node->pending);
     *node = (Node){0};
 }
 

@@ -57,7 +57,7 @@ static inline bool node_has_not_come_back(const Node *node)
     return node->record.phase == PHASE_REBOOTING && !node_has(node, KEY_EXCUSED);
 }
 
-/* It owes that, and its --lock-ttl has passed. */
+/* It has not come back, and its --lock-ttl has passed. */
 static inline bool node_is_overdue(const Node *node, Usec now)
 {
     return node_has_not_come_back(node) && cycle_record_has_expired(&node->record, now);

@@ -2,21 +2,25 @@
 
 #include "base/text.h"
 
-void node_patch_set_record(NodePatch *patch, CycleRecord record)
+CycleRecord *node_patch_record(NodePatch *patch, const Node *node, Phase phase)
 {
+    ASSERT(patch->record_edit == EDIT_KEEP);
     patch->record_edit = EDIT_SET;
-    patch->record = record;
+    patch->record = cycle_record_copy(&node->record);
     patch->record.state = RECORD_OK;
-    strmap_set(&patch->labels, KEY_CYCLE, phase_name(record.phase));
+    patch->record.phase = phase;
+    strmap_set(&patch->labels, KEY_CYCLE, phase_name(phase));
+    return &patch->record;
 }
 
-void node_patch_set_history(NodePatch *patch, const Node *node, const History *history)
+History *node_patch_history(NodePatch *patch, const Node *node)
 {
-    if (node->history.state == RECORD_NEWER)
-        return;
-    patch->history_edit = EDIT_SET;
-    patch->history = *history;
-    patch->history.state = RECORD_OK;
+    if (patch->history.state != RECORD_OK) {
+        patch->history = history_copy(&node->history);
+        patch->history.state = RECORD_OK;
+        patch->history_edit = node->history.state == RECORD_NEWER ? EDIT_KEEP : EDIT_SET;
+    }
+    return &patch->history;
 }
 
 void node_patch_unset(NodePatch *patch, const Node *node, const char *key)
@@ -25,6 +29,13 @@ void node_patch_unset(NodePatch *patch, const Node *node, const char *key)
         strmap_set(&patch->labels, key, NULL);
     if (strmap_has(&node->annotations, key))
         strmap_set(&patch->annotations, key, NULL);
+}
+
+void node_patch_use_up_grants(NodePatch *patch, const Node *node)
+{
+    node_patch_unset(patch, node, KEY_APPROVED);
+    node_patch_unset(patch, node, KEY_REQUESTED);
+    node_patch_unset(patch, node, KEY_EXCUSED);
 }
 
 bool node_patch_taint(NodePatch *patch, const Node *node, const char *key, bool present)
@@ -49,26 +60,9 @@ bool node_patch_taint(NodePatch *patch, const Node *node, const char *key, bool 
     return true;
 }
 
-static void undo_changes(StrMap *patch, const StrMap *current, const Changes *changes)
-{
-    FOR_EACH (set, changes->set.pairs, changes->set.count)
-        if (streq(strmap_get(current, set->key), set->value))
-            strmap_set(patch, set->key, strmap_get(&changes->earlier, set->key));
-}
-
-void node_patch_undo_cycle(NodePatch *patch, const Node *node)
-{
-    undo_changes(&patch->labels, &node->labels, &node->record.labels);
-    undo_changes(&patch->annotations, &node->annotations, &node->record.annotations);
-    if (node->record.cordon == CORDON_OURS)
-        patch->cordon_edit = EDIT_REMOVE;
-    patch->record_edit = EDIT_REMOVE;
-    strmap_set(&patch->labels, KEY_CYCLE, NULL);
-}
-
 void node_patch_undo_pending(NodePatch *patch, const Node *node)
 {
-    if (node->pending.taint[0])
+    if (node->pending.taint)
         node_patch_taint(patch, node, node->pending.taint, false);
     if (node->pending.annotated)
         strmap_set(&patch->annotations, KEY_KURED_IN_PROGRESS, NULL);
@@ -106,11 +100,25 @@ char *node_patch_encode(const NodePatch *patch)
     return json_print(root);
 }
 
+NodePatch node_patch_copy(const NodePatch *patch)
+{
+    NodePatch copy = *patch;
+    copy.labels = strmap_copy(&patch->labels);
+    copy.annotations = strmap_copy(&patch->annotations);
+    copy.taints = strmap_copy(&patch->taints);
+    copy.record = cycle_record_copy(&patch->record);
+    copy.history = history_copy(&patch->history);
+    copy.pending = pending_reboot_copy(&patch->pending);
+    return copy;
+}
+
 void node_patch_clear(NodePatch *patch)
 {
     strmap_clear(&patch->labels);
     strmap_clear(&patch->annotations);
     strmap_clear(&patch->taints);
     cycle_record_clear(&patch->record);
+    history_clear(&patch->history);
+    pending_reboot_clear(&patch->pending);
     *patch = (NodePatch){0};
 }

@@ -24,21 +24,23 @@ static inline NodePatch node_patch_for(const Node *node)
     return (NodePatch){.version = node->version};
 }
 
-/* Sets the label and the annotation, and takes what `mark` owns. */
-void node_patch_set_record(NodePatch *patch, CycleRecord record);
-/* Does nothing if the Node's history is from a newer version. */
-void node_patch_set_history(NodePatch *patch, const Node *node, const History *history);
+/* Each gives the record that the patch will store, which starts as a copy of the Node's. */
+CycleRecord *node_patch_record(NodePatch *patch, const Node *node, Phase phase);
+/* Changes to a history from a newer version are not stored. */
+History *node_patch_history(NodePatch *patch, const Node *node);
+
 /* Removes `key` wherever the Node has it, as a label or as an annotation. */
 void node_patch_unset(NodePatch *patch, const Node *node, const char *key);
+/* Removes what an operator granted for one reboot. */
+void node_patch_use_up_grants(NodePatch *patch, const Node *node);
 
 /* Adds or removes a PreferNoSchedule taint. Returns whether that changes anything. */
 bool node_patch_taint(NodePatch *patch, const Node *node, const char *key, bool present);
 
-/* Undoes what the mark records and removes it. What others have changed since stays theirs. */
-void node_patch_undo_cycle(NodePatch *patch, const Node *node);
-/* The same for the notice. */
+/* Takes off what the pending-reboot record lists, and the record. */
 void node_patch_undo_pending(NodePatch *patch, const Node *node);
 
 /* A merge patch. */
 char *node_patch_encode(const NodePatch *patch);
+NodePatch node_patch_copy(const NodePatch *patch);
 void node_patch_clear(NodePatch *patch);

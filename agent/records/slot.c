@@ -28,6 +28,10 @@ bool slot_decode(const cJSON *json, Slot *ret)
         (created && is_empty(node)))
         return false;
 
+    /* Operators write the name alone, and kured always adds its metadata. */
+    if (!json_member(json, "created") && cJSON_IsObject(json_member(json, "metadata")) && !is_empty(node))
+        created = SLOT_CREATED_UNKNOWN;
+
     *ret = (Slot){
         .node = xstrdup(node ? node : ""),
         .created = created,

@@ -4,9 +4,13 @@
 #include "records/phase.h"
 #include "records/record.h"
 
+/* Stands for the `created` that old versions of kured left out. */
+#define SLOT_CREATED_UNKNOWN ((Usec)1)
+
 typedef struct Slot {
     char *node;
-    Usec created; /* 0 in an operator's hold. */
+    Usec created;    /* Names the cycle. 0 in a manual lock. */
+    Usec first_seen; /* Not stored. If `created` lay in the future, this counts in its place; otherwise 0. */
     Usec ttl;
     bool unschedulable; /* Before the cycle. */
     char *text;         /* The entry as it was read, which is what gets written back. NULL if we made it. */
@@ -27,13 +31,23 @@ char *slot_encode(const Slot *slot);
 Slot slot_copy(const Slot *slot);
 void slot_clear(Slot *slot);
 
+static inline bool slot_is_manual(const Slot *slot)
+{
+    return !slot->created;
+}
+
+static inline Usec slot_start(const Slot *slot)
+{
+    return slot->first_seen ? slot->first_seen : slot->created;
+}
+
 /* NEVER without a TTL. */
 static inline Usec slot_expiry(const Slot *slot)
 {
-    return slot->created && slot->ttl > 0 ? slot->created + slot->ttl : NEVER;
+    return !slot_is_manual(slot) && slot->ttl > 0 ? slot_start(slot) + slot->ttl : NEVER;
 }
 
 static inline Usec slot_last_change(const Slot *slot)
 {
-    return usec_max(slot->created, slot->updated);
+    return usec_max(slot_start(slot), slot->updated);
 }

@@ -1,4 +1,4 @@
-"""A node that could never reboot says so before it has to, and passing faults are not taken for that."""
+"""A node that could never reboot says so early, and passing faults are not taken for that."""
 
 import time
 

@@ -6,7 +6,7 @@
 #include "records/pending_reboot.h"
 
 /* Each gives NULL unless the record can be read. */
-static char *rewrite_mark(const char *text)
+static char *rewrite_cycle_record(const char *text)
 {
     CLEAR(cycle_record_clear) CycleRecord record = cycle_record_decode(text);
     CLEAR(cycle_record_clear) CycleRecord copy = cycle_record_copy(&record);
@@ -15,19 +15,20 @@ static char *rewrite_mark(const char *text)
 
 static char *rewrite_history(const char *text)
 {
-    History history = history_decode(text);
+    CLEAR(history_clear) History history = history_decode(text);
     return history.state == RECORD_OK ? history_encode(&history) : NULL;
 }
 
-static char *rewrite_notice(const char *text)
+static char *rewrite_pending_reboot(const char *text)
 {
-    PendingReboot pending = pending_reboot_decode(text);
+    CLEAR(pending_reboot_clear) PendingReboot pending = pending_reboot_decode(text);
     return pending.state == RECORD_OK ? pending_reboot_encode(&pending) : NULL;
 }
 
 static void fuzz(char *text)
 {
-    static char *(*const REWRITERS[])(const char *) = {rewrite_mark, rewrite_history, rewrite_notice};
+    static char *(*const REWRITERS[])(const char *) = {rewrite_cycle_record, rewrite_history,
+                                                       rewrite_pending_reboot};
     FOR_EACH (rewrite, REWRITERS, ARRAY_SIZE(REWRITERS)) {
         CLEANUP(free) char *once = (*rewrite)(text);
         CLEANUP(free) char *twice = once ? (*rewrite)(once) : NULL;

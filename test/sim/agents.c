@@ -30,7 +30,7 @@ void agent_stop(Machine *machine)
     machine->life++;
     machine->follows_node = machine->follows_lock = machine->evicting = false;
     machine->node_seen = machine->lock_seen = 0;
-    memset(machine->tickets, 0, sizeof(machine->tickets));
+    memset(machine->check_numbers, 0, sizeof(machine->check_numbers));
 }
 
 void agent_start(World *world, Machine *machine, [[maybe_unused]] Event *event)
@@ -137,7 +137,7 @@ static void on_reply(World *world, Machine *machine, Event *event)
     } else if (event->version) {
         hear_node(world, machine, event);
     }
-    if (event->kind == ACTION_READ_NODE && event->outcome == OUTCOME_DONE && !machine->follows_node) {
+    if (event->kind == EFFECT_READ_NODE && event->outcome == OUTCOME_DONE && !machine->follows_node) {
         machine->follows_node = true;
         agent_watch_node(world, machine);
     }
@@ -145,18 +145,18 @@ static void on_reply(World *world, Machine *machine, Event *event)
         machine->truth.failed_call_before = machine->truth.failed_call_at;
         machine->truth.failed_call_at = world->now;
     }
-    cycle_action_done(machine->cycle, event->outcome, "the request failed");
+    cycle_effect_done(machine->cycle, event->outcome, "the request failed");
     machine->wake_at = world->now;
 }
 
-static Outcome show_peers(World *world, Machine *machine, const Action *action)
+static Outcome show_peers(World *world, Machine *machine, const Effect *effect)
 {
-    Outcome outcome = action->holder ? OUTCOME_MISSING : OUTCOME_DONE;
+    Outcome outcome = effect->subject ? OUTCOME_MISSING : OUTCOME_DONE;
     FOR_EACH (peer, world->machines, world->count) {
-        bool wanted = action->holder ? streq(action->holder, peer->name)
-                                     : action->all_nodes || strmap_has(&peer->node.labels, KEY_CYCLE);
+        bool wanted = effect->subject ? streq(effect->subject, peer->name)
+                                      : effect->all_nodes || strmap_has(&peer->node.labels, KEY_CYCLE);
         if (peer->registered && wanted) {
-            cycle_saw_peer(machine->cycle, &peer->node);
+            cycle_saw_peer(machine->cycle, &peer->node, world->now + machine->skew);
             outcome = OUTCOME_DONE;
         }
     }
@@ -166,32 +166,32 @@ static Outcome show_peers(World *world, Machine *machine, const Action *action)
 /* A request reaches the API server even if its sender has died. */
 static void on_request(World *world, Machine *machine, Event *event)
 {
-    const Action *action = event->action;
+    const Effect *effect = event->effect;
     bool answered = !event->unanswered && event->sender == machine->life;
-    bool about_peers = action->kind == ACTION_READ_HOLDER || action->kind == ACTION_LIST_NODES;
-    Outcome outcome = !about_peers ? api_apply(world, machine, action)
-                      : answered   ? show_peers(world, machine, action)
+    bool about_peers = effect->kind == EFFECT_READ_HOLDER || effect->kind == EFFECT_LIST_NODES;
+    Outcome outcome = !about_peers ? api_apply(world, machine, effect)
+                      : answered   ? show_peers(world, machine, effect)
                                    : OUTCOME_UNKNOWN;
-    world->totals->lock_conflicts += action->kind == ACTION_WRITE_LOCK && outcome == OUTCOME_CONFLICT;
-    if (action->kind == ACTION_WRITE_LOCK && outcome == OUTCOME_DONE)
+    world->totals->lock_conflicts += effect->kind == EFFECT_WRITE_LOCK && outcome == OUTCOME_CONFLICT;
+    if (effect->kind == EFFECT_WRITE_LOCK && outcome == OUTCOME_DONE)
         machine->truth.predecessor_wrote_last = event->sender != machine->life && machine->cycle;
-    if (action->patch.record_edit == EDIT_SET && action->patch.record.cordon == CORDON_NONE &&
+    if (effect->patch.record_edit == EDIT_SET && effect->patch.record.cordon == CORDON_NONE &&
         outcome == OUTCOME_DONE)
         machine->truth.may_end = event->sender != machine->life && machine->cycle;
     if (!answered)
         return;
 
     Event *reply = for_agent(world, latency(world), machine, on_reply);
-    reply->kind = action->kind;
+    reply->kind = effect->kind;
     reply->outcome = outcome;
     if (stormy(world, world->weather.lost)) {
         TRACE(world, machine, "FAULT: the reply is lost");
         world->totals->faults++;
         /* libcurl may send a write again, and then hears of a conflict with itself. */
         reply->outcome =
-            action->kind >= ACTION_WRITE_LOCK && chance(world, 300) ? OUTCOME_CONFLICT : OUTCOME_UNKNOWN;
+            effect->kind >= EFFECT_WRITE_LOCK && chance(world, 300) ? OUTCOME_CONFLICT : OUTCOME_UNKNOWN;
     } else if (outcome == OUTCOME_DONE &&
-               (action->kind == ACTION_READ_LOCK || action->kind == ACTION_WRITE_LOCK)) {
+               (effect->kind == EFFECT_READ_LOCK || effect->kind == EFFECT_WRITE_LOCK)) {
         attach_lock(reply, world);
     } else if (outcome != OUTCOME_CONFLICT && !about_peers) {
         attach_node(reply, machine);
@@ -202,7 +202,7 @@ static void on_request(World *world, Machine *machine, Event *event)
         agent_crash(world, machine);
 }
 
-static void send_request(World *world, Machine *machine, const Action *action)
+static void send_request(World *world, Machine *machine, const Effect *effect)
 {
     bool late = stormy(world, world->weather.late), lost = stormy(world, world->weather.lost / 2);
     if (late || lost) {
@@ -217,20 +217,13 @@ static void send_request(World *world, Machine *machine, const Action *action)
         after(world, late ? between(world, 0, LATE_BY_AT_MOST) : latency(world), machine, on_request);
     request->sender = machine->life;
     request->unanswered = late;
-    Action *copy = request->action = xcalloc(1, sizeof(*copy));
-    *copy = *action;
-    copy->holder = xstrdup(action->holder);
-    copy->lock = lock_copy(&action->lock);
-    copy->lock.slots_edited = action->lock.slots_edited;
-    copy->patch.labels = strmap_copy(&action->patch.labels);
-    copy->patch.annotations = strmap_copy(&action->patch.annotations);
-    copy->patch.taints = strmap_copy(&action->patch.taints);
-    copy->patch.record = cycle_record_copy(&action->patch.record);
+    request->effect = effect_copy(effect);
 }
 
 static void request_reboot(World *world, Machine *machine)
 {
     Event *reply = for_agent(world, between(world, 200, 20 * MILLISECONDS), machine, on_reply);
+    reply->kind = EFFECT_REBOOT;
     reply->outcome = machine_ask_reboot(world, machine) ? OUTCOME_DONE : OUTCOME_REFUSED;
     if (stormy(world, world->weather.lost * 3))
         reply->outcome = OUTCOME_UNKNOWN;
@@ -276,9 +269,9 @@ static Verdict evaluate(World *world, Machine *machine, Check check)
 
 static void on_answer(World *world, Machine *machine, Event *event)
 {
-    if (machine->tickets[event->check] != event->number)
+    if (machine->check_numbers[event->check] != event->number)
         return;
-    machine->tickets[event->check] = 0;
+    machine->check_numbers[event->check] = 0;
     world->totals->queries += event->check == CHECK_QUERIES;
     Verdict verdict = evaluate(world, machine, event->check);
     if (verdict == VERDICT_YES)
@@ -317,11 +310,11 @@ void agent_pods_changed(World *world, Machine *machine)
 
 static void report(World *world, Machine *machine)
 {
-    for (CycleEvent news; cycle_take_event(machine->cycle, &news);) {
-        world->totals->news[news.kind]++;
-        TRACE(world, machine, "news of %s: %s", news.node, news.message);
+    for (CycleEvent event; cycle_take_event(machine->cycle, &event);) {
+        world->totals->events[event.kind]++;
+        TRACE(world, machine, "event about %s: %s", event.node, event.message);
     }
-    const Status *status = cycle_status(machine->cycle);
+    const Status *status = &cycle_facts(machine->cycle)->status;
     if (status->reason != machine->traced_reason)
         TRACE(world, machine, "%s: %s", reason_name(status->reason), status->message);
     machine->traced_reason = status->reason;
@@ -338,12 +331,12 @@ void agent_step(World *world, Machine *machine)
     report(world, machine);
 
     for (Check check = 0; check < CHECK_COUNT; check++) {
-        if (step->tickets[check] && step->tickets[check] != machine->tickets[check]) {
+        if (step->check_numbers[check] && step->check_numbers[check] != machine->check_numbers[check]) {
             Event *answer = for_agent(world, latency(world), machine, on_answer);
             answer->check = check;
-            answer->number = step->tickets[check];
+            answer->number = step->check_numbers[check];
         }
-        machine->tickets[check] = step->tickets[check];
+        machine->check_numbers[check] = step->check_numbers[check];
     }
     if (step->follow_lock != machine->follows_lock) {
         machine->follows_lock = step->follow_lock;
@@ -353,16 +346,16 @@ void agent_step(World *world, Machine *machine)
         machine->evicting = step->evict;
         agent_pods_changed(world, machine);
     }
-    if (!step->action)
+    if (!step->effect)
         return;
 
     bool crashes =
-        stormy(world, step->action->kind == ACTION_REBOOT ? 10 * world->weather.crash : world->weather.crash);
+        stormy(world, step->effect->kind == EFFECT_REBOOT ? 10 * world->weather.crash : world->weather.crash);
     if (!crashes || chance(world, 500)) {
-        if (step->action->kind == ACTION_REBOOT)
+        if (step->effect->kind == EFFECT_REBOOT)
             request_reboot(world, machine);
         else
-            send_request(world, machine, step->action);
+            send_request(world, machine, step->effect);
     }
     if (crashes)
         agent_crash(world, machine);

@@ -26,6 +26,7 @@ static void store_records_as_json(Node *node)
     }
     if (node->history.state == RECORD_OK) {
         CLEANUP(free) char *text = history_encode(&node->history);
+        history_clear(&node->history);
         node->history = history_decode(text);
     }
 }
@@ -131,10 +132,15 @@ static void patch_node(Node *node, const NodePatch *patch)
         cycle_record_clear(&node->record);
         node->record = patch->record_edit == EDIT_SET ? cycle_record_copy(&patch->record) : (CycleRecord){0};
     }
-    if (patch->history_edit != EDIT_KEEP)
-        node->history = patch->history;
-    if (patch->pending_edit != EDIT_KEEP)
-        node->pending = patch->pending_edit == EDIT_SET ? patch->pending : (PendingReboot){0};
+    if (patch->history_edit != EDIT_KEEP) {
+        history_clear(&node->history);
+        node->history = history_copy(&patch->history);
+    }
+    if (patch->pending_edit != EDIT_KEEP) {
+        pending_reboot_clear(&node->pending);
+        node->pending =
+            patch->pending_edit == EDIT_SET ? pending_reboot_copy(&patch->pending) : (PendingReboot){0};
+    }
 }
 
 static Outcome write_node(World *world, Machine *machine, const NodePatch *patch)
@@ -171,18 +177,18 @@ static Outcome write_lock(World *world, Machine *machine, const Lock *lock)
     return OUTCOME_DONE;
 }
 
-Outcome api_apply(World *world, Machine *machine, const Action *action)
+Outcome api_apply(World *world, Machine *machine, const Effect *effect)
 {
-    if (action->kind == ACTION_WRITE_LOCK)
-        return write_lock(world, machine, &action->lock);
-    if (action->kind == ACTION_READ_LOCK)
+    if (effect->kind == EFFECT_WRITE_LOCK)
+        return write_lock(world, machine, &effect->lock);
+    if (effect->kind == EFFECT_READ_LOCK)
         return OUTCOME_DONE;
     if (!machine->registered)
         return OUTCOME_MISSING;
-    if (action->kind == ACTION_WRITE_NODE || action->kind == ACTION_WRITE_NOTICE)
-        return write_node(world, machine, &action->patch);
-    if (action->kind == ACTION_PUBLISH) {
-        machine->node.condition = action->condition;
+    if (effect->kind == EFFECT_WRITE_NODE)
+        return write_node(world, machine, &effect->patch);
+    if (effect->kind == EFFECT_WRITE_CONDITION) {
+        machine->node.condition = effect->condition;
         api_node_changed(world, machine);
     }
     return OUTCOME_DONE;

@@ -35,8 +35,13 @@ int main(int argc, char **argv)
     Error err;
     Totals totals = {0};
     CLEAR(world_clear) World world = world_begin(1, &totals);
-    world.settings = (Settings){
-        .period = 1 * MINUTES, .concurrency = 1, .reboot_timeout = 30 * MINUTES, .blocking_queries.count = 1};
+    world.settings = (Settings){.ds_namespace = "kube-system",
+                                .ds_name = "rota",
+                                .lock_annotation = "lock",
+                                .period = 1 * MINUTES,
+                                .concurrency = 1,
+                                .reboot_timeout = 30 * MINUTES,
+                                .blocking_queries.count = 1};
     ASSERT(calendar_new("UTC", &world.settings.calendar, &err) >= 0);
     strmap_set(&world.settings.pre_reboot_labels, LABEL, LABEL_DURING);
     world.healed_at = world.now;

@@ -17,19 +17,19 @@ static bool read_number(const char *word, const char *flag, uint64_t *ret)
 
 static void print_totals(const Totals *totals)
 {
-    const uint64_t *news = totals->news;
+    const uint64_t *events = totals->events;
     printf("%" PRId64 " simulated hours, %" PRIu64 " steps, %" PRIu64 " crashes, %" PRIu64 " other faults\n",
            totals->time / HOURS, totals->steps, totals->crashes, totals->faults);
     printf("%" PRIu64 " reboots, %" PRIu64 " cycles cancelled, %" PRIu64 " failed, %" PRIu64
            " slots reclaimed, %" PRIu64 " halts, %" PRIu64 " loops stopped, %" PRIu64 " stalls\n",
-           totals->reboots, news[EVENT_CANCELLED], news[EVENT_FAILED], news[EVENT_SLOT_RECLAIMED],
-           news[EVENT_HALTED], news[EVENT_REBOOT_LOOP], news[EVENT_STALLED]);
+           totals->reboots, events[EVENT_CANCELLED], events[EVENT_FAILED], events[EVENT_SLOT_RECLAIMED],
+           events[EVENT_HALTED], events[EVENT_REBOOT_LOOP], events[EVENT_STALLED]);
 }
 
 /* Promises that hold because nothing happened would prove nothing. */
 static bool reached_everything(const Totals *totals)
 {
-    FOR_EACH (count, totals->news, EVENT_COUNT)
+    FOR_EACH (count, totals->events, EVENT_COUNT)
         if (*count == 0)
             return false;
     return totals->reboots > 0;

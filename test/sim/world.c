@@ -57,14 +57,9 @@ static void event_free(Event *event)
         node_clear(event->node);
     if (event->lock)
         lock_clear(event->lock);
-    if (event->action) {
-        free(event->action->holder);
-        lock_clear(&event->action->lock);
-        node_patch_clear(&event->action->patch);
-    }
+    effect_free(event->effect);
     free(event->node);
     free(event->lock);
-    free(event->action);
     free(event);
 }
 

@@ -77,7 +77,7 @@ typedef struct Machine {
     Cycle *cycle;
     unsigned life; /* Changes with each start and end of the agent, which voids what was on its way. */
     Usec wake_at, local_offset, skew;
-    unsigned tickets[CHECK_COUNT];
+    unsigned check_numbers[CHECK_COUNT];
     bool follows_node, follows_lock, evicting;
     unsigned drain_number;
     int evicted;
@@ -98,23 +98,23 @@ struct Event {
 
     unsigned number, sender;
     Check check;
-    ActionKind kind;
+    EffectKind kind;
     Outcome outcome;
     bool unanswered;
     uint64_t version;
     Node *node;
     Lock *lock;
-    Action *action;
+    Effect *effect;
 };
 
 /* What a run reached, to show that the faults hit something. */
 typedef struct Totals {
-    uint64_t steps, crashes, faults, reboots, news[EVENT_COUNT];
+    uint64_t steps, crashes, faults, reboots, events[EVENT_COUNT];
     uint64_t lock_conflicts, lock_events, queries;
     Usec time;
 } Totals;
 
-/* The chances are per thousand actions. */
+/* The chances are per thousand effects. */
 typedef struct Weather {
     int crash, lost, late, meddling;
     bool slow, stale;
@@ -164,7 +164,7 @@ void api_delete(World *world, Machine *machine);
 /* After an edit in place: a new version, and the watches hear of it. */
 void api_node_changed(World *world, Machine *machine);
 void api_lock_changed(World *world);
-Outcome api_apply(World *world, Machine *machine, const Action *action);
+Outcome api_apply(World *world, Machine *machine, const Effect *effect);
 Slot *api_slot_of(World *world, const Machine *machine);
 
 /* agents.c */

@@ -26,6 +26,9 @@ static int set_up(void **state)
     Bench *bench = *state = xcalloc(1, sizeof(*bench));
     *bench = (Bench){
         .settings = {.node_id = "n1",
+                     .ds_namespace = "kube-system",
+                     .ds_name = "rota",
+                     .lock_annotation = "lock",
                      .period = 1 * MINUTES,
                      .concurrency = 1,
                      .max_failed_nodes = 1,
@@ -53,17 +56,17 @@ static int tear_down(void **state)
     return 0;
 }
 
-static void perform(Bench *bench, const Action *action)
+static void perform(Bench *bench, const Effect *effect)
 {
     Node *node = &bench->node;
-    const NodePatch *patch = &action->patch;
-    bench->reboots += action->kind == ACTION_REBOOT;
-    if (action->kind == ACTION_WRITE_LOCK) {
+    const NodePatch *patch = &effect->patch;
+    bench->reboots += effect->kind == EFFECT_REBOOT;
+    if (effect->kind == EFFECT_WRITE_LOCK) {
         lock_clear(&bench->lock);
-        bench->lock = lock_copy(&action->lock);
+        bench->lock = lock_copy(&effect->lock);
     }
-    if (action->kind == ACTION_PUBLISH)
-        node->condition = action->condition;
+    if (effect->kind == EFFECT_WRITE_CONDITION)
+        node->condition = effect->condition;
     if (patch->record_edit != EDIT_KEEP) {
         cycle_record_clear(&node->record);
         node->record = cycle_record_copy(&patch->record);
@@ -71,8 +74,10 @@ static void perform(Bench *bench, const Action *action)
         if (patch->record_edit == EDIT_SET)
             strmap_set(&node->labels, KEY_CYCLE, "set");
     }
-    if (patch->history_edit == EDIT_SET)
-        node->history = patch->history;
+    if (patch->history_edit == EDIT_SET) {
+        history_clear(&node->history);
+        node->history = history_copy(&patch->history);
+    }
     if (patch->cordon_edit != EDIT_KEEP)
         node->unschedulable = patch->cordon_edit == EDIT_SET;
 
@@ -81,7 +86,7 @@ static void perform(Bench *bench, const Action *action)
     cycle_saw_node(bench->cycle, &seen_node);
     cycle_saw_lock(bench->cycle, &seen_lock);
     cycle_saw_fleet_size(bench->cycle, bench->fleet_size);
-    cycle_action_done(bench->cycle, OUTCOME_DONE, "");
+    cycle_effect_done(bench->cycle, OUTCOME_DONE, "");
 }
 
 static void run_for(Bench *bench, Usec duration)
@@ -89,17 +94,17 @@ static void run_for(Bench *bench, Usec duration)
     for (Usec end = bench->now + duration; bench->now < end;) {
         cycle_saw_drain(bench->cycle, &bench->drain);
         const Step *step = cycle_step(bench->cycle, (Instant){bench->now, bench->now});
-        Usec next = step->action ? 0 : usec_min(step->wake_at, end);
+        Usec next = step->effect ? 0 : usec_min(step->wake_at, end);
         for (Check check = 0; check < CHECK_COUNT; check++)
-            if (step->tickets[check]) {
+            if (step->check_numbers[check]) {
                 bool no = check == CHECK_QUERIES ? bench->alert
                                                  : check == bench->failing && bench->node.unschedulable;
                 bench->queries += check == CHECK_QUERIES;
                 cycle_answer(bench->cycle, check, no ? VERDICT_NO : VERDICT_YES, "");
                 next = 0;
             }
-        if (step->action)
-            perform(bench, step->action);
+        if (step->effect)
+            perform(bench, step->effect);
         bench->now = usec_max(next, bench->now + 1);
     }
 }
@@ -111,8 +116,8 @@ static void expect_rollback_after(Bench *bench, Usec duration, const char *cause
     run_for(bench, 10 * SECONDS);
     assert_false(bench->node.unschedulable);
     assert_int_equal(bench->lock.count, 0);
-    assert_int_equal(cycle_status(bench->cycle)->reason, REASON_BACKING_OFF);
-    assert_contains(cycle_status(bench->cycle)->message, cause);
+    assert_int_equal(cycle_facts(bench->cycle)->status.reason, REASON_BACKING_OFF);
+    assert_contains(cycle_facts(bench->cycle)->status.message, cause);
 }
 
 TEST(a_drain_refused_for_30_minutes_is_rolled_back_and_never_forced)

@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "base/text.h"
+#include "cycle/table.h"
 #include "records/lock.h"
 #include "records/node_patch.h"
 
@@ -44,7 +45,7 @@ TEST(every_form_of_the_lock_is_read)
     static const struct {
         const char *text;
         int slots; /* -1: unreadable. */
-        bool hold;
+        bool manual;
     } CASES[] = {
         {NULL, 0},
         {KURED_ENTRY, 1},
@@ -54,6 +55,10 @@ TEST(every_form_of_the_lock_is_read)
         {"{\"nodeID\":\"manual\"}", 1, true},
         {"{\"nodeID\":\"manual\",\"created\":\"0001-01-01T00:00:00Z\",\"TTL\":1}", 1, true},
         {"{}", 1, true},
+        {"{\"nodeID\":\"a\",\"metadata\":{\"unschedulable\":false}}", 1},
+        {"{\"nodeID\":\"manual\",\"metadata\":{\"unschedulable\":false},\"created\":\"0001-01-01T00:00:"
+         "00Z\"}",
+         1, true},
         {"", -1},
         {"manual", -1},
         {"[]", -1},
@@ -66,7 +71,8 @@ TEST(every_form_of_the_lock_is_read)
         CLEAR(lock_clear) Lock lock = lock_with(ANNOTATION, test->text);
         assert_int_equal(lock.unreadable ? -1 : (int)lock.count, test->slots);
         if (lock.count > 0)
-            assert_int_equal(!lock.slots[0].created && slot_expiry(&lock.slots[0]) == NEVER, test->hold);
+            assert_int_equal(slot_is_manual(lock.slots) && slot_expiry(&lock.slots[0]) == NEVER,
+                             test->manual);
     }
 }
 
@@ -136,11 +142,11 @@ TEST(stored_records_open_whole)
     CLEANUP(free) char *mark_text = cycle_record_encode(&record);
     assert_string_equal(mark_text, STORED_MARK);
 
-    History history = history_decode(STORED_HISTORY);
+    CLEAR(history_clear) History history = history_decode(STORED_HISTORY);
     CLEANUP(free) char *history_text = history_encode(&history);
     assert_string_equal(history_text, STORED_HISTORY);
 
-    PendingReboot pending = pending_reboot_decode(STORED_NOTICE);
+    CLEAR(pending_reboot_clear) PendingReboot pending = pending_reboot_decode(STORED_NOTICE);
     CLEANUP(free) char *notice_text = pending_reboot_encode(&pending);
     assert_string_equal(notice_text, STORED_NOTICE);
 
@@ -187,7 +193,7 @@ TEST(undoing_leaves_what_others_changed)
     strmap_set(&node.labels, "theirs", "2");
 
     CLEAR(node_patch_clear) NodePatch patch = node_patch_for(&node);
-    node_patch_undo_cycle(&patch, &node);
+    undo_cycle(&node, &patch);
     CLEANUP(free) char *text = node_patch_encode(&patch);
     assert_string_equal(
         text,

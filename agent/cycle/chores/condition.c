@@ -1,0 +1,65 @@
+#include "cycle/chores/condition.h"
+
+#include "cycle/limits.h"
+
+typedef struct Publishing {
+    Status offered, published;
+    int times_published;
+    LocalTime published_at;
+} Publishing;
+
+static Verdict required(const Facts *facts)
+{
+    Phase phase = reason_phase(facts->status.reason);
+    return phase == PHASE_DRAINING || phase == PHASE_REBOOTING ? VERDICT_YES : reboot_need(facts);
+}
+
+/* How long to leave a condition that somebody else has changed. The first time, it is put right at once. */
+static Usec time_to_reassert(const Facts *facts, const Publishing *publishing)
+{
+    if (publishing->times_published < 2 || !status_equal(&publishing->published, &facts->status))
+        return 0;
+    return usec_doubled(REASSERT_FIRST, publishing->times_published - 2, REASSERT_MOST) -
+           time_since(facts, publishing->published_at);
+}
+
+STAGE(publish_status)
+{
+    Publishing *publishing = stage_memory(state, sizeof(*publishing));
+    if (state->succeeded) {
+        bool again = status_equal(&publishing->published, &publishing->offered);
+        publishing->times_published = again ? publishing->times_published + 1 : 1;
+        publishing->published = publishing->offered;
+        publishing->published_at = facts->now;
+    }
+
+    const Status *status = &facts->status;
+    const Condition *old = &facts->node.condition;
+    const char *reason = reason_name(status->reason);
+    bool same_reason = streq(old->reason, reason);
+    if (status->reason == REASON_NONE || required(facts) == VERDICT_NONE || other_releases_cycle(facts))
+        return done();
+    /* The status keeps its last value while the next is being found out, and that one is out of date. */
+    if (status->reason == REASON_NOT_REQUIRED && required(facts) != VERDICT_NO)
+        return done();
+    if (old->required == required(facts) && same_reason && streq(old->message, status->message))
+        return done();
+    if (time_to_reassert(facts, publishing) > 0)
+        return wait_for(time_to_reassert(facts, publishing));
+
+    Result result = act(EFFECT_WRITE_CONDITION);
+    Condition *condition = &result.effect->condition;
+    condition->required = required(facts);
+    TEXT_COPY(condition->reason, reason);
+    memcpy(condition->message, status->message, sizeof(condition->message));
+    condition->required_since =
+        old->required == condition->required ? old->required_since : facts->cluster_now;
+    condition->reason_since = same_reason ? old->reason_since : facts->cluster_now;
+    publishing->offered = *status;
+
+    /* The condition is what remembers, across restarts, that this has been said. */
+    if (status->reason == REASON_REBOOT_LOOP && !same_reason &&
+        publishing->published.reason != REASON_REBOOT_LOOP)
+        events_add(&result.events, EVENT_REBOOT_LOOP, &facts->node, "%s", status->message);
+    return result;
+}

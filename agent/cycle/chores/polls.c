@@ -1,0 +1,23 @@
+#include "cycle/chores/polls.h"
+
+static Result ask_until_passed(const Facts *facts, const Settings *settings, Check check)
+{
+    return facts->answers[check].verdict == VERDICT_YES
+               ? done()
+               : ask_every(facts, check, LONG_AGO, recheck_interval(settings));
+}
+
+STAGE(poll_host)
+{
+    Result result = ask_every(facts, CHECK_SENTINEL, LONG_AGO, settings->period);
+    bool outside_cycle =
+        facts->checkpoint == AT_IDLE || facts->checkpoint == AT_WAITING || facts->checkpoint == AT_DRY_RUN;
+    if (!outside_cycle || !facts->node_known || !lock_was_tried(facts))
+        return result;
+
+    result = with_wait(result, ask_until_passed(facts, settings, CHECK_REBOOT_METHOD));
+    /* A cycle that has got past its reboot has used every permission. */
+    if (!has_reached(facts, AT_BOOTED))
+        result = with_wait(result, ask_until_passed(facts, settings, CHECK_ROLES));
+    return result;
+}

@@ -1,0 +1,22 @@
+#include "cycle/chores/renew_slot.h"
+
+#include "cycle/limits.h"
+#include "cycle/slots.h"
+#include "cycle/stages/cooling.h"
+
+STAGE(renew_slot)
+{
+    const Slot *slot = own_slot(facts);
+    bool cooling = is_cooling(facts) && slot->rota == RECORD_OK;
+    if (!cooling && facts->checkpoint != AT_SLOT_TAKEN)
+        return done();
+
+    /* The coordinator allows for the release delay. */
+    Usec left = time_until(facts, slot_last_change(slot) + RENEW_SLOT_EVERY +
+                                      (cooling ? settings->lock_release_delay : 0));
+    if (cooling && slot->phase != PHASE_COOLING)
+        left = WORTH_TELLING_AFTER - time_since_restoration(facts);
+    return left > 0
+               ? wait_for(left)
+               : write_own_slot(facts, settings, slot->created, cooling ? PHASE_COOLING : PHASE_DRAINING);
+}

@@ -1,0 +1,72 @@
+#include "cycle/chores/stalls.h"
+
+Usec stall_time(const Settings *settings, Phase phase, Usec since)
+{
+    if (settings->stall_after == 0)
+        return NEVER;
+    return since + settings->stall_after +
+           (phase == PHASE_DRAINING ? settings->drain_delay + settings->reboot_delay : 0);
+}
+
+static void add_stall(Result *result, const Settings *settings, const Node *node, Phase phase,
+                      const char *detail)
+{
+    events_add(&result->events, EVENT_STALLED, node, "the %s has stalled for over %s: %s",
+               phase == PHASE_DRAINING ? "drain" : "return", duration_text(settings->stall_after).text,
+               detail);
+}
+
+Result report_stall(const Facts *facts, const Settings *settings, const Slot *slot, const Node *node,
+                    Phase phase, const char *detail)
+{
+    /* A node goes through draining, rebooting and cooling in that order, so a later report covers the
+     * earlier. */
+    TimeText key = time_text(slot->created);
+    if (phase_from_name(strmap_get(&facts->lock.stalled, key.text)) >= phase)
+        return done();
+    Result result = write_lock(facts);
+    strmap_set(&result.effect->lock.stalled, key.text, phase_name(phase));
+    add_stall(&result, settings, node, phase, detail);
+    return result;
+}
+
+typedef struct Span {
+    Phase phase;
+    Usec since;
+} Span;
+
+static Span current_span(const Facts *facts)
+{
+    const Node *node = &facts->node;
+    if (facts->checkpoint == AT_SLOT_TAKEN)
+        return (Span){PHASE_DRAINING, slot_start(own_slot(facts))};
+    if (facts->checkpoint == AT_STANDSTILL || other_releases_cycle(facts))
+        return (Span){PHASE_IDLE};
+    if (node->record.state == RECORD_OK)
+        return (Span){node->record.phase, node->record.since};
+    return (Span){facts->checkpoint == AT_RESTORED && node->history.hook_due ? PHASE_COOLING : PHASE_IDLE,
+                  node->history.restored};
+}
+
+STAGE(report_own_stall)
+{
+    Phase *reported = stage_memory(state, sizeof(*reported));
+    Span span = current_span(facts);
+    if (span.phase == PHASE_IDLE)
+        *reported = PHASE_IDLE;
+    if (*reported >= span.phase)
+        return done();
+    Result result = wait_for(time_until(facts, stall_time(settings, span.phase, span.since)));
+    if (result.kind != DONE)
+        return result;
+
+    const Slot *slot = own_slot(facts);
+    if (facts->lock_known && slot) {
+        result = report_stall(facts, settings, slot, &facts->node, span.phase, facts->status.message);
+    } else if (facts->lock_known) {
+        add_stall(&result, settings, &facts->node, span.phase, facts->status.message);
+        *reported = span.phase;
+    }
+    result.follows_lock = true;
+    return result;
+}

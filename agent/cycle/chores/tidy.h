@@ -1,0 +1,6 @@
+/* Correcting records that time has overtaken, and paying what a finished cycle still owes. */
+#pragma once
+
+#include "cycle/stage.h"
+
+StageFunction find_other_releases, forget_reboot_loop, leave_failed_nodes, set_labels_due;

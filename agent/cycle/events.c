@@ -1,0 +1,74 @@
+#include "cycle/events.h"
+
+#include "base/text.h"
+
+static CycleEvent *append(Events *events)
+{
+    events->items = xreallocarray(events->items, events->count + 1, sizeof(*events->items));
+    return &events->items[events->count++];
+}
+
+void events_add(Events *events, EventKind kind, const Node *node, const char *format, ...)
+{
+    CycleEvent *event = append(events);
+    event->kind = kind;
+    event->node_uid = node->uid;
+    TEXT_COPY(event->node, node->name);
+    va_list args;
+    va_start(args, format);
+    text_vformat(event->message, sizeof(event->message), format, args);
+    va_end(args);
+}
+
+static void add_ending(Events *events, const History *old, const Node *node)
+{
+    const History *history = &node->history;
+    bool failed = history->failed_cycles > old->failed_cycles;
+    if (history->restored && history->restored == history->last_reboot)
+        events_add(events, EVENT_RESTORED, node, "the node is back and %s",
+                   node->unschedulable ? "stays cordoned, as it was before" : "takes pods again");
+    else if (history->next_try > old->next_try)
+        events_add(events, failed ? EVENT_FAILED : EVENT_CANCELLED, node,
+                   "rolled back: %s; the next try is at %s", history->last_rollback,
+                   time_text_seconds(history->next_try).text);
+    else
+        events_add(events, failed ? EVENT_FAILED : EVENT_CANCELLED, node, "rolled back: %s",
+                   history->last_rollback);
+}
+
+void events_add_changes(Events *events, const Settings *settings, const Node *old, const Node *node)
+{
+    const CycleRecord *record = &node->record;
+    bool same_cycle = record->cycle == old->record.cycle;
+
+    if (record->state == RECORD_OK && !same_cycle)
+        events_add(events, EVENT_CYCLE_STARTED, node, "took a slot in the lock and began a reboot cycle");
+    if (record->cordon != CORDON_NONE && !(same_cycle && old->record.cordon != CORDON_NONE))
+        events_add(events, EVENT_DRAINING, node, "%s; %s",
+                   record->cordon == CORDON_OURS ? "cordoned the node" : "the node was cordoned already",
+                   settings->skip_drain ? "its pods stay" : "evicting its pods");
+    if (node->history.cycle && node->history.cycle != old->history.cycle)
+        add_ending(events, &old->history, node);
+}
+
+void events_move(Events *events, Events *from)
+{
+    FOR_EACH (event, from->items, from->count)
+        *append(events) = *event;
+    events_clear(from);
+}
+
+bool events_take(Events *events, CycleEvent *ret)
+{
+    if (events->count == 0)
+        return false;
+    *ret = events->items[0];
+    memmove(events->items, events->items + 1, --events->count * sizeof(*events->items));
+    return true;
+}
+
+void events_clear(Events *events)
+{
+    free(events->items);
+    *events = (Events){0};
+}

@@ -1,0 +1,85 @@
+#include "cycle/facts.h"
+
+#include "base/text.h"
+#include "cycle/limits.h"
+
+void facts_clear(Facts *facts)
+{
+    node_clear(&facts->node);
+    lock_clear(&facts->lock);
+    strmap_clear(&facts->daemons);
+    census_clear(&facts->census);
+    node_clear(&facts->holder);
+    releases_clear(&facts->releases);
+}
+
+Verdict reboot_need(const Facts *facts)
+{
+    return node_has(&facts->node, KEY_REQUESTED) ? VERDICT_YES : facts->answers[CHECK_SENTINEL].verdict;
+}
+
+bool in_reboot_loop(const Facts *facts, const Settings *settings)
+{
+    int most = settings->max_consecutive_reboots;
+    return most > 0 && facts->node.history.consecutive_reboots >= most &&
+           facts->answers[CHECK_SENTINEL].verdict == VERDICT_YES;
+}
+
+Verdict answer_since(const Facts *facts, const Settings *settings, Check check, LocalTime since)
+{
+    if (!check_applies(settings, check))
+        return VERDICT_YES;
+    return is_before(facts->answers[check].asked, since) ? VERDICT_NONE : facts->answers[check].verdict;
+}
+
+bool check_fails(const Facts *facts, Check check)
+{
+    Verdict verdict = facts->answers[check].verdict;
+    /* For the sentinel no is an answer. For the roles an error is the API server's, and passes. */
+    return (verdict == VERDICT_NO && check != CHECK_SENTINEL) ||
+           (verdict == VERDICT_ERROR && check != CHECK_ROLES);
+}
+
+const char *why_reboots_cannot_work(const Facts *facts)
+{
+    if (check_fails(facts, CHECK_ROLES))
+        return facts->answers[CHECK_ROLES].detail;
+    return check_fails(facts, CHECK_REBOOT_METHOD) ? facts->answers[CHECK_REBOOT_METHOD].detail : NULL;
+}
+
+Usec recheck_interval(const Settings *settings)
+{
+    return usec_min(settings->period, RECHECK_AT_LEAST_EVERY);
+}
+
+bool lock_was_tried(const Facts *facts)
+{
+    return facts->lock_known || facts->lock_read->failures > 0;
+}
+
+const Slot *own_slot(const Facts *facts)
+{
+    FOR_EACH (slot, facts->lock.slots, facts->lock.count)
+        if (!slot_is_manual(slot) && streq(slot->node, facts->node.name))
+            return slot;
+    return NULL;
+}
+
+bool history_covers(const Facts *facts, const Slot *slot)
+{
+    return slot->created == facts->node.history.cycle;
+}
+
+bool history_is_ours(const Facts *facts)
+{
+    return releases_may_act_on(&facts->releases, facts->node.history.lock);
+}
+
+const char *other_releases_cycle(const Facts *facts)
+{
+    const Node *node = &facts->node;
+    if (!releases_may_act_on(&facts->releases, node->record.lock))
+        return node->record.lock;
+    bool cooling = node->record.state == RECORD_ABSENT && node->history.hook_due;
+    return cooling && !history_is_ours(facts) ? node->history.lock : NULL;
+}

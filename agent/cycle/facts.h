@@ -1,0 +1,146 @@
+/* All that the cycle knows. Stages, chores and gates only read it. A restart loses it, so nothing here may be
+ * needed to undo or to finish a cycle. */
+#pragma once
+
+#include "cycle/census.h"
+#include "cycle/checks.h"
+#include "cycle/effect.h"
+#include "cycle/status.h"
+
+/* How far the records show the node to have got. An agent that restarts goes on from there. */
+typedef enum Checkpoint {
+    AT_IDLE,
+    AT_WAITING,
+    AT_SLOT_TAKEN, /* By this process, and the Node is untouched. */
+    AT_RECORDED,
+    AT_REQUESTED, /* The reboot may have been asked for. */
+    AT_BOOTED,
+    AT_RESTORED, /* The cycle record is gone, after a reboot or a rollback. */
+
+    AT_ROLLING_BACK,
+    AT_COMMITTED, /* By an earlier process, which may have died before its request. */
+    AT_KUREDS_SLOT,
+    AT_DRY_RUN,
+    AT_STANDSTILL, /* The records allow nothing. */
+} Checkpoint;
+
+typedef struct DrainReport {
+    bool empty;       /* The pods have been listed, and none is left. */
+    bool refused;     /* An eviction or the list failed when it was last tried. */
+    bool slow;        /* `detail` names something that has held the drain up, and is worth telling. */
+    int progress;     /* Grows whenever the drain gets further. */
+    char detail[640]; /* What is left; empty until something is known. */
+} DrainReport;
+
+typedef struct Answer {
+    Verdict verdict; /* The last one. */
+    char detail[640];
+    LocalTime asked, answered;
+    Stopwatch pending; /* Runs while the check does. */
+} Answer;
+
+/* The cycle that this process is in, or was in last. */
+typedef struct Progress {
+    Usec cycle;       /* The `created` of its slot. */
+    unsigned reached; /* A bit for each Checkpoint. */
+    bool undone;      /* The patch that ends the cycle has been applied. */
+    bool failed;      /* While it rolls back: it failed, and was not just cancelled. */
+    char cause[400];
+} Progress;
+
+/* What may have been asked of the host. It is apart from Progress, so that a stale Node of an older cycle
+ * cannot make the agent forget it. Each names its cycle. */
+typedef struct Requests {
+    Usec own_commit; /* This process has begun to commit. */
+
+    Usec inherited; /* An earlier process has committed. */
+    int inherited_count;
+    bool inherited_is_final; /* It is not to be asked for again. */
+
+    Usec made; /* This process has asked. */
+    LocalTime made_at;
+    Outcome outcome;
+    char detail[640];
+} Requests;
+
+/* After giving a slot back with no cycle to show for it, a node lets others go. */
+typedef struct Rest {
+    int count;
+    LocalTime began;
+    Usec length;
+    char cause[MESSAGE_SIZE]; /* Empty unless something is still in the way. */
+} Rest;
+
+typedef struct Facts {
+    LocalTime now;
+    Usec cluster_now;
+    Id boot_id;
+    bool window_open;
+    Usec window_changes_at; /* In the API server's time. */
+
+    /* As last seen. One that is not known may have changed since. */
+    Node node;
+    bool node_known;
+    Lock lock;
+    bool lock_known;
+    const Attempt *lock_read;
+    unsigned times_lock_was_full;
+    int fleet_size; /* 0 until it is known. */
+
+    Answer answers[CHECK_COUNT];
+    DrainReport drain;
+    StrMap daemons; /* From each DaemonSet with a Ready pod on this node to that pod's container. */
+    Census census;
+    Node holder; /* The last that was read. Zeroed if it is gone. */
+    Releases releases;
+
+    Checkpoint checkpoint;
+    LocalTime checkpoint_reached;
+    Progress progress;
+    Requests requests;
+    Rest rest;
+    Status status;
+} Facts;
+
+void facts_clear(Facts *facts);
+
+static inline Usec time_since(const Facts *facts, LocalTime time)
+{
+    return time_between(time, facts->now);
+}
+
+/* How long it is until a time of the API server's. NEVER stays that. */
+static inline Usec time_until(const Facts *facts, Usec cluster_time)
+{
+    return cluster_time == NEVER ? NEVER : cluster_time - facts->cluster_now;
+}
+
+static inline bool has_reached(const Facts *facts, Checkpoint checkpoint)
+{
+    return facts->progress.reached & 1U << checkpoint;
+}
+
+/* Whether the sentinel or an operator asks for a reboot. */
+Verdict reboot_need(const Facts *facts);
+bool in_reboot_loop(const Facts *facts, const Settings *settings);
+
+/* The answer to a question put at `since` or later, or VERDICT_NONE. A check that does not apply says yes. */
+Verdict answer_since(const Facts *facts, const Settings *settings, Check check, LocalTime since);
+/* Whether the sentinel, the reboot method or the roles were found wanting when last checked. */
+bool check_fails(const Facts *facts, Check check);
+/* Why no reboot could work on this node, with the remedy, or NULL. */
+const char *why_reboots_cannot_work(const Facts *facts);
+/* How soon a closed gate is tried again. */
+Usec recheck_interval(const Settings *settings);
+
+/* Whether the lock is at hand, or a read of it has failed. */
+bool lock_was_tried(const Facts *facts);
+/* This node's entry in the lock as last seen, or NULL. A manual lock is nobody's, whatever it is called. */
+const Slot *own_slot(const Facts *facts);
+/* Whether the Node's history tells how the slot's cycle ended. Not so if an operator has removed it, or if
+ * the Node at hand is from before its restoration. */
+bool history_covers(const Facts *facts, const Slot *slot);
+/* Whether this agent may act on the Node's history. */
+bool history_is_ours(const Facts *facts);
+/* The lock of another release whose cycle on this node has not ended, or NULL. */
+const char *other_releases_cycle(const Facts *facts);

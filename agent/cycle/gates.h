@@ -1,0 +1,23 @@
+/* What keeps a node that needs a reboot from starting one. Until the commit, a gate also stops one. */
+#pragma once
+
+#include "cycle/stage.h"
+
+/* Gates come in groups, and each stage names those that guard it. */
+enum {
+    GATES_TO_START = 1 << 0,    /* Earlier tries, and whether a reboot can work at all. */
+    GATES_OF_OPERATOR = 1 << 1, /* Pauses, holds, approvals, halts, and records that need repair. */
+    GATES_OF_SETTINGS = 1 << 2, /* The window. */
+    GATES_OF_CYCLE = 1 << 3,    /* The need for the reboot, and the TTL. */
+    GATES_OF_SLOT = 1 << 4,
+    GATES_TO_REPEAT = 1 << 5, /* The limits on asking again after a restart. */
+};
+
+/* DONE if every gate of the groups in `guards` is open. CANCEL or FAIL, with a status, for the first that is
+ * closed, whatever is unknown about the others. Otherwise WAIT. */
+Result check_gates(const Facts *facts, const Settings *settings, unsigned guards);
+
+/* The gates that take asking, up to `last`, one after another. DONE if all have passed since `since`. CANCEL,
+ * with a status, if one has not, and then `*ret_blocker` is that one. */
+Result ask_gates(const Facts *facts, const Settings *settings, Check last, LocalTime since,
+                 Check *ret_blocker);

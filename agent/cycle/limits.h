@@ -1,0 +1,96 @@
+/* Every limit of the cycle that is no flag, with its reason. */
+#pragma once
+
+#include "base/usec.h"
+
+/* Effects. */
+
+/* A failed request is tried again after this, doubling. */
+#define RETRY_FIRST (250 * MILLISECONDS)
+#define RETRY_MOST (20 * SECONDS)
+/* A conflict only means that the object has to be read again, unless it keeps happening. */
+#define CONFLICTS_WITHOUT_DELAY 3
+#define CONFLICT_RETRY_MOST (1 * SECONDS)
+/* Roles that are being replaced, or that a starting API server has yet to load, refuse for a while. */
+#define REFUSAL_PASSES_WITHIN (1 * MINUTES)
+/* However often something undoes a write, each stage and chore gets this many at once, and then one at a
+ * time. */
+#define WRITE_BURST 20
+#define WRITE_INTERVAL (15 * SECONDS)
+/* The API server gives up on a request after one minute, so a write that timed out has landed by now. */
+#define LATE_WRITE_LIMIT (2 * MINUTES)
+
+/* Facts. */
+
+/* A watch that starts this soon after a read has missed nothing that it will not show. */
+#define LOCK_READ_FRESH_FOR (1 * SECONDS)
+/* Agents learn the API server's time from a header that has whole seconds, and servers differ a little. */
+#define CLOCK_TOLERANCE (10 * SECONDS)
+/* A closed gate is tried again this often, or every --period if that is sooner. */
+#define RECHECK_AT_LEAST_EVERY (1 * MINUTES)
+/* A shorter wait is not worth a write that says so. */
+#define WORTH_TELLING_AFTER (3 * SECONDS)
+
+/* Before the cordon. */
+
+/* The gates and the count of other nodes are repeated if the cycle gets to its first change later. */
+#define GATES_FRESH_FOR (5 * SECONDS)
+/* The last poll may be a whole period old, and a drain for nothing is what hurts. */
+#define FRESH_BEFORE_CORDON_FOR (2 * SECONDS)
+/* A node that has a slot and waits for others lists them this often, less so as the wait grows. */
+#define RECOUNT_FIRST (1 * SECONDS)
+#define RECOUNT_MOST (15 * SECONDS)
+/* While this node keeps the slot no other lists the Nodes. But one that is unavailable itself might go. */
+#define KEEP_SLOT_WHILE_UNAVAILABLE (1 * MINUTES)
+/* Half of the time after which the coordinator takes a holder whose Node is in no cycle for gone. */
+#define RENEW_SLOT_EVERY (1 * MINUTES)
+
+/* The drain. */
+
+/* Something else wants this node to take pods. */
+#define CORDONS_MAX 4
+/* Without --drain-timeout. Long enough for any budget that waits for a replacement. */
+#define NO_PROGRESS_FOR_AT_MOST (30 * MINUTES)
+
+/* The commit. */
+
+/* Package managers hold an inhibitor for seconds, and asking logind is cheap. */
+#define INHIBITOR_POLL (2 * SECONDS)
+/* apt drops its inhibitor between one package and the next. */
+#define INHIBITOR_QUIET_TIME (30 * SECONDS)
+/* A drained node that waits for an inhibitor, or for an answer that it cannot get, is capacity lost. */
+#define HELD_BACK_FOR_AT_MOST (30 * MINUTES)
+#define NEXT_ROUND_AFTER (2 * SECONDS)
+/* P2's "at that moment": an older round of last checks does not count, and a slow one is made once more. */
+#define ROUND_GOOD_FOR (15 * SECONDS)
+#define ROUND_QUICK_WITHIN (300 * MILLISECONDS)
+/* A crash may have come before the request, or the request may be what crashes the agent. */
+#define REQUESTS_MAX 3
+/* A command can fail because the shutdown that it began has cut it off. SIGTERM then follows at once. */
+#define FAILED_COMMAND_GRACE (5 * SECONDS)
+
+/* After the boot. */
+
+/* Most pods are back within seconds, and one that is not may take minutes. */
+#define PODS_POLL_FIRST (1 * SECONDS)
+#define PODS_POLL_MOST (10 * SECONDS)
+#define HOOK_POLL (10 * SECONDS)
+/* A label that has been refused for so long is not going to be allowed. */
+#define LABELS_TRIED_FOR (10 * MINUTES)
+
+/* Between cycles. */
+
+/* A failed cycle has moved pods for nothing. The first back-off is --period if that is longer. */
+#define BACK_OFF_FIRST (1 * MINUTES)
+#define BACK_OFF_MOST (6 * HOURS)
+/* An operator who pauses and goes on should not wait, but a gate that flaps must not cordon without end. */
+#define CANCELLATIONS_WITHOUT_BACK_OFF 2
+#define CANCELLED_BACK_OFF_MOST (1 * HOURS)
+/* A slot that is given back costs two writes that every waiter hears. The rest doubles until it has been
+ * calm for a while. */
+#define REST_FIRST (1 * SECONDS)
+#define REST_MOST (1 * MINUTES)
+#define RESTS_FORGOTTEN_AFTER (10 * MINUTES)
+/* Two releases on one node share its condition, and must not overwrite each other without end. */
+#define REASSERT_FIRST (5 * SECONDS)
+#define REASSERT_MOST (30 * MINUTES)

@@ -1,0 +1,159 @@
+#include "cycle/runner/effects.h"
+
+#include "cycle/limits.h"
+#include "cycle/table.h"
+
+void effects_wake_in(Effects *effects, Usec duration)
+{
+    if (duration != NEVER)
+        effects->step.wake_at = usec_min(effects->step.wake_at, effects->facts->now.since_start + duration);
+}
+
+static void start_checks(Effects *effects, const Job *job, const Result *result)
+{
+    for (Check check = 0; result->checks >> check; check++) {
+        Stopwatch *pending = &effects->facts->answers[check].pending;
+        if (!(result->checks & CHECK_BIT(check)) || (effects->settings->dry_run && check_is_hook(check)) ||
+            (pending->running && !is_before(pending->started, result->checks_since)))
+            continue;
+        effects->last_check_number = effects->last_check_number % UINT32_MAX + 1;
+        effects->step.check_numbers[check] = effects->last_check_number;
+        effects->askers[check] = job;
+        *pending = (Stopwatch){true, effects->facts->now};
+    }
+}
+
+void effects_cancel_checks(Effects *effects, const Job *asker)
+{
+    for (Check check = 0; check < CHECK_COUNT; check++)
+        if (effects->askers[check] == asker) {
+            effects->step.check_numbers[check] = 0;
+            effects->facts->answers[check].pending = (Stopwatch){0};
+        }
+}
+
+static bool may_start(Effects *effects, const Job *job, EffectKind kind)
+{
+    if (effects->running || (kind == EFFECT_WRITE_LOCK && !effects->facts->lock_known))
+        return false;
+    if (effects->settings->dry_run && effect_is_write(kind) && kind != EFFECT_WRITE_CONDITION)
+        return false;
+    Usec delay = job_delay(job, kind, effects->facts->now);
+    if (delay > 0)
+        effects_wake_in(effects, delay);
+    return delay <= 0;
+}
+
+/* If a patch that ends a cycle stays refused, every other try leaves the operator's labels for later. */
+static void put_labels_off(const Facts *facts, const Attempt *attempt, NodePatch *patch)
+{
+    if (!attempt->refused.running ||
+        time_since(facts, attempt->refused.started) < REFUSAL_PASSES_WITHIN / 2 || attempt->failures % 2)
+        return;
+    StrMap *due = &node_patch_history(patch, &facts->node)->labels_due;
+    for (size_t i = patch->labels.count; i-- > 0;) {
+        const StrPair *label = &patch->labels.pairs[i];
+        if (after_prefix(label->key, KEY_PREFIX))
+            continue;
+        if (!strmap_has(due, label->key))
+            strmap_set(due, label->key, label->value);
+        strmap_remove(&patch->labels, label->key);
+    }
+}
+
+/* What the facts have to show as soon as an effect may have happened. */
+static void note_start(Effects *effects, const Effect *effect)
+{
+    Facts *facts = effects->facts;
+    if (effect->kind == EFFECT_LIST_NODES) {
+        census_start(&facts->census, effects->settings, &facts->releases, &facts->node, &facts->lock,
+                     (Instant){facts->now.since_start, facts->cluster_now});
+    } else if (effect->kind == EFFECT_READ_HOLDER) {
+        node_clear(&facts->holder);
+    } else if (effect->kind == EFFECT_WRITE_LOCK && facts->checkpoint == AT_WAITING &&
+               lock_find(&effect->lock, facts->node.name, facts->cluster_now)) {
+        facts->progress = (Progress){.cycle = facts->cluster_now, .reached = 1U << AT_WAITING};
+    } else if (effect->patch.record.phase == PHASE_REBOOTING && facts->checkpoint == AT_RECORDED) {
+        facts->requests.own_commit = facts->progress.cycle;
+    } else if (effect->kind == EFFECT_REBOOT) {
+        facts->requests.made = facts->progress.cycle;
+        facts->requests.made_at = facts->now;
+        effects->step.evict = false;
+    }
+}
+
+static void start(Effects *effects, Job *job, Result *result)
+{
+    if (result->ends_cycle) {
+        undo_cycle(&effects->facts->node, &result->effect->patch);
+        put_labels_off(effects->facts, &job->attempt, &result->effect->patch);
+    }
+    effects->step.effect = effects->running = TAKE(result->effect);
+    effects->owner = job;
+    effects->ends_cycle = result->ends_cycle;
+    effects->outcome = OUTCOME_NONE;
+    events_move(&effects->events_on_success, &result->events);
+    note_start(effects, effects->running);
+}
+
+void effects_obey(Effects *effects, Job *job, Result *result)
+{
+    effects_wake_in(effects, result->wake_in);
+    start_checks(effects, job, result);
+    if (result->kind != ACT)
+        events_move(&effects->events, &result->events);
+    else if (may_start(effects, job, result->effect->kind))
+        start(effects, job, result);
+    result_clear(result);
+}
+
+static void note_success(Effects *effects, const Effect *effect)
+{
+    Facts *facts = effects->facts;
+    facts->progress.undone |= effects->ends_cycle;
+    facts->census.complete |= effect->kind == EFFECT_LIST_NODES;
+    if (effect->kind == EFFECT_FIND_OTHER_LOCK)
+        releases_note(&facts->releases, effect->subject, effects->outcome == OUTCOME_DONE);
+    if (effect->kind == EFFECT_REBOOT) {
+        facts->requests.outcome = effects->outcome;
+        TEXT_COPY(facts->requests.detail, effects->detail);
+    }
+}
+
+static void note_failure(Effects *effects, EffectKind kind)
+{
+    /* Even a conflict may hide our own write, which libcurl sends again if a connection drops. */
+    if (effects->outcome == OUTCOME_REFUSED)
+        return;
+    effects->facts->node_known &= kind != EFFECT_WRITE_NODE;
+    effects->facts->lock_known &= kind != EFFECT_WRITE_LOCK;
+    if (kind == EFFECT_WRITE_LOCK && effects->outcome == OUTCOME_UNKNOWN)
+        effects->late_lock_write = (Stopwatch){true, effects->facts->now};
+}
+
+void effects_conclude(Effects *effects)
+{
+    if (!effects->running || effects->outcome == OUTCOME_NONE)
+        return;
+    EffectKind kind = effects->running->kind;
+    /* That another's object is gone is an answer, and a reboot request is never simply repeated. */
+    bool looks_for_other = kind == EFFECT_READ_HOLDER || kind == EFFECT_FIND_OTHER_LOCK;
+    if (effects->outcome == OUTCOME_DONE || kind == EFFECT_REBOOT ||
+        (looks_for_other && effects->outcome == OUTCOME_MISSING)) {
+        job_succeeded(effects->owner, kind, effects->facts->now);
+        note_success(effects, effects->running);
+        events_move(&effects->events, &effects->events_on_success);
+    } else {
+        job_failed(effects->owner, effects->outcome, effects->detail, effects->facts->now, &effects->random);
+        note_failure(effects, kind);
+        events_clear(&effects->events_on_success);
+    }
+    effect_free(TAKE(effects->running));
+}
+
+void effects_clear(Effects *effects)
+{
+    effect_free(effects->running);
+    events_clear(&effects->events_on_success);
+    events_clear(&effects->events);
+}

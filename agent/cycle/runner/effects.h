@@ -1,0 +1,34 @@
+/* The one place where effects and checks start and end. A dry run, retries and pacing apply here, to all. */
+#pragma once
+
+#include "cycle/runner/job.h"
+#include "cycle/step.h"
+
+/* Starts zeroed but for the first three. */
+typedef struct Effects {
+    const Settings *settings;
+    Facts *facts;
+    uint64_t random;
+
+    Step step;
+    Events events; /* For the driver to take. */
+
+    Effect *running;
+    Job *owner;
+    Events events_on_success;
+    bool ends_cycle;
+    Outcome outcome; /* OUTCOME_NONE while it runs. */
+    char detail[640];
+
+    unsigned last_check_number;
+    const Job *askers[CHECK_COUNT];
+    Stopwatch late_lock_write; /* One that timed out may still land. */
+} Effects;
+
+void effects_wake_in(Effects *effects, Usec duration);
+/* Does what `result` asks for, as far as that is allowed now, and clears it. */
+void effects_obey(Effects *effects, Job *job, Result *result);
+void effects_cancel_checks(Effects *effects, const Job *asker);
+/* If the running effect has ended, tells its job and the facts, and makes room for the next. */
+void effects_conclude(Effects *effects);
+void effects_clear(Effects *effects);

@@ -1,0 +1,255 @@
+#include "cycle/runner/runner.h"
+
+#include "cycle/gates.h"
+#include "cycle/limits.h"
+#include "cycle/table.h"
+
+void runner_init(Runner *runner, const Settings *settings, uint64_t seed)
+{
+    *runner = (Runner){
+        .settings = settings,
+        .facts.lock_read = &runner->reads.lock.attempt,
+        .effects = {settings, &runner->facts, seed},
+        .stages = xcalloc(STAGE_COUNT, sizeof(Job)),
+        .chores = xcalloc(CHORE_COUNT, sizeof(Job)),
+    };
+    job_enter(runner->stages, LONG_AGO, &runner->effects.random);
+    FOR_EACH (job, runner->chores, CHORE_COUNT)
+        job_enter(job, LONG_AGO, &runner->effects.random);
+}
+
+void runner_clear(Runner *runner)
+{
+    FOR_EACH (job, runner->stages, STAGE_COUNT)
+        job_clear(job);
+    FOR_EACH (job, runner->chores, CHORE_COUNT)
+        job_clear(job);
+    free(runner->stages);
+    free(runner->chores);
+    effects_clear(&runner->effects);
+    facts_clear(&runner->facts);
+}
+
+static void enter_row(Runner *runner, size_t row)
+{
+    effects_cancel_checks(&runner->effects, &runner->stages[runner->row]);
+    runner->row = row;
+    job_enter(&runner->stages[row], runner->facts.now, &runner->effects.random);
+
+    /* Back-offs bound how often a cycle gets this far, so its progress may pay for writes. */
+    Checkpoint checkpoint = STAGES[row].checkpoint;
+    if (checkpoint != AT_RECORDED && checkpoint != AT_ROLLING_BACK)
+        return;
+    FOR_EACH (job, runner->chores, CHORE_COUNT)
+        job->writes_paid_until = LONG_AGO;
+    FOR_EACH (job, runner->stages, checkpoint == AT_ROLLING_BACK ? STAGE_COUNT : 0)
+        job->writes_paid_until = LONG_AGO;
+}
+
+/* A slot that led to neither a reboot nor a rollback has no back-off stored for it. */
+static void begin_rest(Runner *runner)
+{
+    Facts *facts = &runner->facts;
+    Rest *rest = &facts->rest;
+    if (has_reached(facts, AT_ROLLING_BACK) || time_since(facts, rest->began) > RESTS_FORGOTTEN_AFTER)
+        rest->count = 0;
+    if (!has_reached(facts, AT_SLOT_TAKEN) || has_reached(facts, AT_ROLLING_BACK))
+        return;
+    Usec first = rest->cause[0] ? recheck_interval(runner->settings) : REST_FIRST;
+    rest->length = usec_doubled(first, rest->count++, REST_MOST);
+    rest->began = facts->now;
+}
+
+static void follow_records(Runner *runner)
+{
+    Facts *facts = &runner->facts;
+    Position position = find_position(facts, runner->settings);
+    if (position.checkpoint == runner->position.checkpoint && position.cycle == runner->position.cycle)
+        return;
+
+    if (runner->position.cycle && !position.cycle)
+        begin_rest(runner);
+    if (position.cycle && position.cycle != facts->progress.cycle)
+        facts->progress = (Progress){.cycle = position.cycle};
+    if (position.cycle)
+        facts->progress.reached |= 1U << position.checkpoint;
+    if (position.checkpoint == AT_SLOT_TAKEN) {
+        facts->rest.cause[0] = '\0';
+        strmap_clear(&facts->releases.other_locks);
+    }
+    runner->position = position;
+    facts->checkpoint = position.checkpoint;
+    facts->checkpoint_reached = facts->now;
+    for (runner->first_row = 0; STAGES[runner->first_row].checkpoint != position.checkpoint;)
+        runner->first_row++;
+    enter_row(runner, runner->first_row);
+}
+
+static void set_status(Runner *runner, Reason reason, const char *message)
+{
+    runner->status.reason = reason;
+    if (!streq(runner->status.message, message))
+        TEXT_COPY(runner->status.message, message);
+}
+
+static void obey(Runner *runner, Job *job, Result *result)
+{
+    /* Whatever holds a second request up, the first may take effect at any moment. */
+    if (runner->facts.checkpoint == AT_COMMITTED)
+        set_status(runner, REASON_REBOOTING, REBOOTING_MESSAGE);
+    else if (result->reason != REASON_NONE)
+        set_status(runner, result->reason, result->message);
+    if (result->follows_lock)
+        reads_follow_lock(&runner->reads, &runner->effects);
+    effects_obey(&runner->effects, job, result);
+}
+
+/* What CANCEL and FAIL come to at each checkpoint. Returns whether the position has changed. */
+static bool end_cycle(Runner *runner, Result *result)
+{
+    Facts *facts = &runner->facts;
+    Progress *progress = &facts->progress;
+    bool moves = facts->checkpoint != AT_WAITING && facts->checkpoint != AT_DRY_RUN;
+    if (!moves) {
+        effects_cancel_checks(&runner->effects, &runner->stages[runner->row]);
+        job_restart(&runner->stages[runner->row], facts->now, &runner->effects.random);
+    } else if (facts->checkpoint == AT_COMMITTED) {
+        facts->requests.inherited_is_final = true;
+    } else if (facts->checkpoint == AT_SLOT_TAKEN) {
+        progress->reached |= 1U << AT_RESTORED;
+        if (result->kind == FAIL) {
+            TEXT_COPY(facts->rest.cause, result->message);
+            result->reason = REASON_BLOCKED;
+        }
+    } else {
+        progress->reached |= 1U << AT_ROLLING_BACK;
+        progress->failed = result->kind == FAIL;
+        TEXT_COPY(progress->cause, result->message);
+    }
+    obey(runner, &runner->stages[runner->row], result);
+    return moves;
+}
+
+/* A refused effect is tried again, and the status quotes the refusal. But a node that has not asked for its
+ * reboot does not keep its slot for ever over one. */
+static Result run_stage(Runner *runner, size_t row)
+{
+    const Facts *facts = &runner->facts;
+    const Attempt *attempt = &runner->stages[row].attempt;
+    Result result = job_run(&runner->stages[row], STAGES[row].run, facts, runner->settings);
+    if (result.kind != ACT || !attempt->refused.running)
+        return result;
+    if ((STAGES[row].guards & GATES_OF_SLOT) &&
+        time_since(facts, attempt->refused.started) >= REFUSAL_PASSES_WITHIN &&
+        job_delay(&runner->stages[row], result.effect->kind, facts->now) > 0) {
+        result_clear(&result);
+        return fail_because("%s", attempt->detail);
+    }
+    bool explained = result.reason == STAGES[row].reason;
+    return with_status(result, STAGES[row].reason, "%s%s%s", explained ? result.message : "",
+                       explained ? "; " : "", attempt->detail);
+}
+
+/* Returns whether the position has changed. */
+static bool walk_stages(Runner *runner)
+{
+    Step *step = &runner->effects.step;
+    bool evicts = false;
+    unsigned guarded = 0;
+    for (size_t row = runner->first_row;
+         row < STAGE_COUNT && STAGES[row].checkpoint == runner->facts.checkpoint; row++) {
+        if (row < runner->row && !STAGES[row].lasting)
+            continue;
+        if (row > runner->row)
+            enter_row(runner, row);
+
+        Result result = check_gates(&runner->facts, runner->settings, STAGES[runner->row].guards & ~guarded);
+        guarded |= STAGES[runner->row].guards;
+        /* A watch that has only just broken does not stop the drain. */
+        evicts |= result.kind == WAIT && step->evict;
+        if (result.kind == DONE) {
+            obey(runner, &runner->stages[row], &result);
+            result = run_stage(runner, row);
+            if (result.kind != DONE && row < runner->row)
+                job_restart(&runner->stages[runner->row], runner->facts.now, &runner->effects.random);
+        }
+        evicts |= result.evicts;
+        if (result.kind == CANCEL || result.kind == FAIL) {
+            step->evict = false;
+            return end_cycle(runner, &result);
+        }
+
+        bool goes_on = result.kind == DONE;
+        if (!goes_on)
+            step->evict = evicts;
+        obey(runner, &runner->stages[row], &result);
+        if (!goes_on)
+            break;
+    }
+    return false;
+}
+
+static void run_chores(Runner *runner, int when)
+{
+    for (size_t row = 0; row < CHORE_COUNT; row++) {
+        if ((int)CHORES[row].when != when)
+            continue;
+        Job *job = &runner->chores[row];
+        Result result = job_run(job, CHORES[row].run, &runner->facts, runner->settings);
+        if (result.kind == ACT && job->attempt.refused.running && !runner->refusal[0])
+            TEXT_FORMAT(runner->refusal, "trying to %s: %s", CHORES[row].name, job->attempt.detail);
+        obey(runner, job, &result);
+    }
+}
+
+static void finish_status(Runner *runner)
+{
+    Status *status = &runner->facts.status;
+    const Answer *sentinel = &runner->facts.answers[CHECK_SENTINEL];
+    *status = runner->status;
+    if (reason_phase(status->reason) == PHASE_WAITING && sentinel->verdict == VERDICT_YES &&
+        sentinel->detail[0])
+        TEXT_FORMAT(status->message, "%s (%s)", status->message, sentinel->detail);
+    if (runner->refusal[0])
+        TEXT_FORMAT(status->message, "%s; %s", status->message, runner->refusal);
+}
+
+/* Even when no stage can run, no pod is evicted past a guard that is closed or that cannot be checked. */
+static void guard_evictions(Runner *runner)
+{
+    CLEAR(result_clear)
+    Result guards = check_gates(&runner->facts, runner->settings, STAGES[runner->row].guards);
+    bool blind = runner->facts.checkpoint == AT_RECORDED && reads_are_failing(&runner->reads, &runner->facts);
+    if (guards.kind == CANCEL || guards.kind == FAIL || blind)
+        runner->effects.step.evict = false;
+    effects_wake_in(&runner->effects, guards.wake_in);
+}
+
+static void run_table(Runner *runner)
+{
+    follow_records(runner);
+    reads_refresh_lock(&runner->reads, &runner->effects);
+    if (runner->effects.running)
+        return;
+
+    runner->refusal[0] = '\0';
+    run_chores(runner, BEFORE_STAGES);
+    while (walk_stages(runner))
+        follow_records(runner);
+    run_chores(runner, AFTER_STAGES);
+    finish_status(runner);
+    run_chores(runner, AFTER_STATUS);
+}
+
+void runner_step(Runner *runner)
+{
+    if (!runner->effects.running)
+        reads_refresh_node(&runner->reads, &runner->effects);
+    if (!runner->effects.running && runner->facts.node_known)
+        run_table(runner);
+    if (runner->effects.step.evict)
+        guard_evictions(runner);
+    if (!runner->effects.step.evict)
+        runner->facts.drain = (DrainReport){0};
+    run_chores(runner, EVEN_WHILE_BUSY);
+}

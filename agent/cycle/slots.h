@@ -1,0 +1,10 @@
+/* The writes to the lock that stages and chores share. */
+#pragma once
+
+#include "cycle/stage.h"
+
+/* Writes this node's slot of `cycle`, and gives up being the coordinator. */
+Result write_own_slot(const Facts *facts, const Settings *settings, Usec cycle, Phase phase);
+/* Adds `nodes`, from UID to name, to the failed ones in the lock that `result` writes. */
+void count_as_failed(Result *result, const Facts *facts, const Settings *settings, const StrMap *nodes);
+void describe_halt(const Settings *settings, const Lock *lock, char message[MESSAGE_SIZE]);

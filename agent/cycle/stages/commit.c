@@ -1,0 +1,165 @@
+#include "cycle/stages/commit.h"
+
+#include "cycle/limits.h"
+#include "cycle/slots.h"
+#include "cycle/stages/evict.h"
+
+/* Goes on with `wait`, unless the node has been held back for too long. */
+static Result hold_back(Result wait, Usec held_for, const char *cause)
+{
+    if (held_for < HELD_BACK_FOR_AT_MOST)
+        return with_status(wait, REASON_DRAINING, "the node is drained, but the reboot waits: %s", cause);
+    result_clear(&wait);
+    return fail_because("the drained node was held back for %s: %s",
+                        duration_text(HELD_BACK_FOR_AT_MOST).text, cause);
+}
+
+STAGE(await_inhibitors)
+{
+    Verdict verdict = answer_since(facts, settings, CHECK_INHIBITORS, state->entered);
+    if (verdict == VERDICT_YES)
+        return done();
+    Result poll = ask_every(facts, CHECK_INHIBITORS, state->entered, INHIBITOR_POLL);
+    return verdict == VERDICT_NONE
+               ? poll
+               : hold_back(poll, time_since(facts, state->entered), facts->answers[CHECK_INHIBITORS].detail);
+}
+
+STAGE(announce_reboot)
+{
+    Result result = done();
+    if (drain_is_forced(facts, settings))
+        events_add(&result.events, EVENT_REBOOTING, &facts->node,
+                   "rebooting by --force-reboot, although the drain timed out: %s", facts->drain.detail);
+    else
+        events_add(&result.events, EVENT_REBOOTING, &facts->node, "rebooting the node");
+    return result;
+}
+
+/* Neither has to succeed: without the list of DaemonSets, none is waited for after the boot. */
+STAGE(await_announcement)
+{
+    static const Check CHECKS[] = {CHECK_DAEMONS, CHECK_ANNOUNCED};
+    Result result = wait_for_change();
+    FOR_EACH (check, CHECKS, ARRAY_SIZE(CHECKS))
+        if (answer_since(facts, settings, *check, state->entered) == VERDICT_NONE)
+            result = with_wait(result, ask(*check, state->entered));
+    return result.checks ? with_status(result, REASON_REBOOTING, REBOOTING_MESSAGE) : done();
+}
+
+/* One round: the last checks, which must hold all through, and these steps. */
+typedef enum CommitStep {
+    WRITE_LOCK,
+    WRITE_RECORD,
+    JUDGE_SPEED,
+    READ_NODE_AGAIN,
+    READ_LOCK_AGAIN,
+    REQUEST,
+} CommitStep;
+
+typedef struct Commit {
+    CommitStep step;
+    Stopwatch round; /* It may start a little ahead. */
+    Stopwatch age;   /* Of its answers. */
+    bool status_shown;
+    Stopwatch held_back;
+} Commit;
+
+static Result require(const Facts *facts, const Settings *settings, Check check, LocalTime since)
+{
+    Verdict verdict = answer_since(facts, settings, check, since);
+    return verdict == VERDICT_NONE  ? ask(check, since)
+           : verdict == VERDICT_YES ? done()
+                                    : cancel_because("%s", facts->answers[check].detail);
+}
+
+static Result check_control_plane(const Facts *facts, const Settings *settings, LocalTime since)
+{
+    char cause[MESSAGE_SIZE];
+    if (!node_is_control_plane(&facts->node))
+        return done();
+    if (!facts->census.complete || is_before(facts->census.started, since))
+        return list_nodes_for_census(facts, settings);
+    return census_spares_control_plane(&facts->census, cause) ? done() : cancel_because("%s", cause);
+}
+
+/* The part of P2 that takes asking; the guards and the lasting stages see to the rest. CANCEL ends the round.
+ */
+static Result check_last(const Facts *facts, const Settings *settings, Commit *commit)
+{
+    LocalTime since = commit->round.started;
+    /* First, because a command may take long, and the answers after it would go stale. */
+    Result result =
+        node_has(&facts->node, KEY_REQUESTED) ? done() : require(facts, settings, CHECK_SENTINEL, since);
+    if (result.kind == DONE && stopwatch_run(&commit->age, facts->now) > ROUND_GOOD_FOR)
+        return cancel_because("the API server is too slow for the last checks to be trusted");
+    if (result.kind == DONE)
+        result = check_control_plane(facts, settings, since);
+    if (result.kind == DONE && !drain_is_forced(facts, settings))
+        result = require(facts, settings, CHECK_DRAINED, since);
+    return result.kind == DONE ? require(facts, settings, CHECK_INHIBITORS, since) : result;
+}
+
+/* The compare-and-swap proves that the slot was held all along, and so that everyone who takes one after a
+ * wipe will find the cycle record. */
+static Result commit_in_lock(const Facts *facts, const Settings *settings)
+{
+    Result result = write_own_slot(facts, settings, facts->progress.cycle, PHASE_REBOOTING);
+    Slot *slot = lock_find(&result.effect->lock, settings->node_id, facts->progress.cycle);
+    strmap_clear(&slot->daemons);
+    slot->daemons = strmap_copy(&facts->daemons);
+    return result;
+}
+
+/* The compare-and-swap proves that the node is still cordoned, and not held. */
+static Result commit_in_record(const Facts *facts)
+{
+    Result result = write_node(facts);
+    CycleRecord *record = node_patch_record(&result.effect->patch, &facts->node, PHASE_REBOOTING);
+    record->since = facts->cluster_now;
+    record->requests = facts->checkpoint == AT_COMMITTED ? facts->requests.inherited_count + 1 : 1;
+    return result;
+}
+
+STAGE(commit)
+{
+    Commit *commit = stage_memory(state, sizeof(*commit));
+    /* After a restart the cycle record stands in for the slot. */
+    bool needs_lock = facts->checkpoint != AT_COMMITTED;
+    if (state->succeeded & ~EFFECT_BIT(EFFECT_LIST_NODES)) {
+        commit->step++;
+        commit->status_shown = false;
+    }
+    if (!needs_lock && (commit->step == WRITE_LOCK || commit->step == READ_LOCK_AGAIN))
+        commit->step++;
+    if (commit->step == READ_NODE_AGAIN || commit->step == READ_LOCK_AGAIN)
+        return act(commit->step == READ_NODE_AGAIN ? EFFECT_READ_NODE : EFFECT_READ_LOCK);
+
+    Result checks = wait_for(-stopwatch_run(&commit->round, facts->now));
+    if (checks.kind == DONE)
+        checks = check_last(facts, settings, commit);
+    if (checks.kind == CANCEL) {
+        CLEANUP(free) char *cause = checks.message;
+        *commit = (Commit){.round = {true, time_plus(facts->now, NEXT_ROUND_AFTER)},
+                           .held_back = commit->held_back};
+        return hold_back(wait_for(NEXT_ROUND_AFTER), stopwatch_run(&commit->held_back, facts->now), cause);
+    }
+    if (checks.kind != DONE)
+        return checks;
+
+    /* The agent may not live to publish this afterwards. */
+    if (commit->step <= JUDGE_SPEED && !commit->status_shown && !state->attempt->refused.running &&
+        !streq(facts->node.condition.reason, reason_name(REASON_REBOOTING))) {
+        commit->status_shown = true;
+        return with_status(wait_for(1), REASON_REBOOTING, REBOOTING_MESSAGE);
+    }
+    if (commit->step == WRITE_LOCK)
+        return commit_in_lock(facts, settings);
+    if (commit->step == WRITE_RECORD)
+        return commit_in_record(facts);
+    if (commit->step == JUDGE_SPEED && stopwatch_run(&commit->age, facts->now) > ROUND_QUICK_WITHIN) {
+        *commit = (Commit){.step = READ_NODE_AGAIN, .held_back = commit->held_back};
+        return act(EFFECT_READ_NODE);
+    }
+    return act(EFFECT_REBOOT);
+}

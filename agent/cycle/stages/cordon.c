@@ -1,0 +1,67 @@
+#include "cycle/stages/cordon.h"
+
+#include "cycle/limits.h"
+
+STAGE(await_drain_delay)
+{
+    const CycleRecord *record = &facts->node.record;
+    if (record->cordon != CORDON_NONE)
+        return done();
+    return with_status(wait_for(time_until(facts, record->since + settings->drain_delay)), REASON_DRAINING,
+                       "waiting %s before the cordon, for --drain-delay",
+                       duration_text(settings->drain_delay).text);
+}
+
+static Result require(const Facts *facts, const Settings *settings, Check check, LocalTime since)
+{
+    Verdict verdict = answer_since(facts, settings, check, since);
+    if (verdict == VERDICT_NONE)
+        return ask_and_tell(facts, check, since, REASON_DRAINING,
+                            "checking once more that the reboot is needed and allowed");
+    return verdict == VERDICT_YES ? done() : cancel_because("%s", facts->answers[check].detail);
+}
+
+STAGE(check_before_cordon)
+{
+    static const Check CHECKS[] = {CHECK_SENTINEL, CHECK_REBOOT_METHOD, CHECK_INHIBITORS,
+                                   CHECK_BLOCKING_PODS};
+    FOR_EACH (check, CHECKS, facts->node.record.cordon == CORDON_NONE ? ARRAY_SIZE(CHECKS) : 0) {
+        if (*check == CHECK_SENTINEL && node_has(&facts->node, KEY_REQUESTED))
+            continue;
+        Result result = require(facts, settings, *check, time_plus(state->entered, -FRESH_BEFORE_CORDON_FOR));
+        if (result.kind != DONE)
+            return result;
+    }
+    return done();
+}
+
+STAGE(cordon)
+{
+    const Node *node = &facts->node;
+    if (node->record.cordon != CORDON_NONE && node->unschedulable)
+        return done();
+    if (node->record.cordons >= CORDONS_MAX)
+        return fail_because("something uncordoned the node %d times during the drain", CORDONS_MAX);
+
+    Result result = write_node(facts);
+    NodePatch *patch = &result.effect->patch;
+    CycleRecord *record = node_patch_record(patch, node, node->record.phase);
+    /* Decided in the very patch, so that a cordon that came first is never taken for ours. */
+    record->cordon = node->unschedulable ? CORDON_THEIRS : CORDON_OURS;
+    record->cordoned_at = record->cordoned_at ? record->cordoned_at : facts->cluster_now;
+    record->cordons++;
+    patch->cordon_edit = EDIT_SET;
+    return result;
+}
+
+void undo_cordon(const Node *node, NodePatch *patch)
+{
+    if (node->record.cordon == CORDON_OURS)
+        patch->cordon_edit = EDIT_REMOVE;
+}
+
+/* A pod that blocks may have landed just before the cordon. */
+STAGE(check_blocking_pods)
+{
+    return require(facts, settings, CHECK_BLOCKING_PODS, state->entered);
+}

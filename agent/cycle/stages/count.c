@@ -1,0 +1,54 @@
+#include "cycle/stages/count.h"
+
+#include "cycle/limits.h"
+#include "cycle/slots.h"
+
+static bool too_many_failed(const Facts *facts, const Settings *settings)
+{
+    CLEAR(strmap_clear) StrMap failed = strmap_copy(&facts->lock.failed);
+    strmap_merge(&failed, &facts->census.failed);
+    return failed.count > (size_t)settings->max_failed_nodes;
+}
+
+static Result count_again_soon(const Facts *facts, const Settings *settings, Usec waited)
+{
+    Usec left = usec_min(RECOUNT_FIRST + waited / 4, RECOUNT_MOST) - time_since(facts, facts->census.started);
+    return left > 0 ? wait_for(left) : list_nodes_for_census(facts, settings);
+}
+
+STAGE(count_others)
+{
+    const Census *census = &facts->census;
+    if (!census->complete || is_before(census->started, state->entered))
+        return list_nodes_for_census(facts, settings);
+    if (census->unknown_lock)
+        return releases_owner(&facts->releases, census->unknown_lock) == OWNER_UNKNOWN
+                   ? find_other_lock(census->unknown_lock)
+                   : list_nodes_for_census(facts, settings);
+
+    /* On the DaemonSet every waiter sees the halt, without taking a slot to find out. So does this node's
+     * guard. */
+    if (too_many_failed(facts, settings)) {
+        Result result = write_lock(facts);
+        count_as_failed(&result, facts, settings, &census->failed);
+        return result;
+    }
+
+    char cause[MESSAGE_SIZE];
+    Usec waited = time_between(state->entered, census->started);
+    if (census->in_cycle.count >= settings->concurrency)
+        return with_status(count_again_soon(facts, settings, waited), REASON_WAITING_FOR_LOCK,
+                           "this node has a slot, but waits for nodes that are still in a cycle: %s",
+                           census->in_cycle.names);
+    if (census->other_zone.count > 0)
+        return with_status(count_again_soon(facts, settings, waited), REASON_WAITING_FOR_LOCK,
+                           "this node has a slot, but waits for nodes with another %s: %s",
+                           settings->topology_key, census->other_zone.names);
+    if (!census_spares_control_plane(census, cause))
+        return fail_because("%s", cause);
+    if (census_spares_one_more(census, cause))
+        return done();
+    if (waited >= usec_min(KEEP_SLOT_WHILE_UNAVAILABLE, settings->period))
+        return fail_because("%s", cause);
+    return with_status(count_again_soon(facts, settings, waited), REASON_BLOCKED, "%s", cause);
+}

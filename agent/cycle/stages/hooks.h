@@ -1,0 +1,6 @@
+/* The operator's hooks. */
+#pragma once
+
+#include "cycle/stage.h"
+
+StageFunction run_pre_drain_hook, run_pre_reboot_hook, run_post_reboot_hook;

@@ -1,0 +1,102 @@
+#include "cycle/stages/record.h"
+
+#include "cycle/gates.h"
+#include "cycle/limits.h"
+
+typedef struct Freshness {
+    bool started;
+    Stopwatch asking;
+    LocalTime passed;
+} Freshness;
+
+/* After a wait for others or for the hook, the gates' answers and the census are old. */
+static Result check_again_if_stale(const Facts *facts, const Settings *settings, Freshness *freshness)
+{
+    if (!freshness->started)
+        *freshness = (Freshness){.started = true, .passed = facts->answers[LAST_GATE].answered};
+    if (!freshness->asking.running && time_since(facts, freshness->passed) <= GATES_FRESH_FOR)
+        return done();
+
+    Check blocker;
+    stopwatch_run(&freshness->asking, facts->now);
+    Result gates = ask_gates(facts, settings, LAST_GATE, freshness->asking.started, &blocker);
+    if (gates.kind != DONE)
+        return gates;
+    /* The stage that counts is a lasting one, so it judges the new census before this one runs again. */
+    if (is_before(facts->census.started, freshness->asking.started))
+        return list_nodes_for_census(facts, settings);
+    *freshness = (Freshness){.started = true, .passed = facts->now};
+    return done();
+}
+
+static void change(Changes *changes, const StrMap *current, const char *key, const char *value)
+{
+    strmap_set(&changes->set, key, value);
+    strmap_set(&changes->earlier, key, strmap_get(current, key));
+}
+
+static void change_label(CycleRecord *record, const Node *node, const char *key, const char *value)
+{
+    const StrMap *due = &node->history.labels_due;
+    change(&record->labels, strmap_has(due, key) ? due : &node->labels, key, value);
+}
+
+STAGE(record_cycle)
+{
+    Result result = check_again_if_stale(facts, settings, stage_memory(state, sizeof(Freshness)));
+    if (result.kind != DONE)
+        return result;
+
+    const Node *node = &facts->node;
+    const Slot *slot = own_slot(facts);
+    result = write_node(facts);
+    NodePatch *patch = &result.effect->patch;
+    CycleRecord *record = node_patch_record(patch, node, PHASE_DRAINING);
+    record->lock = xstrdup(facts->releases.own_lock);
+    record->boot_id = facts->boot_id;
+    record->node_uid = node->uid;
+    record->cycle = slot->created;
+    record->since = facts->cluster_now;
+    record->expires = slot->ttl > 0 ? slot_expiry(slot) : 0;
+
+    /* Kubernetes takes any value but "false", and Calico only this one. */
+    if (settings->exclude_from_load_balancers)
+        change_label(record, node, KEY_NO_LOAD_BALANCERS, "true");
+    FOR_EACH (label, settings->pre_reboot_labels.pairs, settings->pre_reboot_labels.count)
+        change_label(record, node, label->key, label->value);
+    /* An empty node is just what an autoscaler removes. */
+    change(&record->annotations, &node->annotations, KEY_AUTOSCALER_KEEP, "true");
+    change(&record->annotations, &node->annotations, KEY_KARPENTER_KEEP, "true");
+    strmap_merge(&patch->labels, &record->labels.set);
+    strmap_merge(&patch->annotations, &record->annotations.set);
+    return result;
+}
+
+/* What others have changed since stays theirs, and what the patch sets anyway wins. */
+static void undo_changes(StrMap *patch, const StrMap *current, const Changes *changes)
+{
+    FOR_EACH (set, changes->set.pairs, changes->set.count)
+        if (streq(strmap_get(current, set->key), set->value) && !strmap_has(patch, set->key))
+            strmap_set(patch, set->key, strmap_get(&changes->earlier, set->key));
+}
+
+void undo_record(const Node *node, NodePatch *patch)
+{
+    undo_changes(&patch->labels, &node->labels, &node->record.labels);
+    undo_changes(&patch->annotations, &node->annotations, &node->record.annotations);
+    patch->record_edit = EDIT_REMOVE;
+    strmap_set(&patch->labels, KEY_CYCLE, NULL);
+}
+
+STAGE(keep_cycle_label)
+{
+    const Node *node = &facts->node;
+    bool in_cycle = facts->checkpoint == AT_RECORDED || facts->checkpoint == AT_COMMITTED ||
+                    facts->checkpoint == AT_REQUESTED;
+    bool labelled = strmap_has(&node->labels, KEY_CYCLE);
+    if (labelled ? node->record.state != RECORD_ABSENT : !in_cycle)
+        return done();
+    Result result = write_node(facts);
+    strmap_set(&result.effect->patch.labels, KEY_CYCLE, labelled ? NULL : phase_name(node->record.phase));
+    return result;
+}

@@ -1,0 +1,10 @@
+/* The first change to the Node: the cycle record, with the labels and annotations that last for the cycle. */
+#pragma once
+
+#include "cycle/stage.h"
+
+StageFunction record_cycle;
+UndoFunction undo_record;
+
+/* Others count this node by its label, so that is put back if something removes it. */
+StageFunction keep_cycle_label;

@@ -1,0 +1,94 @@
+#include "cycle/stages/resting.h"
+
+#include "cycle/gates.h"
+
+static bool first_checks_are_running(const Facts *facts)
+{
+    const Answer *method = &facts->answers[CHECK_REBOOT_METHOD], *roles = &facts->answers[CHECK_ROLES];
+    return method->verdict == VERDICT_NONE || (roles->verdict == VERDICT_NONE && roles->pending.running);
+}
+
+STAGE(stay_idle)
+{
+    Result result = wait_for_change();
+    const char *obstacle = why_reboots_cannot_work(facts);
+    /* With the lock unread this node may hold a slot, so "not required" could be too early. */
+    if (!lock_was_tried(facts) || reboot_need(facts) == VERDICT_NONE)
+        return result;
+    if (reboot_need(facts) == VERDICT_ERROR)
+        return with_status(result, REASON_CHECK_FAILED, "cannot tell whether a reboot is needed: %s",
+                           facts->answers[CHECK_SENTINEL].detail);
+    if (obstacle)
+        return with_status(result, REASON_CHECK_FAILED, "no reboot is needed now, but none would work: %s",
+                           obstacle);
+    return first_checks_are_running(facts) ? result
+                                           : with_status(result, REASON_NOT_REQUIRED, "no reboot is needed");
+}
+
+typedef struct Rehearsal {
+    Stopwatch round, concluded;
+} Rehearsal;
+
+static Result rehearse_once(const Facts *facts, const Settings *settings, LocalTime since)
+{
+    Check blocker;
+    Result gates = ask_gates(facts, settings, LAST_GATE, since, &blocker);
+    if (gates.kind == CANCEL)
+        gates.kind = WAIT;
+    if (gates.kind != DONE)
+        return gates;
+
+    Verdict drained = answer_since(facts, settings, CHECK_DRAINED, since);
+    if (drained == VERDICT_NONE)
+        return ask(CHECK_DRAINED, since);
+    return with_status(wait_for_change(), REASON_DRY_RUN,
+                       "without --dry-run this node would take its turn, be cordoned and reboot; %s",
+                       drained == VERDICT_YES ? "no pod would be evicted"
+                                              : facts->answers[CHECK_DRAINED].detail);
+}
+
+STAGE(rehearse)
+{
+    Rehearsal *rehearsal = stage_memory(state, sizeof(*rehearsal));
+    if (rehearsal->concluded.running &&
+        stopwatch_run(&rehearsal->concluded, facts->now) >= recheck_interval(settings))
+        *rehearsal = (Rehearsal){0};
+    stopwatch_run(&rehearsal->round, facts->now);
+
+    Result result = rehearse_once(facts, settings, rehearsal->round.started);
+    if (result.checks)
+        return result;
+    return with_wake(result, recheck_interval(settings) - stopwatch_run(&rehearsal->concluded, facts->now));
+}
+
+STAGE(stand_still)
+{
+    Result result = wait_for_change();
+    RecordState record = facts->node.record.state;
+    const Slot *slot = own_slot(facts);
+    if (!record_is_usable(record))
+        return with_status(result, REASON_BLOCKED,
+                           "the annotation %s %s; put the node right by hand and remove it", KEY_CYCLE_RECORD,
+                           record_problem(record));
+    if (other_releases_cycle(facts))
+        return with_status(
+            result, REASON_BLOCKED,
+            "the node is in a cycle of another release, under the lock %s; if no agent of that "
+            "release runs here, run \"kubectl rota restore %s\"",
+            other_releases_cycle(facts), facts->node.name);
+    if (settings->dry_run)
+        return with_status(
+            result, REASON_BLOCKED,
+            "the node is in a cycle, which an agent with --dry-run leaves alone; if no other agent "
+            "runs here, remove that flag or run \"kubectl rota restore %s\"",
+            facts->node.name);
+
+    result.follows_lock = true;
+    if (slot && slot->rota == RECORD_NEWER)
+        return with_status(result, REASON_BLOCKED,
+                           "this node's entry in the lock %s; upgrade rota again, or remove the entry",
+                           record_problem(slot->rota));
+    return with_status(
+        with_wake(result, settings->reboot_timeout - time_since(facts, facts->requests.made_at)),
+        REASON_REBOOTING, "the cycle record was removed, but the reboot has been asked for");
+}

@@ -1,0 +1,19 @@
+#include "cycle/stages/roll_back.h"
+
+#include "cycle/back_off.h"
+
+STAGE(roll_back)
+{
+    const Progress *progress = &facts->progress;
+    Result result = with_status(write_node(facts), REASON_ROLLING_BACK, "rolling back: %s", progress->cause);
+    History *history = node_patch_history(&result.effect->patch, &facts->node);
+    result.ends_cycle = true;
+    history_note_rollback(history, progress->cycle, progress->cause);
+    str_replace(&history->lock, facts->releases.own_lock);
+
+    Usec back_off = progress->failed ? back_off_after_failures(settings, ++history->failed_cycles)
+                                     : back_off_after_cancellations(++history->cancelled_cycles);
+    if (back_off > 0)
+        history->next_try = facts->cluster_now + back_off;
+    return result;
+}

@@ -1,0 +1,14 @@
+/* What the cycle wants of its driver after each step. */
+#pragma once
+
+#include "cycle/checks.h"
+#include "cycle/effect.h"
+
+typedef struct Step {
+    const Effect *effect; /* To start now, or NULL. It lives until cycle_effect_done. */
+    /* A check whose number changes is cancelled, and then started anew unless the number is 0. */
+    unsigned check_numbers[CHECK_COUNT];
+    bool follow_lock; /* The Node is always followed. */
+    bool evict;
+    Usec wake_at; /* On the local clock. */
+} Step;

@@ -1,0 +1,164 @@
+#include "daemon/effects.h"
+
+#include "daemon/reports.h"
+#include "kube/paths.h"
+
+static Outcome outcome_of(const KubeReply *reply)
+{
+    if (!reply->problem)
+        return OUTCOME_DONE;
+    /* An API server that is still starting has yet to load its admission policies. */
+    if (reply->status == 403 && strstr(reply->problem, "not yet ready to handle request"))
+        return OUTCOME_UNKNOWN;
+    switch (reply->status) {
+    case 409:
+        return OUTCOME_CONFLICT;
+    case 404:
+        return OUTCOME_MISSING;
+    case 400:
+    case 403:
+    case 413:
+    case 422:
+        return OUTCOME_REFUSED;
+    default:
+        return OUTCOME_UNKNOWN;
+    }
+}
+
+void effects_on_reply(const KubeReply *reply, void *userdata)
+{
+    Daemon *daemon = userdata;
+    Trouble *trouble = &daemon->troubles[daemon->effect];
+    Outcome outcome = outcome_of(reply);
+    daemon->call = NULL;
+    daemon->list = NULL;
+
+    bool is_an_answer = outcome == OUTCOME_CONFLICT || (outcome == OUTCOME_MISSING && daemon->sought);
+    if (!is_an_answer)
+        report_trouble(trouble, daemon->attempt, reply->problem);
+    /* Only now, so that the first Node that the cycle sees comes from a consistent read. */
+    if (daemon->effect == EFFECT_READ_NODE && outcome == OUTCOME_DONE)
+        kube_tracker_follow(daemon->node, true);
+    cycle_effect_done(daemon->cycle, outcome, trouble->text);
+    daemon_step_soon(daemon);
+}
+
+static bool on_peer([[maybe_unused]] const char *event, const cJSON *object, void *userdata)
+{
+    Daemon *daemon = userdata;
+    CLEAR(node_clear) Node peer = {0};
+    Error ignored;
+    if (node_decode(object, &peer, &ignored) < 0)
+        return false;
+    cycle_saw_peer(daemon->cycle, &peer, kube_now(daemon->site.kube));
+    return true;
+}
+
+static void on_sought(const KubeReply *reply, void *userdata)
+{
+    Daemon *daemon = userdata;
+    bool is_node = daemon->effect == EFFECT_READ_HOLDER;
+    bool readable = reply->status == 404
+                        ? kube_is_not_found(reply, is_node ? "nodes" : "daemonsets", daemon->sought)
+                        : reply->problem || !is_node || on_peer(NULL, reply->body, daemon);
+    effects_on_reply(readable ? reply : &(KubeReply){.problem = "the reply is about something else"}, daemon);
+}
+
+/* Reads another's object, which may be gone. Takes `path`. */
+static void seek(Daemon *daemon, char *path, const char *name)
+{
+    daemon->sought = xstrdup(name);
+    daemon->call = kube_start(
+        daemon->site.kube,
+        &(KubeRequest){.path = path, .view = KUBE_METADATA, .on_done = on_sought, .userdata = daemon});
+    free(path);
+}
+
+static void seek_lock(Daemon *daemon, const char *lock)
+{
+    CLEANUP(free) char *namespace = xstrndup(lock, lock_name_daemonset_length(lock));
+    TEXT_FORMAT(daemon->attempt, "read DaemonSet %s, which has the lock of another release", namespace);
+    char *name = strchr(namespace, '/');
+    *name++ = '\0';
+    seek(daemon, kube_daemonset_path(namespace, name), name);
+}
+
+static void on_reboot_requested(ProbeResult *result, void *userdata)
+{
+    Daemon *daemon = userdata;
+    daemon->reboot = NULL;
+    cycle_effect_done(daemon->cycle,
+                      result->verdict == VERDICT_YES  ? OUTCOME_DONE
+                      : result->verdict == VERDICT_NO ? OUTCOME_REFUSED
+                                                      : OUTCOME_UNKNOWN,
+                      result->detail);
+    daemon_step_soon(daemon);
+}
+
+void effects_start(Daemon *daemon, const Effect *effect)
+{
+    const Settings *settings = daemon->site.settings;
+    CLEANUP(free) char *text = NULL;
+    daemon->effect = effect->kind;
+    free(TAKE(daemon->sought));
+
+    switch (effect->kind) {
+    case EFFECT_READ_NODE:
+        TEXT_FORMAT(daemon->attempt, "read Node %s", settings->node_id);
+        kube_tracker_read(daemon->node);
+        break;
+    case EFFECT_READ_LOCK:
+        TEXT_FORMAT(daemon->attempt, "read the lock on DaemonSet %s/%s", settings->ds_namespace,
+                    settings->ds_name);
+        kube_tracker_read(daemon->lock);
+        break;
+    case EFFECT_READ_HOLDER:
+        TEXT_FORMAT(daemon->attempt, "read Node %s, which holds a slot", effect->subject);
+        seek(daemon, kube_node_path(effect->subject), effect->subject);
+        break;
+    case EFFECT_FIND_OTHER_LOCK:
+        seek_lock(daemon, effect->subject);
+        break;
+    case EFFECT_LIST_NODES:
+        TEXT_COPY(daemon->attempt, "list the Nodes");
+        text = kube_with(kube_node_path(NULL), "labelSelector", effect->all_nodes ? NULL : KEY_CYCLE);
+        daemon->list =
+            kube_list(daemon->site.kube,
+                      &(KubeStreamRequest){.path = text,
+                                           .view = effect->all_nodes ? KUBE_TABLE : KUBE_METADATA_LIST,
+                                           .on_object = on_peer,
+                                           .on_done = effects_on_reply,
+                                           .userdata = daemon});
+        break;
+    case EFFECT_WRITE_LOCK:
+        TEXT_FORMAT(daemon->attempt, "write the lock on DaemonSet %s/%s", settings->ds_namespace,
+                    settings->ds_name);
+        text = lock_encode(&effect->lock, settings->lock_annotation, settings->concurrency);
+        kube_tracker_patch(daemon->lock, "", KUBE_MERGE_PATCH, text);
+        break;
+    case EFFECT_WRITE_NODE:
+        TEXT_FORMAT(daemon->attempt, "change Node %s", settings->node_id);
+        text = node_patch_encode(&effect->patch);
+        kube_tracker_patch(daemon->node, "", KUBE_MERGE_PATCH, text);
+        break;
+    case EFFECT_WRITE_CONDITION:
+        TEXT_COPY(daemon->attempt, "set the Node's " CONDITION_TYPE " condition");
+        text = condition_encode(&effect->condition);
+        kube_tracker_patch(daemon->node, "/status", KUBE_STRATEGIC_PATCH, text);
+        break;
+    case EFFECT_REBOOT:
+        log_info("asking for the reboot");
+        daemon->reboot = probe_start(&daemon->site, probe_reboot, on_reboot_requested, daemon);
+        break;
+    case EFFECT_COUNT:
+        ASSERT(false);
+    }
+}
+
+/* A reboot request is left to run: cancelling it would kill the command that is shutting us down. */
+void effects_close(Daemon *daemon)
+{
+    free(daemon->sought);
+    kube_cancel(daemon->call);
+    kube_stream_cancel(daemon->list);
+}

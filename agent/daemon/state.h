@@ -1,0 +1,67 @@
+/* What the parts of the running agent share. */
+#pragma once
+
+#include "base/loop.h"
+#include "base/text.h"
+#include "checks/probe.h"
+#include "cycle/cycle.h"
+#include "drain/drain.h"
+#include "http/server.h"
+#include "kube/events.h"
+#include "kube/stream.h"
+#include "kube/tracker.h"
+#include "notify/notify.h"
+
+typedef struct Daemon Daemon;
+
+typedef struct RunningCheck {
+    Daemon *daemon;
+    Check check;
+    unsigned number;
+    Probe *probe;
+} RunningCheck;
+
+/* The last failure of one kind of request, so that the log has it once. */
+typedef struct Trouble {
+    char text[768];
+} Trouble;
+
+typedef struct Tallies {
+    Phase phase;
+    Usec phase_since; /* Monotonic. */
+    Usec time_in[PHASE_COUNT];
+    uint64_t events[EVENT_COUNT];
+} Tallies;
+
+struct Daemon {
+    Site site;
+    Cycle *cycle;
+    Timer *next_step;
+    bool stopping;
+
+    KubeTracker *node, *lock;
+    bool node_read, lock_read;
+    EffectKind effect;
+    char attempt[400]; /* What the effect does, to follow "cannot". */
+    char *sought;      /* The name of the object that it looks for, if that may be gone. */
+    KubeCall *call;
+    KubeStream *list;
+    Probe *reboot;
+    Trouble troubles[EFFECT_COUNT], node_watch_trouble, lock_watch_trouble;
+
+    RunningCheck checks[CHECK_COUNT];
+    Drain *drain, *survey;
+    Timer *announcing;
+
+    Status logged;
+    KubeEvents *events;
+    Notifier *notifier;
+    Tallies tallies;
+    HttpServer *server;
+};
+
+/* Every input ends with this. It is safe inside libcurl's callbacks. */
+static inline void daemon_step_soon(Daemon *daemon)
+{
+    timer_set_after(daemon->next_step, 0);
+}
