@@ -58,6 +58,8 @@ void census_add(Census *census, const Node *node)
         tally_add(&census->unavailable, node->name);
     if (node_is_control_plane(node) && (node_is_in_cycle(node) || ahead || !node->ready))
         tally_add(&census->control_plane, node->name);
+    census->control_plane_elder |= node_is_control_plane(node) && node->record.phase == PHASE_DRAINING &&
+                                   node->record.cycle <= census->self->record.cycle;
 
     Owner owner = releases_owner(census->releases, node->record.lock);
     if (owner == OWNER_OTHER)

@@ -25,8 +25,9 @@ typedef struct Census {
 
     /* In the whole cluster. */
     int total;
-    Tally unavailable;   /* In a cycle, not Ready or cordoned. */
-    Tally control_plane; /* Of the control plane, and in a cycle or not Ready. */
+    Tally unavailable;        /* In a cycle, not Ready or cordoned. */
+    Tally control_plane;      /* Of the control plane, and in a cycle or not Ready. */
+    bool control_plane_elder; /* One of those began its cycle before this node did, and has yet to commit. */
 
     const Settings *settings;
     const Releases *releases;

@@ -279,3 +279,67 @@ def test_the_mark_decides_when_kured_has_rewritten_the_entry(lab):
     lab.set_lock(records.kured_entry(node.name, unschedulable=True))
     node.boot()
     assert_reboots_safely(node)
+
+
+def test_a_manual_lock_that_names_a_real_node_is_left_alone(lab):
+    node = lab.add_node(agent=False)
+    node.cordon()
+    lab.install()
+    text = json.dumps({"nodeID": node.name})
+    lab.set_lock(text)
+    node.start_agent()
+    node.wait_for_reason("NotRequired")
+    node.require_reboot()
+
+    node.wait_for_reason("Paused", node.name)
+    stays("as it was", lambda: node.cordoned and lab.lock() == text)
+    assert [write.resource for write in lab.audit.writes()] == ["nodes/status"] * 2
+
+
+def test_an_old_kureds_entry_is_freed_when_its_node_is_gone(lab):
+    node = lab.add_node()
+    lab.install()
+    lab.set_lock({"nodeID": "gone", "metadata": {"unschedulable": False}})
+    node.require_reboot()
+    assert_reboots_safely(node)
+    assert node.events("SlotReclaimed") and not node.events("Stalled")
+
+
+def test_an_old_kureds_cycle_is_finished(lab):
+    node = lab.add_node(agent=False)
+    node.cordon()
+    lab.install()
+    lab.set_lock({"nodeID": node.name, "metadata": {"unschedulable": False}})
+    node.start_agent()
+    wait_for("the release", lambda: lab.lock() is None)
+    assert not node.cordoned and not node.requests
+
+
+def test_taking_over_from_kured_reports_no_reboot_that_was_not_seen(lab, receiver):
+    node = lab.add_node(needs_reboot=True, agent=False)
+    node.cordon()
+    lab.install(notify_url=f"generic+{receiver.url}", require_approval=True)
+    lab.set_lock(records.kured_entry(node.name, age=60))
+    node.start_agent()
+
+    node.wait_for_reason("AwaitingApproval")
+    wait_for("the notification", lambda: receiver.texts("no reboot was seen"))
+    assert not node.cordoned and "lastReboot" not in node.history
+    assert not receiver.texts("rebooted") and not node.events("Restored")
+    assert node.metric("rota_cycles_total", result="rebooted") == 0
+
+
+@pytest.mark.parametrize("finder", ["its own agent", "a waiter"])
+def test_a_node_that_registers_again_has_not_failed(lab, finder):
+    holder, waiter = lab.add_nodes(2)
+    lab.install(max_failed_nodes=0)
+    holder.go_down_for_reboot()
+    holder.delete()
+    lab.add_node(holder.name, agent=finder == "its own agent")
+    if finder == "its own agent":
+        wait_for("the release", lambda: lab.lock() is None)
+    waiter.require_reboot()
+
+    assert_reboots_safely(waiter)
+    versions = lab.timeline.daemonsets()
+    assert not any(records.FAILED_NODES in records.annotations(v.item) for v in versions)

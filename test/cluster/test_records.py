@@ -108,3 +108,47 @@ def test_a_node_with_large_records_of_others_still_reboots(lab, node):
     lab.annotate({"example.com/bulk": "y" * 200_000})
     node.start_agent()
     assert_reboots_safely(node)
+
+
+@pytest.mark.parametrize(
+    ("field", "configuration"),
+    [
+        ("since", {"drain_delay": "2s"}),
+        ("cordonedAt", {"drain_timeout": "2s", "force_reboot": True}),
+    ],
+)
+def test_a_future_time_in_the_cycle_record_counts_as_now(lab, field, configuration):
+    node = lab.add_node(needs_reboot=True)
+    if field == "cordonedAt":
+        lab.apps.guarded_pod("db", node.name)
+    lab.install(**configuration)
+    wait_for("the time to be stored", lambda: field in node.cycle_record)
+    node.stop_agent()
+    node.edit_record(records.CYCLE_RECORD, **{field: records.timestamp(days=400)})
+    node.start_agent()
+    node.wait_until_done()
+
+
+def test_a_future_restoration_counts_as_now(lab):
+    node = lab.add_node(needs_reboot=True)
+    lab.install(lock_release_delay="5s")
+    node.wait_for_reason("Cooling")
+    node.stop_agent()
+    ahead = records.timestamp(days=400)
+    node.edit_record(records.HISTORY, restored=ahead, lastReboot=ahead)
+    node.start_agent()
+    node.wait_until_done()
+
+
+def test_a_next_try_is_no_further_off_than_its_back_off(lab, node):
+    node.edit_record(records.HISTORY, failedCycles=1, nextTry=records.timestamp(days=400))
+    node.start_agent()
+    message = node.wait_for_reason("BackingOff")
+    assert 0 < records.seconds_until(message.split("is at ")[1].split(",")[0]) <= 61
+
+
+def test_the_ttl_of_a_slot_from_the_future_counts_from_now(lab, node):
+    lab.add_node_object("peer")
+    lab.set_lock(records.kured_entry("peer", ttl=3, age=-400 * 86400))
+    node.start_agent()
+    assert_reboots_safely(node)

@@ -16,45 +16,57 @@ static Usec latency(World *world)
                                                      : between(world, 200, 20 * MILLISECONDS);
 }
 
-static Event *for_agent(World *world, Usec delay, Machine *machine,
-                        void (*happen)(World *, Machine *, Event *))
+static Event *for_agent(World *world, Usec delay, Agent *agent, void (*happen)(World *, Machine *, Event *))
 {
-    Event *event = after(world, delay, machine, happen);
-    event->life = machine->life;
+    Event *event = after(world, delay, agent->machine, happen);
+    event->agent = agent;
+    event->life = agent->life;
     return event;
 }
 
-void agent_stop(Machine *machine)
+static void agent_stop(Agent *agent)
 {
-    cycle_free(TAKE(machine->cycle));
-    machine->life++;
-    machine->follows_node = machine->follows_lock = machine->evicting = false;
-    machine->node_seen = machine->lock_seen = 0;
-    memset(machine->check_numbers, 0, sizeof(machine->check_numbers));
+    cycle_free(TAKE(agent->cycle));
+    agent->life++;
+    agent->follows_node = agent->follows_lock = agent->evicting = false;
+    agent->node_seen = agent->lock_seen = 0;
+    memset(agent->check_numbers, 0, sizeof(agent->check_numbers));
 }
 
-void agent_start(World *world, Machine *machine, [[maybe_unused]] Event *event)
+void agents_stop(Machine *machine)
 {
-    if (machine->cycle || machine->power == POWER_DOWN || machine->runs_kured)
-        return;
-    TRACE(world, machine, "agent starts");
-    machine->settings = world->settings;
-    machine->settings.node_id = machine->name;
-    machine->cycle =
-        cycle_new(&machine->settings, machine->boot_id.text, (uint64_t)between(world, 0, INT32_MAX));
-    machine->life++;
-    machine->local_offset = between(world, 1, 100 * DAYS) - world->now;
-    machine->skew = between(world, -SKEW_MAX, SKEW_MAX);
-    machine->wake_at = world->now;
+    FOR_EACH (agent, machine->agents, RELEASES)
+        agent_stop(agent);
 }
 
-void agent_crash(World *world, Machine *machine)
+void agents_start(World *world, Machine *machine, [[maybe_unused]] Event *event)
 {
-    TRACE(world, machine, "FAULT: agent crashes");
+    FOR_EACH (agent, machine->agents, RELEASES) {
+        if (!agent->machine || agent->cycle || machine->power == POWER_DOWN || machine->runs_kured)
+            continue;
+        TRACE(world, machine, "the agent of %s starts%s", agent->release->name,
+              agent->dry_run ? ", dry" : "");
+        agent->settings = world->settings;
+        agent->settings.node_id = machine->name;
+        agent->settings.ds_name = agent->release->name;
+        agent->settings.dry_run = agent->dry_run;
+        agent->cycle =
+            cycle_new(&agent->settings, machine->boot_id.text, (uint64_t)between(world, 0, INT32_MAX));
+        agent->life++;
+        agent->local_offset = between(world, 1, 100 * DAYS) - world->now;
+        agent->skew = between(world, -SKEW_MAX, SKEW_MAX);
+        agent->wake_at = world->now;
+        agent->writes = (Rate){0};
+    }
+}
+
+void agent_crash(World *world, Agent *agent)
+{
+    TRACE(world, agent->machine, "FAULT: the agent of %s crashes", agent->release->name);
     world->totals->crashes++;
-    agent_stop(machine);
+    agent_stop(agent);
     bool long_gone = !world->weather.calm && chance(world, 100);
-    after(world, between(world, 0, long_gone ? 5 * MINUTES : 2 * SECONDS), machine, agent_start);
+    after(world, between(world, 0, long_gone ? 5 * MINUTES : 2 * SECONDS), agent->machine, agents_start);
 }
 
 static void attach_node(Event *event, const Machine *machine)
@@ -66,11 +78,11 @@ static void attach_node(Event *event, const Machine *machine)
     *event->node = node_copy(&machine->node);
 }
 
-static void attach_lock(Event *event, const World *world)
+static void attach_lock(Event *event, const Release *release)
 {
-    event->version = world->lock_version;
+    event->version = release->lock_version;
     event->lock = xcalloc(1, sizeof(*event->lock));
-    *event->lock = lock_copy(&world->lock);
+    *event->lock = lock_copy(&release->lock);
 }
 
 /* The real watch drops what is older than what it has shown. In stale weather this one does not. */
@@ -86,27 +98,29 @@ static bool gets_through(World *world, uint64_t *seen, const Event *event, bool 
 static void hear_node(World *world, Machine *machine, Event *event)
 {
     bool stale;
-    if (gets_through(world, &machine->node_seen, event, &stale))
-        cycle_saw_node(machine->cycle, event->node);
+    Agent *agent = event->agent;
+    if (gets_through(world, &agent->node_seen, event, &stale))
+        cycle_saw_node(agent->cycle, event->node);
     if (stale)
-        agent_watch_node(world, machine);
-    machine->wake_at = world->now;
+        agents_watch_node(world, machine);
+    agent->wake_at = world->now;
 }
 
-static void hear_lock(World *world, Machine *machine, Event *event)
+static void hear_lock(World *world, Event *event)
 {
     bool stale;
-    if (gets_through(world, &machine->lock_seen, event, &stale))
-        cycle_saw_lock(machine->cycle, event->lock);
+    Agent *agent = event->agent;
+    if (gets_through(world, &agent->lock_seen, event, &stale))
+        cycle_saw_lock(agent->cycle, event->lock);
     if (stale)
-        agent_watch_lock(world, machine);
-    machine->wake_at = world->now;
+        agent_watch_lock(world, agent);
+    agent->wake_at = world->now;
 }
 
-static void on_lock_event(World *world, Machine *machine, Event *event)
+static void on_lock_event(World *world, [[maybe_unused]] Machine *machine, Event *event)
 {
-    if (machine->follows_lock)
-        hear_lock(world, machine, event);
+    if (event->agent->follows_lock)
+        hear_lock(world, event);
 }
 
 static Usec watch_latency(World *world)
@@ -114,74 +128,87 @@ static Usec watch_latency(World *world)
     return world->weather.stale && stormy(world, 300) ? between(world, 0, 30 * SECONDS) : latency(world);
 }
 
-void agent_watch_node(World *world, Machine *machine)
+void agents_watch_node(World *world, Machine *machine)
 {
-    if (machine->follows_node)
-        attach_node(for_agent(world, watch_latency(world), machine, hear_node), machine);
+    FOR_EACH (agent, machine->agents, RELEASES)
+        if (agent->follows_node)
+            attach_node(for_agent(world, watch_latency(world), agent, hear_node), machine);
 }
 
-void agent_watch_lock(World *world, Machine *machine)
+void agent_watch_lock(World *world, Agent *agent)
 {
-    if (!machine->follows_lock)
+    if (!agent->follows_lock)
         return;
     world->totals->lock_events++;
     Usec delay = watch_latency(world) + between(world, 0, world->fan_out);
-    attach_lock(for_agent(world, delay, machine, on_lock_event), world);
+    attach_lock(for_agent(world, delay, agent, on_lock_event), agent->release);
 }
 
 static void on_reply(World *world, Machine *machine, Event *event)
 {
+    Agent *agent = event->agent;
     if (event->lock) {
-        hear_lock(world, machine, event);
-        cycle_saw_fleet_size(machine->cycle, (int)world->count);
+        hear_lock(world, event);
+        cycle_saw_fleet_size(agent->cycle, (int)world->count);
     } else if (event->version) {
         hear_node(world, machine, event);
     }
-    if (event->kind == EFFECT_READ_NODE && event->outcome == OUTCOME_DONE && !machine->follows_node) {
-        machine->follows_node = true;
-        agent_watch_node(world, machine);
+    if (event->kind == EFFECT_READ_NODE && event->outcome == OUTCOME_DONE && !agent->follows_node) {
+        agent->follows_node = true;
+        agents_watch_node(world, machine);
     }
     if (event->outcome != OUTCOME_DONE) {
         machine->truth.failed_call_before = machine->truth.failed_call_at;
         machine->truth.failed_call_at = world->now;
     }
-    cycle_effect_done(machine->cycle, event->outcome, "the request failed");
-    machine->wake_at = world->now;
+    cycle_effect_done(agent->cycle, event->outcome, "the request failed");
+    agent->wake_at = world->now;
 }
 
-static Outcome show_peers(World *world, Machine *machine, const Effect *effect)
+static Outcome show_peers(World *world, const Agent *agent, const Effect *effect)
 {
     Outcome outcome = effect->subject ? OUTCOME_MISSING : OUTCOME_DONE;
     FOR_EACH (peer, world->machines, world->count) {
         bool wanted = effect->subject ? streq(effect->subject, peer->name)
                                       : effect->all_nodes || strmap_has(&peer->node.labels, KEY_CYCLE);
         if (peer->registered && wanted) {
-            cycle_saw_peer(machine->cycle, &peer->node, world->now + machine->skew);
+            cycle_saw_peer(agent->cycle, &peer->node, world->now + agent->skew);
             outcome = OUTCOME_DONE;
         }
     }
     return outcome;
 }
 
+static bool is_refused(World *world, const Machine *machine, const Effect *effect)
+{
+    return (machine->refused_effects & EFFECT_BIT(effect->kind)) || stormy(world, world->weather.refused) ||
+           (machine->label_refused && strmap_has(&effect->patch.labels, LABEL_AFTER_REBOOT));
+}
+
 /* A request reaches the API server even if its sender has died. */
 static void on_request(World *world, Machine *machine, Event *event)
 {
+    Agent *agent = event->agent;
     const Effect *effect = event->effect;
-    bool answered = !event->unanswered && event->sender == machine->life;
+    bool answered = !event->unanswered && event->sender == agent->life;
+    bool outlived_sender = event->sender != agent->life && agent->cycle;
     bool about_peers = effect->kind == EFFECT_READ_HOLDER || effect->kind == EFFECT_LIST_NODES;
-    Outcome outcome = !about_peers ? api_apply(world, machine, effect)
-                      : answered   ? show_peers(world, machine, effect)
-                                   : OUTCOME_UNKNOWN;
+    Outcome outcome = is_refused(world, machine, effect) ? OUTCOME_REFUSED
+                      : !about_peers                     ? api_apply(world, agent, effect)
+                      : answered                         ? show_peers(world, agent, effect)
+                                                         : OUTCOME_UNKNOWN;
     world->totals->lock_conflicts += effect->kind == EFFECT_WRITE_LOCK && outcome == OUTCOME_CONFLICT;
+    world->totals->refusals += outcome == OUTCOME_REFUSED;
     if (effect->kind == EFFECT_WRITE_LOCK && outcome == OUTCOME_DONE)
-        machine->truth.predecessor_wrote_last = event->sender != machine->life && machine->cycle;
+        agent->predecessor_wrote_last = outlived_sender;
     if (effect->patch.record_edit == EDIT_SET && effect->patch.record.cordon == CORDON_NONE &&
         outcome == OUTCOME_DONE)
-        machine->truth.may_end = event->sender != machine->life && machine->cycle;
+        machine->truth.may_end = outlived_sender;
     if (!answered)
         return;
 
-    Event *reply = for_agent(world, latency(world), machine, on_reply);
+    Event *reply = for_agent(world, latency(world), agent, on_reply);
+    bool about_lock = effect->kind == EFFECT_READ_LOCK || effect->kind == EFFECT_WRITE_LOCK;
     reply->kind = effect->kind;
     reply->outcome = outcome;
     if (stormy(world, world->weather.lost)) {
@@ -189,42 +216,45 @@ static void on_request(World *world, Machine *machine, Event *event)
         world->totals->faults++;
         /* libcurl may send a write again, and then hears of a conflict with itself. */
         reply->outcome =
-            effect->kind >= EFFECT_WRITE_LOCK && chance(world, 300) ? OUTCOME_CONFLICT : OUTCOME_UNKNOWN;
-    } else if (outcome == OUTCOME_DONE &&
-               (effect->kind == EFFECT_READ_LOCK || effect->kind == EFFECT_WRITE_LOCK)) {
-        attach_lock(reply, world);
-    } else if (outcome != OUTCOME_CONFLICT && !about_peers) {
+            effect_is_write(effect->kind) && chance(world, 300) ? OUTCOME_CONFLICT : OUTCOME_UNKNOWN;
+    } else if (outcome == OUTCOME_REFUSED) {
+        TRACE(world, machine, "FAULT: effect %d is refused", effect->kind);
+    } else if (outcome == OUTCOME_DONE && about_lock) {
+        attach_lock(reply, agent->release);
+    } else if (outcome != OUTCOME_CONFLICT && !about_peers && effect->kind != EFFECT_FIND_OTHER_LOCK) {
         attach_node(reply, machine);
     }
     if (stormy(world, world->weather.meddling))
         fault_strike(world, machine);
-    if (machine->cycle && stormy(world, world->weather.crash / 2))
-        agent_crash(world, machine);
+    if (agent->cycle && stormy(world, world->weather.crash / 2))
+        agent_crash(world, agent);
 }
 
-static void send_request(World *world, Machine *machine, const Effect *effect)
+static void send_request(World *world, Agent *agent, const Effect *effect)
 {
     bool late = stormy(world, world->weather.late), lost = stormy(world, world->weather.lost / 2);
     if (late || lost) {
-        TRACE(world, machine, "FAULT: the request is %s", lost ? "lost" : "delayed");
+        TRACE(world, agent->machine, "FAULT: the request is %s", lost ? "lost" : "delayed");
         world->totals->faults++;
-        for_agent(world, between(world, 0, 15 * SECONDS), machine, on_reply)->outcome = OUTCOME_UNKNOWN;
+        for_agent(world, between(world, 0, 15 * SECONDS), agent, on_reply)->outcome = OUTCOME_UNKNOWN;
     }
     if (lost)
         return;
 
     Event *request =
-        after(world, late ? between(world, 0, LATE_BY_AT_MOST) : latency(world), machine, on_request);
-    request->sender = machine->life;
+        after(world, late ? between(world, 0, LATE_BY_AT_MOST) : latency(world), agent->machine, on_request);
+    request->agent = agent;
+    request->sender = agent->life;
     request->unanswered = late;
     request->effect = effect_copy(effect);
 }
 
-static void request_reboot(World *world, Machine *machine)
+static void request_reboot(World *world, Agent *agent)
 {
-    Event *reply = for_agent(world, between(world, 200, 20 * MILLISECONDS), machine, on_reply);
+    Event *reply = for_agent(world, between(world, 200, 20 * MILLISECONDS), agent, on_reply);
     reply->kind = EFFECT_REBOOT;
-    reply->outcome = machine_ask_reboot(world, machine) ? OUTCOME_DONE : OUTCOME_REFUSED;
+    reply->outcome =
+        machine_ask_reboot(world, agent->machine, agent->release) ? OUTCOME_DONE : OUTCOME_REFUSED;
     if (stormy(world, world->weather.lost * 3))
         reply->outcome = OUTCOME_UNKNOWN;
 }
@@ -234,8 +264,9 @@ static Verdict yes_if(bool condition)
     return condition ? VERDICT_YES : VERDICT_NO;
 }
 
-static Verdict evaluate(World *world, Machine *machine, Check check)
+static Verdict evaluate(World *world, const Agent *agent, Check check)
 {
+    Machine *machine = agent->machine;
     StrMap daemons = {0};
     switch (check) {
     case CHECK_SENTINEL:
@@ -253,14 +284,14 @@ static Verdict evaluate(World *world, Machine *machine, Check check)
         return yes_if(!machine->hook_fails);
     case CHECK_DRAINED:
         if (machine->pods > 0)
-            agent_pods_changed(world, machine);
+            agents_see_pods(world, machine);
         return stormy(world, world->weather.lost) ? VERDICT_ERROR : yes_if(machine->pods == 0);
     case CHECK_DAEMONS:
         if (chance(world, 700)) {
             strmap_set(&daemons, "kube-system/cni", machine->boot_id.text);
             machine->daemons_ready_at = world->now;
         }
-        cycle_saw_daemons(machine->cycle, &daemons);
+        cycle_saw_daemons(agent->cycle, &daemons);
         return VERDICT_YES;
     default:
         return VERDICT_YES;
@@ -269,24 +300,27 @@ static Verdict evaluate(World *world, Machine *machine, Check check)
 
 static void on_answer(World *world, Machine *machine, Event *event)
 {
-    if (machine->check_numbers[event->check] != event->number)
+    Agent *agent = event->agent;
+    if (agent->check_numbers[event->check] != event->number)
         return;
-    machine->check_numbers[event->check] = 0;
+    agent->check_numbers[event->check] = 0;
     world->totals->queries += event->check == CHECK_QUERIES;
-    Verdict verdict = evaluate(world, machine, event->check);
+    Verdict verdict = evaluate(world, agent, event->check);
     if (verdict == VERDICT_YES)
         machine->passed_at[event->check] = world->now;
-    cycle_answer(machine->cycle, event->check, verdict, verdict == VERDICT_YES ? "" : "a check said no");
-    machine->wake_at = world->now;
+    cycle_answer(agent->cycle, event->check, verdict, verdict == VERDICT_YES ? "" : "a check said no");
+    agent->wake_at = world->now;
     if (event->check != CHECK_SENTINEL && stormy(world, world->weather.meddling / 3))
         fault_strike(world, machine);
 }
 
 static void on_drain(World *world, Machine *machine, Event *event)
 {
-    if (!machine->evicting || event->number != machine->drain_number)
+    Agent *agent = event->agent;
+    if (!agent->evicting || event->number != agent->drain_number)
         return;
     if (machine->pods > 0 && !machine->budget_blocks) {
+        safeguards_on_eviction(world, machine);
         machine->pods--;
         machine->evicted++;
     }
@@ -295,68 +329,75 @@ static void on_drain(World *world, Machine *machine, Event *event)
                           .progress = machine->evicted};
     if (!report.empty)
         memcpy(report.detail, "a pod is left", sizeof("a pod is left"));
-    cycle_saw_drain(machine->cycle, &report);
-    machine->wake_at = world->now;
+    cycle_saw_drain(agent->cycle, &report);
+    agent->wake_at = world->now;
     if (!report.empty)
-        for_agent(world, report.refused ? 15 * SECONDS : between(world, 0, 2 * SECONDS), machine, on_drain)
+        for_agent(world, report.refused ? 15 * SECONDS : between(world, 0, 2 * SECONDS), agent, on_drain)
             ->number = event->number;
 }
 
-void agent_pods_changed(World *world, Machine *machine)
+void agents_see_pods(World *world, Machine *machine)
 {
-    if (machine->evicting)
-        for_agent(world, watch_latency(world), machine, on_drain)->number = ++machine->drain_number;
+    FOR_EACH (agent, machine->agents, RELEASES)
+        if (agent->evicting)
+            for_agent(world, watch_latency(world), agent, on_drain)->number = ++agent->drain_number;
 }
 
-static void report(World *world, Machine *machine)
+static void report(World *world, Agent *agent)
 {
-    for (CycleEvent event; cycle_take_event(machine->cycle, &event);) {
+    const Machine *machine = agent->machine;
+    for (CycleEvent event; cycle_take_event(agent->cycle, &event);) {
         world->totals->events[event.kind]++;
         TRACE(world, machine, "event about %s: %s", event.node, event.message);
     }
-    const Status *status = &cycle_facts(machine->cycle)->status;
-    if (status->reason != machine->traced_reason)
-        TRACE(world, machine, "%s: %s", reason_name(status->reason), status->message);
-    machine->traced_reason = status->reason;
+    const Status *status = &cycle_facts(agent->cycle)->status;
+    if (status->reason != agent->traced_reason)
+        TRACE(world, machine, "%s at \"%s\", %s: %s", agent->release->name, cycle_stage_name(agent->cycle),
+              reason_name(status->reason), status->message);
+    agent->traced_reason = status->reason;
 }
 
-void agent_step(World *world, Machine *machine)
+void agent_step(World *world, Agent *agent)
 {
+    Machine *machine = agent->machine;
     world->totals->steps++;
     const Step *step =
-        cycle_step(machine->cycle, (Instant){world->now + machine->local_offset, world->now + machine->skew});
-    machine->wake_at = step->wake_at == NEVER ? NEVER : step->wake_at - machine->local_offset;
-    if (machine->wake_at <= world->now)
+        cycle_step(agent->cycle, (Instant){world->now + agent->local_offset, world->now + agent->skew});
+    agent->wake_at = step->wake_at == NEVER ? NEVER : step->wake_at - agent->local_offset;
+    if (agent->wake_at <= world->now)
         breach(world, machine, "P5: the agent spins");
-    report(world, machine);
+    if (agent->settings.dry_run && step->evict)
+        breach(world, machine, "a dry run evicts");
+    report(world, agent);
 
     for (Check check = 0; check < CHECK_COUNT; check++) {
-        if (step->check_numbers[check] && step->check_numbers[check] != machine->check_numbers[check]) {
-            Event *answer = for_agent(world, latency(world), machine, on_answer);
+        if (step->check_numbers[check] && step->check_numbers[check] != agent->check_numbers[check]) {
+            Event *answer = for_agent(world, latency(world), agent, on_answer);
             answer->check = check;
             answer->number = step->check_numbers[check];
         }
-        machine->check_numbers[check] = step->check_numbers[check];
+        agent->check_numbers[check] = step->check_numbers[check];
     }
-    if (step->follow_lock != machine->follows_lock) {
-        machine->follows_lock = step->follow_lock;
-        agent_watch_lock(world, machine);
+    if (step->follow_lock != agent->follows_lock) {
+        agent->follows_lock = step->follow_lock;
+        agent_watch_lock(world, agent);
     }
-    if (step->evict != machine->evicting) {
-        machine->evicting = step->evict;
-        agent_pods_changed(world, machine);
+    if (step->evict != agent->evicting) {
+        agent->evicting = step->evict;
+        agents_see_pods(world, machine);
     }
     if (!step->effect)
         return;
+    promises_on_effect(world, agent, step->effect);
 
     bool crashes =
         stormy(world, step->effect->kind == EFFECT_REBOOT ? 10 * world->weather.crash : world->weather.crash);
     if (!crashes || chance(world, 500)) {
         if (step->effect->kind == EFFECT_REBOOT)
-            request_reboot(world, machine);
+            request_reboot(world, agent);
         else
-            send_request(world, machine, step->effect);
+            send_request(world, agent, step->effect);
     }
     if (crashes)
-        agent_crash(world, machine);
+        agent_crash(world, agent);
 }

@@ -31,19 +31,18 @@ static void store_records_as_json(Node *node)
     }
 }
 
-static void store_lock_as_json(World *world)
+static void store_lock_as_json(const Settings *settings, Lock *lock)
 {
     Error err;
     Lock stored;
     CLEANUP(cJSON_Delete) cJSON *json = NULL;
-    world->lock.slots_edited = true;
-    CLEANUP(free)
-    char *text = lock_encode(&world->lock, world->settings.lock_annotation, world->settings.concurrency);
+    lock->slots_edited = true;
+    CLEANUP(free) char *text = lock_encode(lock, settings->lock_annotation, settings->concurrency);
     ASSERT(json_parse(text, strlen(text), &json, &err) >= 0 &&
-           lock_decode(json, world->settings.lock_annotation, &stored, &err) >= 0);
-    stored.paused = TAKE(world->lock.paused);
-    lock_clear(&world->lock);
-    world->lock = stored;
+           lock_decode(json, settings->lock_annotation, &stored, &err) >= 0);
+    stored.paused = TAKE(lock->paused);
+    lock_clear(lock);
+    *lock = stored;
 }
 
 void api_node_changed(World *world, Machine *machine)
@@ -51,34 +50,37 @@ void api_node_changed(World *world, Machine *machine)
     machine->node.version = next_version(world, &machine->node_version);
     if (stores_json(world))
         store_records_as_json(&machine->node);
-    agent_watch_node(world, machine);
+    agents_watch_node(world, machine);
 }
 
-static void trace_lock(const World *world)
+static void trace_lock(const World *world, const Release *release)
 {
+    const Lock *lock = &release->lock;
     char line[512] = "";
-    FOR_EACH (slot, world->lock.slots, world->lock.count)
+    FOR_EACH (slot, lock->slots, lock->count)
         TEXT_FORMAT(line, "%s %s(%s)", line, slot->node,
                     slot->rota == RECORD_OK ? phase_name(slot->phase) : "plain");
-    trace_line(world, NULL, "lock:%s; witness %s; %zu failed", line[0] ? line : " free",
-               world->lock.coordinator ? world->lock.coordinator : "none", world->lock.failed.count);
+    trace_line(world, NULL, "lock of %s:%s; coordinator %s; %zu failed", release->name,
+               line[0] ? line : " free", lock->coordinator ? lock->coordinator : "none", lock->failed.count);
 }
 
-void api_lock_changed(World *world)
+void api_lock_changed(World *world, Release *release)
 {
-    world->lock.version = next_version(world, &world->lock_version);
-    if (stores_json(world) && !world->lock.unreadable)
-        store_lock_as_json(world);
+    release->lock.version = next_version(world, &release->lock_version);
+    FOR_EACH (slot, release->lock.slots, release->lock.count)
+        slot->first_seen = 0;
+    if (stores_json(world) && !release->lock.unreadable)
+        store_lock_as_json(&world->settings, &release->lock);
     if (world->tracing)
-        trace_lock(world);
+        trace_lock(world, release);
     FOR_EACH (machine, world->machines, world->count)
-        agent_watch_lock(world, machine);
+        agent_watch_lock(world, &machine->agents[release - world->releases]);
 }
 
-Slot *api_slot_of(World *world, const Machine *machine)
+Slot *api_slot_of(const Release *release, const Machine *machine)
 {
-    FOR_EACH (slot, world->lock.slots, world->lock.count)
-        if (streq(slot->node, machine->name))
+    FOR_EACH (slot, release->lock.slots, release->lock.count)
+        if (streq(slot->node, machine->name) && !slot_is_manual(slot))
             return slot;
     return NULL;
 }
@@ -97,6 +99,7 @@ void api_register(World *world, Machine *machine)
     if (!world->weather.kured && world->seed % 5 == 0 && index < 3)
         strmap_set(&node->labels, KEY_CONTROL_PLANE, "");
     machine->registered = true;
+    machine->truth.registered_at = world->now;
     api_node_changed(world, machine);
 }
 
@@ -104,6 +107,7 @@ void api_delete(World *world, Machine *machine)
 {
     node_clear(&machine->node);
     machine->registered = false;
+    machine->deleted_at = world->now;
     machine->truth = (Truth){.needed_since = machine->truth.needed_since};
     api_node_changed(world, machine);
 }
@@ -143,50 +147,46 @@ static void patch_node(Node *node, const NodePatch *patch)
     }
 }
 
-static Outcome write_node(World *world, Machine *machine, const NodePatch *patch)
+static Outcome write_node(World *world, const Agent *agent, const NodePatch *patch)
 {
+    Machine *machine = agent->machine;
     Node *node = &machine->node;
     if (patch->version.text[0] && !id_equal(&patch->version, &node->version))
         return OUTCOME_CONFLICT;
-    promises_on_patch(world, machine, patch);
+    promises_on_patch(world, agent, patch);
     patch_node(node, patch);
     if (patch->cordon_edit != EDIT_KEEP)
         *(patch->cordon_edit == EDIT_SET ? &world->cordoned_at : &world->uncordoned_at) = world->now;
     TRACE(world, machine, "node: %s, %s",
-          node->record.state == RECORD_OK ? phase_name(node->record.phase) : "unmarked",
+          node->record.state == RECORD_OK ? phase_name(node->record.phase) : "in no cycle",
           node->unschedulable ? "cordoned" : "schedulable");
     api_node_changed(world, machine);
     return OUTCOME_DONE;
 }
 
-static Outcome write_lock(World *world, Machine *machine, const Lock *lock)
+static Outcome write_lock(World *world, const Agent *agent, const Lock *lock)
 {
-    if (!id_equal(&lock->version, &world->lock.version))
+    Release *release = agent->release;
+    if (!id_equal(&lock->version, &release->lock.version))
         return OUTCOME_CONFLICT;
-    if (world->lock.unreadable && lock->slots_edited)
-        breach(world, machine, "P1: wrote over a lock that it cannot read");
-    FOR_EACH (slot, world->lock.slots, world->lock.count)
-        if (!slot->created && !lock_find(lock, slot->node, 0))
-            breach(world, machine, "P1: removed an operator's hold");
-    const Slot *own = api_slot_of(world, machine);
-    if (own && !lock_find(lock, own->node, own->created))
-        safeguards_on_release(world, machine, own);
-    lock_clear(&world->lock);
-    world->lock = lock_copy(lock);
-    api_lock_changed(world);
+    promises_on_lock_write(world, agent, lock);
+    lock_clear(&release->lock);
+    release->lock = lock_copy(lock);
+    api_lock_changed(world, release);
     return OUTCOME_DONE;
 }
 
-Outcome api_apply(World *world, Machine *machine, const Effect *effect)
+Outcome api_apply(World *world, Agent *agent, const Effect *effect)
 {
+    Machine *machine = agent->machine;
     if (effect->kind == EFFECT_WRITE_LOCK)
-        return write_lock(world, machine, &effect->lock);
-    if (effect->kind == EFFECT_READ_LOCK)
+        return write_lock(world, agent, &effect->lock);
+    if (effect->kind == EFFECT_READ_LOCK || effect->kind == EFFECT_FIND_OTHER_LOCK)
         return OUTCOME_DONE;
     if (!machine->registered)
         return OUTCOME_MISSING;
     if (effect->kind == EFFECT_WRITE_NODE)
-        return write_node(world, machine, &effect->patch);
+        return write_node(world, agent, &effect->patch);
     if (effect->kind == EFFECT_WRITE_CONDITION) {
         machine->node.condition = effect->condition;
         api_node_changed(world, machine);

@@ -36,7 +36,7 @@ int main(int argc, char **argv)
     Totals totals = {0};
     CLEAR(world_clear) World world = world_begin(1, &totals);
     world.settings = (Settings){.ds_namespace = "kube-system",
-                                .ds_name = "rota",
+
                                 .lock_annotation = "lock",
                                 .period = 1 * MINUTES,
                                 .concurrency = 1,

@@ -4,54 +4,150 @@
 /* Returns false if it does not apply just now. */
 typedef bool Fault(World *world, Machine *machine);
 
-static void empty_lock(World *world)
+/* The release of one of the machine's pods. */
+static Release *some_release(World *world, const Machine *machine)
 {
-    while (world->lock.count > 0)
-        lock_remove(&world->lock, world->lock.slots->node, world->lock.slots->created);
-    world->lock.unreadable = false;
+    const Agent *agent = &machine->agents[world->weather.releases != ONE_RELEASE && chance(world, 500)];
+    return agent->machine ? agent->release : machine->agents[agent == machine->agents].release;
 }
 
-/* kured's nodes are covered by the lock alone, so beside them it is never lost. */
-static bool wipe_lock(World *world, [[maybe_unused]] Machine *machine)
+/* kured's nodes are covered by the lock alone, so beside them it is never lost. Gives NULL then. */
+static Release *empty_some_lock(World *world, const Machine *machine)
 {
     if (world->weather.kured)
+        return NULL;
+    Release *release = some_release(world, machine);
+    Lock *lock = &release->lock;
+    while (lock->count > 0)
+        lock_remove(lock, lock->slots->node, lock->slots->created);
+    lock->unreadable = false;
+    release->manual_lock[0] = '\0';
+    return release;
+}
+
+static bool wipe_lock(World *world, Machine *machine)
+{
+    Release *release = empty_some_lock(world, machine);
+    if (!release)
         return false;
-    empty_lock(world);
     if (chance(world, 300)) {
-        lock_resign_coordinator(&world->lock);
-        strmap_clear(&world->lock.failed);
+        lock_resign_coordinator(&release->lock);
+        strmap_clear(&release->lock.failed);
     }
-    api_lock_changed(world);
+    api_lock_changed(world, release);
     return true;
 }
 
 static bool remove_one_slot(World *world, Machine *machine)
 {
-    const Slot *slot = api_slot_of(world, machine);
+    Release *release = some_release(world, machine);
+    const Slot *slot = api_slot_of(release, machine);
     if (world->weather.kured || !slot)
         return false;
-    lock_remove(&world->lock, slot->node, slot->created);
-    api_lock_changed(world);
+    lock_remove(&release->lock, slot->node, slot->created);
+    api_lock_changed(world, release);
     return true;
 }
 
-static bool overwrite_lock(World *world, [[maybe_unused]] Machine *machine)
+/* Through the decoder, which has to tell who wrote it. */
+PRINTF(3) static void add_entry(World *world, Release *release, const char *format, ...)
 {
-    if (world->weather.kured)
+    char text[256];
+    va_list args;
+    va_start(args, format);
+    text_vformat(text, sizeof(text), format, args);
+    va_end(args);
+    Error err;
+    Slot slot;
+    CLEANUP(cJSON_Delete) cJSON *json = NULL;
+    ASSERT(json_parse_exact(text, &json, &err) >= 0 && slot_decode(json, &slot));
+    lock_put(&release->lock, slot);
+    api_lock_changed(world, release);
+}
+
+static bool lock_manually(World *world, Machine *machine)
+{
+    Release *release = empty_some_lock(world, machine);
+    if (!release)
         return false;
-    empty_lock(world);
-    if (chance(world, 500))
-        lock_put(&world->lock, (Slot){.node = xstrdup("manual")});
-    else
-        world->lock.unreadable = true;
-    api_lock_changed(world);
+    TEXT_COPY(release->manual_lock, chance(world, 500) ? "manual" : machine->name);
+    add_entry(world, release, "{\"nodeID\":\"%s\"}", release->manual_lock);
     return true;
 }
 
-static bool toggle_pause(World *world, [[maybe_unused]] Machine *machine)
+static bool leave_old_kureds_entry(World *world, Machine *machine)
 {
-    str_replace(&world->lock.paused, world->lock.paused || chance(world, 500) ? NULL : "by the simulator");
-    api_lock_changed(world);
+    Release *release = empty_some_lock(world, machine);
+    if (release)
+        add_entry(world, release, "{\"nodeID\":\"%s\",\"metadata\":{\"unschedulable\":false}}", "gone");
+    return release;
+}
+
+static bool garble_lock(World *world, Machine *machine)
+{
+    Release *release = empty_some_lock(world, machine);
+    if (!release)
+        return false;
+    release->lock.unreadable = true;
+    api_lock_changed(world, release);
+    return true;
+}
+
+static bool toggle_pause(World *world, Machine *machine)
+{
+    Release *release = some_release(world, machine);
+    str_replace(&release->lock.paused,
+                release->lock.paused || chance(world, 500) ? NULL : "by the simulator");
+    api_lock_changed(world, release);
+    return true;
+}
+
+static void put_ahead(Usec *time, Usec ahead)
+{
+    *time += *time ? ahead : 0;
+}
+
+/* As a writer with a wrong clock would have stored them. */
+static bool store_future_times(World *world, Machine *machine)
+{
+    Usec ahead = between(world, 1, 400) * DAYS;
+    Node *node = &machine->node;
+    Usec *const times[] = {&node->record.since, &node->record.cordoned_at, &node->history.restored,
+                           &node->history.last_reboot, &node->history.next_try};
+    FOR_EACH (time, times, ARRAY_SIZE(times))
+        put_ahead(*time, ahead);
+    api_node_changed(world, machine);
+
+    Release *release = some_release(world, machine);
+    Slot *slot = api_slot_of(release, machine);
+    if (slot && slot->updated) {
+        free(TAKE(slot->text));
+        put_ahead(&slot->updated, ahead);
+    }
+    put_ahead(&release->lock.coordinator_since, ahead);
+    put_ahead(&release->lock.blocked_since, ahead);
+    api_lock_changed(world, release);
+    return true;
+}
+
+static bool toggle_refusal(World *world, Machine *machine)
+{
+    machine->refused_effects =
+        machine->refused_effects ? 0 : EFFECT_BIT(between(world, 0, EFFECT_REBOOT - 1));
+    return true;
+}
+
+static void set_dry_run(World *world, Agent *agent, bool dry_run)
+{
+    agent->dry_run = dry_run;
+    if (agent->cycle && agent->settings.dry_run != dry_run)
+        agent_crash(world, agent);
+}
+
+static bool toggle_dry_run(World *world, Machine *machine)
+{
+    Agent *agent = &machine->agents[some_release(world, machine) - world->releases];
+    set_dry_run(world, agent, !agent->dry_run);
     return true;
 }
 
@@ -86,7 +182,8 @@ static bool toggle_cordon(World *world, Machine *machine)
 {
     Node *node = &machine->node;
     bool about_to_start = needs_reboot(machine) && !world->healed_at;
-    if (world->weather.kured && (about_to_start || api_slot_of(world, machine) || machine->kured_in_cycle))
+    if (world->weather.kured &&
+        (about_to_start || api_slot_of(world->releases, machine) || machine->kured_in_cycle))
         return false;
     node->unschedulable = !node->unschedulable;
     machine->truth.operators_cordon = node->unschedulable && node->record.cordon != CORDON_OURS;
@@ -104,7 +201,7 @@ static bool touch_node(World *world, Machine *machine)
 static bool add_pod(World *world, Machine *machine)
 {
     machine->pods++;
-    agent_pods_changed(world, machine);
+    agents_see_pods(world, machine);
     return true;
 }
 
@@ -127,13 +224,14 @@ static bool cut_power(World *world, Machine *machine)
     return true;
 }
 
-static bool break_watches([[maybe_unused]] World *world, Machine *machine)
+static bool break_watches(World *world, Machine *machine)
 {
-    if (!machine->cycle)
-        return false;
-    cycle_doubt_node(machine->cycle);
-    cycle_doubt_lock(machine->cycle);
-    machine->wake_at = world->now;
+    FOR_EACH (agent, machine->agents, RELEASES)
+        if (agent->cycle) {
+            cycle_doubt_node(agent->cycle);
+            cycle_doubt_lock(agent->cycle);
+            agent->wake_at = world->now;
+        }
     return true;
 }
 
@@ -163,7 +261,7 @@ static bool upgrade_from_kured(World *world, Machine *machine)
     machine->runs_kured = machine->kured_in_cycle = false;
     machine->truth.reboots_for_this_sentinel = machine->truth.requests = 0;
     machine->truth.needed_since = world->now;
-    after(world, between(world, 0, 5 * SECONDS), machine, agent_start);
+    after(world, between(world, 0, 5 * SECONDS), machine, agents_start);
     return true;
 }
 
@@ -182,6 +280,7 @@ TOGGLE(budget_blocks)
 TOGGLE(alert)
 TOGGLE(hook_fails)
 TOGGLE(will_not_boot)
+TOGGLE(label_refused)
 
 #define FAULT(function, weight)     \
     {                               \
@@ -194,7 +293,13 @@ static const struct {
 } FAULTS[] = {
     FAULT(wipe_lock, 10),
     FAULT(remove_one_slot, 3),
-    FAULT(overwrite_lock, 1),
+    FAULT(lock_manually, 2),
+    FAULT(leave_old_kureds_entry, 1),
+    FAULT(garble_lock, 1),
+    FAULT(store_future_times, 3),
+    FAULT(toggle_refusal, 5),
+    FAULT(toggle_label_refused, 3),
+    FAULT(toggle_dry_run, 3),
     FAULT(toggle_pause, 3),
     FAULT(toggle_hold, 2),
     FAULT(toggle_approval, 5),
@@ -246,54 +351,98 @@ void faults_continue(World *world, [[maybe_unused]] Machine *none, [[maybe_unuse
     after(world, between(world, 0, 60 * SECONDS), NULL, faults_continue);
 }
 
+/* Holds each node as soon as it is in a cycle, and lets go as soon as it is not. Hooks veto from the start.
+ */
+void faults_nag(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] Event *event)
+{
+    if (world->healed_at)
+        return;
+    FOR_EACH (machine, world->machines, world->count) {
+        machine->hook_fails = machine->budget_blocks = true;
+        machine->pods = 1;
+        if (node_is_in_cycle(&machine->node) != strmap_has(&machine->node.labels, KEY_HOLD))
+            toggle_hold(world, machine);
+    }
+    after(world, 2 * SECONDS, NULL, faults_nag);
+}
+
+/* The operator of one release may be slow, and that must not hold up another. */
+static bool other_release_is_busy(const World *world, const Machine *dead)
+{
+    if (world->weather.releases != RELEASES_APART || world->settings.max_unavailable.amount > 0 ||
+        node_is_control_plane(&dead->node) || !dead->agents[0].machine)
+        return false;
+    FOR_EACH (machine, world->machines, world->count)
+        if (machine->agents[1].machine && progress_unsettled(world, machine))
+            return true;
+    return false;
+}
+
+static void resume_rollouts(World *world)
+{
+    FOR_EACH (release, world->releases, RELEASES)
+        if (lock_halts(&release->lock, world->settings.max_failed_nodes)) {
+            TRACE(world, NULL, "OPERATOR: resumes the rollout");
+            strmap_clear(&release->lock.failed);
+            api_lock_changed(world, release);
+        }
+}
+
 /* Only what the manual tells an operator to do. Stranded slots and cordons are left to the agents. */
 static void operate(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] Event *event)
 {
     size_t cordoned = 0;
+    resume_rollouts(world);
     FOR_EACH (machine, world->machines, world->count) {
         Node *node = &machine->node;
         if (!machine->registered)
             continue;
         if (machine->dead) {
+            if (other_release_is_busy(world, machine))
+                continue;
             TRACE(world, machine, "OPERATOR: deletes the Node");
             api_delete(world, machine);
+            world->excused_at = world->now;
         } else if (streq(node->condition.reason, reason_name(REASON_REBOOT_LOOP))) {
             TRACE(world, machine, "OPERATOR: resumes the node");
             node->history.consecutive_reboots = machine->truth.reboots_for_this_sentinel = 0;
             api_node_changed(world, machine);
-        } else if (streq(node->condition.reason, reason_name(REASON_AWAITING_APPROVAL)) &&
+        } else if (world->settings.require_approval && needs_reboot(machine) &&
                    !node_has(node, KEY_APPROVED)) {
             toggle_approval(world, machine);
-        } else if (streq(node->condition.reason, reason_name(REASON_HALTED)) &&
-                   world->lock.failed.count > 0) {
-            TRACE(world, NULL, "OPERATOR: resumes the rollout");
-            strmap_clear(&world->lock.failed);
-            api_lock_changed(world);
         }
         /* kured never frees the slot of a deleted node. */
-        if (world->now > world->healed_at + 10 * MINUTES && !machine->dead)
-            upgrade_from_kured(world, machine);
+        if (world->now > world->healed_at + 10 * MINUTES && !machine->dead &&
+            upgrade_from_kured(world, machine))
+            world->excused_at = world->now;
         if (machine->truth.operators_cordon && world->settings.max_unavailable.amount > 0 && ++cordoned > 1)
             toggle_cordon(world, machine);
     }
     after(world, 1 * MINUTES, NULL, operate);
 }
 
+/* A policy that refuses the post-reboot label stays, since it must hold nothing up. */
 void faults_heal(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] Event *event)
 {
     TRACE(world, NULL, "THE FAULTS STOP");
-    world->healed_at = world->now;
-    free(TAKE(world->lock.paused));
-    world->lock.unreadable = false;
-    lock_remove(&world->lock, "manual", 0);
-    api_lock_changed(world);
+    world->healed_at = world->excused_at = world->now;
+    FOR_EACH (release, world->releases, RELEASES) {
+        free(TAKE(release->lock.paused));
+        release->lock.unreadable = false;
+        lock_remove(&release->lock, release->manual_lock, 0);
+        release->manual_lock[0] = '\0';
+        api_lock_changed(world, release);
+    }
 
     FOR_EACH (machine, world->machines, world->count) {
         machine->sentinel_sticks = machine->sentinel_broken = machine->inhibited = machine->alert = false;
         machine->refuses_reboot = machine->ignores_reboot = machine->budget_blocks = machine->hook_fails =
             machine->will_not_boot = false;
+        machine->refused_effects = 0;
         if (strmap_has(&machine->node.labels, KEY_HOLD))
             toggle_hold(world, machine);
+        FOR_EACH (agent, machine->agents, RELEASES)
+            set_dry_run(world, agent, false);
     }
     operate(world, NULL, NULL);
 }

@@ -1,10 +1,10 @@
-/* A model of kured on the same lock. It knows nothing of marks, and drops rota's part of every entry that
- * it rewrites. */
+/* A model of kured on the same lock. It knows nothing of cycle records, and drops rota's part of every entry
+ * that it rewrites. */
 #include "world.h"
 
 static void write_lock(World *world)
 {
-    FOR_EACH (slot, world->lock.slots, world->lock.count) {
+    FOR_EACH (slot, world->releases->lock.slots, world->releases->lock.count) {
         Slot plain = {.node = TAKE(slot->node),
                       .created = slot->created,
                       .ttl = slot->ttl,
@@ -12,7 +12,7 @@ static void write_lock(World *world)
         slot_clear(slot);
         *slot = plain;
     }
-    api_lock_changed(world);
+    api_lock_changed(world, world->releases);
 }
 
 static void finish(World *world, Machine *machine)
@@ -21,17 +21,17 @@ static void finish(World *world, Machine *machine)
     machine->kured_in_cycle = false;
     machine->node.unschedulable = machine->truth.operators_cordon;
     api_node_changed(world, machine);
-    if (!lock_find(&world->lock, machine->name, machine->kured_created))
+    if (!lock_find(&world->releases->lock, machine->name, machine->kured_created))
         return;
-    lock_remove(&world->lock, machine->name, machine->kured_created);
+    lock_remove(&world->releases->lock, machine->name, machine->kured_created);
     write_lock(world);
 }
 
 static void try_to_start(World *world, Machine *machine)
 {
-    Lock *lock = &world->lock;
+    Lock *lock = &world->releases->lock;
     FOR_EACH (slot, lock->slots, lock->count)
-        if (!slot->created)
+        if (slot_is_manual(slot))
             return;
     FOR_EACH (slot, lock->slots, lock->count)
         if (lock->count >= (size_t)world->settings.concurrency && world->now >= slot_expiry(slot)) {
@@ -68,5 +68,5 @@ void kured_tick(World *world, Machine *machine, [[maybe_unused]] Event *event)
     else if (machine->kured_in_cycle && machine->kured_boot != machine->boot)
         finish(world, machine);
     else if (machine->kured_in_cycle)
-        machine_ask_reboot(world, machine);
+        machine_ask_reboot(world, machine, world->releases);
 }

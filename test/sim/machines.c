@@ -19,10 +19,16 @@ void machine_create(World *world, Machine *machine)
     name_boot(machine);
     machine->pods = (int)between(world, 0, 3);
     machine->runs_kured = world->weather.kured && chance(world, 500);
+    bool second = world->weather.releases != ONE_RELEASE && (machine - world->machines) % 2;
+    for (int i = 0; i < RELEASES; i++)
+        if (world->weather.releases == RELEASES_OVERLAP || i == second)
+            machine->agents[i] = (Agent){machine, &world->releases[i],
+                                         .dry_run = i == 1 && world->weather.releases == RELEASES_OVERLAP &&
+                                                    chance(world, 500)};
     machine_set_sentinel(world, machine, chance(world, 850));
     api_register(world, machine);
     machine->node.unschedulable = machine->truth.operators_cordon = !world->healed_at && chance(world, 100);
-    after(world, between(world, 0, 2 * SECONDS), machine, machine->runs_kured ? kured_tick : agent_start);
+    after(world, between(world, 0, 2 * SECONDS), machine, machine->runs_kured ? kured_tick : agents_start);
 }
 
 static void kubelet_reports(World *world, Machine *machine, Event *event)
@@ -44,7 +50,7 @@ static void boot(World *world, Machine *machine, [[maybe_unused]] Event *event)
     machine->inhibited = false;
     machine_set_sentinel(world, machine, machine->sentinel && machine->sentinel_sticks);
     after(world, between(world, 0, 5 * SECONDS), machine, kubelet_reports)->number = (unsigned)machine->boot;
-    after(world, between(world, 0, 5 * SECONDS), machine, agent_start);
+    after(world, between(world, 0, 5 * SECONDS), machine, agents_start);
 }
 
 void machine_go_down(World *world, Machine *machine, Event *event)
@@ -53,7 +59,7 @@ void machine_go_down(World *world, Machine *machine, Event *event)
         return;
     machine->power = POWER_DOWN;
     machine->dead = machine->will_not_boot;
-    agent_stop(machine);
+    agents_stop(machine);
     TRACE(world, machine, "goes down%s", machine->dead ? ", for good" : "");
 
     /* In a quick reboot the Node stays Ready. */
@@ -65,7 +71,7 @@ void machine_go_down(World *world, Machine *machine, Event *event)
     after(world, downtime, machine, boot);
 }
 
-bool machine_ask_reboot(World *world, Machine *machine)
+bool machine_ask_reboot(World *world, Machine *machine, const Release *release)
 {
     /* A system that is shutting down may refuse anything. */
     bool refused = machine->refuses_reboot || (machine->power == POWER_STOPPING && chance(world, 500));
@@ -77,22 +83,23 @@ bool machine_ask_reboot(World *world, Machine *machine)
 
     Truth *truth = &machine->truth;
     truth->requests++;
-    truth->request_failed = machine->power == POWER_UP && !happens;
+    truth->request_failed = machine->power == POWER_UP && !happens && !machine->runs_kured;
     if (happens) {
         world->totals->reboots++;
         machine->power = POWER_STOPPING;
         truth->out = true;
+        truth->release = release;
+        truth->cycles = (Rate){0};
         truth->out_boot = machine->boot;
         truth->reboots_for_this_sentinel +=
             machine->sentinel && !strmap_has(&machine->node.labels, KEY_REQUESTED);
-        const Slot *slot = api_slot_of(world, machine);
+        const Slot *slot = api_slot_of(release, machine);
         Usec created = machine->runs_kured && slot ? slot->created : machine->node.record.cycle;
-        truth->written_off_at =
-            world->settings.lock_ttl ? created + world->settings.lock_ttl - SKEW_MAX : NEVER;
+        truth->given_up_at = world->settings.lock_ttl ? created + world->settings.lock_ttl - SKEW_MAX : NEVER;
         after(world, between(world, 0, chance(world, 200) ? 60 * SECONDS : 1 * SECONDS), machine,
               machine_go_down)
             ->number = (unsigned)machine->boot;
     }
-    promises_on_request(world, machine);
+    promises_on_request(world, machine, release);
     return !refused;
 }

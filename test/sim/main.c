@@ -18,8 +18,9 @@ static bool read_number(const char *word, const char *flag, uint64_t *ret)
 static void print_totals(const Totals *totals)
 {
     const uint64_t *events = totals->events;
-    printf("%" PRId64 " simulated hours, %" PRIu64 " steps, %" PRIu64 " crashes, %" PRIu64 " other faults\n",
-           totals->time / HOURS, totals->steps, totals->crashes, totals->faults);
+    printf("%" PRId64 " simulated hours, %" PRIu64 " steps, %" PRIu64 " crashes, %" PRIu64
+           " other faults, %" PRIu64 " refusals\n",
+           totals->time / HOURS, totals->steps, totals->crashes, totals->faults, totals->refusals);
     printf("%" PRIu64 " reboots, %" PRIu64 " cycles cancelled, %" PRIu64 " failed, %" PRIu64
            " slots reclaimed, %" PRIu64 " halts, %" PRIu64 " loops stopped, %" PRIu64 " stalls\n",
            totals->reboots, events[EVENT_CANCELLED], events[EVENT_FAILED], events[EVENT_SLOT_RECLAIMED],

@@ -5,6 +5,10 @@
 /* "At that moment" can only mean "when it last could have known". */
 #define QUICK_NETWORK_SLACK (1 * SECONDS)
 #define SLOW_NETWORK_SLACK (45 * SECONDS)
+/* Cancelled and failed cycles each start with a minute's back-off that doubles, and two are free. */
+#define CYCLES_PER_HOUR_MAX 16
+/* A refused write is tried every 10 to 20 s, and an agent has few kinds of write. */
+#define WRITES_PER_HOUR_MAX 1500
 /* By then every crashed agent is back and every late write has landed. */
 #define CALM_AFTER (8 * MINUTES)
 
@@ -24,23 +28,37 @@ bool needs_reboot(const Machine *machine)
     return machine->sentinel || strmap_has(&machine->node.labels, KEY_REQUESTED);
 }
 
+/* Counts one more, and gives the last hour's total. */
+static int rate_add(Rate *rate, Usec now)
+{
+    Usec minute = now / MINUTES;
+    for (Usec past = usec_max(rate->minute, minute - 60) + 1; past <= minute; past++) {
+        rate->total -= rate->in_minute[past % 60];
+        rate->in_minute[past % 60] = 0;
+    }
+    rate->minute = minute;
+    rate->in_minute[minute % 60]++;
+    return ++rate->total;
+}
+
 static void observe_premises(World *world, Machine *machine)
 {
     const Settings *settings = &world->settings;
     const Node *node = &machine->node;
     Truth *truth = &machine->truth;
+    const Lock *lock = &truth->release->lock;
     bool forced = settings->force_reboot && settings->drain_timeout > 0 &&
                   world->now + 2 * SKEW_MAX +
                           (world->weather.slow || world->weather.late ? 60 * SECONDS : QUICK_NETWORK_SLACK) >=
                       truth->cordoned_at + settings->drain_timeout;
     const bool holds[PREMISE_COUNT] = {
-        [PREMISE_SLOT] = lock_find(&world->lock, machine->name, node->record.cycle),
+        [PREMISE_SLOT] = lock_find(lock, machine->name, node->record.cycle),
         [PREMISE_CORDONED] = node->unschedulable,
         [PREMISE_DRAINED] = machine->pods == 0 || forced || settings->skip_drain,
         [PREMISE_NEEDED] =
             (machine->sentinel && !machine->sentinel_broken) || strmap_has(&node->labels, KEY_REQUESTED),
         [PREMISE_UNINHIBITED] = !machine->inhibited,
-        [PREMISE_ALLOWED] = !world->lock.paused && !strmap_has(&node->labels, KEY_HOLD) &&
+        [PREMISE_ALLOWED] = !lock->paused && !strmap_has(&node->labels, KEY_HOLD) &&
                             (!settings->require_approval || strmap_has(&node->labels, KEY_APPROVED)),
     };
     for (Premise premise = 0; premise < PREMISE_COUNT; premise++)
@@ -48,18 +66,19 @@ static void observe_premises(World *world, Machine *machine)
             truth->true_at[premise] = world->now;
 }
 
-static void observe_unmarked(World *world, Machine *machine)
+static void observe_between_cycles(World *world, Machine *machine)
 {
     const Node *node = &machine->node;
     Truth *truth = &machine->truth;
     if (truth->rotas_cordon)
-        breach(world, machine, "P3: rota's cordon stands, with no mark to undo it");
+        breach(world, machine, "P3: rota's cordon stands, with no record to undo it");
     if (node->annotations.count > 0 && (strmap_has(&node->annotations, KEY_AUTOSCALER_KEEP) ||
                                         strmap_has(&node->annotations, KEY_KARPENTER_KEEP)))
-        breach(world, machine, "P3: rota's annotations stand, with no mark to undo them");
-    if (!streq(strmap_get(&node->labels, LABEL), LABEL_BEFORE) ||
-        strmap_has(&node->labels, KEY_NO_LOAD_BALANCERS))
-        breach(world, machine, "P3: rota's labels stand, with no mark to undo them");
+        breach(world, machine, "P3: rota's annotations stand, with no record to undo them");
+    const StrMap *due = &node->history.labels_due;
+    if (!streq(strmap_get(strmap_has(due, LABEL) ? due : &node->labels, LABEL), LABEL_BEFORE) ||
+        strmap_get(strmap_has(due, KEY_NO_LOAD_BALANCERS) ? due : &node->labels, KEY_NO_LOAD_BALANCERS))
+        breach(world, machine, "P3: rota's labels stand, with no record to undo them");
 
     if (truth->out && machine->boot != truth->out_boot && id_equal(&node->boot_id, &machine->boot_id) &&
         !machine->kured_in_cycle)
@@ -71,36 +90,40 @@ static void observe_explanation(World *world, const Machine *machine)
     const Condition *condition = &machine->node.condition;
     Usec due = usec_max(world->healed_at + CALM_AFTER,
                         machine->truth.needed_since + world->settings.period + 1 * MINUTES);
-    if (world->healed_at && world->now > due && machine->cycle && machine->sentinel &&
-        (condition->required != VERDICT_YES || !condition->message[0]) &&
+    if (world->healed_at && world->now > due && (machine->agents[0].cycle || machine->agents[1].cycle) &&
+        machine->sentinel && (condition->required != VERDICT_YES || !condition->message[0]) &&
         machine->node.record.state == RECORD_ABSENT)
         breach(world, machine, "P6: it waits and does not say why");
 }
 
 void promises_observe(World *world)
 {
+    FOR_EACH (release, world->releases, RELEASES)
+        if (!lock_halts(&release->lock, world->settings.max_failed_nodes))
+            release->not_halted_at = world->now;
     FOR_EACH (machine, world->machines, world->count) {
         if (!machine->registered)
             continue;
         if (machine->node.record.state == RECORD_OK)
             observe_premises(world, machine);
         else
-            observe_unmarked(world, machine);
+            observe_between_cycles(world, machine);
         observe_explanation(world, machine);
         safeguards_observe(world, machine);
     }
 }
 
-static void check_p1(World *world, const Machine *machine)
+static void check_p1(World *world, const Machine *machine, const Release *release)
 {
     int out = 0;
     FOR_EACH (other, world->machines, world->count) {
-        if (!other->truth.out || world->now >= other->truth.written_off_at)
+        if (!other->truth.out || world->now >= other->truth.given_up_at)
             continue;
-        out++;
+        bool same_lock = other->truth.release == release;
+        out += same_lock;
         if (other == machine || !machine->truth.out)
             continue;
-        if (world->settings.topology_key &&
+        if (same_lock && world->settings.topology_key &&
             !streq(strmap_get(&other->node.labels, ZONE_KEY), strmap_get(&machine->node.labels, ZONE_KEY)))
             breach(world, machine, "P1: it goes down beside %s, which is in another zone", other->name);
         if (node_is_control_plane(&other->node) && node_is_control_plane(&machine->node))
@@ -134,12 +157,12 @@ static void check_p2(World *world, const Machine *machine)
         breach(world, machine, "P2: it asks for a reboot outside the window");
 }
 
-void promises_on_request(World *world, Machine *machine)
+void promises_on_request(World *world, Machine *machine, const Release *release)
 {
     const Truth *truth = &machine->truth;
     if (!world->observed)
         return;
-    check_p1(world, machine);
+    check_p1(world, machine, release);
     if (machine->runs_kured)
         return;
     check_p2(world, machine);
@@ -151,14 +174,28 @@ void promises_on_request(World *world, Machine *machine)
                truth->reboots_for_this_sentinel);
 }
 
-static void on_cycle_start(World *world, Machine *machine, const CycleRecord *record)
+void promises_on_effect(World *world, Agent *agent, const Effect *effect)
 {
+    if (!effect_is_write(effect->kind))
+        return;
+    if (agent->settings.dry_run && effect->kind != EFFECT_WRITE_CONDITION)
+        breach(world, agent->machine, "a dry run acts");
+    if (world->observed && rate_add(&agent->writes, world->now) > WRITES_PER_HOUR_MAX)
+        breach(world, agent->machine, "P5: it writes more than %d times in an hour", WRITES_PER_HOUR_MAX);
+}
+
+static void on_cycle_start(World *world, const Agent *agent, const CycleRecord *record)
+{
+    Machine *machine = agent->machine;
     Truth *truth = &machine->truth;
-    safeguards_on_mark(world, machine, record);
+    truth->release = agent->release;
+    safeguards_on_record(world, agent, record);
+    if (rate_add(&truth->cycles, world->now) > CYCLES_PER_HOUR_MAX)
+        breach(world, machine, "P5: it begins more than %d cycles in an hour", CYCLES_PER_HOUR_MAX);
     if (world->now < truth->quiet_until)
         breach(world, machine, "P5: it starts again %s too soon after failure %d",
                duration_text(truth->quiet_until - world->now).text, truth->failures);
-    if (world->weather.calm && truth->marked_boot == machine->boot && !truth->may_end)
+    if (world->weather.calm && truth->rollback_boot == machine->boot && !truth->may_end)
         breach(world, machine, "P4: a restart of the agent did not resume the cycle");
     truth->requests = 0;
     truth->cordoned_at = 0;
@@ -170,8 +207,8 @@ static void on_cycle_end(World *world, Machine *machine, const NodePatch *patch)
     const Settings *settings = &world->settings;
     Truth *truth = &machine->truth;
     bool booted = !id_equal(&machine->node.record.boot_id, &machine->boot_id);
-    bool counted = patch->history.last_reboot != machine->node.history.last_reboot;
-    truth->marked_boot = booted ? 0 : machine->boot;
+    bool counted = patch->history.restored && patch->history.restored == patch->history.last_reboot;
+    truth->rollback_boot = booted ? 0 : machine->boot;
     truth->may_end |= machine->node.record.requests == 3;
     if (counted && !booted)
         breach(world, machine, "P4: it counts a reboot, but the boot ID is the same");
@@ -190,17 +227,26 @@ static void on_cycle_end(World *world, Machine *machine, const NodePatch *patch)
     }
 }
 
-void promises_on_patch(World *world, Machine *machine, const NodePatch *patch)
+void promises_on_patch(World *world, const Agent *agent, const NodePatch *patch)
 {
+    Machine *machine = agent->machine;
     const Node *node = &machine->node;
     Truth *truth = &machine->truth;
-    if (patch->record_edit == EDIT_SET && node->record.state == RECORD_ABSENT)
-        on_cycle_start(world, machine, &patch->record);
-    if (patch->record_edit == EDIT_REMOVE)
+    bool in_cycle = node->record.state != RECORD_ABSENT;
+    if (in_cycle && truth->release != agent->release && (patch->record_edit || patch->cordon_edit))
+        breach(world, machine, "P3: it meddles with the cycle of another release");
+    if (patch->record_edit == EDIT_SET && !in_cycle)
+        on_cycle_start(world, agent, &patch->record);
+    if (patch->record_edit == EDIT_REMOVE && in_cycle)
         on_cycle_end(world, machine, patch);
 
-    if (patch->history_edit == EDIT_SET && patch->history.last_reboot != node->history.last_reboot)
+    if (patch->record_edit == EDIT_REMOVE && patch->history.restored)
+        truth->restored_at = world->now;
+    if (patch->record_edit == EDIT_REMOVE && patch->history.restored &&
+        patch->history.restored == patch->history.last_reboot) {
         truth->failures = 0;
+        truth->cycles = (Rate){0};
+    }
     if (patch->cordon_edit == EDIT_SET) {
         truth->rotas_cordon |= !node->unschedulable;
         truth->cordoned_at = truth->cordoned_at ? truth->cordoned_at : world->now;
@@ -212,23 +258,43 @@ void promises_on_patch(World *world, Machine *machine, const NodePatch *patch)
     }
 }
 
-const char *promises_unsettled(World *world, const Machine **ret_machine)
+static Machine *machine_named(const World *world, const char *name)
 {
-    FOR_EACH (machine, world->machines, world->count) {
-        const Node *node = &machine->node;
-        *ret_machine = machine;
-        if (!machine->registered)
-            continue;
-        if (needs_reboot(machine) || machine->power != POWER_UP)
-            return "P6: it still needs its reboot";
-        if (node_is_in_cycle(node) || node->unschedulable != machine->truth.operators_cordon ||
-            node->history.hook_due)
-            return "P3: it is not restored";
-        if (node->taints.count > 0 || strmap_has(&node->annotations, KEY_KURED_IN_PROGRESS))
-            return "P3: it still carries the notice";
-        /* An idle agent cannot know of that one. It holds nobody up, since the next waiter frees it. */
-        if (api_slot_of(world, machine) && !machine->truth.predecessor_wrote_last)
-            return "P3: it still holds a slot";
-    }
+    FOR_EACH (machine, world->machines, world->count)
+        if (streq(machine->name, name))
+            return machine;
     return NULL;
+}
+
+/* A node that is lost has to count toward the halt, and no other may. */
+static void check_failed_nodes(World *world, const Agent *agent, const Lock *old, const Lock *lock)
+{
+    Usec recently = world->now - safeguards_slack(world);
+    FOR_EACH (node, lock->failed.pairs, lock->failed.count) {
+        const Machine *failed = machine_named(world, node->value);
+        if (!strmap_has(&old->failed, node->key) && failed->registered &&
+            failed->truth.registered_at < recently && !streq(failed->node.uid.text, node->key))
+            breach(world, agent->machine, "it counts %s as failed, which has registered again", failed->name);
+    }
+    FOR_EACH (slot, old->slots, old->count) {
+        const Machine *holder = machine_named(world, slot->node);
+        if (holder && !holder->registered && slot->phase == PHASE_REBOOTING &&
+            holder->deleted_at < recently && !lock_find(lock, slot->node, slot->created) &&
+            !strmap_has(&lock->failed, slot->node_uid.text))
+            breach(world, agent->machine, "it does not count %s as failed, which never came back",
+                   holder->name);
+    }
+}
+
+void promises_on_lock_write(World *world, const Agent *agent, const Lock *lock)
+{
+    const Release *release = agent->release;
+    if (release->lock.unreadable && lock->slots_edited)
+        breach(world, agent->machine, "P1: it writes over a lock that it cannot read");
+    if (release->manual_lock[0] && !lock_find(lock, release->manual_lock, 0))
+        breach(world, agent->machine, "P1: it removes a manual lock");
+    check_failed_nodes(world, agent, &release->lock, lock);
+    const Slot *own = api_slot_of(release, agent->machine);
+    if (own && !lock_find(lock, own->node, own->created))
+        safeguards_on_release(world, agent->machine, own);
 }

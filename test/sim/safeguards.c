@@ -1,8 +1,7 @@
 /* The gates and steps that keep a reboot to what the cluster can afford, judged by what really happened. */
 #include "world.h"
 
-/* How old what an agent acts on may be: its answers count for some seconds, and its write may land late. */
-static Usec slack(const World *world)
+Usec safeguards_slack(const World *world)
 {
     const Weather *weather = &world->weather;
     return weather->slow || weather->late || weather->lost ? 2 * MINUTES : 10 * SECONDS;
@@ -26,6 +25,8 @@ void safeguards_observe(World *world, Machine *machine)
     }
     if (unavailable < world->settings.max_unavailable.amount)
         machine->truth.spared_at = world->now;
+    if (!strmap_has(&machine->node.labels, KEY_HOLD))
+        machine->truth.not_held_at = world->now;
     if (control_plane_up)
         machine->truth.control_plane_up_at = world->now;
 }
@@ -36,14 +37,26 @@ static void require_pass(World *world, const Machine *machine, Check check, Usec
         breach(world, machine, "safeguard: it goes on although %s has not passed", what);
 }
 
-void safeguards_on_mark(World *world, const Machine *machine, const CycleRecord *record)
+void safeguards_on_record(World *world, const Agent *agent, const CycleRecord *record)
 {
-    Usec recently = world->now - slack(world);
+    const Machine *machine = agent->machine;
+    Usec recently = world->now - safeguards_slack(world);
     require_pass(world, machine, CHECK_QUERIES, recently, "the blocking query");
     require_pass(world, machine, CHECK_BLOCKING_PODS, recently, "the check for blocking pods");
     require_pass(world, machine, CHECK_PRE_DRAIN_HOOK, record->cycle - SKEW_MAX, "the pre-drain hook");
     if (world->settings.max_unavailable.amount > 0 && machine->truth.spared_at < recently)
         breach(world, machine, "safeguard: it begins a cycle beyond --max-unavailable");
+    if (world->observed &&
+        agent->release->not_halted_at < recently - (world->weather.stale ? 1 * MINUTES : 0))
+        breach(world, machine, "safeguard: it begins a cycle although the rollout is halted");
+}
+
+void safeguards_on_eviction(World *world, const Machine *machine)
+{
+    Usec slack = safeguards_slack(world) + (world->weather.stale ? 1 * MINUTES : 0);
+    if (world->observed && machine->node.record.phase == PHASE_DRAINING &&
+        machine->truth.not_held_at < world->now - slack)
+        breach(world, machine, "safeguard: it evicts a pod from a node that is held");
 }
 
 void safeguards_on_request(World *world, const Machine *machine)
@@ -51,7 +64,8 @@ void safeguards_on_request(World *world, const Machine *machine)
     const Settings *settings = &world->settings;
     const Node *node = &machine->node;
     require_pass(world, machine, CHECK_PRE_REBOOT_HOOK, machine->truth.cordoned_at, "the pre-reboot hook");
-    if (node_is_control_plane(node) && machine->truth.control_plane_up_at < world->now - slack(world))
+    if (node_is_control_plane(node) &&
+        machine->truth.control_plane_up_at < world->now - safeguards_slack(world))
         breach(world, machine, "safeguard: it goes while another control-plane node is not Ready");
     if (!strmap_has(&node->annotations, KEY_AUTOSCALER_KEEP) ||
         !strmap_has(&node->annotations, KEY_KARPENTER_KEEP))
@@ -66,13 +80,13 @@ void safeguards_on_request(World *world, const Machine *machine)
 void safeguards_on_release(World *world, const Machine *machine, const Slot *slot)
 {
     const History *history = &machine->node.history;
+    Usec restored = machine->truth.restored_at;
     bool after_reboot = history->cycle == slot->created && history->restored;
     if (!after_reboot || world->now + SKEW_MAX >= slot_expiry(slot))
         return;
     if (history->last_reboot == history->restored)
-        require_pass(world, machine, CHECK_POST_REBOOT_HOOK, history->restored - SKEW_MAX,
-                     "the post-reboot hook");
-    if (slot->daemons.count > 0 && machine->daemons_ready_at < history->restored - SKEW_MAX &&
-        world->now + SKEW_MAX < history->restored + world->settings.daemonset_ready_timeout)
+        require_pass(world, machine, CHECK_POST_REBOOT_HOOK, restored, "the post-reboot hook");
+    if (slot->daemons.count > 0 && machine->daemons_ready_at < restored &&
+        world->now + safeguards_slack(world) < restored + world->settings.daemonset_ready_timeout)
         breach(world, machine, "safeguard: it frees its slot before its DaemonSet pods are back");
 }

@@ -8,8 +8,6 @@
 
 /* 2026-01-01T00:00:00Z */
 #define MIDNIGHT (1767225600 * SECONDS)
-/* Two days, since a window may open only once in each. */
-#define SETTLES_WITHIN (50 * HOURS)
 #define MACHINES_MAX 5
 #define EVENTS_MAX 2000000
 
@@ -89,12 +87,11 @@ static void choose_settings(World *world)
     static char *one_word[] = {"x", NULL};
     const StrList some = {one_word, 1};
     Settings *s = &world->settings;
-    *s = (Settings){.ds_name = "rota",
-                    .ds_namespace = "kube-system",
+    *s = (Settings){.ds_namespace = "kube-system",
                     .lock_annotation = "lock",
                     .reboot_timeout = 4 * MINUTES,
                     .max_consecutive_reboots = 3};
-    s->period = between(world, 20, 120) * SECONDS;
+    s->period = (world->weather.nagging ? between(world, 1, 2) : between(world, 20, 120)) * SECONDS;
     s->concurrency = chance(world, 500) ? 1 : (int)between(world, 2, 3);
     s->lock_ttl = world->weather.calm ? 0 : sometimes(world, 4, between(world, 90, 300) * SECONDS);
     s->lock_release_delay = sometimes(world, 4, between(world, 1, 200) * SECONDS);
@@ -116,9 +113,11 @@ static void choose_settings(World *world)
     s->max_unavailable.amount = (int)sometimes(world, 8, 2);
     s->blocking_queries = chance(world, 200) ? some : (StrList){0};
     s->blocking_pod_selectors = chance(world, 100) ? some : (StrList){0};
-    if (chance(world, 150))
+    if (chance(world, world->weather.nagging ? 500 : 150))
         s->pre_drain_hook.command = s->pre_reboot_hook.command = s->post_reboot_hook.command = some;
     strmap_set(&s->pre_reboot_labels, LABEL, LABEL_DURING);
+    if (chance(world, 300))
+        strmap_set(&s->post_reboot_labels, LABEL_AFTER_REBOOT, "yes");
     s->calendar = choose_calendar(world);
 }
 
@@ -131,10 +130,18 @@ static void choose_weather(World *world)
         return;
     weather->lost = (int)sometimes(world, 2, 60);
     weather->late = (int)sometimes(world, 2, 40);
+    weather->nagging = chance(world, 10);
+    if (weather->nagging) {
+        *weather = (Weather){.nagging = true};
+        return;
+    }
+    weather->refused = (int)sometimes(world, 3, 40);
     weather->meddling = (int)between(world, 0, 100);
     weather->slow = chance(world, 200);
     weather->stale = chance(world, 400);
     weather->kured = chance(world, 150);
+    if (!weather->kured && chance(world, 200))
+        weather->releases = chance(world, 500) ? RELEASES_APART : RELEASES_OVERLAP;
 }
 
 World world_begin(uint64_t seed, Totals *totals)
@@ -143,12 +150,14 @@ World world_begin(uint64_t seed, Totals *totals)
                    .random = seed * 0x9e3779b97f4a7c15U,
                    .totals = totals,
                    .now = MIDNIGHT,
-                   .start = MIDNIGHT};
+                   .start = MIDNIGHT,
+                   .releases = {{"rota"}, {"second"}}};
 }
 
 void world_populate(World *world, size_t count)
 {
-    api_lock_changed(world);
+    FOR_EACH (release, world->releases, RELEASES)
+        api_lock_changed(world, release);
     world->machines = xcalloc(count, sizeof(*world->machines));
     world->count = count;
     FOR_EACH (machine, world->machines, count)
@@ -168,8 +177,9 @@ static void world_create(World *world)
           s->drain_timeout < 0 ? "unset" : duration_text(s->drain_timeout).text, s->max_failed_nodes);
 
     world_populate(world, (size_t)between(world, 1, MACHINES_MAX));
-    after(world, between(world, 1, 6) * MINUTES * (chance(world, 100) ? 8 : 1), NULL, faults_heal);
-    after(world, 0, NULL, faults_continue);
+    Usec storm = between(world, 1, 6) * MINUTES * (chance(world, 100) ? 8 : 1);
+    after(world, world->weather.nagging ? 40 * MINUTES : storm, NULL, faults_heal);
+    after(world, 0, NULL, world->weather.nagging ? faults_nag : faults_continue);
 }
 
 void world_clear(World *world)
@@ -178,24 +188,27 @@ void world_clear(World *world)
         event_free(*event);
     free(world->events);
     FOR_EACH (machine, world->machines, world->count) {
-        agent_stop(machine);
+        agents_stop(machine);
         node_clear(&machine->node);
     }
     free(world->machines);
-    lock_clear(&world->lock);
+    FOR_EACH (release, world->releases, RELEASES)
+        lock_clear(&release->lock);
+    strmap_clear(&world->settings.post_reboot_labels);
     strmap_clear(&world->settings.pre_reboot_labels);
     calendar_free(world->settings.calendar);
 }
 
 void world_advance(World *world)
 {
-    Machine *sleeper = NULL;
+    Agent *sleeper = NULL;
     Usec next = world->event_count > 0 ? world->events[world->event_count - 1]->time : NEVER;
     FOR_EACH (machine, world->machines, world->count)
-        if (machine->cycle && machine->wake_at < next) {
-            next = machine->wake_at;
-            sleeper = machine;
-        }
+        FOR_EACH (agent, machine->agents, RELEASES)
+            if (agent->cycle && agent->wake_at < next) {
+                next = agent->wake_at;
+                sleeper = agent;
+            }
     ASSERT(next != NEVER);
     /* No two things happen in the same microsecond. */
     world->now = usec_max(next, world->now + 1);
@@ -207,7 +220,7 @@ void world_advance(World *world)
         return;
     }
     Event *event = world->events[--world->event_count];
-    if (!event->life || event->life == event->machine->life)
+    if (!event->life || event->life == event->agent->life)
         event->happen(world, event->machine, event);
     event_free(event);
 }
@@ -221,12 +234,10 @@ bool world_run(uint64_t seed, bool tracing, Totals *totals)
 
     for (int events = 0; !world.breach[0]; events++) {
         world_advance(&world);
-        const Machine *machine = NULL;
-        const char *unsettled = world.healed_at ? promises_unsettled(&world, &machine) : "the faults go on";
-        if (!unsettled)
+        if (world.healed_at && progress_observe(&world))
             break;
-        if (events > EVENTS_MAX || (world.healed_at && world.now > world.healed_at + SETTLES_WITHIN))
-            breach(&world, machine, "%s, long after the faults stopped", unsettled);
+        if (events > EVENTS_MAX)
+            breach(&world, NULL, "P5: the cluster never comes to rest");
     }
     totals->time += world.now - world.start;
     return !world.breach[0];

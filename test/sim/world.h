@@ -8,8 +8,10 @@
 #define LABEL "lb"
 #define LABEL_BEFORE "blue"
 #define LABEL_DURING "out"
+#define LABEL_AFTER_REBOOT "patched"
 #define ZONE_KEY "zone"
 #define TAINT "pending"
+#define RELEASES 2
 /* How far an agent's idea of the API server's time can be off. */
 #define SKEW_MAX (1 * SECONDS)
 
@@ -30,20 +32,38 @@ typedef enum Premise {
     PREMISE_COUNT,
 } Premise;
 
+/* An installation of rota, with a DaemonSet and a lock of its own. */
+typedef struct Release {
+    char name[8];
+    Lock lock;
+    uint64_t lock_version;
+    char manual_lock[8]; /* The name under which an operator holds it, if one does. */
+    Usec not_halted_at;
+} Release;
+
+/* How often something has happened within the last hour, to the minute. */
+typedef struct Rate {
+    int in_minute[60], total;
+    Usec minute;
+} Rate;
+
 /* What really happened, kept apart from anything that an agent can write. */
 typedef struct Truth {
     bool out; /* Between an accepted reboot request and the restoration. */
     int out_boot;
-    Usec written_off_at;
-    int requests;    /* In this cycle. */
-    int marked_boot; /* The boot in which a cycle last ended without a reboot. */
+    const Release *release; /* That began the last cycle. */
+    Usec given_up_at;       /* When its TTL passes. */
+    Usec restored_at, registered_at, not_held_at;
+    int requests;      /* In this cycle. */
+    int rollback_boot; /* The boot in which a cycle last ended without a reboot. */
     Usec cordoned_at;
     bool operators_cordon, rotas_cordon;
     bool request_failed;
-    /* Restarts may fairly end a cycle that used up its requests, or whose mark came after its writer's death.
+    /* Restarts may fairly end a cycle that used up its requests, or whose record came after its writer's
+     * death.
      */
     bool may_end;
-    bool predecessor_wrote_last; /* To the lock, by a write that outlived its process. */
+    Rate cycles; /* Since the last reboot. */
     int failures;
     Usec quiet_until;
     int reboots_for_this_sentinel;
@@ -54,24 +74,13 @@ typedef struct Truth {
     Usec failed_call_at, failed_call_before;
 } Truth;
 
-typedef struct Machine {
-    char name[8];
-    Power power;
-    int boot;
-    Id boot_id;
-    bool dead, will_not_boot;
-    bool sentinel, sentinel_sticks, sentinel_broken;
-    bool inhibited, refuses_reboot, ignores_reboot, budget_blocks, alert, hook_fails;
-    int pods;
-    Usec passed_at[CHECK_COUNT], daemons_ready_at;
+typedef struct Machine Machine;
 
-    bool registered;
-    Node node;
-    uint64_t node_version;
-
-    bool runs_kured, kured_in_cycle;
-    int kured_boot;
-    Usec kured_created;
+/* One release's pod on one machine. */
+typedef struct Agent {
+    Machine *machine; /* NULL if the release has no pod there. */
+    Release *release;
+    bool dry_run;
 
     Settings settings;
     Cycle *cycle;
@@ -80,12 +89,38 @@ typedef struct Machine {
     unsigned check_numbers[CHECK_COUNT];
     bool follows_node, follows_lock, evicting;
     unsigned drain_number;
-    int evicted;
     uint64_t node_seen, lock_seen;
     Reason traced_reason;
 
+    bool predecessor_wrote_last; /* To the lock, by a write that outlived its process. */
+    Rate writes;                 /* Of this process. */
+} Agent;
+
+struct Machine {
+    char name[8];
+    Power power;
+    int boot;
+    Id boot_id;
+    bool dead, will_not_boot;
+    bool sentinel, sentinel_sticks, sentinel_broken;
+    bool inhibited, refuses_reboot, ignores_reboot, budget_blocks, alert, hook_fails;
+    unsigned refused_effects; /* EFFECT_BITs that the API server answers with 403 or 422. */
+    bool label_refused;       /* An admission policy forbids LABEL_AFTER_REBOOT. */
+    int pods, evicted;
+    Usec passed_at[CHECK_COUNT], daemons_ready_at;
+
+    bool registered;
+    Usec deleted_at;
+    Node node;
+    uint64_t node_version;
+
+    bool runs_kured, kured_in_cycle;
+    int kured_boot;
+    Usec kured_created;
+
+    Agent agents[RELEASES];
     Truth truth;
-} Machine;
+};
 
 typedef struct World World;
 typedef struct Event Event;
@@ -94,6 +129,7 @@ struct Event {
     Usec time;
     void (*happen)(World *world, Machine *machine, Event *event);
     Machine *machine;
+    Agent *agent;
     unsigned life; /* 0 if it happens whatever became of the agent. */
 
     unsigned number, sender;
@@ -109,17 +145,23 @@ struct Event {
 
 /* What a run reached, to show that the faults hit something. */
 typedef struct Totals {
-    uint64_t steps, crashes, faults, reboots, events[EVENT_COUNT];
+    uint64_t steps, crashes, faults, refusals, reboots, events[EVENT_COUNT];
     uint64_t lock_conflicts, lock_events, queries;
     Usec time;
 } Totals;
 
 /* The chances are per thousand effects. */
 typedef struct Weather {
-    int crash, lost, late, meddling;
+    int crash, lost, late, refused, meddling;
     bool slow, stale;
     bool calm; /* Nothing but crashes. */
     bool kured;
+    bool nagging; /* The period is short, and for long something calls every cycle off. */
+    enum {
+        ONE_RELEASE,
+        RELEASES_APART, /* Each node has the pod of one. */
+        RELEASES_OVERLAP,
+    } releases;
 } Weather;
 
 struct World {
@@ -128,14 +170,15 @@ struct World {
     bool observed; /* Every machine is looked at before each event, which a crowd cannot afford. */
     Totals *totals;
     Usec now, start, healed_at;
+    Usec excused_at; /* When P6 last had a reason to wait. */
     char breach[1024];
 
     Settings settings;
     Weather weather;
     Machine *machines;
     size_t count;
-    Lock lock;
-    uint64_t lock_version, last_version;
+    Release releases[RELEASES];
+    uint64_t last_version;
     int last_uid;
     Usec fan_out; /* How long the API server takes to tell every watcher of a write to the lock. */
     Usec cordoned_at, uncordoned_at;
@@ -163,24 +206,25 @@ void api_register(World *world, Machine *machine);
 void api_delete(World *world, Machine *machine);
 /* After an edit in place: a new version, and the watches hear of it. */
 void api_node_changed(World *world, Machine *machine);
-void api_lock_changed(World *world);
-Outcome api_apply(World *world, Machine *machine, const Effect *effect);
-Slot *api_slot_of(World *world, const Machine *machine);
+void api_lock_changed(World *world, Release *release);
+Outcome api_apply(World *world, Agent *agent, const Effect *effect);
+Slot *api_slot_of(const Release *release, const Machine *machine);
 
 /* agents.c */
-void agent_start(World *world, Machine *machine, Event *event);
-void agent_stop(Machine *machine);
-void agent_crash(World *world, Machine *machine);
-void agent_step(World *world, Machine *machine);
-void agent_watch_node(World *world, Machine *machine);
-void agent_watch_lock(World *world, Machine *machine);
-void agent_pods_changed(World *world, Machine *machine);
+/* Of every release that has a pod on the machine. */
+void agents_start(World *world, Machine *machine, Event *event);
+void agents_stop(Machine *machine);
+void agents_watch_node(World *world, Machine *machine);
+void agents_see_pods(World *world, Machine *machine);
+void agent_crash(World *world, Agent *agent);
+void agent_step(World *world, Agent *agent);
+void agent_watch_lock(World *world, Agent *agent);
 
 /* machines.c */
 void machine_create(World *world, Machine *machine);
 void machine_set_sentinel(World *world, Machine *machine, bool standing);
 /* Returns whether the request was accepted. */
-bool machine_ask_reboot(World *world, Machine *machine);
+bool machine_ask_reboot(World *world, Machine *machine, const Release *release);
 void machine_go_down(World *world, Machine *machine, Event *event);
 
 /* kured.c */
@@ -189,6 +233,7 @@ void kured_tick(World *world, Machine *machine, Event *event);
 /* faults.c */
 void fault_strike(World *world, Machine *machine);
 void faults_continue(World *world, Machine *none, Event *event);
+void faults_nag(World *world, Machine *none, Event *event);
 void faults_heal(World *world, Machine *none, Event *event);
 
 /* promises.c */
@@ -196,15 +241,25 @@ PRINTF(3) void breach(World *world, const Machine *machine, const char *format, 
 bool needs_reboot(const Machine *machine);
 /* Before each event. */
 void promises_observe(World *world);
-void promises_on_request(World *world, Machine *machine);
-/* Before the patch is applied. */
-void promises_on_patch(World *world, Machine *machine, const NodePatch *patch);
-/* What P6 and P3 still wait for, or NULL. */
-const char *promises_unsettled(World *world, const Machine **ret_machine);
+void promises_on_request(World *world, Machine *machine, const Release *release);
+/* When the agent starts it, whatever becomes of it. */
+void promises_on_effect(World *world, Agent *agent, const Effect *effect);
+/* Before the write is applied. */
+void promises_on_patch(World *world, const Agent *agent, const NodePatch *patch);
+void promises_on_lock_write(World *world, const Agent *agent, const Lock *lock);
+
+/* progress.c */
+/* What P6 and P3 still wait for on this machine, or NULL. */
+const char *progress_unsettled(const World *world, const Machine *machine);
+/* Once the faults have stopped. Returns whether nothing is left to do. */
+bool progress_observe(World *world);
 
 /* safeguards.c */
+/* How old what an agent acts on may be: its answers count for some seconds, and its write may land late. */
+Usec safeguards_slack(const World *world);
 void safeguards_observe(World *world, Machine *machine);
-void safeguards_on_mark(World *world, const Machine *machine, const CycleRecord *record);
+void safeguards_on_record(World *world, const Agent *agent, const CycleRecord *record);
+void safeguards_on_eviction(World *world, const Machine *machine);
 void safeguards_on_request(World *world, const Machine *machine);
 /* When a holder frees its own slot. */
 void safeguards_on_release(World *world, const Machine *machine, const Slot *slot);

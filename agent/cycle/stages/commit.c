@@ -80,7 +80,10 @@ static Result check_control_plane(const Facts *facts, const Settings *settings, 
         return done();
     if (!facts->census.complete || is_before(facts->census.started, since))
         return list_nodes_for_census(facts, settings);
-    return census_spares_control_plane(&facts->census, cause) ? done() : cancel_because("%s", cause);
+    if (census_spares_control_plane(&facts->census, cause))
+        return done();
+    /* Under two locks, two may begin at once. Each would then wait for the other. */
+    return facts->census.control_plane_elder ? fail_because("%s", cause) : cancel_because("%s", cause);
 }
 
 /* The part of P2 that takes asking; the guards and the lasting stages see to the rest. CANCEL ends the round.

@@ -1,0 +1,61 @@
+/* P6: once the faults have stopped, the cluster gets on as fast as its settings allow. */
+#include "calendar/calendar.h"
+#include "cycle/back_off.h"
+#include "world.h"
+
+/* A crashed agent may be away for five minutes. Then a slot has to be abandoned for two, its coordinator may
+ * be gone for two more, and a node rests for one and waits out an inhibitor. */
+#define RECOVERS_WITHIN (11 * MINUTES)
+
+const char *progress_unsettled(const World *world, const Machine *machine)
+{
+    const Node *node = &machine->node;
+    if (!machine->registered)
+        return NULL;
+    if (needs_reboot(machine) || machine->power != POWER_UP)
+        return "P6: it still needs its reboot";
+    if (node_is_in_cycle(node) || node->unschedulable != machine->truth.operators_cordon ||
+        node->history.hook_due)
+        return "P3: it is not restored";
+    if (node->history.labels_due.count > (machine->label_refused ? 1U : 0U))
+        return "P3: it lacks a label that nothing refuses";
+    if (node->taints.count > 0 || strmap_has(&node->annotations, KEY_KURED_IN_PROGRESS))
+        return "P3: it still shows a pending reboot";
+    /* An idle agent cannot know of that one. It holds nobody up, since the next waiter frees it. */
+    for (int i = 0; i < RELEASES; i++)
+        if (api_slot_of(&world->releases[i], machine) && !machine->agents[i].predecessor_wrote_last)
+            return "P3: it still holds a slot";
+    return NULL;
+}
+
+/* The longest that the settings let a cluster go without a reboot, while one is needed and allowed. */
+static Usec patience(const Settings *settings)
+{
+    return RECOVERS_WITHIN + settings->period + settings->drain_delay + settings->volume_detach_timeout +
+           settings->reboot_delay + settings->reboot_timeout + settings->daemonset_ready_timeout +
+           settings->lock_release_delay;
+}
+
+bool progress_observe(World *world)
+{
+    const Settings *settings = &world->settings;
+    const Machine *unsettled = NULL;
+    Usec allowed = patience(settings);
+    FOR_EACH (machine, world->machines, world->count) {
+        const History *history = &machine->node.history;
+        Usec back_off = history->next_try > world->now ? back_off_longest(settings, history) : 0;
+        bool backing_off = back_off > 0 && history->next_try <= world->now + back_off + 2 * SKEW_MAX;
+        if ((machine->power != POWER_UP && !machine->dead) || (backing_off && needs_reboot(machine)))
+            world->excused_at = world->now;
+        /* A next try that was stored too far ahead counts from when the agent saw it. */
+        allowed = usec_max(allowed, patience(settings) + back_off);
+        if (progress_unsettled(world, machine))
+            unsettled = machine;
+    }
+    if (!calendar_is_open(settings->calendar, world->now))
+        world->excused_at = world->now;
+    if (unsettled && world->now > world->excused_at + allowed)
+        breach(world, unsettled, "%s, after %s with no reason to wait", progress_unsettled(world, unsettled),
+               duration_text(allowed).text);
+    return !unsettled;
+}
