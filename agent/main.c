@@ -7,6 +7,7 @@
 #include "cli/session.h"
 #include "daemon/daemon.h"
 #include "options/options.h"
+#include "options/salvage.h"
 
 static const struct {
     const char *verb, *arguments, *help;
@@ -43,6 +44,19 @@ static int print_help(void)
     return EXIT_SUCCESS;
 }
 
+/* A pod that only exited would leave a node in mid-cycle cordoned for as long as the mistake stands. */
+static void end_cycle_despite(const char *mistake, int argc, char **argv)
+{
+    Error err;
+    CLEANUP(settings_free)
+    Settings *settings = runs_as_plugin() ? NULL : settings_salvage(argc, argv, environ);
+    if (!settings || !getenv("KUBERNETES_SERVICE_HOST"))
+        return;
+    log_set_format(settings->log_format);
+    if (daemon_run(settings, mistake, &err) < 0)
+        log_error("%s", err.text);
+}
+
 static int run_agent(int argc, char **argv)
 {
     Error err;
@@ -62,13 +76,14 @@ static int run_agent(int argc, char **argv)
                       "--node-id or KURED_NODE_ID must name this node, as in --node-id=worker-1");
     if (r < 0) {
         fprintf(stderr, "rota: %s\n", err.text);
+        end_cycle_despite(err.text, argc, argv);
         return EXIT_USAGE;
     }
 
     log_set_format(settings->log_format);
     FOR_EACH (warning, settings->warnings.items, settings->warnings.count)
         log_warning("%s", *warning);
-    if (daemon_run(settings, &err) < 0) {
+    if (daemon_run(settings, NULL, &err) < 0) {
         log_error("%s", err.text);
         return EXIT_FAILURE;
     }

@@ -118,6 +118,11 @@ void cycle_saw_node(Cycle *cycle, Node *node)
         events_add_changes(&cycle->runner.effects.events, settings, &old, new);
 }
 
+void cycle_saw_mistake(Cycle *cycle, const char *mistake)
+{
+    TEXT_COPY(cycle->runner.facts.mistake, mistake);
+}
+
 void cycle_saw_fleet_size(Cycle *cycle, int size)
 {
     if (size)

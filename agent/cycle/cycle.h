@@ -18,6 +18,8 @@ void cycle_free(Cycle *cycle);
 const Step *cycle_step(Cycle *cycle, Instant now);
 bool cycle_take_event(Cycle *cycle, CycleEvent *ret);
 
+/* The settings are only what could be read of them. The cycle under way is ended, and none is begun. */
+void cycle_saw_mistake(Cycle *cycle, const char *mistake);
 /* These two take what their argument owns; NULL says that the object is gone. The first Node must be a
  * current one. Later ones may be stale, since every write is a compare-and-swap. */
 void cycle_saw_node(Cycle *cycle, Node *node);

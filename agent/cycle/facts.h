@@ -75,6 +75,7 @@ typedef struct Facts {
     LocalTime now;
     Usec cluster_now;
     Id boot_id;
+    char mistake[640]; /* In the settings, or empty. */
     bool window_open;
     Usec window_changes_at; /* In the API server's time. */
 

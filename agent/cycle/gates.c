@@ -19,6 +19,12 @@ static Result open_for(Usec left, Result (*end)(const char *, ...), const char *
     return left > 0 ? with_wake(done(), left) : end("%s", cause);
 }
 
+GATE(settings_are_good)
+{
+    return facts->mistake[0] ? closed(REASON_BLOCKED, cancel_because("the agent's settings have a mistake"))
+                             : done();
+}
+
 /* An expiry backs off, or a TTL shorter than the drain would evict pods for ever. */
 GATE(within_ttl)
 {
@@ -209,6 +215,7 @@ static const struct {
     unsigned group;
     Result (*check)(const Facts *facts, const Settings *settings);
 } GATES[] = {
+    {GATES_OF_SETTINGS, settings_are_good},
     {GATES_OF_CYCLE, within_ttl},
     {GATES_OF_CYCLE, reboot_is_needed},
     {GATES_TO_START, reboots_can_work},

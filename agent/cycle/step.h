@@ -10,5 +10,6 @@ typedef struct Step {
     unsigned check_numbers[CHECK_COUNT];
     bool follow_lock; /* The Node is always followed. */
     bool evict;
+    bool exit;    /* The settings have a mistake, and no cycle is left to end. */
     Usec wake_at; /* On the local clock. */
 } Step;

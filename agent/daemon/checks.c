@@ -37,6 +37,7 @@ static void on_announcing_over(void *userdata)
 void checks_on_announced(void *userdata)
 {
     Daemon *daemon = userdata;
+    daemon_step_soon(daemon);
     if (daemon->checks[CHECK_ANNOUNCED].number && kube_events_are_idle(daemon->events) &&
         notifier_is_idle(daemon->notifier))
         timer_set_after(daemon->announcing, 0);

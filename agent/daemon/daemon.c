@@ -20,6 +20,8 @@ static void step(void *userdata)
     kube_tracker_follow(daemon->lock, next->follow_lock);
     if (next->effect)
         effects_start(daemon, next->effect);
+    daemon->stopping |=
+        next->exit && kube_events_are_idle(daemon->events) && notifier_is_idle(daemon->notifier);
 }
 
 /* It may be the reboot that stops us, so nothing is undone. The next start goes on from the records. */
@@ -45,7 +47,7 @@ static void daemon_clear(Daemon *daemon)
     http_client_free(daemon->site.http);
 }
 
-int daemon_run(const Settings *settings, Error *err)
+int daemon_run(const Settings *settings, const char *mistake, Error *err)
 {
     if (capabilities_drop(probes_enter_host(settings), settings->reboot_method == REBOOT_SIGNAL, err) < 0)
         return error_wrap(err, "cannot drop capabilities");
@@ -59,10 +61,15 @@ int daemon_run(const Settings *settings, Error *err)
     if (kube_new_in_cluster(daemon.site.http, &daemon.site.kube, err) < 0)
         return err->code;
     if (http_server_new(settings->metrics_host, settings->metrics_port, ROUTES, &daemon, &daemon.server,
-                        err) < 0)
-        return error_wrap(err, "--metrics-host and --metrics-port");
+                        err) < 0 &&
+        !mistake) {
+        error_prefix(err, "--metrics-host and --metrics-port");
+        mistake = err->text;
+    }
 
     daemon.cycle = cycle_new(settings, boot_id, random_u64());
+    if (mistake)
+        cycle_saw_mistake(daemon.cycle, mistake);
     daemon.next_step = timer_new(step, &daemon);
     daemon.events = kube_events_new(daemon.site.kube, "rota.reboot/agent", settings->node_id,
                                     checks_on_announced, &daemon);
@@ -76,5 +83,5 @@ int daemon_run(const Settings *settings, Error *err)
     pages_release_read_only();
     daemon_step_soon(&daemon);
     loop_run_until(&daemon.stopping);
-    return 0;
+    return mistake ? error_set(err, -EINVAL, "%s", cycle_facts(daemon.cycle)->mistake) : 0;
 }

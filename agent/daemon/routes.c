@@ -91,6 +91,11 @@ static unsigned health(Buffer *body, [[maybe_unused]] void *userdata)
 static unsigned readiness(Buffer *body, void *userdata)
 {
     const Daemon *daemon = userdata;
+    /* A pod that is never Ready keeps a rolling update from spreading the mistake. */
+    if (cycle_facts(daemon->cycle)->mistake[0]) {
+        buffer_printf(body, "%s\n", cycle_facts(daemon->cycle)->mistake);
+        return 503;
+    }
     /* Past its commit, a cycle has no use for the lock until it ends. */
     if (daemon->node_read && (daemon->lock_read || node_is_in_cycle(&cycle_facts(daemon->cycle)->node)))
         return health(body, NULL);

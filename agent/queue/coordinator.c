@@ -165,7 +165,7 @@ STAGE(coordinate)
 {
     Coordinating *work = stage_memory(state, sizeof(*work));
     work->looked |= state->succeeded == EFFECT_BIT(EFFECT_READ_HOLDER);
-    if (facts->checkpoint != AT_WAITING) {
+    if (facts->checkpoint != AT_WAITING || facts->mistake[0]) {
         *work = (Coordinating){0};
         bool idle = facts->checkpoint == AT_IDLE && reboot_need(facts) != VERDICT_NONE;
         return idle && is_coordinator(facts) ? resign(facts) : done();

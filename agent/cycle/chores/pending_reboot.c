@@ -22,7 +22,8 @@ STAGE(update_pending_reboot)
         return done();
 
     /* A pause takes them off too: it is how an uninstall gets the Nodes clean. */
-    bool allowed = need == VERDICT_YES && !facts->lock.paused && !in_reboot_loop(facts, settings);
+    bool allowed =
+        need == VERDICT_YES && !facts->lock.paused && !facts->mistake[0] && !in_reboot_loop(facts, settings);
     PendingReboot wanted = {.state = RECORD_OK, .lock = facts->releases.own_lock};
     if (allowed && facts->window_open) {
         wanted.annotated = settings->annotate_nodes;

@@ -210,6 +210,9 @@ static void finish_status(Runner *runner)
     if (reason_phase(status->reason) == PHASE_WAITING && sentinel->verdict == VERDICT_YES &&
         sentinel->detail[0])
         TEXT_FORMAT(status->message, "%s (%s)", status->message, sentinel->detail);
+    if (runner->facts.mistake[0])
+        TEXT_FORMAT(status->message, "%s; no cycle begins until this is corrected: %s", status->message,
+                    runner->facts.mistake);
     if (runner->refusal[0])
         TEXT_FORMAT(status->message, "%s; %s", status->message, runner->refusal);
 }
@@ -223,6 +226,14 @@ static void guard_evictions(Runner *runner)
     if (guards.kind == CANCEL || guards.kind == FAIL || blind)
         runner->effects.step.evict = false;
     effects_wake_in(&runner->effects, guards.wake_in);
+}
+
+static bool is_at_rest(const Runner *runner)
+{
+    const Facts *facts = &runner->facts;
+    bool lock_is_clear = facts->lock_known || facts->lock_read->refused.running;
+    return !runner->position.cycle && facts->checkpoint != AT_RESTORED && !runner->effects.running &&
+           lock_is_clear && reboot_need(facts) != VERDICT_NONE;
 }
 
 static void run_table(Runner *runner)
@@ -239,6 +250,7 @@ static void run_table(Runner *runner)
     run_chores(runner, AFTER_STAGES);
     finish_status(runner);
     run_chores(runner, AFTER_STATUS);
+    runner->effects.step.exit = runner->facts.mistake[0] && is_at_rest(runner);
 }
 
 void runner_step(Runner *runner)

@@ -12,6 +12,8 @@ STAGE(stay_idle)
 {
     Result result = wait_for_change();
     const char *obstacle = why_reboots_cannot_work(facts);
+    if (facts->mistake[0])
+        return with_status(result, REASON_CHECK_FAILED, "the agent's settings have a mistake");
     /* With the lock unread this node may hold a slot, so "not required" could be too early. */
     if (!lock_was_tried(facts) || reboot_need(facts) == VERDICT_NONE)
         return result;

@@ -1,0 +1,86 @@
+"""An agent whose settings have a mistake ends the cycle that it finds, starts none, and exits."""
+
+import pytest
+
+from cluster.checks import appearance, assert_never_disturbed, start_stuck_drain
+from lab import stays, wait_for
+
+MISTAKES = {
+    "a bad value": {"args": ["--time-zone=Mars/Olympus"]},
+    "an unknown flag": {"args": ["--no-such-flag", "value"]},
+    "a contradiction": {"args": ["--window=mon", "--reboot-days=tu"]},
+    "a bad variable": {"env": [{"name": "KURED_LOCK_TTL", "value": "soon"}]},
+    "an address that is not ours": {"env": [{"name": "KURED_METRICS_HOST", "value": "[::ffff"}]},
+}
+
+
+def roll_out(lab, node, mistake):
+    """Replaces the node's pod by one with these further arguments or variables."""
+    lab.expects_exits = True
+    spec = lab.api.get(lab.daemonset_path)["spec"]["template"]["spec"]
+    for key, added in mistake.items():
+        spec["containers"][0][key] += added
+    lab.api.patch(lab.daemonset_path, {"spec": {"template": {"spec": spec}}})
+    pods = f"/api/v1/namespaces/{lab.namespace}/pods"
+    if not node.is_up:
+        for pod in lab.api.items(pods):
+            lab.delete_pod(pod)
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_a_drain_is_undone(lab, mistake):
+    node = lab.add_node(labels={"pool": "blue"})
+    lab.install(pre_reboot_node_labels=["pool=out"], prefer_no_schedule_taint="example.com/reboot")
+    before = appearance(node)
+    start_stuck_drain(lab, node)
+    roll_out(lab, node, MISTAKES[mistake])
+
+    wait_for("two exits", lambda: len(node.agent_exits) >= 2)
+    assert appearance(node) == before and lab.lock() is None
+    assert set(node.agent_exits) <= {1, 2} and lab.timeline.cordons(node.name) == 1
+    node.wait_for_reason("Blocked", "mistake", "--")
+    assert len(node.events("RolledBack")) == 1 and not node.requests
+
+
+def test_a_reboot_is_finished_with_its_hook(lab, receiver):
+    node = lab.add_node()
+    lab.install(post_reboot_hook=receiver.url)
+    receiver.answer_with(409)
+    node.go_down_for_reboot()
+    roll_out(lab, node, MISTAKES["a bad value"])
+    node.boot()
+
+    node.wait_for_reason("Cooling", "409", "Mars/Olympus")
+    assert not node.cordoned and node.http("/readyz")[0] == 503 and not node.agent_exits
+    receiver.answer_with(200)
+    wait_for("the exit", lambda: node.agent_exits)
+    assert lab.lock() is None and node.agent_exits[0] == 2
+    node.wait_for_reason("CheckFailed", "Mars/Olympus")
+
+
+def test_a_hook_that_cannot_be_read_has_not_passed(lab):
+    node = lab.add_node()
+    lab.install()
+    node.go_down_for_reboot()
+    roll_out(lab, node, {"args": ["--post-reboot-hook=check 'never closed"]})
+    node.boot()
+    node.wait_for_reason("Cooling", "--post-reboot-hook")
+    stays("holding the slot", lambda: lab.holders() == [node.name])
+
+
+def test_no_cycle_begins(lab):
+    node = lab.add_node(needs_reboot=True)
+    lab.expects_exits = True
+    lab.install({"extraArgs": {"time-zone": "Mars/Olympus"}})
+    wait_for("three exits", lambda: len(node.agent_exits) >= 3)
+    assert_never_disturbed(lab, node)
+    assert not lab.timeline.locks()
+
+
+def test_an_agent_that_cannot_name_its_lock_touches_nothing(lab):
+    node = lab.add_node()
+    lab.install()
+    start_stuck_drain(lab, node)
+    roll_out(lab, node, {"args": ["--ds-namespace=Not A Namespace"]})
+    wait_for("two exits", lambda: len(node.agent_exits) >= 2)
+    assert node.cordoned and lab.holders() == [node.name]
