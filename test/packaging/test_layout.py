@@ -1,10 +1,44 @@
 """The files of agent/ and lib/ depend on each other in one direction only."""
 
+import json
+import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from tools.layout import Layout
+
+ROOT = Path(__file__).resolve().parents[2]
+# Each of these lists one kind of thing that a folder has many of. They cannot hide a circle, since
+# circles are looked for among the symbols too.
+TABLES = {"agent/checks/probe.h", "agent/cli/commands.h", "lib/notify/services/table.h"}
+
+
+@pytest.fixture(scope="module")
+def project():
+    objects = {}
+    for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        objects[Path(entry["file"])] = Path(entry["directory"], words[words.index("-o") + 1])
+    return Layout(ROOT, lambda path: objects[ROOT / path])
+
+
+def test_no_files_depend_on_each_other_in_a_circle(project):
+    circles = project.circles()
+    assert not circles, "\n\n".join("\n".join(circle) for circle in circles)
+
+
+def test_lib_never_uses_agent(project):
+    assert not project.uses_of_agent_by_lib()
+
+
+def test_a_header_declares_only_what_its_own_file_defines(project):
+    foreign = project.foreign_declarations()
+    lines = [
+        f"{header}: {', '.join(foreign[header])}" for header in sorted(foreign.keys() - TABLES)
+    ]
+    assert not lines, "\n".join(lines)
 
 
 @pytest.fixture
