@@ -7,6 +7,7 @@
 #include "cli/session.h"
 #include "daemon/daemon.h"
 #include "options/options.h"
+#include "options/print.h"
 #include "options/salvage.h"
 
 static const struct {

@@ -1,5 +1,4 @@
-/* Questions to Prometheus. */
-#include "checks/internal.h"
+#include "checks/alerts.h"
 
 #define UNANSWERED "cannot ask Prometheus: %s"
 

@@ -1,6 +1,4 @@
-/* What the probes that run a command on the host have in common. */
-#include "checks/internal.h"
-#include "checks/sentinel.h"
+#include "checks/commands.h"
 
 void probe_run_command(Probe *probe, const StrList *argv, const StrList *variables, Usec timeout,
                        Leftovers leftovers, HostCommandFn *done)
@@ -22,12 +20,4 @@ void probe_answer_from_command(Probe *probe, Verdict verdict, const char *contex
     const char *text = text_trim(output), *last_break = strrchr(text, '\n');
     probe_answer(probe, verdict, "%s: %s%s%.200s", context, result->summary, *text ? ": " : "",
                  last_break ? last_break + 1 : text);
-}
-
-bool probes_enter_host(const Settings *settings)
-{
-    return settings->reboot_method == REBOOT_COMMAND || settings->sentinel_command.count > 0 ||
-           (settings->sentinel_presets & PRESET_RHEL) || sentinel_files_enter_host(settings) ||
-           sentinel_kernel_enters_host(settings) || settings->pre_drain_hook.command.count > 0 ||
-           settings->pre_reboot_hook.command.count > 0 || settings->post_reboot_hook.command.count > 0;
 }

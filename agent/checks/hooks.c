@@ -1,6 +1,6 @@
-/* The operator's hooks: an HTTP call or a host command. */
-#include "checks/internal.h"
+#include "checks/hooks.h"
 
+#include "checks/commands.h"
 #define NOT_PASSED "the %s hook did not pass"
 
 /* Neither the URL nor the reply, which may echo it, is repeated: it may hold a secret. */
@@ -9,9 +9,10 @@ static void on_reply(const HttpReply *reply, void *userdata)
     Probe *probe = userdata;
     probe->http = NULL;
     if (reply->status == 0)
-        probe_answer(probe, VERDICT_ERROR, NOT_PASSED ": %s", probe->subject, reply->failure);
+        probe_answer(probe, VERDICT_ERROR, NOT_PASSED ": %s", hook_name(probe->index), reply->failure);
     else if (reply->status < 200 || reply->status >= 300)
-        probe_answer(probe, VERDICT_NO, NOT_PASSED ": it answered HTTP %ld", probe->subject, reply->status);
+        probe_answer(probe, VERDICT_NO, NOT_PASSED ": it answered HTTP %ld", hook_name(probe->index),
+                     reply->status);
     else
         probe_pass(probe);
 }
@@ -21,7 +22,7 @@ static void on_exit_code(const HostCommandResult *result, void *userdata)
     Probe *probe = userdata;
     char context[64];
     probe->command = NULL;
-    TEXT_FORMAT(context, NOT_PASSED, probe->subject);
+    TEXT_FORMAT(context, NOT_PASSED, hook_name(probe->index));
     probe_answer_from_command(probe, result->exit_code == 0 ? VERDICT_YES : VERDICT_NO, context, result);
 }
 
@@ -31,10 +32,11 @@ static bool discard([[maybe_unused]] const char *bytes, [[maybe_unused]] size_t 
     return true;
 }
 
-static void run_hook(Probe *probe, const Hook *hook, const char *name)
+void probe_hook(Probe *probe)
 {
     const Settings *settings = probe->settings;
-    probe->subject = name;
+    const Hook *hook = &settings->hooks[probe->index];
+    const char *name = hook_name(probe->index);
     if (hook->url) {
         const StrList headers = {(char *[]){"Content-Type: application/json", NULL}, 1};
         CLEANUP(cJSON_Delete) cJSON *json = json_new_object();
@@ -56,19 +58,4 @@ static void run_hook(Probe *probe, const Hook *hook, const char *name)
         probe_run_command(probe, &hook->command, &environment, settings->hook_timeout, LEFTOVERS_LIMIT,
                           on_exit_code);
     }
-}
-
-void probe_pre_drain_hook(Probe *probe)
-{
-    run_hook(probe, &probe->settings->pre_drain_hook, "pre-drain");
-}
-
-void probe_pre_reboot_hook(Probe *probe)
-{
-    run_hook(probe, &probe->settings->pre_reboot_hook, "pre-reboot");
-}
-
-void probe_post_reboot_hook(Probe *probe)
-{
-    run_hook(probe, &probe->settings->post_reboot_hook, "post-reboot");
 }

@@ -1,7 +1,5 @@
 #include "checks/permissions.h"
 
-#include "checks/internal.h"
-
 typedef enum Scope {
     EVERYWHERE,
     OWN_DAEMONSET,

@@ -3,5 +3,5 @@
 
 #include "checks/probe.h"
 
-/* The permissions without which no cycle can finish. */
-Question probe_roles;
+/* Those that a cycle needs after the cordon, those without which none can finish, and all of them. */
+Question probe_permissions, probe_roles, probe_all_permissions;

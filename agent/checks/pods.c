@@ -1,5 +1,5 @@
-/* Questions about the node's pods, other than the drain's. */
-#include "checks/internal.h"
+#include "checks/pods.h"
+
 #include "kube/paths.h"
 #include "kube/pod.h"
 

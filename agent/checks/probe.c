@@ -1,4 +1,4 @@
-#include "checks/internal.h"
+#include "checks/probe.h"
 
 void probe_cancel(Probe *probe)
 {
@@ -25,7 +25,7 @@ static void deliver(void *userdata)
     strmap_clear(&ended.result.daemons);
 }
 
-Probe *probe_start(const Site *site, Question *question, ProbeFn *done, void *userdata)
+Probe *probe_new(const Site *site, ProbeFn *done, void *userdata)
 {
     Probe *probe = xcalloc(1, sizeof(*probe));
     *probe = (Probe){.site = site,
@@ -33,6 +33,12 @@ Probe *probe_start(const Site *site, Question *question, ProbeFn *done, void *us
                      .done = done,
                      .userdata = userdata,
                      .delivery = timer_new(deliver, probe)};
+    return probe;
+}
+
+Probe *probe_start(const Site *site, Question *question, ProbeFn *done, void *userdata)
+{
+    Probe *probe = probe_new(site, done, userdata);
     question(probe);
     return probe;
 }

@@ -3,8 +3,13 @@
 #pragma once
 
 #include "base/answer.h"
-#include "kube/client.h"
+#include "base/loop.h"
+#include "base/text.h"
+#include "host/command.h"
+#include "host/systemd.h"
+#include "kube/stream.h"
 #include "options/settings.h"
+#include "prometheus/prometheus.h"
 
 /* Where probes run. It must outlive them. */
 typedef struct Site {
@@ -25,19 +30,35 @@ typedef struct ProbeResult {
 typedef void ProbeFn(ProbeResult *result, void *userdata);
 
 /* The probe is gone by the time `done` runs. */
+Probe *probe_new(const Site *site, ProbeFn *done, void *userdata);
+/* The same, and puts the question. */
 Probe *probe_start(const Site *site, Question *question, ProbeFn *done, void *userdata);
 /* Kills what it runs. No callback follows. Accepts NULL. */
 void probe_cancel(Probe *probe);
 
-Question probe_sentinel;
-/* Those that a cycle needs after the cordon, and all of them. */
-Question probe_permissions, probe_all_permissions;
-Question probe_reboot_method, probe_inhibitors;
-Question probe_blocking_pods, probe_daemons;
-Question probe_alerts, probe_queries;
-Question probe_pre_drain_hook, probe_pre_reboot_hook, probe_post_reboot_hook;
-/* Asks for the reboot. No is a definite refusal; an error leaves the outcome unknown. */
-Question probe_reboot;
+/* What a question has to work with. Whatever it leaves in a handle is cancelled when the probe ends. */
+struct Probe {
+    const Site *site;
+    const Settings *settings;
+    ProbeFn *done;
+    void *userdata;
+    Timer *delivery;
+    ProbeResult result;
 
-/* Whether any probe that these settings start runs a command on the host, or reads under its PID 1. */
-bool probes_enter_host(const Settings *settings);
+    KubeCall *call;
+    KubeStream *stream;
+    HttpCall *http;
+    HostCommand *command;
+    BusCall *bus;
+    PrometheusCall *prometheus;
+
+    size_t index; /* Of the selector, query, permission or hook in hand. */
+    char found[400];
+};
+
+PRINTF(3) void probe_answer(Probe *probe, Verdict verdict, const char *format, ...);
+
+static inline void probe_pass(Probe *probe)
+{
+    probe_answer(probe, VERDICT_YES, "%s", "");
+}

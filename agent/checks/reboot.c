@@ -1,5 +1,6 @@
-/* The three ways to reboot: whether each can work, what holds it back, and the request itself. */
-#include "checks/internal.h"
+#include "checks/reboot.h"
+
+#include "checks/commands.h"
 #include "host/init.h"
 
 #define CANNOT "the reboot cannot work"

@@ -1,8 +1,8 @@
-/* Whether the host needs a reboot: yes, no, or an error, which is neither. */
 #include "checks/sentinel.h"
 
-#include "checks/internal.h"
-
+#include "checks/commands.h"
+#include "checks/sentinel_files.h"
+#include "checks/sentinel_kernel.h"
 /* `found` holds the failure of a sign that was read earlier. */
 static void answer_no_unless_failed(Probe *probe)
 {

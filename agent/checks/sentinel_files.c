@@ -1,9 +1,9 @@
-/* Sentinel files, in a mount of the host's folder or else under the host's PID 1. */
+#include "checks/sentinel_files.h"
+
 #include <libgen.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "checks/sentinel.h"
 #include "host/paths.h"
 
 #define PACKAGE_LIST_SIZE_MAX ((size_t)64 * 1024)

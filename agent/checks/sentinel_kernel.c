@@ -1,8 +1,8 @@
-/* The kernel preset. */
+#include "checks/sentinel_kernel.h"
+
 #include <sys/utsname.h>
 
 #include "base/text.h"
-#include "checks/sentinel.h"
 #include "host/kernels.h"
 #include "host/paths.h"
 

@@ -1,6 +1,13 @@
 #include "checks/table.h"
 
+#include "checks/alerts.h"
+#include "checks/hooks.h"
 #include "checks/permissions.h"
+#include "checks/pods.h"
+#include "checks/reboot.h"
+#include "checks/sentinel.h"
+#include "checks/sentinel_files.h"
+#include "checks/sentinel_kernel.h"
 
 const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_SENTINEL] = {probe_sentinel},
@@ -15,8 +22,25 @@ const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_PERMISSIONS] = {probe_permissions, "permissions",
                            "the service account has all that the agent needs",
                            .thorough = probe_all_permissions},
-    [CHECK_PRE_DRAIN_HOOK] = {probe_pre_drain_hook},
-    [CHECK_PRE_REBOOT_HOOK] = {probe_pre_reboot_hook},
     [CHECK_DAEMONS] = {probe_daemons},
-    [CHECK_POST_REBOOT_HOOK] = {probe_post_reboot_hook},
 };
+
+Probe *probe_start_check(const Site *site, Check check, ProbeFn *done, void *userdata)
+{
+    if (!check_is_hook(check))
+        return probe_start(site, CHECK_PROBES[check].question, done, userdata);
+    Probe *probe = probe_new(site, done, userdata);
+    probe->index = check - CHECK_FIRST_HOOK;
+    probe_hook(probe);
+    return probe;
+}
+
+bool probes_enter_host(const Settings *settings)
+{
+    FOR_EACH (hook, settings->hooks, HOOK_COUNT)
+        if (hook->command.count > 0)
+            return true;
+    return settings->reboot_method == REBOOT_COMMAND || settings->sentinel_command.count > 0 ||
+           (settings->sentinel_presets & PRESET_RHEL) || sentinel_files_enter_host(settings) ||
+           sentinel_kernel_enters_host(settings);
+}

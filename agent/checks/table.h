@@ -5,7 +5,7 @@
 #include "cycle/checks.h"
 
 typedef struct CheckProbe {
-    Question *question; /* NULL for those that the daemon answers itself. */
+    Question *question; /* NULL for hooks, and for those that the daemon answers itself. */
     /* The rest is how `rota doctor` examines a gate. */
     const char *subject, *when_open;
     bool may_say_no;    /* Saying no is its job, and nothing to change. */
@@ -13,3 +13,7 @@ typedef struct CheckProbe {
 } CheckProbe;
 
 extern const CheckProbe CHECK_PROBES[CHECK_COUNT];
+
+Probe *probe_start_check(const Site *site, Check check, ProbeFn *done, void *userdata);
+/* Whether any probe that these settings start runs a command on the host, or reads under its PID 1. */
+bool probes_enter_host(const Settings *settings);

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/offline.h"
 #include "options/options.h"
+#include "options/print.h"
 
 int command_config(int argc, char **argv)
 {

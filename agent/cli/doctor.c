@@ -5,6 +5,7 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "calendar/calendar.h"
+#include "checks/sentinel.h"
 #include "checks/table.h"
 #include "cli/commands.h"
 #include "cli/daemonset.h"

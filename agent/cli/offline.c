@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "options/options.h"
+#include "options/print.h"
 
 int offline_refuse(const Error *err)
 {

@@ -17,9 +17,11 @@ static void on_reply(const KubeReply *reply, void *userdata)
 {
     Pending *pending = userdata;
     pending->done = true;
+    /* Only the API server names the object that it cannot find. */
+    bool is_gone = reply->status == 404 && json_string(reply->body, "details.name");
     if (reply->problem)
         pending->result = error_set(pending->err,
-                                    reply->status == 404   ? -ENOENT
+                                    is_gone                ? -ENOENT
                                     : reply->status == 409 ? -EAGAIN
                                                            : -EIO,
                                     "%s", reply->problem);

@@ -15,13 +15,11 @@ typedef enum Check {
     CHECK_QUERIES,
     CHECK_PERMISSIONS,
 
-    CHECK_PRE_DRAIN_HOOK,
-    CHECK_DRAINED, /* By a new list of the pods. */
-    CHECK_PRE_REBOOT_HOOK,
+    CHECK_DRAINED,   /* By a new list of the pods. */
     CHECK_ANNOUNCED, /* Events and notifications have left, or have had their chance. */
     CHECK_DAEMONS,   /* Calls cycle_saw_daemons before it answers. */
-    CHECK_POST_REBOOT_HOOK,
-    CHECK_COUNT,
+    CHECK_FIRST_HOOK,
+    CHECK_COUNT = CHECK_FIRST_HOOK + HOOK_COUNT,
 } Check;
 
 #define CHECK_BIT(check) (1U << (check))
@@ -29,9 +27,14 @@ typedef enum Check {
 #define FIRST_GATE CHECK_REBOOT_METHOD
 #define LAST_GATE CHECK_PERMISSIONS
 
+static inline Check hook_check(HookKind kind)
+{
+    return (Check)(CHECK_FIRST_HOOK + kind);
+}
+
 static inline bool check_is_hook(Check check)
 {
-    return check == CHECK_PRE_DRAIN_HOOK || check == CHECK_PRE_REBOOT_HOOK || check == CHECK_POST_REBOOT_HOOK;
+    return check >= CHECK_FIRST_HOOK;
 }
 
 /* Whether the settings give the check anything to do. If not, it is never started. */

@@ -64,7 +64,7 @@ static void start(Daemon *daemon, RunningCheck *running, unsigned number)
             daemon->survey = drain_new(daemon->site.settings, daemon->site.kube, NULL, NULL);
         drain_verify(daemon->drain ? daemon->drain : daemon->survey, on_answer, running);
     } else {
-        running->probe = probe_start(&daemon->site, CHECK_PROBES[running->check].question, on_probe, running);
+        running->probe = probe_start_check(&daemon->site, running->check, on_probe, running);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/daemon.h"
 
 #include "base/pages.h"
+#include "checks/table.h"
 #include "daemon/checks.h"
 #include "daemon/effects.h"
 #include "daemon/reports.h"

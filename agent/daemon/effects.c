@@ -1,5 +1,6 @@
 #include "daemon/effects.h"
 
+#include "checks/reboot.h"
 #include "daemon/reports.h"
 #include "kube/paths.h"
 

@@ -11,6 +11,8 @@
 #define POSITIVE .least = MILLISECONDS
 
 #define NODES_MAX 100000
+/* An entry of the lock takes up to 500 bytes, and Kubernetes gives an object 256 KiB of annotations. */
+#define CONCURRENCY_MAX 500
 #define SECONDS_MAX INT32_MAX
 
 /* Name, type, field, default and help; then what is optional. */
@@ -84,7 +86,7 @@ const Flag FLAGS[] = {
      "Wait while this query returns any series.", .example = "ceph_health_status > 0", .repetition = WHOLE},
 
     {"concurrency", &NUMBER, SETTING(concurrency), "1",
-     "How many nodes may be in a cycle at once.", RANGE(1, NODES_MAX), .section = "How many at once?"},
+     "How many nodes may be in a cycle at once. The lock can hold 500.", RANGE(1, CONCURRENCY_MAX), .section = "How many at once?"},
     {"topology-key", &LABEL_KEY, SETTING(topology_key), NULL,
      "Nodes that are down together share this label's value.", .example = "topology.kubernetes.io/zone"},
     {"ds-name", &OBJECT_NAME, SETTING(ds_name), "kured",
@@ -94,7 +96,7 @@ const Flag FLAGS[] = {
     {"lock-annotation", &ANNOTATION_KEY, SETTING(lock_annotation), "weave.works/kured-node-lock",
      "Its annotation that is the lock."},
     {"lock-ttl", &DURATION, SETTING(lock_ttl), "0",
-     "Write a holder off after this long. 0 is never.", .example = "2h"},
+     "Count a holder as failed, and free its slot, after this long. 0 is never.", .example = "2h"},
     {"lock-release-delay", &DURATION, SETTING(lock_release_delay), "0",
      "Keep the slot for this long after a reboot, which spaces reboots out.", .example = "10m"},
     {"daemonset-ready-timeout", &DURATION, SETTING(daemonset_ready_timeout), "5m",
@@ -102,7 +104,7 @@ const Flag FLAGS[] = {
     {"max-failed-nodes", &NUMBER, SETTING(max_failed_nodes), "1",
      "Halt the rollout when more nodes than this never came back.", RANGE(0, NODES_MAX)},
     {"max-consecutive-reboots", &NUMBER, SETTING(max_consecutive_reboots), "3",
-     "Stop a node whose sentinel has survived this many reboots in a row. 0 is never.", RANGE(0, 1000)},
+     "Stop a node whose host still asks for a reboot after this many in a row. 0 is never.", RANGE(0, 1000)},
 
     {"skip-drain", &SWITCH, SETTING(skip_drain), "false",
      "Evict nothing, as a one-node cluster may need.", .section = "The drain"},
@@ -136,19 +138,19 @@ const Flag FLAGS[] = {
     {"reboot-timeout", &DURATION, SETTING(reboot_timeout), "30m",
      "Roll back if the host is still up this long after the request.", POSITIVE},
 
-    {"pre-drain-hook", &HOOK, SETTING(pre_drain_hook), NULL,
+    {"pre-drain-hook", &HOOK, SETTING(hooks[HOOK_PRE_DRAIN]), NULL,
      "A URL to POST to, or a host command, before the cordon. A failure vetoes the cycle.",
      .example = "https://ops.example.com/pre-drain", .section = "Hooks"},
-    {"pre-reboot-hook", &HOOK, SETTING(pre_reboot_hook), NULL,
+    {"pre-reboot-hook", &HOOK, SETTING(hooks[HOOK_PRE_REBOOT]), NULL,
      "The same after the drain. A failure rolls the cycle back.", .example = "/usr/local/bin/set-noout"},
-    {"post-reboot-hook", &HOOK, SETTING(post_reboot_hook), NULL,
+    {"post-reboot-hook", &HOOK, SETTING(hooks[HOOK_POST_REBOOT]), NULL,
      "The same after the boot. The slot is kept until it passes.", .example = "/usr/local/bin/storage-healthy"},
     {"hook-timeout", &DURATION, SETTING(hook_timeout), "1m",
      "The time limit of one run of a hook.", POSITIVE},
 
     {"pre-reboot-node-labels", &LABELS, SETTING(pre_reboot_labels), NULL,
      "Labels that the Node has from before the cordon until it is restored.", .example = "maintenance=true",
-     .repetition = BY_COMMAS, .section = "Marks on the Node"},
+     .repetition = BY_COMMAS, .section = "Labels, taints and annotations"},
     {"post-reboot-node-labels", &LABELS, SETTING(post_reboot_labels), NULL,
      "Labels to set after a reboot.", .example = "maintenance=false", .repetition = BY_COMMAS},
     {"prefer-no-schedule-taint", &TAINT_KEY, SETTING(prefer_no_schedule_taint), NULL,

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "options/options.h"
 #include "options/types.h"
 
 #define NAME_LENGTH_MAX 64

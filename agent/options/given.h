@@ -6,6 +6,11 @@
 #define FLAG_VALUE_SIZE_MAX 8192
 #define FLAG_VALUES_MAX 128
 
+enum {
+    OPTIONS_HELP = 1,
+    OPTIONS_VERSION,
+};
+
 typedef enum Source {
     SOURCE_DEFAULT,
     SOURCE_IMPLIED, /* By another flag. */

@@ -1,27 +1,12 @@
 /* From the command line and the KURED_* variables to Settings. It touches neither cluster nor host. */
 #pragma once
 
-#include <stdio.h>
-
-#include "options/settings.h"
+#include "options/given.h"
 
 /* The exit status for a bad flag. */
 #define EXIT_USAGE 2
-
-enum {
-    OPTIONS_HELP = 1,
-    OPTIONS_VERSION,
-};
 
 /* `argv` holds the flags alone, and `environment` ends with NULL. --node-id may be missing. Gives 0 and
  * *ret, which the caller owns; or OPTIONS_HELP or OPTIONS_VERSION; or an error that names the flag and holds
  * no secret. Loading a time zone borrows the TZ variable, so no second thread may be running. */
 [[nodiscard]] int settings_parse(int argc, char **argv, char **environment, Settings **ret, Error *err);
-
-/* The flags' part of --help. */
-void options_print_help(FILE *out);
-/* The tables of docs/flags.md. */
-void options_print_reference(FILE *out);
-/* Each flag's value and where it comes from, with secrets hidden. settings_parse must have taken the same
- * arguments. */
-void options_print_effective(FILE *out, int argc, char **argv, char **environment);

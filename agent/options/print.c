@@ -1,6 +1,6 @@
-/* The table of flags for people: --help, the reference page and the effective values. */
+#include "options/print.h"
+
 #include "options/given.h"
-#include "options/options.h"
 
 #define HELP_INDENT 6
 #define HELP_WIDTH 80

@@ -4,12 +4,6 @@
 #include "notify/targets.h"
 #include "prometheus/prometheus.h"
 
-static void hook_clear(Hook *hook)
-{
-    free(hook->url);
-    strlist_clear(&hook->command);
-}
-
 void settings_free(Settings *settings)
 {
     if (!settings)
@@ -27,9 +21,10 @@ void settings_free(Settings *settings)
     strlist_clear(&settings->blocking_queries);
     free(settings->drain_pod_selector);
     strlist_clear(&settings->reboot_command);
-    hook_clear(&settings->pre_drain_hook);
-    hook_clear(&settings->pre_reboot_hook);
-    hook_clear(&settings->post_reboot_hook);
+    FOR_EACH (hook, settings->hooks, HOOK_COUNT) {
+        free(hook->url);
+        strlist_clear(&hook->command);
+    }
     strmap_clear(&settings->pre_reboot_labels);
     strmap_clear(&settings->post_reboot_labels);
     free(settings->prefer_no_schedule_taint);

@@ -19,6 +19,13 @@ typedef enum SentinelPreset {
     PRESET_KERNEL = 1 << 4,
 } SentinelPreset;
 
+typedef enum HookKind {
+    HOOK_PRE_DRAIN,
+    HOOK_PRE_REBOOT,
+    HOOK_POST_REBOOT,
+    HOOK_COUNT,
+} HookKind;
+
 /* A URL or a host command; neither when the hook is not set. */
 typedef struct Hook {
     char *url;
@@ -71,7 +78,7 @@ typedef struct Settings {
     Usec reboot_delay, reboot_timeout;
     Usec daemonset_ready_timeout;
 
-    Hook pre_drain_hook, pre_reboot_hook, post_reboot_hook;
+    Hook hooks[HOOK_COUNT];
     Usec hook_timeout;
 
     StrMap pre_reboot_labels, post_reboot_labels;
@@ -91,6 +98,13 @@ typedef struct Settings {
 
 void settings_free(Settings *settings);
 DEFINE_CLEANUP(Settings, settings_free)
+
+/* As in its flag, and as the hook is told. */
+static inline const char *hook_name(HookKind kind)
+{
+    static const char *const NAMES[HOOK_COUNT] = {"pre-drain", "pre-reboot", "post-reboot"};
+    return NAMES[kind];
+}
 
 static inline bool hook_is_set(const Hook *hook)
 {

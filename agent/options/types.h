@@ -1,7 +1,7 @@
 /* The kinds of value that flags take. The comments name the field that each fills. */
 #pragma once
 
-#include "options/flags.h"
+#include "options/flag.h"
 
 extern const FlagType SWITCH;   /* bool */
 extern const FlagType NUMBER;   /* int */

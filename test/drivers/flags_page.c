@@ -1,6 +1,7 @@
 /* Rewrites the tables of docs/flags.md, which is its argument, from the table of flags. */
 #include "base/file.h"
 #include "options/options.h"
+#include "options/print.h"
 
 #define MARKER "<!-- The rest is written by: build/asan/test/drivers/flags_page docs/flags.md -->\n"
 

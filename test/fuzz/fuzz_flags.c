@@ -2,6 +2,7 @@
 #include "fuzz.h"
 
 #include "options/options.h"
+#include "options/print.h"
 
 static void fuzz(char *text)
 {

@@ -12,7 +12,7 @@ from tools.layout import Layout
 ROOT = Path(__file__).resolve().parents[2]
 # Each of these lists one kind of thing that a folder has many of. They cannot hide a circle, since
 # circles are looked for among the symbols too.
-TABLES = {"agent/checks/probe.h", "agent/cli/commands.h", "lib/notify/services/table.h"}
+TABLES = {"agent/cli/commands.h", "lib/notify/services/table.h"}
 
 
 @pytest.fixture(scope="module")

@@ -278,10 +278,6 @@ static Verdict evaluate(World *world, const Agent *agent, Check check)
     case CHECK_BLOCKING_PODS:
     case CHECK_QUERIES:
         return yes_if(!machine->alert);
-    case CHECK_PRE_DRAIN_HOOK:
-    case CHECK_PRE_REBOOT_HOOK:
-    case CHECK_POST_REBOOT_HOOK:
-        return yes_if(!machine->hook_fails);
     case CHECK_DRAINED:
         if (machine->pods > 0)
             agents_see_pods(world, machine);
@@ -294,7 +290,7 @@ static Verdict evaluate(World *world, const Agent *agent, Check check)
         cycle_saw_daemons(agent->cycle, &daemons);
         return VERDICT_YES;
     default:
-        return VERDICT_YES;
+        return yes_if(!check_is_hook(check) || !machine->hook_fails);
     }
 }
 

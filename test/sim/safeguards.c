@@ -43,7 +43,7 @@ void safeguards_on_record(World *world, const Agent *agent, const CycleRecord *r
     Usec recently = world->now - safeguards_slack(world);
     require_pass(world, machine, CHECK_QUERIES, recently, "the blocking query");
     require_pass(world, machine, CHECK_BLOCKING_PODS, recently, "the check for blocking pods");
-    require_pass(world, machine, CHECK_PRE_DRAIN_HOOK, record->cycle - SKEW_MAX, "the pre-drain hook");
+    require_pass(world, machine, hook_check(HOOK_PRE_DRAIN), record->cycle - SKEW_MAX, "the pre-drain hook");
     if (world->settings.max_unavailable.amount > 0 && machine->truth.spared_at < recently)
         breach(world, machine, "safeguard: it begins a cycle beyond --max-unavailable");
     if (world->observed &&
@@ -63,7 +63,8 @@ void safeguards_on_request(World *world, const Machine *machine)
 {
     const Settings *settings = &world->settings;
     const Node *node = &machine->node;
-    require_pass(world, machine, CHECK_PRE_REBOOT_HOOK, machine->truth.cordoned_at, "the pre-reboot hook");
+    require_pass(world, machine, hook_check(HOOK_PRE_REBOOT), machine->truth.cordoned_at,
+                 "the pre-reboot hook");
     if (node_is_control_plane(node) &&
         machine->truth.control_plane_up_at < world->now - safeguards_slack(world))
         breach(world, machine, "safeguard: it goes while another control-plane node is not Ready");
@@ -85,7 +86,7 @@ void safeguards_on_release(World *world, const Machine *machine, const Slot *slo
     if (!after_reboot || world->now + SKEW_MAX >= slot_expiry(slot))
         return;
     if (history->last_reboot == history->restored)
-        require_pass(world, machine, CHECK_POST_REBOOT_HOOK, restored, "the post-reboot hook");
+        require_pass(world, machine, hook_check(HOOK_POST_REBOOT), restored, "the post-reboot hook");
     if (slot->daemons.count > 0 && machine->daemons_ready_at < restored &&
         world->now + safeguards_slack(world) < restored + world->settings.daemonset_ready_timeout)
         breach(world, machine, "safeguard: it frees its slot before its DaemonSet pods are back");

@@ -114,7 +114,8 @@ static void choose_settings(World *world)
     s->blocking_queries = chance(world, 200) ? some : (StrList){0};
     s->blocking_pod_selectors = chance(world, 100) ? some : (StrList){0};
     if (chance(world, world->weather.nagging ? 500 : 150))
-        s->pre_drain_hook.command = s->pre_reboot_hook.command = s->post_reboot_hook.command = some;
+        FOR_EACH (hook, s->hooks, HOOK_COUNT)
+            hook->command = some;
     strmap_set(&s->pre_reboot_labels, LABEL, LABEL_DURING);
     if (chance(world, 300))
         strmap_set(&s->post_reboot_labels, LABEL_AFTER_REBOOT, "yes");

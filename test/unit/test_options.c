@@ -31,7 +31,7 @@ TEST(defaults_need_no_flag)
     assert_int_equal(settings->drain_timeout, DRAIN_TIMEOUT_UNSET);
     assert_int_equal(settings->drain_grace_period, -1);
     assert_int_equal(settings->sentinel_presets, 0);
-    assert_false(hook_is_set(&settings->pre_drain_hook));
+    assert_false(hook_is_set(&settings->hooks[HOOK_PRE_DRAIN]));
     assert_int_equal(calendar_next_change(settings->calendar, DAYS), NEVER);
     assert_int_equal(settings->warnings.count, 0);
 }
@@ -95,9 +95,9 @@ TEST(a_hook_is_a_url_or_a_command)
     Settings *settings = parse("--pre-drain-hook=HTTPS://h/a --post-reboot-hook='curl -f http://h/b' "
                                "--reboot-command='sh -c \"a b\"'",
                                "");
-    assert_string_equal(settings->pre_drain_hook.url, "HTTPS://h/a");
-    assert_null(settings->post_reboot_hook.url);
-    assert_int_equal(settings->post_reboot_hook.command.count, 3);
+    assert_string_equal(settings->hooks[HOOK_PRE_DRAIN].url, "HTTPS://h/a");
+    assert_null(settings->hooks[HOOK_POST_REBOOT].url);
+    assert_int_equal(settings->hooks[HOOK_POST_REBOOT].command.count, 3);
     assert_int_equal(settings->reboot_method, REBOOT_COMMAND);
     assert_string_equal(settings->reboot_command.items[2], "a b");
 }

@@ -44,7 +44,7 @@ static void note_reboot(History *history, const Facts *facts, const Settings *se
     bool cleared = facts->answers[CHECK_SENTINEL].verdict == VERDICT_NO;
     history->consecutive_reboots = cleared ? 0 : history->consecutive_reboots + 1;
     history->last_reboot = facts->cluster_now;
-    history->hook_due = check_applies(settings, CHECK_POST_REBOOT_HOOK);
+    history->hook_due = check_applies(settings, hook_check(HOOK_POST_REBOOT));
     history->last_rollback[0] = '\0';
     history_forget_failures(history);
 }

@@ -15,18 +15,18 @@ static Result run_veto(const Facts *facts, const Settings *settings, const Stage
 
 STAGE(run_pre_drain_hook)
 {
-    return run_veto(facts, settings, state, CHECK_PRE_DRAIN_HOOK, "running the pre-drain hook");
+    return run_veto(facts, settings, state, hook_check(HOOK_PRE_DRAIN), "running the pre-drain hook");
 }
 
 STAGE(run_pre_reboot_hook)
 {
-    return run_veto(facts, settings, state, CHECK_PRE_REBOOT_HOOK, "running the pre-reboot hook");
+    return run_veto(facts, settings, state, hook_check(HOOK_PRE_REBOOT), "running the pre-reboot hook");
 }
 
 /* History says that it is due, so that it runs even if the slot was lost. */
 STAGE(run_post_reboot_hook)
 {
-    const Check hook = CHECK_POST_REBOOT_HOOK;
+    const Check hook = hook_check(HOOK_POST_REBOOT);
     const Slot *slot = own_slot(facts);
     bool recorded = facts->node.history.hook_due && history_is_ours(facts);
     /* A slot whose TTL has passed is released first. */
