@@ -8,8 +8,8 @@
 #include "cli/requests.h"
 
 #define POLL_EVERY (1 * SECONDS)
-/* An agent that has just taken a slot marks its Node at once, or sees the pause. */
-#define MARK_FOLLOWS_WITHIN (5 * SECONDS)
+/* An agent that has just taken a slot writes its cycle record at once, or sees the pause. */
+#define RECORD_FOLLOWS_WITHIN (5 * SECONDS)
 
 typedef struct Unclean {
     char names[500];
@@ -22,7 +22,7 @@ static void note_unclean(const Node *node, void *userdata)
         TEXT_LIST_ADD(unclean->names, node->name);
 }
 
-static bool somebody_may_mark(Session *session)
+static bool somebody_may_begin(Session *session)
 {
     Error ignored;
     CLEAR(lock_clear) Lock lock = {0};
@@ -39,7 +39,8 @@ static int wait_until_clean(Session *session, Error *err)
     Usec started = clock_monotonic();
     for (;; sleep_on_loop(POLL_EVERY)) {
         Usec waited = clock_monotonic() - started;
-        bool too_early = waited < usec_min(MARK_FOLLOWS_WITHIN, session->wait) && somebody_may_mark(session);
+        bool too_early =
+            waited < usec_min(RECORD_FOLLOWS_WITHIN, session->wait) && somebody_may_begin(session);
         Unclean unclean = {0};
         int r = list_nodes(session->kube, KUBE_METADATA_LIST, note_unclean, &unclean, NULL, err);
         if (r >= 0 && !unclean.names[0] && !too_early) {

@@ -47,7 +47,7 @@ void plan_pod_gone(Plan *plan, const char *uid)
 {
     PlannedPod *planned = plan_find(plan, uid);
     if (planned && plan->listing) {
-        /* The list may be older than this news, and must not bring the pod back. */
+        /* The list may be older than this event, and must not bring the pod back. */
         planned->state = POD_STAYS;
         free(TAKE(planned->daemonset));
     } else if (planned) {

@@ -246,7 +246,7 @@ static int on_report([[maybe_unused]] sd_event_source *source, int fd, [[maybe_u
     return 0;
 }
 
-/* The time limit, or at once the news that there is no child. */
+/* The time limit, or at once if there is no child. */
 static void on_timer(void *userdata)
 {
     Process *process = userdata;

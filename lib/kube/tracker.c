@@ -78,7 +78,7 @@ static void on_watch_end(const KubeReply *reply, void *userdata)
                     lasted && !reply->problem
                         ? 0
                         : jittered(usec_doubled(REWATCH_FIRST, tracker->watch_failures - 1, REWATCH_MOST)));
-    /* Load balancers cut quiet connections, so one that lasted is no news. */
+    /* Load balancers cut quiet connections, so one that lasted is no fault. */
     if (reply->problem && !lasted)
         tracker->request.on_watch_state(reply->problem, tracker->request.userdata);
     if (reply->problem)

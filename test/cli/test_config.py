@@ -113,6 +113,7 @@ def test_secrets_are_hidden(rota):
         ("--period", "missing"),
         ("--lock-ttl=-1h", "less than"),
         ("--concurrency=0", "between 1 and"),
+        ("--concurrency=501", "between 1 and 500"),
         ("--concurrency=1.5", "whole number"),
         ("--concurrency=08", "whole number"),
         ("--metrics-port=99999999999999999999", "between"),

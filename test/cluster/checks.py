@@ -20,7 +20,7 @@ def assert_never_disturbed(lab, node):
 
 
 def assert_waits(lab, node, reason, *details):
-    """It says why, and goes on waiting with nothing marked or cordoned."""
+    """It says why, and goes on waiting with no cycle record and no cordon."""
     message = node.wait_for_reason(reason, *details)
     stays(f"{node.name} says {reason}", lambda: node.reason == reason, seconds=1.5)
     assert_never_disturbed(lab, node)

@@ -18,7 +18,7 @@ from lab.records import (
     REQUESTED,
 )
 
-NOTICE = "rota.reboot/notice"
+PENDING_REBOOT = "rota.reboot/notice"
 EXCUSED = "rota.reboot/excused"
 NO_BALANCING = "node.kubernetes.io/exclude-from-external-load-balancers"
 OURS = {"key": "example.com/reboot", "effect": "PreferNoSchedule"}
@@ -89,7 +89,9 @@ def test_an_agent_may_write_what_rota_manages(lab, node):
         exclude_from_load_balancers=True,
     )
     agent.may(node.path, {"spec": {"unschedulable": True}})
-    agent.may(node.path, taints(THEIRS, OURS) | annotations({NOTICE: record(taint=OURS["key"])}))
+    agent.may(
+        node.path, taints(THEIRS, OURS) | annotations({PENDING_REBOOT: record(taint=OURS["key"])})
+    )
     for key in (CYCLE, "example.com/state", "lb", "after", NO_BALANCING):
         agent.may(node.path, labels({key: "x"}))
     agent.may(node.path, annotations({CYCLE_RECORD: record(labels={"lb": None, "after": "0"})}))
@@ -152,12 +154,15 @@ def test_an_agent_uses_up_grants_but_cannot_make_them_or_lift_a_stop(lab, node):
 def test_an_agent_may_undo_what_earlier_settings_did_but_not_invent_them(lab, node):
     agent = install(lab, node)
     undo = record(labels={"pool": "green", "example.com/old": None}, setLabels={"pool": "blue"})
-    notice = record(taint=THEIRS["key"])
+    pending = record(taint=THEIRS["key"])
     agent.may_not(node.path, annotations({CYCLE_RECORD: undo}), "the label pool, example.com/old")
-    agent.may_not(node.path, annotations({NOTICE: notice}), "the taint dedicated")
+    agent.may_not(node.path, annotations({PENDING_REBOOT: pending}), "the taint dedicated")
 
-    node.annotate({CYCLE_RECORD: undo, NOTICE: notice})
-    restored = {"labels": {"pool": "green"}, "annotations": {CYCLE_RECORD: None, NOTICE: None}}
+    node.annotate({CYCLE_RECORD: undo, PENDING_REBOOT: pending})
+    restored = {
+        "labels": {"pool": "green"},
+        "annotations": {CYCLE_RECORD: None, PENDING_REBOOT: None},
+    }
     agent.may(node.path, {"metadata": restored} | taints())
     agent.may_not(node.path, labels({"other": "x"}), "the label other")
 

@@ -74,10 +74,10 @@ def test_an_operators_cordon_stays_and_spreads_to_no_other_node(lab):
         assert node.labels["maintenance"] == "done"
 
 
-def test_a_cordon_added_before_ours_but_after_the_mark_is_the_operators(lab):
+def test_a_cordon_added_before_ours_but_after_the_record_is_the_operators(lab):
     node = lab.add_node(needs_reboot=True)
     lab.install(drain_delay="5s")
-    wait_for("the mark", lambda: node.in_cycle)
+    wait_for("the cycle record", lambda: node.in_cycle)
     assert not node.cordoned
     node.cordon()
 
@@ -101,11 +101,11 @@ def test_sigterm_changes_nothing(lab):
     node = lab.add_node()
     lab.install()
     start_stuck_drain(lab, node)
-    agent, mark, lock = node.agent, node.cycle_record, lab.lock()
+    agent, record, lock = node.agent, node.cycle_record, lab.lock()
     node.stop_agent()
 
     assert agent.exit_code == 0
-    assert (node.cordoned, node.cycle_record, lab.lock()) == (True, mark, lock)
+    assert (node.cordoned, node.cycle_record, lab.lock()) == (True, record, lock)
 
 
 def test_a_drain_that_times_out_puts_everything_back(lab):

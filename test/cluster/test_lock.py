@@ -73,7 +73,7 @@ def test_a_slot_lost_before_the_commit_rolls_back_with_no_back_off(lab):
     assert "nextTry" not in node.history and lab.holders() == [other.name]
 
 
-def test_a_holder_whose_ttl_passes_is_written_off_and_still_restored(lab):
+def test_a_holder_whose_ttl_passes_loses_its_slot_and_is_still_restored(lab):
     holder, waiter = lab.add_nodes(2)
     lab.install(lock_ttl="10s")
     holder.go_down_for_reboot()
@@ -167,7 +167,7 @@ def rota_entry(node, age=0):
 
 
 @pytest.mark.slow
-def test_the_entry_of_an_unmarked_node_is_reclaimed_after_two_minutes(lab):
+def test_the_entry_of_a_node_in_no_cycle_is_reclaimed_after_two_minutes(lab):
     silent, waiter = lab.add_node(agent=False), lab.add_node()
     lab.install()
     entry = rota_entry(silent, age=100)
@@ -178,7 +178,7 @@ def test_the_entry_of_an_unmarked_node_is_reclaimed_after_two_minutes(lab):
     assert waiter.requests[0].at - datetime.fromisoformat(entry["created"]).timestamp() > 119
 
 
-def test_an_own_entry_without_a_mark_is_only_released(lab):
+def test_an_own_entry_without_a_cycle_record_is_only_released(lab):
     node = lab.add_node(agent=False)
     node.cordon()
     lab.install()
@@ -241,7 +241,7 @@ def test_kureds_expired_entry_is_taken_over(lab):
 
 
 @pytest.mark.parametrize("concurrency", [1, 3])
-def test_an_operators_hold_stops_the_cluster(lab, concurrency):
+def test_a_manual_lock_stops_the_cluster(lab, concurrency):
     node = lab.add_node()
     lab.install(concurrency=concurrency, lock_ttl="1h")
     lab.set_lock('{"nodeID":"manual"}')
@@ -272,7 +272,7 @@ def test_a_cycle_that_kured_began_is_finished_without_a_second_reboot(lab, was_c
     assert not node.requests
 
 
-def test_the_mark_decides_when_kured_has_rewritten_the_entry(lab):
+def test_the_cycle_record_decides_when_kured_has_rewritten_the_entry(lab):
     node = lab.add_node()
     lab.install()
     node.go_down_for_reboot()

@@ -59,7 +59,7 @@ def test_a_rollback_is_announced_with_its_cause(lab, receiver):
     lab.install(notify_url=f"generic+{receiver.url}", drain_timeout="2s")
 
     assert_rolls_back(lab, node, "BackingOff")
-    wait_for("the notice", lambda: receiver.texts(node.name, "database"))
+    wait_for("the notification", lambda: receiver.texts(node.name, "database"))
 
 
 def test_a_reboot_loop_is_announced_once(lab, receiver):
@@ -67,7 +67,7 @@ def test_a_reboot_loop_is_announced_once(lab, receiver):
     node.sentinel_survives = True
     lab.install(notify_url=f"generic+{receiver.url}", max_consecutive_reboots=1)
     node.wait_for_reason("RebootLoop")
-    wait_for("the notice after the cycle's three", lambda: len(receiver.deliveries) == 4)
+    wait_for("the notification after the cycle's three", lambda: len(receiver.deliveries) == 4)
 
     node.restart_agent()
     stays("no repetition", lambda: len(receiver.deliveries) == 4)

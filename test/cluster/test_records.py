@@ -84,7 +84,7 @@ def test_a_lock_as_large_as_kubernetes_allows_is_refused(lab, node):
 
 
 @pytest.mark.parametrize("phase", ["draining", "rebooting"])
-def test_a_mark_from_an_earlier_boot_is_undone_with_no_drain(lab, node, phase):
+def test_a_cycle_record_from_an_earlier_boot_is_undone_with_no_drain(lab, node, phase):
     node.sentinel.unlink()
     node.cordon()
     node.label({records.CYCLE: phase})

@@ -212,7 +212,7 @@ def test_a_reboot_loop_ends(lab, remedy):
     assert_reboots_safely(node)
 
 
-def test_a_marked_node_says_that_it_waits_for_a_slow_command(lab):
+def test_a_node_in_a_cycle_says_that_it_waits_for_a_slow_command(lab):
     node = lab.add_node()
     node.host.add_command("check", "test -e /var/lib/asked && sleep 3600; touch /var/lib/asked")
     lab.install(reboot_sentinel_command="check", drain_delay="3s", period="1h")

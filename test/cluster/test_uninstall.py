@@ -52,7 +52,7 @@ def test_uninstalling_fails_and_names_a_node_that_is_still_down(lab):
 
 
 @pytest.mark.parametrize("cordoned_before", [False, True])
-def test_restore_undoes_the_mark_after_an_uninstall_without_the_hook(lab, cordoned_before):
+def test_restore_undoes_the_cycle_after_an_uninstall_without_the_hook(lab, cordoned_before):
     node = lab.add_node(labels={"lb": "on"}, needs_reboot=True)
     node.cordon(cordoned_before)
     lab.apps.slow_pod("app", node.name)

@@ -91,7 +91,7 @@ class Machine(NodeObject):
         wait_for(f"{self.name} to go down", lambda: not self.is_up)
 
     def wait_until_done(self, reboots: int = 1, timeout: float = PATIENCE_SECONDS) -> None:
-        """Until the node has rebooted so often, has no mark, and holds no slot."""
+        """Until the node has rebooted so often, has no cycle record, and holds no slot."""
         wait_for(
             f"{self.name} to be done after {reboots} reboot(s)",
             lambda: (

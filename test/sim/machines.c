@@ -6,11 +6,11 @@ static void name_boot(Machine *machine)
     TEXT_FORMAT(machine->boot_id.text, "%s-boot-%d", machine->name, ++machine->boot);
 }
 
-void machine_set_sentinel(World *world, Machine *machine, bool standing)
+void machine_set_sentinel(World *world, Machine *machine, bool asks)
 {
-    if (standing && !machine->sentinel)
+    if (asks && !machine->sentinel)
         machine->truth.needed_since = world->now;
-    machine->sentinel = standing;
+    machine->sentinel = asks;
 }
 
 void machine_create(World *world, Machine *machine)

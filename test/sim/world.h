@@ -222,7 +222,7 @@ void agent_watch_lock(World *world, Agent *agent);
 
 /* machines.c */
 void machine_create(World *world, Machine *machine);
-void machine_set_sentinel(World *world, Machine *machine, bool standing);
+void machine_set_sentinel(World *world, Machine *machine, bool asks);
 /* Returns whether the request was accepted. */
 bool machine_ask_reboot(World *world, Machine *machine, const Release *release);
 void machine_go_down(World *world, Machine *machine, Event *event);
