@@ -22,7 +22,9 @@ typedef enum SentinelPreset {
 typedef enum HookKind {
     HOOK_PRE_DRAIN,
     HOOK_PRE_REBOOT,
+    HOOK_VERIFY,
     HOOK_POST_REBOOT,
+    HOOK_ROLLBACK,
     HOOK_COUNT,
 } HookKind;
 
@@ -79,7 +81,7 @@ typedef struct Settings {
     Usec daemonset_ready_timeout;
 
     Hook hooks[HOOK_COUNT];
-    Usec hook_timeout;
+    Usec hook_timeout, verify_timeout;
 
     StrMap pre_reboot_labels, post_reboot_labels;
     bool annotate_nodes, exclude_from_load_balancers;
@@ -102,7 +104,8 @@ DEFINE_CLEANUP(Settings, settings_free)
 /* As in its flag, and as the hook is told. */
 static inline const char *hook_name(HookKind kind)
 {
-    static const char *const NAMES[HOOK_COUNT] = {"pre-drain", "pre-reboot", "post-reboot"};
+    static const char *const NAMES[HOOK_COUNT] = {"pre-drain", "pre-reboot", "verify", "post-reboot",
+                                                  "rollback"};
     return NAMES[kind];
 }
 
