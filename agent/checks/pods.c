@@ -3,10 +3,6 @@
 #include "kube/paths.h"
 #include "kube/pod.h"
 
-/* They go into the lock, which every waiter reads. */
-#define DAEMONS_MAX 64
-#define CONTAINER_ID_KEPT 8
-
 static bool on_blocking_pod([[maybe_unused]] const char *event, const cJSON *object, void *userdata)
 {
     Probe *probe = userdata;
@@ -48,40 +44,4 @@ void probe_blocking_pods(Probe *probe)
                                                                       .on_object = on_blocking_pod,
                                                                       .on_done = on_blocking_pods_listed,
                                                                       .userdata = probe});
-}
-
-static bool on_daemon([[maybe_unused]] const char *event, const cJSON *object, void *userdata)
-{
-    Probe *probe = userdata;
-    Pod pod;
-    if (!pod_decode(object, &pod))
-        return false;
-    bool own = pod_is_of_daemonset(&pod, probe->settings->ds_namespace, probe->settings->ds_name);
-    if (pod.daemonset && pod.ready && !pod.deletion_time && !own &&
-        probe->result.daemons.count < DAEMONS_MAX) {
-        CLEANUP(free) char *key = xasprintf("%s/%s", pod.namespace, pod.daemonset);
-        size_t length = strlen(pod.container_id);
-        strmap_set(&probe->result.daemons, key,
-                   pod.container_id + (length > CONTAINER_ID_KEPT ? length - CONTAINER_ID_KEPT : 0));
-    }
-    return true;
-}
-
-static void on_daemons_listed(const KubeReply *reply, void *userdata)
-{
-    Probe *probe = userdata;
-    probe->stream = NULL;
-    if (reply->problem)
-        probe_answer(probe, VERDICT_ERROR, "cannot list the node's pods: %s", reply->problem);
-    else
-        probe_pass(probe);
-}
-
-void probe_daemons(Probe *probe)
-{
-    CLEANUP(free) char *path = kube_pods_path(probe->settings->node_id, NULL, NULL);
-    probe->stream =
-        kube_list(probe->site->kube,
-                  &(KubeStreamRequest){
-                      .path = path, .on_object = on_daemon, .on_done = on_daemons_listed, .userdata = probe});
 }

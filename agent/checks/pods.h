@@ -3,4 +3,4 @@
 
 #include "checks/probe.h"
 
-Question probe_blocking_pods, probe_daemons;
+Question probe_blocking_pods;

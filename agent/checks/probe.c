@@ -11,7 +11,8 @@ void probe_cancel(Probe *probe)
     bus_call_cancel(probe->bus);
     prometheus_cancel(probe->prometheus);
     timer_free(probe->delivery);
-    strmap_clear(&probe->result.daemons);
+    strlist_clear(&probe->subjects);
+    system_pods_clear(&probe->result.pods);
     free(probe);
 }
 
@@ -19,10 +20,10 @@ static void deliver(void *userdata)
 {
     Probe *probe = userdata;
     Probe ended = *probe;
-    probe->result.daemons = (StrMap){0};
+    probe->result.pods = (SystemPods){0};
     probe_cancel(probe);
     ended.done(&ended.result, ended.userdata);
-    strmap_clear(&ended.result.daemons);
+    system_pods_clear(&ended.result.pods);
 }
 
 Probe *probe_new(const Site *site, ProbeFn *done, void *userdata)

@@ -5,6 +5,7 @@
 #include "base/answer.h"
 #include "base/loop.h"
 #include "base/text.h"
+#include "cycle/system_pods.h"
 #include "host/command.h"
 #include "host/systemd.h"
 #include "kube/stream.h"
@@ -24,7 +25,7 @@ typedef void Question(Probe *probe);
 typedef struct ProbeResult {
     Verdict verdict;
     char detail[640];
-    StrMap daemons; /* From probe_daemons. The callback may take it. */
+    SystemPods pods; /* From the probes that list them. The callback may take it. */
 } ProbeResult;
 
 typedef void ProbeFn(ProbeResult *result, void *userdata);
@@ -43,6 +44,7 @@ struct Probe {
     ProbeFn *done;
     void *userdata;
     Timer *delivery;
+    StrList subjects; /* See cycle_check_subjects. */
     ProbeResult result;
 
     KubeCall *call;

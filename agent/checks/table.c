@@ -8,6 +8,7 @@
 #include "checks/sentinel.h"
 #include "checks/sentinel_files.h"
 #include "checks/sentinel_kernel.h"
+#include "checks/system_pods.h"
 
 const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_SENTINEL] = {probe_sentinel},
@@ -22,16 +23,16 @@ const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_PERMISSIONS] = {probe_permissions, "permissions",
                            "the service account has all that the agent needs",
                            .thorough = probe_all_permissions},
-    [CHECK_DAEMONS] = {probe_daemons},
+    [CHECK_OWN_PODS] = {probe_own_pods},
+    [CHECK_PEERS_PODS] = {probe_peers_pods},
 };
 
-Probe *probe_start_check(const Site *site, Check check, ProbeFn *done, void *userdata)
+Probe *probe_start_check(const Site *site, Check check, StrList subjects, ProbeFn *done, void *userdata)
 {
-    if (!check_is_hook(check))
-        return probe_start(site, CHECK_PROBES[check].question, done, userdata);
     Probe *probe = probe_new(site, done, userdata);
-    probe->index = check - CHECK_FIRST_HOOK;
-    probe_hook(probe);
+    probe->subjects = subjects;
+    probe->index = check_is_hook(check) ? check - CHECK_FIRST_HOOK : 0;
+    (check_is_hook(check) ? probe_hook : CHECK_PROBES[check].question)(probe);
     return probe;
 }
 

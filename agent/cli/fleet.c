@@ -42,6 +42,7 @@ void fleet_set_node(Fleet *fleet, const Node *node)
         .why = xstrdup(reported ? condition->message : "no agent has reported from this node"),
         .since = condition->reason_since,
         .last_reboot = node->history.last_reboot,
+        .verdict = node->history.health.verdict,
         .ready = node->ready,
         .cordoned = node->unschedulable,
         .in_cycle = node_is_in_cycle(node),
@@ -97,6 +98,26 @@ static Usec known_start(const Slot *slot)
     return slot->created == SLOT_CREATED_UNKNOWN ? 0 : slot->created;
 }
 
+static const char *kernel_text(const Id *kernel)
+{
+    return kernel->text[0] ? kernel->text : "unknown";
+}
+
+static void write_failures(const Failures *failed, Usec now, int width, Buffer *out)
+{
+    if (!record_is_usable(failed->state))
+        add_line(out, width, "Halted:  the count of failed nodes %s", record_problem(failed->state));
+    if (failed->halted_at)
+        add_line(out, width, "Halted:  for %s, until \"kubectl rota resume\"", age(now, failed->halted_at, "").text);
+    FOR_EACH (failure, failed->items, failed->count) {
+        add_line(out, width, "Failed:  %s%s: %s", failure->node, failure->recovered ? " (has recovered)" : "",
+                 failure_cause(failure));
+        if (failure->kernel_before.text[0] || failure->kernel_after.text[0])
+            add_line(out, width, "         kernel before: %s, after: %s", kernel_text(&failure->kernel_before),
+                     kernel_text(&failure->kernel_after));
+    }
+}
+
 static void write_lock(const Lock *lock, Usec now, int width, Buffer *out)
 {
     if (lock->unreadable)
@@ -117,8 +138,7 @@ static void write_lock(const Lock *lock, Usec now, int width, Buffer *out)
                  age(now, lock->blocked_since, "").text, lock->coordinator);
     if (lock->paused)
         add_line(out, width, "Paused:  %s", lock->paused[0] ? lock->paused : "no reason was given");
-    FOR_EACH (node, lock->failed.pairs, lock->failed.count)
-        add_line(out, width, "Failed:  %s never came back from its reboot", node->value);
+    write_failures(&lock->failed, now, width, out);
     buffer_add_text(out, "\n");
 }
 
@@ -162,6 +182,21 @@ static void add_time(cJSON *object, const char *key, Usec time)
     json_add_string(object, key, time ? time_text_seconds(time).text : NULL);
 }
 
+static void add_failures(cJSON *root, const Failures *failed)
+{
+    cJSON *names = json_add_array(root, "failedNodes"), *details = json_add_array(root, "failures");
+    add_time(root, "haltedAt", failed->halted_at);
+    FOR_EACH (failure, failed->items, failed->count) {
+        cJSON_AddItemToArray(names, must(cJSON_CreateString(failure->node)));
+        cJSON *item = json_append_object(details);
+        json_add_string(item, "node", failure->node);
+        json_add_string(item, "cause", failure_cause(failure));
+        json_add_bool(item, "recovered", failure->recovered);
+        json_add_string(item, "kernelBefore", failure->kernel_before.text[0] ? failure->kernel_before.text : NULL);
+        json_add_string(item, "kernelAfter", failure->kernel_after.text[0] ? failure->kernel_after.text : NULL);
+    }
+}
+
 void fleet_write_json(const Fleet *fleet, Usec now, Buffer *out)
 {
     const Lock *lock = &fleet->lock;
@@ -178,9 +213,7 @@ void fleet_write_json(const Fleet *fleet, Usec now, Buffer *out)
         if (known_start(slot))
             json_add_int(holder, "ageSeconds", usec_max(now - slot->created, 0) / SECONDS);
     }
-    cJSON *failed = json_add_array(root, "failedNodes");
-    FOR_EACH (node, lock->failed.pairs, lock->failed.count)
-        cJSON_AddItemToArray(failed, must(cJSON_CreateString(node->value)));
+    add_failures(root, &lock->failed);
 
     cJSON *nodes = json_add_array(root, "nodes");
     FOR_EACH (row, fleet->rows, fleet->count) {
@@ -190,6 +223,7 @@ void fleet_write_json(const Fleet *fleet, Usec now, Buffer *out)
         add_time(node, "since", row->since);
         json_add_string(node, "why", row->why);
         add_time(node, "lastReboot", row->last_reboot);
+        json_add_string(node, "verdict", health_verdict_name(row->verdict));
         json_add_bool(node, "ready", row->ready);
         json_add_bool(node, "cordoned", row->cordoned);
     }

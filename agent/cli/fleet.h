@@ -8,6 +8,7 @@
 typedef struct FleetRow {
     char *name, *state, *why;
     Usec since, last_reboot;
+    HealthVerdict verdict;
     bool ready, cordoned, in_cycle;
 } FleetRow;
 

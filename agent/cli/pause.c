@@ -18,7 +18,7 @@ typedef struct Unclean {
 static void note_unclean(const Node *node, void *userdata)
 {
     Unclean *unclean = userdata;
-    if (node_is_in_cycle(node) || node->pending.state != RECORD_ABSENT)
+    if (node_is_in_cycle(node) || node->pending.state != RECORD_ABSENT || node->history.rollback_hook_due)
         TEXT_LIST_ADD(unclean->names, node->name);
 }
 

@@ -9,6 +9,19 @@
 #include "cycle/table.h"
 #include "kube/paths.h"
 
+/* An agent that runs on the node, now or later, goes on from here with the hook and the verdict. */
+static void note_boot(const Node *node, History *history, Usec now)
+{
+    bool failed = history->health.cycle == node->record.cycle && history->health.verdict == HEALTH_FAILED;
+    history->last_reboot = now;
+    history->hook_due = true;
+    history->rollback_hook_due = false;
+    node_begin_health(node, node->record.cycle, now, &history->health);
+    strmap_merge(&history->health.pods, &node->record.pods);
+    if (failed)
+        health_conclude(&history->health, HEALTH_ACCEPTED);
+}
+
 static int undo(const Node *node, NodePatch *patch, const void *kube, Error *err)
 {
     const CycleRecord *record = &node->record;
@@ -17,8 +30,9 @@ static int undo(const Node *node, NodePatch *patch, const void *kube, Error *err
             err, -EBADMSG,
             "the annotation %s on Node %s %s; put the node right by hand, and remove it and the label %s",
             KEY_CYCLE_RECORD, node->name, record_problem(record->state), KEY_CYCLE);
+    bool owes = history_is_unfinished(&node->history) && node->history.lock;
     if (!node_is_in_cycle(node) && node->pending.state == RECORD_ABSENT &&
-        node->history.labels_due.count == 0)
+        node->history.labels_due.count == 0 && !owes)
         return 0;
 
     undo_cycle(node, patch);
@@ -28,14 +42,16 @@ static int undo(const Node *node, NodePatch *patch, const void *kube, Error *err
         strmap_merge(&patch->labels, &node->history.labels_due);
         strmap_clear(&node_patch_history(patch, node)->labels_due);
     }
+    /* What is still owed falls to whichever release has an agent there. */
+    if (owes || record->state == RECORD_OK)
+        str_replace(&node_patch_history(patch, node)->lock, NULL);
     if (record->state != RECORD_OK)
         return 1;
 
     History *history = node_patch_history(patch, node);
     history_note_rollback(history, record->cycle, "an operator restored the node");
-    str_replace(&history->lock, record->lock);
     if (!id_equal(&record->boot_id, &node->boot_id)) {
-        history->last_reboot = kube_now(kube);
+        note_boot(node, history, kube_now(kube));
         node_patch_use_up_grants(patch, node);
     } else if (record->phase == PHASE_REBOOTING) {
         fprintf(stderr, "rota: %s has been asked to reboot and may still do so, or be down\n", node->name);

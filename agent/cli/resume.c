@@ -25,39 +25,49 @@ static void note_stopped(const Node *node, void *userdata)
         strlist_add(&stopped->names, node->name);
 }
 
-static int forgive(const Node *node, NodePatch *patch, const void *kube, [[maybe_unused]] Error *err)
+static int forgive(const Node *node, NodePatch *patch, const void *userdata, [[maybe_unused]] Error *err)
 {
+    const Session *session = userdata;
     if (has_failures(node)) {
         History *history = node_patch_history(patch, node);
         history->consecutive_reboots = 0;
         history_forget_failures(history);
     }
+    /* Only by name, since this silences the node. One that is cordoned for its verify hook needs a restore. */
+    if (session->words.count > 0 && node->history.health.verdict == HEALTH_FAILED &&
+        node->history.health.cycle != node->record.cycle)
+        health_conclude(&node_patch_history(patch, node)->health, HEALTH_ACCEPTED);
     /* Otherwise the next holder would count it again. */
-    if (node_is_overdue(node, kube_now(kube)))
+    if (node_is_overdue(node, kube_now(session->kube)))
         strmap_set(&patch->annotations, KEY_EXCUSED, "true");
     return patch->history_edit != EDIT_KEEP || patch->annotations.count > 0;
 }
 
+static bool is_failed(const Lock *lock, const char *name)
+{
+    FOR_EACH (failure, lock->failed.items, lock->failed.count)
+        if (streq(failure->node, name))
+            return true;
+    return false;
+}
+
+/* Naming a failed node lifts the halt, unless too many others are left. */
 static int forget_failures(Lock *lock, const void *userdata)
 {
     const StrList *names = userdata;
-    bool changed = names->count == 0 && lock->failed_state != RECORD_ABSENT;
-    if (changed)
-        lock->failed_state = RECORD_ABSENT;
-    for (size_t i = lock->failed.count; i-- > 0;)
-        if (names->count == 0 || strlist_has(names, lock->failed.pairs[i].value)) {
-            strmap_remove(&lock->failed, lock->failed.pairs[i].key);
-            changed = true;
-        }
-    return changed;
-}
-
-static bool is_failed(const Lock *lock, const char *name)
-{
-    FOR_EACH (node, lock->failed.pairs, lock->failed.count)
-        if (streq(node->value, name))
-            return true;
-    return false;
+    Failures *failed = &lock->failed;
+    bool lifts = names->count == 0 && failed->state != RECORD_ABSENT;
+    FOR_EACH (name, names->items, names->count)
+        lifts |= is_failed(lock, *name);
+    if (!lifts)
+        return 0;
+    if (names->count == 0)
+        failures_clear(failed);
+    failed->halted_at = 0;
+    for (size_t i = failed->count; i-- > 0;)
+        if (failed->items[i].recovered || strlist_has(names, failed->items[i].node))
+            failures_remove(failed, i);
+    return 1;
 }
 
 static int resume(Session *session, Error *err)
@@ -77,7 +87,7 @@ static int resume(Session *session, Error *err)
     bool any = false;
     const StrList *names = session->words.count > 0 ? &session->words : &found;
     FOR_EACH (name, names->items, names->count) {
-        r = edit_node(session->kube, *name, forgive, session->kube, err);
+        r = edit_node(session->kube, *name, forgive, session, err);
         if (r < 0 && !(r == -ENOENT && is_failed(&lock, *name)))
             return r;
         if (r > 0)
@@ -89,7 +99,7 @@ static int resume(Session *session, Error *err)
     if (r < 0)
         return r;
     if (r > 0 || !any)
-        puts(r > 0 ? "nodes that never came back are no longer counted" : "there is nothing to resume");
+        puts(r > 0 ? "the failed nodes are no longer counted" : "there is nothing to resume");
     if (lock.paused)
         puts("the fleet is still paused; \"rota unpause\" lifts that");
     return 0;

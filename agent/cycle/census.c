@@ -1,8 +1,7 @@
 #include "cycle/census.h"
 
 #include "base/text.h"
-
-#define FAILED_NODES_KEPT 1000
+#include "cycle/limits.h"
 
 const char *zone_of(const Settings *settings, const Node *node)
 {
@@ -46,6 +45,20 @@ void census_start(Census *census, const Settings *settings, const Releases *rele
     }
 }
 
+static void add_peer(Census *census, const Node *node, bool ahead)
+{
+    const History *history = &node->history;
+    if (node_is_in_cycle(node) || ahead || !node->ready || history->health.verdict == HEALTH_FAILED)
+        tally_add(&census->control_plane, node->name);
+    census->control_plane_elder |=
+        node->record.phase == PHASE_DRAINING && node->record.cycle <= census->self->record.cycle;
+
+    census->peers = xreallocarray(census->peers, census->peer_count + 1, sizeof(*census->peers));
+    Peer *peer = &census->peers[census->peer_count++];
+    TEXT_COPY(peer->name, node->name);
+    peer->rebooted_after = census->now < history->last_reboot + MIRROR_PODS_STALE_FOR ? history->health.cycle : 0;
+}
+
 void census_add(Census *census, const Node *node)
 {
     census->total++;
@@ -56,10 +69,8 @@ void census_add(Census *census, const Node *node)
     bool ahead = strlist_has(&census->ahead, node->name);
     if (in_cycle || ahead || !node->ready || node->unschedulable)
         tally_add(&census->unavailable, node->name);
-    if (node_is_control_plane(node) && (node_is_in_cycle(node) || ahead || !node->ready))
-        tally_add(&census->control_plane, node->name);
-    census->control_plane_elder |= node_is_control_plane(node) && node->record.phase == PHASE_DRAINING &&
-                                   node->record.cycle <= census->self->record.cycle;
+    if (node_is_control_plane(node) && node_is_control_plane(census->self))
+        add_peer(census, node, ahead);
 
     Owner owner = releases_owner(census->releases, node->record.lock);
     if (owner == OWNER_OTHER)
@@ -70,17 +81,10 @@ void census_add(Census *census, const Node *node)
         tally_add(&census->in_cycle, node->name);
     if (in_cycle && !may_be_down_with(census->settings, census->self, zone_of(census->settings, node)))
         tally_add(&census->other_zone, node->name);
-    if (node_is_overdue(node, census->now) && census->failed.count < FAILED_NODES_KEPT)
-        strmap_set(&census->failed, node->uid.text, node->name);
-}
-
-bool census_spares_control_plane(const Census *census, char cause[MESSAGE_SIZE])
-{
-    if (!node_is_control_plane(census->self) || census->control_plane.count == 0)
-        return true;
-    text_format(cause, MESSAGE_SIZE, "other control-plane nodes are not Ready or are in a cycle: %s",
-                census->control_plane.names);
-    return false;
+    if (node_is_overdue(node, census->now)) {
+        Failure failure = failure_of(node, node->record.cycle);
+        failures_put(&census->failed, &failure);
+    }
 }
 
 bool census_spares_one_more(const Census *census, char cause[MESSAGE_SIZE])
@@ -99,7 +103,8 @@ bool census_spares_one_more(const Census *census, char cause[MESSAGE_SIZE])
 
 void census_clear(Census *census)
 {
-    strmap_clear(&census->failed);
+    failures_clear(&census->failed);
+    free(census->peers);
     strlist_clear(&census->ahead);
     free(census->unknown_lock);
     *census = (Census){0};

@@ -13,6 +13,12 @@ typedef struct Tally {
     char names[400];
 } Tally;
 
+/* Another node of the control plane. */
+typedef struct Peer {
+    char name[256];
+    Usec rebooted_after; /* The start of its cycle, if that has only just ended in a reboot. */
+} Peer;
+
 typedef struct Census {
     bool complete;
     LocalTime started;
@@ -20,13 +26,15 @@ typedef struct Census {
     /* Under this release's lock. */
     Tally in_cycle;     /* With a cycle record, or ahead of this node in the lock. */
     Tally other_zone;   /* With a cycle record, and in another failure domain. */
-    StrMap failed;      /* From UID to name: committed, and past their TTL. */
+    Failures failed;      /* Committed, and past their TTL. */
     char *unknown_lock; /* One that a record names and that has yet to be looked for. It counts as ours. */
 
     /* In the whole cluster. */
     int total;
     Tally unavailable;        /* In a cycle, not Ready or cordoned. */
-    Tally control_plane;      /* Of the control plane, and in a cycle or not Ready. */
+    Tally control_plane;      /* Of the control plane, and in a cycle, not Ready or unhealthy. */
+    Peer *peers;
+    size_t peer_count;
     bool control_plane_elder; /* One of those began its cycle before this node did, and has yet to commit. */
 
     const Settings *settings;
@@ -43,9 +51,7 @@ void census_start(Census *census, const Settings *settings, const Releases *rele
 void census_add(Census *census, const Node *node);
 void census_clear(Census *census);
 
-/* Whether the rest of the control plane is up, or this node is no part of it. If not, `cause` says so. */
-bool census_spares_control_plane(const Census *census, char cause[MESSAGE_SIZE]);
-/* The same for --max-unavailable. */
+/* Whether --max-unavailable leaves room for this node. If not, `cause` says so. */
 bool census_spares_one_more(const Census *census, char cause[MESSAGE_SIZE]);
 
 /* NULL without --topology-key, or if the node lacks that label. */

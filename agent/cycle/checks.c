@@ -11,7 +11,7 @@ bool check_applies(const Settings *settings, Check check)
         return settings->blocking_queries.count > 0;
     case CHECK_DRAINED:
         return !settings->skip_drain;
-    case CHECK_DAEMONS:
+    case CHECK_OWN_PODS:
         return settings->daemonset_ready_timeout > 0;
     default:
         return !check_is_hook(check) || hook_is_set(&settings->hooks[check - CHECK_FIRST_HOOK]);

@@ -17,7 +17,9 @@ typedef enum Check {
 
     CHECK_DRAINED,   /* By a new list of the pods. */
     CHECK_ANNOUNCED, /* Events and notifications have left, or have had their chance. */
-    CHECK_DAEMONS,   /* Calls cycle_saw_daemons before it answers. */
+    /* These two list pods, and call cycle_saw_pods before they answer. */
+    CHECK_OWN_PODS,
+    CHECK_PEERS_PODS,
     CHECK_FIRST_HOOK,
     CHECK_COUNT = CHECK_FIRST_HOOK + HOOK_COUNT,
 } Check;

@@ -176,11 +176,27 @@ void cycle_saw_drain(Cycle *cycle, const DrainReport *report)
     cycle->runner.facts.drain = *report;
 }
 
-void cycle_saw_daemons(Cycle *cycle, StrMap *ready)
+StrList cycle_check_subjects(const Cycle *cycle, Check check)
 {
-    strmap_clear(&cycle->runner.facts.daemons);
-    cycle->runner.facts.daemons = *ready;
-    *ready = (StrMap){0};
+    const Facts *facts = &cycle->runner.facts;
+    const StrMap *pods = &facts->node.history.health.pods;
+    StrList subjects = {0};
+    FOR_EACH (pod, pods->pairs, check == CHECK_OWN_PODS ? pods->count : 0)
+        strlist_add(&subjects, pod->key);
+    FOR_EACH (peer, facts->census.peers, check == CHECK_PEERS_PODS ? facts->census.peer_count : 0)
+        strlist_add(&subjects, peer->name);
+    return subjects;
+}
+
+void cycle_saw_pods(Cycle *cycle, Check check, SystemPods *pods)
+{
+    Facts *facts = &cycle->runner.facts;
+    if (check != CHECK_OWN_PODS && check != CHECK_PEERS_PODS)
+        return;
+    SystemPods *known = check == CHECK_OWN_PODS ? &facts->own_pods : &facts->peers_pods;
+    system_pods_clear(known);
+    *known = *pods;
+    *pods = (SystemPods){0};
 }
 
 void cycle_answer(Cycle *cycle, Check check, Verdict verdict, const char *detail)

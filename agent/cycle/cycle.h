@@ -32,8 +32,10 @@ void cycle_doubt_lock(Cycle *cycle);
 /* `now` is the API server's time. */
 void cycle_saw_peer(Cycle *cycle, const Node *peer, Usec now);
 void cycle_saw_drain(Cycle *cycle, const DrainReport *report);
-/* Takes what `ready` owns. */
-void cycle_saw_daemons(Cycle *cycle, StrMap *ready);
+/* What a check that is starting is about: pods' keys, or nodes' names. The caller owns the list. */
+StrList cycle_check_subjects(const Cycle *cycle, Check check);
+/* Takes what `pods` owns, if `check` is one that lists them. */
+void cycle_saw_pods(Cycle *cycle, Check check, SystemPods *pods);
 void cycle_answer(Cycle *cycle, Check check, Verdict verdict, const char *detail);
 /* A read or write that succeeded has handed over the object first. */
 void cycle_effect_done(Cycle *cycle, Outcome outcome, const char *detail);

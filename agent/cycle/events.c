@@ -36,6 +36,18 @@ static void add_ending(Events *events, const History *old, const Node *node)
                    history->last_rollback);
 }
 
+static void add_verdict(Events *events, const Health *old, const Node *node)
+{
+    const Health *health = &node->history.health;
+    if (health->verdict == old->verdict && health->cycle == old->cycle)
+        return;
+    if (health->verdict == HEALTH_FAILED)
+        events_add(events, EVENT_UNHEALTHY, node, "the node has failed its reboot: %s", health->cause);
+    if (health->verdict == HEALTH_RECOVERED)
+        events_add(events, EVENT_RECOVERED, node, "the node is healthy again; it had failed because %s",
+                   health->cause);
+}
+
 void events_add_changes(Events *events, const Settings *settings, const Node *old, const Node *node)
 {
     const CycleRecord *record = &node->record;
@@ -49,6 +61,7 @@ void events_add_changes(Events *events, const Settings *settings, const Node *ol
                    settings->skip_drain ? "its pods stay" : "evicting its pods");
     if (node->history.cycle && node->history.cycle != old->history.cycle)
         add_ending(events, &old->history, node);
+    add_verdict(events, &old->history.health, node);
 }
 
 void events_move(Events *events, Events *from)

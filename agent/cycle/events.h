@@ -17,6 +17,8 @@ typedef enum EventKind {
     EVENT_STALLED,
     EVENT_SLOT_RECLAIMED,
     EVENT_LABEL_REFUSED,
+    EVENT_UNHEALTHY,
+    EVENT_RECOVERED,
     EVENT_COUNT,
 } EventKind;
 

@@ -7,7 +7,8 @@ void facts_clear(Facts *facts)
 {
     node_clear(&facts->node);
     lock_clear(&facts->lock);
-    strmap_clear(&facts->daemons);
+    system_pods_clear(&facts->own_pods);
+    system_pods_clear(&facts->peers_pods);
     census_clear(&facts->census);
     node_clear(&facts->holder);
     releases_clear(&facts->releases);
@@ -75,11 +76,16 @@ bool history_is_ours(const Facts *facts)
     return releases_may_act_on(&facts->releases, facts->node.history.lock);
 }
 
+bool verdict_is_pending(const Facts *facts)
+{
+    return facts->node.history.health.verdict == HEALTH_PENDING && history_is_ours(facts);
+}
+
 const char *other_releases_cycle(const Facts *facts)
 {
     const Node *node = &facts->node;
     if (!releases_may_act_on(&facts->releases, node->record.lock))
         return node->record.lock;
-    bool cooling = node->record.state == RECORD_ABSENT && node->history.hook_due;
+    bool cooling = node->record.state == RECORD_ABSENT && history_is_unfinished(&node->history);
     return cooling && !history_is_ours(facts) ? node->history.lock : NULL;
 }

@@ -6,6 +6,7 @@
 #include "cycle/checks.h"
 #include "cycle/effect.h"
 #include "cycle/status.h"
+#include "cycle/system_pods.h"
 
 /* How far the records show the node to have got. An agent that restarts goes on from there. */
 typedef enum Checkpoint {
@@ -90,7 +91,7 @@ typedef struct Facts {
 
     Answer answers[CHECK_COUNT];
     DrainReport drain;
-    StrMap daemons; /* From each DaemonSet with a Ready pod on this node to that pod's container. */
+    SystemPods own_pods, peers_pods;
     Census census;
     Node holder; /* The last that was read. Zeroed if it is gone. */
     Releases releases;
@@ -143,5 +144,7 @@ const Slot *own_slot(const Facts *facts);
 bool history_covers(const Facts *facts, const Slot *slot);
 /* Whether this agent may act on the Node's history. */
 bool history_is_ours(const Facts *facts);
+/* Whether it is for this agent to say that the node has passed or failed. */
+bool verdict_is_pending(const Facts *facts);
 /* The lock of another release whose cycle on this node has not ended, or NULL. */
 const char *other_releases_cycle(const Facts *facts);

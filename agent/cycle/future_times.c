@@ -30,6 +30,7 @@ void future_times_correct_node(FutureTimes *future, const Settings *settings, No
     correct(future, &record->cordoned_at, now);
     correct(future, &history->restored, now);
     correct(future, &history->last_reboot, now);
+    correct(future, &history->health.since, now);
 
     /* These two are meant to lie ahead, but only so far. */
     Usec began = first_seen(future, record->cycle, now, now);

@@ -64,6 +64,8 @@
 /* P2's "at that moment": an older round of last checks does not count, and a slow one is made once more. */
 #define ROUND_GOOD_FOR (15 * SECONDS)
 #define ROUND_QUICK_WITHIN (300 * MILLISECONDS)
+/* Only an older agent needs the DaemonSets in a slot, and a large lock has no room for them. */
+#define SLOTS_WITH_DAEMONS_MAX 8
 /* A crash may have come before the request, or the request may be what crashes the agent. */
 #define REQUESTS_MAX 3
 /* A command can fail because the shutdown that it began has cut it off. SIGTERM then follows at once. */
@@ -74,6 +76,21 @@
 /* Most pods are back within seconds, and one that is not may take minutes. */
 #define PODS_POLL_FIRST (1 * SECONDS)
 #define PODS_POLL_MOST (10 * SECONDS)
+/* One list serves the stages that follow each other at once. */
+#define PODS_FRESH_FOR (1 * SECONDS)
+/* A controller replaces a pod within moments, unless it is no longer meant to run there. */
+#define ABSENT_POD_GONE_AFTER (3 * SECONDS)
+/* Every watcher of Nodes pays for the pods that a record lists. This holds 64 with names of 26 characters. */
+#define EXPECTED_PODS_SIZE_MAX 2560
+#define SYSTEM_PODS_MAX 1000
+/* A release delay that would outlast the TTL must not fail the node. */
+#define JUDGE_BEFORE_TTL (15 * SECONDS)
+/* A node that booted and is unhealthy counts through the rollout that broke it, though others pass. */
+#define UNHEALTHY_COUNTS_FOR (24 * HOURS)
+/* Kubernetes stores times in whole seconds. */
+#define START_TIME_RESOLUTION (1 * SECONDS)
+/* A mirror pod is current by then, and a node with a wrong clock must not hold the others up for good. */
+#define MIRROR_PODS_STALE_FOR (10 * MINUTES)
 #define HOOK_POLL (10 * SECONDS)
 /* A label that has been refused for so long is not going to be allowed. */
 #define LABELS_TRIED_FOR (10 * MINUTES)

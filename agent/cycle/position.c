@@ -50,7 +50,7 @@ Position find_position(const Facts *facts, const Settings *settings)
         return (Position){checkpoint_by_slot(facts, settings, slot), slot->created};
     if (elsewhere)
         return (Position){AT_STANDSTILL};
-    if (facts->node.history.hook_due && !settings->dry_run)
+    if (history_is_unfinished(&facts->node.history) && !settings->dry_run)
         return (Position){AT_RESTORED};
     if (reboot_need(facts) != VERDICT_YES)
         return (Position){AT_IDLE};

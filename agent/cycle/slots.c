@@ -40,28 +40,39 @@ Result write_own_slot(const Facts *facts, const Settings *settings, Usec cycle, 
 
 void describe_halt(const Settings *settings, const Lock *lock, char message[MESSAGE_SIZE])
 {
-    char cause[MESSAGE_SIZE / 2] = "";
-    FOR_EACH (node, lock->failed.pairs, lock->failed.count)
-        TEXT_LIST_ADD(cause, node->value);
-    if (!record_is_usable(lock->failed_state))
-        TEXT_FORMAT(cause, "the count of failed nodes %s", record_problem(lock->failed_state));
+    const Failures *failed = &lock->failed;
+    char names[MESSAGE_SIZE / 4] = "", cause[MESSAGE_SIZE * 2 / 3];
+    FOR_EACH (failure, failed->items, failed->count)
+        TEXT_LIST_ADD(names, failure->node);
+    if (!record_is_usable(failed->state))
+        TEXT_FORMAT(cause, "the count of failed nodes %s", record_problem(failed->state));
+    else if (failed->count == 0)
+        TEXT_COPY(cause, "too many nodes have failed");
     else
-        TEXT_FORMAT(cause, "more nodes than --max-failed-nodes=%d never came back from their reboot: %s",
-                    settings->max_failed_nodes, cause);
+        TEXT_FORMAT(cause, "more nodes than --max-failed-nodes have failed: %s (%s: %s)", names,
+                    failed->items->node, failure_cause(failed->items));
     text_format(message, MESSAGE_SIZE,
                 "the rollout is halted, because %s; to resume, run \"kubectl rota resume\" or remove the "
                 "annotation %s from the DaemonSet %s/%s",
                 cause, KEY_FAILED_NODES, settings->ds_namespace, settings->ds_name);
 }
 
-void count_as_failed(Result *result, const Facts *facts, const Settings *settings, const StrMap *nodes)
+void count_as_failed(Result *result, const Facts *facts, const Settings *settings, const Failures *nodes)
 {
     Lock *lock = &result->effect->lock;
     bool was_halted = lock_halts(lock, settings->max_failed_nodes);
-    strmap_merge(&lock->failed, nodes);
+    FOR_EACH (failure, nodes->items, nodes->count) {
+        /* One that is up and knows the cause tells of it itself. */
+        if (!failure->cause[0] && !failures_find(&lock->failed, &failure->uid))
+            events_add(&result->events, EVENT_UNHEALTHY,
+                       &(Node){.name = (char *)failure->node, .uid = failure->uid},
+                       "the node has failed its reboot: %s", failure_cause(failure));
+        failures_put(&lock->failed, failure);
+    }
     if (was_halted || !lock_halts(lock, settings->max_failed_nodes))
         return;
     char message[MESSAGE_SIZE];
+    lock->failed.halted_at = facts->cluster_now;
     describe_halt(settings, lock, message);
     events_add(&result->events, EVENT_HALTED, &facts->node, "%s", message);
 }

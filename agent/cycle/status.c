@@ -25,6 +25,7 @@ static const struct {
     [REASON_RESTORING] = {"Restoring", PHASE_RESTORING},
     [REASON_COOLING] = {"Cooling", PHASE_COOLING},
     [REASON_ROLLING_BACK] = {"RollingBack", PHASE_ROLLING_BACK, true},
+    [REASON_UNHEALTHY] = {"Unhealthy", PHASE_IDLE, true},
 };
 
 bool status_equal(const Status *a, const Status *b)

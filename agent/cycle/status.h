@@ -22,6 +22,7 @@ typedef enum Reason {
     REASON_RESTORING,
     REASON_COOLING,
     REASON_ROLLING_BACK,
+    REASON_UNHEALTHY,
     REASON_COUNT,
 } Reason;
 

@@ -3,6 +3,7 @@
 #include "cycle/chores/condition.h"
 #include "cycle/chores/pending_reboot.h"
 #include "cycle/chores/polls.h"
+#include "cycle/chores/recovery.h"
 #include "cycle/chores/renew_slot.h"
 #include "cycle/chores/stalls.h"
 #include "cycle/chores/tidy.h"
@@ -17,6 +18,7 @@
 #include "cycle/stages/record.h"
 #include "cycle/stages/resting.h"
 #include "cycle/stages/roll_back.h"
+#include "cycle/stages/verdict.h"
 #include "kured/takeover.h"
 #include "queue/coordinator.h"
 #include "queue/lottery.h"
@@ -34,6 +36,7 @@ const Stage STAGES[] = {
     {"take slot",            AT_WAITING,      REASON_BLOCKED,      TO_START,  take_slot},
 
     {"count others",         AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  count_others, .lasting = true},
+    {"owe rollback hook",    AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  owe_rollback_hook},
     {"pre-drain hook",       AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  run_pre_drain_hook},
     {"record",               AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  record_cycle, undo_record},
 
@@ -52,11 +55,16 @@ const Stage STAGES[] = {
     {"await boot",           AT_REQUESTED,    REASON_REBOOTING,    0,         await_boot},
 
     {"await kubelet",        AT_BOOTED,       REASON_RESTORING,    0,         await_kubelet, .lasting = true},
+    {"verify hook",          AT_BOOTED,       REASON_RESTORING,    0,         run_verify_hook},
     {"uncordon",             AT_BOOTED,       REASON_RESTORING,    0,         restore_node},
 
-    {"await DaemonSet pods", AT_RESTORED,     REASON_COOLING,      0,         await_daemonset_pods},
+    {"adopt verdict",        AT_RESTORED,     REASON_COOLING,      0,         adopt_verdict},
+    {"rollback hook",        AT_RESTORED,     REASON_ROLLING_BACK, 0,         run_rollback_hook},
+    {"await pods",           AT_RESTORED,     REASON_COOLING,      0,         await_pods},
     {"post-reboot hook",     AT_RESTORED,     REASON_COOLING,      0,         run_post_reboot_hook},
     {"release delay",        AT_RESTORED,     REASON_COOLING,      0,         await_release_delay},
+    {"judge",                AT_RESTORED,     REASON_COOLING,      0,         judge_health},
+    {"rest of the delay",    AT_RESTORED,     REASON_COOLING,      0,         finish_release_delay},
     {"release",              AT_RESTORED,     REASON_COOLING,      0,         release_slot},
 
     /* A stage or a guard has ended the cycle. This leads to AT_RESTORED. */
@@ -69,6 +77,7 @@ const Stage STAGES[] = {
 
     /* The agent has taken kured's place in mid-cycle. This leads to AT_RESTORED. */
     {"await kubelet",        AT_KUREDS_SLOT,  REASON_RESTORING,    0,         await_kubelet, .lasting = true},
+    {"verify hook",          AT_KUREDS_SLOT,  REASON_RESTORING,    0,         run_verify_hook},
     {"uncordon for kured",   AT_KUREDS_SLOT,  REASON_RESTORING,    0,         finish_for_kured},
 
     {"rehearse",             AT_DRY_RUN,      REASON_BLOCKED,      TO_START,  rehearse},
@@ -82,6 +91,7 @@ const Chore CHORES[] = {
     {"keep the cycle's label",    keep_cycle_label,      BEFORE_STAGES},
     {"set the remaining labels",  set_labels_due,        BEFORE_STAGES},
     {"end the count of reboots",  forget_reboot_loop,    BEFORE_STAGES},
+    {"watch for recovery",        watch_for_recovery,    BEFORE_STAGES},
     {"leave the failed nodes",    leave_failed_nodes,    BEFORE_STAGES},
     {"show the pending reboot",   update_pending_reboot, BEFORE_STAGES},
     {"renew the slot",            renew_slot,            AFTER_STAGES},

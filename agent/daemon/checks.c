@@ -17,8 +17,7 @@ static void on_probe(ProbeResult *result, void *userdata)
 {
     RunningCheck *running = userdata;
     running->probe = NULL;
-    if (running->check == CHECK_DAEMONS)
-        cycle_saw_daemons(running->daemon->cycle, &result->daemons);
+    cycle_saw_pods(running->daemon->cycle, running->check, &result->pods);
     on_answer(result->verdict, result->detail, running);
 }
 
@@ -64,7 +63,7 @@ static void start(Daemon *daemon, RunningCheck *running, unsigned number)
             daemon->survey = drain_new(daemon->site.settings, daemon->site.kube, NULL, NULL);
         drain_verify(daemon->drain ? daemon->drain : daemon->survey, on_answer, running);
     } else {
-        running->probe = probe_start_check(&daemon->site, running->check, on_probe, running);
+        running->probe = probe_start_check(&daemon->site, running->check, cycle_check_subjects(daemon->cycle, running->check), on_probe, running);
     }
 }
 

@@ -18,6 +18,8 @@ static const struct {
     [EVENT_STALLED] = {"Stalled", .warning = true, .notifies = true},
     [EVENT_SLOT_RECLAIMED] = {"SlotReclaimed", .warning = true},
     [EVENT_LABEL_REFUSED] = {"LabelRefused", .warning = true, .notifies = true},
+    [EVENT_UNHEALTHY] = {"Unhealthy", .warning = true, .notifies = true},
+    [EVENT_RECOVERED] = {"Recovered", .notifies = true},
 };
 
 static char *notification(const Daemon *daemon, const CycleEvent *event)

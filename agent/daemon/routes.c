@@ -22,6 +22,8 @@ static void write_standing(Exposition *out, const Daemon *daemon)
           required && node->condition.required == VERDICT_YES ? seconds(node->condition.required_since) : 0);
     gauge(out, "rota_last_reboot_timestamp_seconds", "When the node came back from its last cycle, or 0.",
           seconds(node->history.last_reboot));
+    gauge(out, "rota_unhealthy", "Whether the node has failed its last reboot and has not recovered.",
+          node->history.health.verdict == HEALTH_FAILED);
 
     exposition_begin(out, "rota_blocked", "gauge", "What keeps the node from a reboot.");
     for (Reason reason = 0; reason < REASON_COUNT; reason++)

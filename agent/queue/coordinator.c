@@ -91,6 +91,27 @@ static const char *cause_to_reclaim(const Facts *facts, const Settings *settings
     return NULL;
 }
 
+/* Whether the holder has asked for its reboot, and has no verdict. A Node that has registered again under its
+ * name has come back. */
+static bool has_not_passed(const Node *node, const Slot *slot)
+{
+    const History *history = &node->history;
+    if (!node->name)
+        return slot->phase == PHASE_REBOOTING || slot->phase == PHASE_COOLING;
+    if (node->record.cycle == slot->created)
+        return node_has_not_come_back(node);
+    if (history->health.cycle == slot->created)
+        return history->health.verdict == HEALTH_PENDING;
+    return history->cycle == slot->created && history->restored && history->hook_due;
+}
+
+static Failure failure_of_deleted(const Slot *slot)
+{
+    Failure failure = {.uid = slot->node_uid, .cycle = slot->created, .booted = slot->phase == PHASE_COOLING};
+    TEXT_COPY(failure.node, slot->node);
+    return failure;
+}
+
 static Result reclaim(const Facts *facts, const Settings *settings, const Slot *slot, const char *cause)
 {
     const Node *node = &facts->holder;
@@ -99,12 +120,9 @@ static Result reclaim(const Facts *facts, const Settings *settings, const Slot *
     events_add(&result.events, EVENT_SLOT_RECLAIMED, &facts->node, "freed the slot of node %s, because %s",
                slot->node, cause);
 
-    /* A Node that has registered again under its name has come back. */
-    CLEAR(strmap_clear) StrMap failed = {0};
-    if (node->name ? node_has_not_come_back(node) && node->record.cycle == slot->created
-                   : slot->phase == PHASE_REBOOTING)
-        strmap_set(&failed, node->name ? node->uid.text : slot->node_uid.text, slot->node);
-    count_as_failed(&result, facts, settings, &failed);
+    Failure failure = node->name ? failure_of(node, slot->created) : failure_of_deleted(slot);
+    if (has_not_passed(node, slot))
+        count_as_failed(&result, facts, settings, &(Failures){.items = &failure, .count = 1});
     return result;
 }
 

@@ -23,6 +23,9 @@ CycleRecord cycle_record_decode(const char *text)
         .requests = record_count(&reader, "requests"),
         .labels = {record_map(&reader, "setLabels"), record_map(&reader, "labels")},
         .annotations = {record_map(&reader, "setAnnotations"), record_map(&reader, "annotations")},
+        .needed_since = record_time(&reader, "neededSince"),
+        .kernel = record_id(&reader, "kernel"),
+        .pods = record_map(&reader, "pods"),
     };
     record_require(&reader, record.phase == PHASE_DRAINING || record.phase == PHASE_REBOOTING);
     record_require(&reader, cordon >= 0 && record.boot_id.text[0] && record.cycle && record.since);
@@ -50,6 +53,9 @@ char *cycle_record_encode(const CycleRecord *record)
     record_add_map(json, "annotations", &record->annotations.earlier);
     record_add_map(json, "setAnnotations", &record->annotations.set);
     record_add_string(json, "lock", record->lock);
+    record_add_time(json, "neededSince", record->needed_since);
+    record_add_string(json, "kernel", record->kernel.text);
+    record_add_map(json, "pods", &record->pods);
     return json_print(json);
 }
 
@@ -60,6 +66,7 @@ CycleRecord cycle_record_copy(const CycleRecord *record)
     copy.labels = (Changes){strmap_copy(&record->labels.set), strmap_copy(&record->labels.earlier)};
     copy.annotations =
         (Changes){strmap_copy(&record->annotations.set), strmap_copy(&record->annotations.earlier)};
+    copy.pods = strmap_copy(&record->pods);
     return copy;
 }
 
@@ -70,5 +77,6 @@ void cycle_record_clear(CycleRecord *record)
     strmap_clear(&record->labels.earlier);
     strmap_clear(&record->annotations.set);
     strmap_clear(&record->annotations.earlier);
+    strmap_clear(&record->pods);
     *record = (CycleRecord){0};
 }

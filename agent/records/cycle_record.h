@@ -28,6 +28,11 @@ typedef struct CycleRecord {
     int cordons;  /* How often the cycle has had to cordon. */
     int requests; /* How often it may have asked for the reboot. */
     Changes labels, annotations;
+
+    /* From the commit on, for the verdict. Older agents leave them zero. */
+    Usec needed_since;
+    Id kernel;
+    StrMap pods; /* From each DaemonSet or static pod that has to be Ready again to its container. */
 } CycleRecord;
 
 /* Never fails: `state` tells. `text` is NULL for an absent record. */

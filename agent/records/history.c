@@ -15,6 +15,8 @@ History history_decode(const char *text)
         .cycle = record_time(&reader, "cycle"),
         .restored = record_time(&reader, "restored"),
         .hook_due = record_flag(&reader, "hookDue"),
+        .rollback_hook_due = record_flag(&reader, "rollbackHookDue"),
+        .health = health_decode(&reader),
         .labels_due = record_map(&reader, "labelsDue"),
     };
     const char *cause = record_string(&reader, "lastRollback");
@@ -35,8 +37,9 @@ char *history_encode(const History *history)
     record_add_string(record, "lastRollback", history->last_rollback);
     record_add_time(record, "cycle", history->cycle);
     record_add_time(record, "restored", history->restored);
-    if (history->hook_due)
-        json_add_bool(record, "hookDue", true);
+    record_add_flag(record, "hookDue", history->hook_due);
+    record_add_flag(record, "rollbackHookDue", history->rollback_hook_due);
+    health_encode(record, &history->health);
     record_add_count(record, "cancelledCycles", history->cancelled_cycles);
     record_add_map(record, "labelsDue", &history->labels_due);
     record_add_string(record, "lock", history->lock);
@@ -61,6 +64,7 @@ History history_copy(const History *history)
     History copy = *history;
     copy.lock = xstrdup(history->lock);
     copy.labels_due = strmap_copy(&history->labels_due);
+    copy.health.pods = strmap_copy(&history->health.pods);
     return copy;
 }
 
@@ -68,5 +72,6 @@ void history_clear(History *history)
 {
     free(history->lock);
     strmap_clear(&history->labels_due);
+    strmap_clear(&history->health.pods);
     *history = (History){0};
 }

@@ -1,7 +1,7 @@
 /* History: what a Node remembers of its finished cycles, and what they still owe. */
 #pragma once
 
-#include "records/record.h"
+#include "records/health.h"
 
 typedef struct History {
     RecordState state;
@@ -14,6 +14,8 @@ typedef struct History {
     Usec cycle;        /* The last one that ended. */
     Usec restored;     /* When it did, unless it was rolled back. */
     bool hook_due;     /* The post-reboot hook has yet to pass. */
+    bool rollback_hook_due; /* From before the pre-drain hook until the boot, or until this hook passes. */
+    Health health;
     StrMap labels_due; /* Changes of labels that the API server refused. A NULL value removes the label. */
 } History;
 
@@ -25,3 +27,9 @@ void history_forget_failures(History *history);
 void history_note_rollback(History *history, Usec cycle, const char *cause);
 History history_copy(const History *history);
 void history_clear(History *history);
+
+/* Whether the last cycle has not quite ended, although its record is gone. */
+static inline bool history_is_unfinished(const History *history)
+{
+    return history->hook_due || history->rollback_hook_due || history->health.verdict == HEALTH_PENDING;
+}

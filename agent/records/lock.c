@@ -75,14 +75,7 @@ int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err
         clear_slots(&lock);
     lock.paused = xstrdup(steering_value(&labels, &annotations, KEY_PAUSED));
 
-    CLEAR(record_close) RecordReader failed = record_open(strmap_get(&annotations, KEY_FAILED_NODES));
-    record_require(&failed, json_member(failed.root, "nodes"));
-    lock.failed = record_map(&failed, "nodes");
-    FOR_EACH (node, lock.failed.pairs, lock.failed.count)
-        record_require(&failed, node->value);
-    lock.failed_state = failed.state;
-    if (failed.state != RECORD_OK)
-        strmap_clear(&lock.failed);
+    lock.failed = failures_decode(strmap_get(&annotations, KEY_FAILED_NODES));
 
     /* These two only save requests and repeated warnings, so what cannot be read counts as absent. */
     CLEAR(record_close) RecordReader coordinator = record_open(strmap_get(&annotations, KEY_COORDINATOR));
@@ -133,11 +126,8 @@ char *lock_encode(const Lock *lock, const char *annotation, int concurrency)
         CLEANUP(free) char *text = encode_slots(lock, concurrency);
         json_add_string(annotations, annotation, text);
     }
-    if (record_is_usable(lock->failed_state)) {
-        cJSON *failed = record_new();
-        record_add_map(failed, "nodes", &lock->failed);
-        add_record(annotations, KEY_FAILED_NODES, failed);
-    }
+    if (record_is_usable(lock->failed.state))
+        add_record(annotations, KEY_FAILED_NODES, failures_encode(&lock->failed));
 
     cJSON *coordinator = record_new();
     record_add_string(coordinator, "node", lock->coordinator);
@@ -166,7 +156,7 @@ Lock lock_copy(const Lock *lock)
         append_slot(&copy, slot_copy(slot));
     copy.slots_edited = false;
     copy.paused = xstrdup(lock->paused);
-    copy.failed = strmap_copy(&lock->failed);
+    copy.failed = failures_copy(&lock->failed);
     copy.coordinator = xstrdup(lock->coordinator);
     copy.stalled = strmap_copy(&lock->stalled);
     return copy;
@@ -176,7 +166,7 @@ void lock_clear(Lock *lock)
 {
     clear_slots(lock);
     free(lock->paused);
-    strmap_clear(&lock->failed);
+    failures_clear(&lock->failed);
     free(lock->coordinator);
     strmap_clear(&lock->stalled);
     *lock = (Lock){0};
@@ -184,7 +174,8 @@ void lock_clear(Lock *lock)
 
 bool lock_halts(const Lock *lock, int max_failed_nodes)
 {
-    return !record_is_usable(lock->failed_state) || lock->failed.count > (size_t)max_failed_nodes;
+    return !record_is_usable(lock->failed.state) || lock->failed.halted_at ||
+           lock->failed.count > (size_t)max_failed_nodes;
 }
 
 void lock_resign_coordinator(Lock *lock)

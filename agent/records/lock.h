@@ -1,6 +1,7 @@
 /* The lock, and the other records on the DaemonSet, which one compare-and-swap writes together. */
 #pragma once
 
+#include "records/failures.h"
 #include "records/keys.h"
 #include "records/slot.h"
 
@@ -18,8 +19,7 @@ typedef struct Lock {
 
     char *paused; /* The reason, or NULL. */
 
-    RecordState failed_state;
-    StrMap failed; /* From UID to name: nodes that committed and count as failed. */
+    Failures failed;
 
     char *coordinator; /* The one waiter that looks after the holders, or NULL. */
     Usec coordinator_since;
@@ -42,7 +42,7 @@ char *lock_encode(const Lock *lock, const char *annotation, int concurrency);
 Lock lock_copy(const Lock *lock);
 void lock_clear(Lock *lock);
 
-/* Whether too many nodes never came back, or their count cannot be read. */
+/* Whether too many nodes have failed since the last resume, or their count cannot be read. */
 bool lock_halts(const Lock *lock, int max_failed_nodes);
 
 void lock_resign_coordinator(Lock *lock);

@@ -58,6 +58,7 @@ int node_decode(const cJSON *json, Node *ret, Error *err)
         .annotations = json_strmap(json_member(metadata, "annotations")),
         .unschedulable = json_is_true(json, "spec.unschedulable"),
         .boot_id = id_from(json_string(json, "status.nodeInfo.bootID")),
+        .kernel = id_from(json_string(json, "status.nodeInfo.kernelVersion")),
         .volumes_attached = cJSON_GetArraySize(json_at(json, "status.volumesAttached")),
     };
     node.record = cycle_record_decode(strmap_get(&node.annotations, KEY_CYCLE_RECORD));
@@ -120,6 +121,21 @@ bool node_is_control_plane(const Node *node)
             return true;
     }
     return false;
+}
+
+void node_begin_health(const Node *node, Usec cycle, Usec now, Health *health)
+{
+    const CycleRecord *record = &node->record;
+    if (health->cycle != cycle) {
+        strmap_clear(&health->pods);
+        *health = (Health){.cycle = cycle,
+                           .expires = record->expires,
+                           .needed_since = record->needed_since,
+                           .kernel_before = record->kernel,
+                           .kernel_after = node->kernel};
+    }
+    health->verdict = HEALTH_PENDING;
+    health->since = now;
 }
 
 bool node_has_taint(const Node *node, const char *key)

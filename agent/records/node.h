@@ -23,7 +23,7 @@ typedef struct Node {
     Id uid, version;
     StrMap labels, annotations;
     bool unschedulable, ready;
-    Id boot_id;
+    Id boot_id, kernel;
     int volumes_attached;
     StrMap taints; /* From "key:effect" to the taint's JSON, which is written back as it came. */
     CycleRecord record;
@@ -62,6 +62,9 @@ static inline bool node_is_overdue(const Node *node, Usec now)
 {
     return node_has_not_come_back(node) && cycle_record_has_expired(&node->record, now);
 }
+
+/* Makes `health`, a copy of the Node's, a pending verdict on `cycle`, with what the cycle record tells. */
+void node_begin_health(const Node *node, Usec cycle, Usec now, Health *health);
 
 /* Whether it has a PreferNoSchedule taint of this key. */
 bool node_has_taint(const Node *node, const char *key);

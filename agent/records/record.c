@@ -100,6 +100,11 @@ StrMap record_map(RecordReader *reader, const char *key)
     return map;
 }
 
+RecordReader record_part(RecordReader *reader, const char *key)
+{
+    return (RecordReader){.root = field(reader, key, cJSON_IsObject), .state = RECORD_OK};
+}
+
 cJSON *record_new(void)
 {
     cJSON *record = json_new_object();
@@ -117,6 +122,12 @@ void record_add_count(cJSON *record, const char *key, int count)
 {
     if (count)
         json_add_int(record, key, count);
+}
+
+void record_add_flag(cJSON *record, const char *key, bool flag)
+{
+    if (flag)
+        json_add_bool(record, key, true);
 }
 
 void record_add_string(cJSON *record, const char *key, const char *value)

@@ -22,7 +22,7 @@ typedef struct Slot {
     int fleet_size; /* 0 until the first rewrite. */
     char *zone;
     StrMap labels;  /* Before the cycle. */
-    StrMap daemons; /* From each DaemonSet whose pod was Ready at the commit to that pod's container. */
+    StrMap daemons; /* The DaemonSets among the cycle record's pods. Older agents know only this list. */
 } Slot;
 
 /* `json` comes from json_parse_exact. False if it is no entry. */

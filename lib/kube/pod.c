@@ -2,10 +2,18 @@
 
 #include "base/text.h"
 
+static Usec time_or_zero(const cJSON *json, const char *path)
+{
+    Usec time;
+    Error ignored;
+    return time_parse(json_string_or(json, path, ""), &time, &ignored) < 0 ? 0 : time;
+}
+
 bool pod_decode(const cJSON *json, Pod *ret)
 {
     const cJSON *metadata = json_member(json, "metadata"), *item;
     const char *phase = json_string(json, "status.phase");
+    const cJSON *container = cJSON_GetArrayItem(json_at(json, "status.containerStatuses"), 0);
     Pod pod = {
         .namespace = json_string(metadata, "namespace"),
         .name = json_string(metadata, "name"),
@@ -13,8 +21,11 @@ bool pod_decode(const cJSON *json, Pod *ret)
         .labels = json_member(metadata, "labels"),
         .mirror = json_member(json_member(metadata, "annotations"), "kubernetes.io/config.mirror"),
         .finished = streq(phase, "Succeeded") || streq(phase, "Failed"),
-        .container_id = json_string_or(cJSON_GetArrayItem(json_at(json, "status.containerStatuses"), 0),
-                                       "containerID", ""),
+        .creation_time = time_or_zero(metadata, "creationTimestamp"),
+        .restarts_always = streq(json_string(json, "spec.restartPolicy"), "Always"),
+        .node = json_string_or(json, "spec.nodeName", ""),
+        .container_id = json_string_or(container, "containerID", ""),
+        .container_started = time_or_zero(container, "state.running.startedAt"),
     };
     if (is_empty(pod.namespace) || is_empty(pod.name) || is_empty(pod.uid))
         return false;

@@ -1,4 +1,4 @@
-/* The parts of a Pod that a drain looks at. No I/O. */
+/* The parts of a Pod that a drain and a check of health look at. No I/O. */
 #pragma once
 
 #include "base/json.h"
@@ -11,11 +11,14 @@ typedef struct Pod {
     const char *daemonset;      /* The controller's name, if it is a DaemonSet. */
     const cJSON *labels;        /* NULL if it has none. */
     bool mirror;
+    Usec creation_time;
     Usec deletion_time; /* The end of its grace period, or 0. */
 
     /* These are false or empty when only metadata was asked for. */
-    bool finished, ready;
+    bool finished, ready, restarts_always;
+    const char *node;
     const char *container_id; /* Of the first container. */
+    Usec container_started;   /* 0 unless it runs. */
 } Pod;
 
 /* False if it is no Pod. */

@@ -7,7 +7,7 @@ STAGE(find_other_releases)
 {
     const Node *node = &facts->node;
     const History *history = &node->history;
-    bool owes = history->hook_due || history->consecutive_reboots > 0 || history->labels_due.count > 0;
+    bool owes = history_is_unfinished(history) || health_is_in_doubt(&history->health) || history->consecutive_reboots > 0 || history->labels_due.count > 0;
     const char *const names[] = {node->record.lock, node->pending.lock, owes ? history->lock : NULL};
     struct {
         LocalTime looked;
@@ -44,19 +44,6 @@ STAGE(forget_reboot_loop)
     Result result = write_node(facts);
     node_patch_history(&result.effect->patch, &facts->node)->consecutive_reboots = 0;
     return result;
-}
-
-/* It was counted as failed, but is back after all, perhaps as a new Node of the same name. */
-STAGE(leave_failed_nodes)
-{
-    const StrMap *failed = &facts->lock.failed;
-    FOR_EACH (node, failed->pairs, facts->node.record.state == RECORD_ABSENT ? failed->count : 0)
-        if (streq(node->value, facts->node.name)) {
-            Result result = write_lock(facts);
-            strmap_remove(&result.effect->lock.failed, node->key);
-            return result;
-        }
-    return done();
 }
 
 typedef struct DueLabels {

@@ -3,4 +3,4 @@
 
 #include "cycle/stage.h"
 
-StageFunction find_other_releases, forget_reboot_loop, leave_failed_nodes, set_labels_due;
+StageFunction find_other_releases, forget_reboot_loop, set_labels_due;

@@ -1,6 +1,7 @@
 #include "cycle/runner/runner.h"
 
 #include "cycle/gates.h"
+#include "cycle/health.h"
 #include "cycle/limits.h"
 #include "cycle/table.h"
 
@@ -207,6 +208,7 @@ static void finish_status(Runner *runner)
     Status *status = &runner->facts.status;
     const Answer *sentinel = &runner->facts.answers[CHECK_SENTINEL];
     *status = runner->status;
+    add_health_to_status(&runner->facts, status);
     if (reason_phase(status->reason) == PHASE_WAITING && sentinel->verdict == VERDICT_YES &&
         sentinel->detail[0])
         TEXT_FORMAT(status->message, "%s (%s)", status->message, sentinel->detail);

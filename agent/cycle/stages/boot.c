@@ -1,5 +1,6 @@
 #include "cycle/stages/boot.h"
 
+#include "cycle/health.h"
 #include "cycle/limits.h"
 
 /* Only a boot, a refusal or the timeout ends this. */
@@ -45,8 +46,19 @@ static void note_reboot(History *history, const Facts *facts, const Settings *se
     history->consecutive_reboots = cleared ? 0 : history->consecutive_reboots + 1;
     history->last_reboot = facts->cluster_now;
     history->hook_due = check_applies(settings, hook_check(HOOK_POST_REBOOT));
+    history->rollback_hook_due = false;
     history->last_rollback[0] = '\0';
     history_forget_failures(history);
+}
+
+static void open_verdict(NodePatch *patch, const Facts *facts, const Settings *settings)
+{
+    Health *health = begin_health(patch, facts);
+    strmap_merge(&health->pods, &facts->node.record.pods);
+    /* With nothing to wait for, the verdict costs no write of its own. */
+    if (health->needed_since && health->pods.count == 0 && !health->cause[0] && !came_back_late(health) &&
+        !patch->history.hook_due && settings->lock_release_delay == 0)
+        health_conclude(health, HEALTH_PASSED);
 }
 
 Result write_restoration(const Facts *facts, const Settings *settings, const StageState *state, bool rebooted)
@@ -63,6 +75,8 @@ Result write_restoration(const Facts *facts, const Settings *settings, const Sta
         note_reboot(history, facts, settings);
         node_patch_use_up_grants(patch, node);
     }
+    if (rebooted || history->health.cycle == history->cycle)
+        open_verdict(patch, facts, settings);
     /* A label that is refused must not keep the node cordoned. */
     strmap_merge(state->attempt->refused.running ? &history->labels_due : &patch->labels,
                  &settings->post_reboot_labels);

@@ -1,5 +1,6 @@
 #include "cycle/stages/commit.h"
 
+#include "cycle/control_plane.h"
 #include "cycle/limits.h"
 #include "cycle/slots.h"
 #include "cycle/stages/evict.h"
@@ -36,14 +37,17 @@ STAGE(announce_reboot)
     return result;
 }
 
-/* Neither has to succeed: without the list of DaemonSets, none is waited for after the boot. */
+/* Meanwhile it lists the pods that the verdict will ask for. */
 STAGE(await_announcement)
 {
-    static const Check CHECKS[] = {CHECK_DAEMONS, CHECK_ANNOUNCED};
+    Verdict listed = answer_since(facts, settings, CHECK_OWN_PODS, state->entered);
     Result result = wait_for_change();
-    FOR_EACH (check, CHECKS, ARRAY_SIZE(CHECKS))
-        if (answer_since(facts, settings, *check, state->entered) == VERDICT_NONE)
-            result = with_wait(result, ask(*check, state->entered));
+    if (listed != VERDICT_YES)
+        result = ask_every(facts, CHECK_OWN_PODS, state->entered, NEXT_ROUND_AFTER);
+    if (answer_since(facts, settings, CHECK_ANNOUNCED, state->entered) == VERDICT_NONE)
+        result = with_wait(result, ask(CHECK_ANNOUNCED, state->entered));
+    if (listed == VERDICT_ERROR)
+        return hold_back(result, time_since(facts, state->entered), facts->answers[CHECK_OWN_PODS].detail);
     return result.checks ? with_status(result, REASON_REBOOTING, REBOOTING_MESSAGE) : done();
 }
 
@@ -73,17 +77,17 @@ static Result require(const Facts *facts, const Settings *settings, Check check,
                                     : cancel_because("%s", facts->answers[check].detail);
 }
 
-static Result check_control_plane(const Facts *facts, const Settings *settings, LocalTime since)
+static Result check_control_plane_again(const Facts *facts, const Settings *settings, LocalTime since)
 {
-    char cause[MESSAGE_SIZE];
     if (!node_is_control_plane(&facts->node))
         return done();
     if (!facts->census.complete || is_before(facts->census.started, since))
         return list_nodes_for_census(facts, settings);
-    if (census_spares_control_plane(&facts->census, cause))
-        return done();
+    Result result = check_control_plane(facts, settings);
     /* Under two locks, two may begin at once. Each would then wait for the other. */
-    return facts->census.control_plane_elder ? fail_because("%s", cause) : cancel_because("%s", cause);
+    if (result.kind == CANCEL && facts->census.control_plane_elder)
+        result.kind = FAIL;
+    return result;
 }
 
 /* The part of P2 that takes asking; the guards and the lasting stages see to the rest. CANCEL ends the round.
@@ -97,10 +101,23 @@ static Result check_last(const Facts *facts, const Settings *settings, Commit *c
     if (result.kind == DONE && stopwatch_run(&commit->age, facts->now) > ROUND_GOOD_FOR)
         return cancel_because("the API server is too slow for the last checks to be trusted");
     if (result.kind == DONE)
-        result = check_control_plane(facts, settings, since);
+        result = check_control_plane_again(facts, settings, since);
     if (result.kind == DONE && !drain_is_forced(facts, settings))
         result = require(facts, settings, CHECK_DRAINED, since);
     return result.kind == DONE ? require(facts, settings, CHECK_INHIBITORS, since) : result;
+}
+
+/* Those that are Ready, and those that the last reboot broke, or a second reboot would pass for a cure. */
+static StrMap expected_pods(const Facts *facts, const Settings *settings)
+{
+    const Health *health = &facts->node.history.health;
+    StrMap pods = {0};
+    if (!check_applies(settings, CHECK_OWN_PODS))
+        return pods;
+    if (health->verdict == HEALTH_FAILED)
+        pods = strmap_copy(&health->pods);
+    system_pods_expect(&facts->own_pods, &pods);
+    return pods;
 }
 
 /* The compare-and-swap proves that the slot was held all along, and so that everyone who takes one after a
@@ -110,17 +127,29 @@ static Result commit_in_lock(const Facts *facts, const Settings *settings)
     Result result = write_own_slot(facts, settings, facts->progress.cycle, PHASE_REBOOTING);
     Slot *slot = lock_find(&result.effect->lock, settings->node_id, facts->progress.cycle);
     strmap_clear(&slot->daemons);
-    slot->daemons = strmap_copy(&facts->daemons);
+    CLEAR(strmap_clear) StrMap pods = expected_pods(facts, settings);
+    FOR_EACH (pod, pods.pairs, facts->lock.count <= SLOTS_WITH_DAEMONS_MAX ? pods.count : 0)
+        if (!after_prefix(pod->key, STATIC_POD_PREFIX))
+            strmap_set(&slot->daemons, pod->key, pod->value);
     return result;
 }
 
 /* The compare-and-swap proves that the node is still cordoned, and not held. */
-static Result commit_in_record(const Facts *facts)
+static Result commit_in_record(const Facts *facts, const Settings *settings)
 {
     Result result = write_node(facts);
     CycleRecord *record = node_patch_record(&result.effect->patch, &facts->node, PHASE_REBOOTING);
     record->since = facts->cluster_now;
     record->requests = facts->checkpoint == AT_COMMITTED ? facts->requests.inherited_count + 1 : 1;
+    if (facts->checkpoint == AT_COMMITTED)
+        return result;
+
+    const Condition *condition = &facts->node.condition;
+    bool dated = condition->required == VERDICT_YES && condition->required_since;
+    record->needed_since = dated ? usec_min(condition->required_since, record->cycle) : record->cycle;
+    record->kernel = facts->node.kernel;
+    strmap_clear(&record->pods);
+    record->pods = expected_pods(facts, settings);
     return result;
 }
 
@@ -159,7 +188,7 @@ STAGE(commit)
     if (commit->step == WRITE_LOCK)
         return commit_in_lock(facts, settings);
     if (commit->step == WRITE_RECORD)
-        return commit_in_record(facts);
+        return commit_in_record(facts, settings);
     if (commit->step == JUDGE_SPEED && stopwatch_run(&commit->age, facts->now) > ROUND_QUICK_WITHIN) {
         *commit = (Commit){.step = READ_NODE_AGAIN, .held_back = commit->held_back};
         return act(EFFECT_READ_NODE);

@@ -32,45 +32,34 @@ Usec time_since_restoration(const Facts *facts)
                                                   : time_since(facts, facts->checkpoint_reached);
 }
 
-STAGE(await_daemonset_pods)
-{
-    /* A slot would list pods that come before the hook. */
-    if (!lock_was_tried(facts))
-        return wait_for_change();
-    const Slot *slot = own_slot(facts);
-    Usec left = is_cooling(facts) ? settings->daemonset_ready_timeout - time_since_restoration(facts) : 0;
-    if (left <= 0 || slot->daemons.count == 0)
-        return done();
-
-    Verdict listed = answer_since(facts, settings, CHECK_DAEMONS, state->entered);
-    char missing[MESSAGE_SIZE / 2] = "";
-    FOR_EACH (before, slot->daemons.pairs, slot->daemons.count) {
-        /* For some seconds after a boot, the pod still shows its old container as Ready. */
-        const char *container = listed == VERDICT_YES ? strmap_get(&facts->daemons, before->key) : NULL;
-        if (!container || (container[0] && streq(container, before->value)))
-            TEXT_LIST_ADD(missing, before->key);
-    }
-    if (!missing[0])
-        return done();
-
-    Usec interval = usec_min(PODS_POLL_FIRST + time_since_restoration(facts) / 10, PODS_POLL_MOST);
-    Result poll =
-        until_expiry(facts, with_wake(ask_every(facts, CHECK_DAEMONS, state->entered, interval), left));
-    if (listed == VERDICT_NONE)
-        return poll;
-    return with_status(poll, REASON_COOLING,
-                       "waiting up to %s for the pods of these DaemonSets to be Ready again: %s",
-                       duration_text(settings->daemonset_ready_timeout).text, missing);
-}
-
-STAGE(await_release_delay)
+static Result keep_slot(const Facts *facts, const Settings *settings, Usec before_ttl)
 {
     if (!is_cooling(facts))
         return done();
     Usec left = settings->lock_release_delay - time_since_restoration(facts);
-    return with_status(until_expiry(facts, wait_for(left)), REASON_COOLING,
+    Usec ttl_left = time_until(facts, slot_expiry(own_slot(facts))) - before_ttl;
+    return with_status(wait_for(usec_min(left, ttl_left)), REASON_COOLING,
                        "keeping the slot until %s, for --lock-release-delay",
                        time_text_seconds(facts->cluster_now + left).text);
+}
+
+STAGE(await_release_delay)
+{
+    return keep_slot(facts, settings, JUDGE_BEFORE_TTL);
+}
+
+STAGE(finish_release_delay)
+{
+    return keep_slot(facts, settings, 0);
+}
+
+/* Nodes that failed before this one needed its reboot belong to an earlier rollout, which this pass ends. */
+static void forget_earlier_failures(const Facts *facts, Failures *failed)
+{
+    Usec needed_since = facts->node.history.health.needed_since + START_TIME_RESOLUTION;
+    for (size_t i = failed->count; i-- > 0;)
+        if (failed->items[i].cycle + (failed->items[i].booted ? UNHEALTHY_COUNTS_FOR : 0) < needed_since)
+            failures_remove(failed, i);
 }
 
 STAGE(release_slot)
@@ -86,8 +75,8 @@ STAGE(release_slot)
     if (!history_covers(facts, slot))
         return result;
     events_add(&result.events, EVENT_LOCK_RELEASED, &facts->node, "released the slot");
-    /* A reboot that succeeds ends a run of failures. */
-    if (history->restored && history->restored == history->last_reboot)
-        strmap_clear(&lock->failed);
+    if (history->health.verdict == HEALTH_PASSED && history->health.cycle == slot->created &&
+        !lock_halts(lock, settings->max_failed_nodes))
+        forget_earlier_failures(facts, &lock->failed);
     return result;
 }

@@ -1,12 +1,14 @@
 #include "cycle/stages/count.h"
 
+#include "cycle/control_plane.h"
 #include "cycle/limits.h"
 #include "cycle/slots.h"
 
 static bool too_many_failed(const Facts *facts, const Settings *settings)
 {
-    CLEAR(strmap_clear) StrMap failed = strmap_copy(&facts->lock.failed);
-    strmap_merge(&failed, &facts->census.failed);
+    CLEAR(failures_clear) Failures failed = failures_copy(&facts->lock.failed);
+    FOR_EACH (failure, facts->census.failed.items, facts->census.failed.count)
+        failures_put(&failed, failure);
     return failed.count > (size_t)settings->max_failed_nodes;
 }
 
@@ -44,8 +46,11 @@ STAGE(count_others)
         return with_status(count_again_soon(facts, settings, waited), REASON_WAITING_FOR_LOCK,
                            "this node has a slot, but waits for nodes with another %s: %s",
                            settings->topology_key, census->other_zone.names);
-    if (!census_spares_control_plane(census, cause))
-        return fail_because("%s", cause);
+    Result guard = check_control_plane(facts, settings);
+    if (guard.kind == CANCEL)
+        guard.kind = FAIL;
+    if (guard.kind != DONE)
+        return guard;
     if (census_spares_one_more(census, cause))
         return done();
     if (waited >= usec_min(KEEP_SLOT_WHILE_UNAVAILABLE, settings->period))

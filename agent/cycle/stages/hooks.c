@@ -1,5 +1,6 @@
 #include "cycle/stages/hooks.h"
 
+#include "cycle/health.h"
 #include "cycle/limits.h"
 #include "cycle/stages/cooling.h"
 
@@ -13,6 +14,37 @@ static Result run_veto(const Facts *facts, const Settings *settings, const Stage
     return verdict == VERDICT_YES ? done() : fail_because("%s", facts->answers[hook].detail);
 }
 
+/* Runs until it passes. The status has its last answer. */
+static Result repeat(const Facts *facts, const Settings *settings, const StageState *state, HookKind kind,
+                     Reason reason)
+{
+    Check hook = hook_check(kind);
+    Verdict verdict = answer_since(facts, settings, hook, state->entered);
+    if (verdict == VERDICT_YES)
+        return done();
+    Result poll = ask_every(facts, hook, state->entered, usec_min(HOOK_POLL, settings->period));
+    return verdict == VERDICT_NONE ? with_status(poll, reason, "running the %s hook", hook_name(kind))
+                                   : with_status(poll, reason, "%s", facts->answers[hook].detail);
+}
+
+static bool has_failed(const Facts *facts, const Settings *settings, const StageState *state, HookKind kind)
+{
+    Verdict verdict = answer_since(facts, settings, hook_check(kind), state->entered);
+    return verdict == VERDICT_NO || verdict == VERDICT_ERROR;
+}
+
+/* Before any hook has done something, so that no crash leaves that in place. */
+STAGE(owe_rollback_hook)
+{
+    if (!hook_is_set(&settings->hooks[HOOK_ROLLBACK]) || facts->node.history.rollback_hook_due)
+        return done();
+    Result result = write_node(facts);
+    History *history = node_patch_history(&result.effect->patch, &facts->node);
+    history->rollback_hook_due = true;
+    str_replace(&history->lock, facts->releases.own_lock);
+    return result;
+}
+
 STAGE(run_pre_drain_hook)
 {
     return run_veto(facts, settings, state, hook_check(HOOK_PRE_DRAIN), "running the pre-drain hook");
@@ -23,28 +55,63 @@ STAGE(run_pre_reboot_hook)
     return run_veto(facts, settings, state, hook_check(HOOK_PRE_REBOOT), "running the pre-reboot hook");
 }
 
+STAGE(run_verify_hook)
+{
+    const Node *node = &facts->node;
+    const Health *health = &node->history.health;
+    Result poll = repeat(facts, settings, state, HOOK_VERIFY, REASON_RESTORING);
+    bool started = health->cycle == facts->progress.cycle;
+    if (!has_failed(facts, settings, state, HOOK_VERIFY) || node->history.state == RECORD_NEWER ||
+        (started && health->verdict != HEALTH_PENDING))
+        return poll;
+    if (started && health_time_left(facts, settings->verify_timeout) > 0)
+        return with_wake(poll, health_time_left(facts, settings->verify_timeout));
+
+    result_clear(&poll);
+    /* kured's slot is its only record of the cordon, so that one stays. */
+    if (started)
+        return fail_health(facts, settings, facts->answers[hook_check(HOOK_VERIFY)].detail,
+                           node->record.state == RECORD_OK);
+    /* The timeout has to outlast a restart. */
+    Result result = write_node(facts);
+    begin_health(&result.effect->patch, facts)->since -= time_since(facts, state->entered);
+    return result;
+}
+
 /* History says that it is due, so that it runs even if the slot was lost. */
 STAGE(run_post_reboot_hook)
 {
-    const Check hook = hook_check(HOOK_POST_REBOOT);
+    const Health *health = &facts->node.history.health;
     const Slot *slot = own_slot(facts);
     bool recorded = facts->node.history.hook_due && history_is_ours(facts);
     /* A slot whose TTL has passed is released first. */
     if (slot ? !is_cooling(facts) || (!recorded && history_covers(facts, slot)) : !recorded)
         return done();
 
-    Verdict verdict = answer_since(facts, settings, hook, state->entered);
-    if (verdict == VERDICT_NONE)
-        return with_status(until_expiry(facts, ask(hook, state->entered)), REASON_COOLING,
-                           "running the post-reboot hook");
-    if (verdict != VERDICT_YES)
-        return with_status(until_expiry(facts, ask_every(facts, hook, state->entered,
-                                                         usec_min(HOOK_POLL, settings->period))),
-                           REASON_COOLING, "%s", facts->answers[hook].detail);
-    if (!recorded)
-        return done();
+    /* With no slot to hold the rollout up, the count has to. */
+    bool overdue = !slot && verdict_is_pending(facts) &&
+                   (came_back_late(health) || health_time_left(facts, settings->verify_timeout) <= 0);
+    if (overdue && has_failed(facts, settings, state, HOOK_POST_REBOOT))
+        return fail_health(facts, settings, facts->answers[hook_check(HOOK_POST_REBOOT)].detail, false);
 
-    Result result = write_node(facts);
+    Result result = until_expiry(facts, repeat(facts, settings, state, HOOK_POST_REBOOT, REASON_COOLING));
+    if (result.kind != DONE || !recorded)
+        return result;
+    result = write_node(facts);
     node_patch_history(&result.effect->patch, &facts->node)->hook_due = false;
+    return result;
+}
+
+/* The slot is kept for one try, so that this does not undo what the next node's hook has done. */
+STAGE(run_rollback_hook)
+{
+    if (!facts->node.history.rollback_hook_due || !history_is_ours(facts) ||
+        (own_slot(facts) && has_failed(facts, settings, state, HOOK_ROLLBACK)))
+        return done();
+    Result result = repeat(facts, settings, state, HOOK_ROLLBACK, REASON_ROLLING_BACK);
+    if (result.kind != DONE)
+        return result;
+    result = write_node(facts);
+    node_patch_history(&result.effect->patch, &facts->node)->rollback_hook_due = false;
     return result;
 }

@@ -1,0 +1,6 @@
+/* After the uncordon: does the node pass, or has it failed? */
+#pragma once
+
+#include "cycle/stage.h"
+
+StageFunction adopt_verdict, await_pods, judge_health;

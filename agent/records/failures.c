@@ -1,0 +1,124 @@
+#include "records/failures.h"
+
+#include "base/text.h"
+
+/* Every waiter reads this record, so a long list tells less of each node. */
+#define CAUSES_KEPT 20
+#define DETAILS_KEPT 200
+
+static void decode_details(RecordReader *details, Failure *failure)
+{
+    RecordReader reader = record_part(details, failure->uid.text);
+    const char *cause = record_string(&reader, "cause");
+    TEXT_COPY(failure->cause, cause ? cause : "");
+    failure->cycle = record_time(&reader, "cycle");
+    failure->booted = record_flag(&reader, "booted");
+    failure->recovered = record_flag(&reader, "recovered");
+    failure->kernel_before = record_id(&reader, "kernelBefore");
+    failure->kernel_after = record_id(&reader, "kernelAfter");
+    record_require(details, reader.state == RECORD_OK);
+}
+
+Failures failures_decode(const char *text)
+{
+    CLEAR(record_close) RecordReader reader = record_open(text);
+    CLEAR(strmap_clear) StrMap nodes = record_map(&reader, "nodes");
+    RecordReader details = record_part(&reader, "details");
+    Failures failures = {.halted_at = record_time(&reader, "haltedAt")};
+    FOR_EACH (node, nodes.pairs, nodes.count) {
+        Failure failure = {.uid = id_from(node->key)};
+        record_require(&reader, node->value && streq(failure.uid.text, node->key));
+        TEXT_COPY(failure.node, node->value ? node->value : "");
+        decode_details(&details, &failure);
+        failures_put(&failures, &failure);
+    }
+    record_require(&reader, json_member(reader.root, "nodes") && details.state == RECORD_OK);
+    if (reader.state != RECORD_OK)
+        failures_clear(&failures);
+    failures.state = reader.state;
+    return failures;
+}
+
+cJSON *failures_encode(const Failures *failures)
+{
+    cJSON *record = record_new();
+    if (failures->count == 0 && !failures->halted_at)
+        return record;
+    cJSON *nodes = json_ensure_object(record, "nodes");
+    record_add_time(record, "haltedAt", failures->halted_at);
+    FOR_EACH (failure, failures->items, failures->count) {
+        json_add_string(nodes, failure->uid.text, failure->node);
+        if (!(failure->cycle || failure->recovered) || failure - failures->items >= DETAILS_KEPT)
+            continue;
+        cJSON *details = json_ensure_object(json_ensure_object(record, "details"), failure->uid.text);
+        record_add_time(details, "cycle", failure->cycle);
+        record_add_flag(details, "booted", failure->booted);
+        record_add_flag(details, "recovered", failure->recovered);
+        if (failure - failures->items >= CAUSES_KEPT)
+            continue;
+        record_add_string(details, "cause", failure->cause);
+        record_add_string(details, "kernelBefore", failure->kernel_before.text);
+        record_add_string(details, "kernelAfter", failure->kernel_after.text);
+    }
+    return record;
+}
+
+Failures failures_copy(const Failures *failures)
+{
+    Failures copy = {.state = failures->state, .halted_at = failures->halted_at};
+    FOR_EACH (failure, failures->items, failures->count)
+        failures_put(&copy, failure);
+    return copy;
+}
+
+void failures_clear(Failures *failures)
+{
+    free(failures->items);
+    *failures = (Failures){0};
+}
+
+Failure failure_of(const Node *node, Usec cycle)
+{
+    const Health *health = &node->history.health;
+    Failure failure = {.uid = node->uid, .cycle = cycle, .kernel_before = node->record.kernel};
+    TEXT_COPY(failure.node, node->name);
+    failure.booted = health->cycle == cycle || node->history.cycle == cycle;
+    if (health->cycle == cycle) {
+        failure.kernel_before = health->kernel_before;
+        failure.kernel_after = health->kernel_after;
+        TEXT_COPY(failure.cause, health->cause);
+    }
+    return failure;
+}
+
+const char *failure_cause(const Failure *failure)
+{
+    return failure->cause[0] ? failure->cause
+           : failure->booted ? "it booted, and was not seen to be healthy in time"
+                             : "it never came back from its reboot";
+}
+
+Failure *failures_find(const Failures *failures, const Id *uid)
+{
+    FOR_EACH (failure, failures->items, failures->count)
+        if (id_equal(&failure->uid, uid))
+            return failure;
+    return NULL;
+}
+
+void failures_put(Failures *failures, const Failure *failure)
+{
+    Failure *place = failures_find(failures, &failure->uid);
+    if (!place && failures->count < FAILURES_MAX) {
+        failures->items = xreallocarray(failures->items, failures->count + 1, sizeof(*failures->items));
+        place = &failures->items[failures->count++];
+    }
+    if (place)
+        *place = *failure;
+}
+
+void failures_remove(Failures *failures, size_t index)
+{
+    Failure *failure = &failures->items[index];
+    memmove(failure, failure + 1, (--failures->count - index) * sizeof(*failure));
+}

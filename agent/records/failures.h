@@ -1,0 +1,41 @@
+/* The nodes that count toward --max-failed-nodes, and the halt that they have caused. */
+#pragma once
+
+#include "records/node.h"
+
+#define FAILURES_MAX 1000
+
+typedef struct Failure {
+    Id uid;
+    char node[256];
+
+    /* These are zero in what an older agent wrote. */
+    Usec cycle;
+    bool booted;
+    bool recovered; /* During a halt, which keeps its nodes on the list. */
+    char cause[200];
+    Id kernel_before, kernel_after;
+} Failure;
+
+typedef struct Failures {
+    RecordState state;
+    Failure *items;
+    size_t count;
+    Usec halted_at; /* Only an operator resets it. */
+} Failures;
+
+/* Never fails: `state` tells. `text` is NULL for an absent record. */
+Failures failures_decode(const char *text);
+/* The caller owns the record. */
+cJSON *failures_encode(const Failures *failures);
+Failures failures_copy(const Failures *failures);
+void failures_clear(Failures *failures);
+
+/* What the Node's records tell of the failure of its cycle `cycle`. */
+Failure failure_of(const Node *node, Usec cycle);
+const char *failure_cause(const Failure *failure);
+
+Failure *failures_find(const Failures *failures, const Id *uid);
+/* Replaces the one with the same UID, or else adds it while there is room. */
+void failures_put(Failures *failures, const Failure *failure);
+void failures_remove(Failures *failures, size_t index);

@@ -1,0 +1,53 @@
+#include "records/health.h"
+
+#include "base/text.h"
+
+static const char *const VERDICTS[] = {NULL, "pending", "passed", "failed", "recovered", "accepted"};
+
+const char *health_verdict_name(HealthVerdict verdict)
+{
+    return VERDICTS[verdict];
+}
+
+Health health_decode(RecordReader *record)
+{
+    RecordReader reader = record_part(record, "health");
+    int verdict = text_index(VERDICTS, ARRAY_SIZE(VERDICTS), record_string(&reader, "verdict"));
+    Health health = {
+        .verdict = verdict < 0 ? HEALTH_NONE : (HealthVerdict)verdict,
+        .cycle = record_time(&reader, "cycle"),
+        .since = record_time(&reader, "since"),
+        .expires = record_time(&reader, "expires"),
+        .needed_since = record_time(&reader, "neededSince"),
+        .kernel_before = record_id(&reader, "kernelBefore"),
+        .kernel_after = record_id(&reader, "kernelAfter"),
+        .pods = record_map(&reader, "pods"),
+    };
+    const char *cause = record_string(&reader, "cause");
+    TEXT_COPY(health.cause, cause ? cause : "");
+    record_require(record, reader.state == RECORD_OK && (verdict > HEALTH_NONE || !reader.root));
+    return health;
+}
+
+void health_encode(cJSON *record, const Health *health)
+{
+    if (health->verdict == HEALTH_NONE)
+        return;
+    cJSON *json = json_ensure_object(record, "health");
+    record_add_string(json, "verdict", VERDICTS[health->verdict]);
+    record_add_string(json, "cause", health->cause);
+    record_add_time(json, "cycle", health->cycle);
+    record_add_time(json, "since", health->since);
+    record_add_time(json, "expires", health->expires);
+    record_add_time(json, "neededSince", health->needed_since);
+    record_add_string(json, "kernelBefore", health->kernel_before.text);
+    record_add_string(json, "kernelAfter", health->kernel_after.text);
+    record_add_map(json, "pods", &health->pods);
+}
+
+void health_conclude(Health *health, HealthVerdict verdict)
+{
+    health->verdict = verdict;
+    health->since = health->expires = 0;
+    strmap_clear(&health->pods);
+}
