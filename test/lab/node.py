@@ -75,6 +75,10 @@ class Node(Machine):
         """Runs `rota ARGS` in the agent's pod, to its end."""
         return self.spawn(*args).finish()
 
+    @property
+    def metrics_address(self) -> str:
+        return f"{self._address.host}:{METRICS_PORT}"
+
     def http(self, path: str) -> tuple[int, str]:
         """Asks the agent's own server. The status is 0 if nothing answers."""
         connection = http.client.HTTPConnection(self._address.host, METRICS_PORT, timeout=20)

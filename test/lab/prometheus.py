@@ -1,14 +1,17 @@
-"""A real Prometheus whose alerts a test turns on and off."""
+"""A real Prometheus whose alerts a test turns on and off. It scrapes itself."""
 
 import http.client
 import json
 import os
+import shutil
 import signal
-from collections.abc import Sequence
-from contextlib import closing
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import urlencode
 
-from .servers import LoopbackAddress, Server
+from .servers import LoopbackAddress, Server, run
 from .waiting import wait_for
 
 _PORT = 19090
@@ -21,18 +24,29 @@ class Prometheus:
         self.url = f"http://{self._address.host}:{_PORT}"
         self._config = folder / "config.json"
         self._rules = folder / "rules.json"
+        self._data = folder / "data"
         self._names: set[str] = set()
+        self._agents: list[object] = []
+        self._remote_read: list[object] = []
         self.server = Server(
             [
                 "prometheus",
                 f"--config.file={self._config}",
-                f"--storage.tsdb.path={folder}/data",
+                f"--storage.tsdb.path={self._data}",
                 f"--web.listen-address={self._address.host}:{_PORT}",
             ],
             folder / "prometheus.log",
         )
-        self._write_config([])
+        self._write_config()
+        self.restart(history=True)
+
+    def restart(self, history: bool) -> None:
+        """With no alerts. Without `history` it is as after an eviction from an emptyDir."""
+        self.server.stop()
+        shutil.rmtree(self._data, ignore_errors=True)
         self._write_rules((), ())
+        if history:
+            self._backfill()
         self.start()
 
     def start(self) -> None:
@@ -50,6 +64,27 @@ class Prometheus:
             reply = client.getresponse()
             return reply.status, reply.read()
 
+    def series(self, query: str) -> list[dict[str, str]]:
+        """The labels of each result."""
+        reply = json.loads(self.ask("/api/v1/query", urlencode({"query": query}))[1])
+        return [found["metric"] for found in reply["data"]["result"]]
+
+    def watch(self, addresses: Sequence[str], rules: object, **labels: str) -> None:
+        """Scrapes these agents, and evaluates `rules` in place of the test's alerts."""
+        self._agents = [{"targets": addresses, "labels": labels}]
+        self._write_config()
+        self._rules.write_text(json.dumps(rules))
+        os.kill(self.server.pid, signal.SIGHUP)
+
+    @contextmanager
+    def between_scrapes(self) -> Iterator[None]:
+        """No scrape falls inside the block, however slow the machine is."""
+        os.kill(self.server.pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(self.server.pid, signal.SIGCONT)
+
     def set_alerts(self, firing: Sequence[str] = (), pending: Sequence[str] = ()) -> None:
         """Returns once these are the only active alerts."""
         self._write_rules(firing, pending)
@@ -59,19 +94,30 @@ class Prometheus:
 
     def add_broken_store(self, url: str) -> None:
         """A remote store that fails makes every answer a partial one, with warnings."""
-        self._write_config([{"url": url, "read_recent": True}])
+        self._remote_read = [{"url": url, "read_recent": True}]
+        self._write_config()
         os.kill(self.server.pid, signal.SIGHUP)
         wait_for("warnings", lambda: b'"warnings"' in self.ask("/api/v1/query?query=ALERTS")[1])
 
     def _alerts(self) -> set[tuple[str, str]]:
-        samples = json.loads(self.ask("/api/v1/query?query=ALERTS")[1])["data"]["result"]
-        return {(found["metric"]["alertname"], found["metric"]["alertstate"]) for found in samples}
+        return {(found["alertname"], found["alertstate"]) for found in self.series("ALERTS")}
 
-    def _write_config(self, remote_read: Sequence[object]) -> None:
+    def _backfill(self) -> None:
+        """As if it had run for some minutes, which the agent's liveness query asks for."""
+        samples = self._data.with_name("history.txt")
+        samples.write_text(f'up{{job="history"}} 1 {int(time.time()) - 150}\n# EOF\n')
+        run("promtool", "tsdb", "create-blocks-from", "openmetrics", samples, self._data)
+
+    def _write_config(self) -> None:
+        itself = [{"targets": [f"{self._address.host}:{_PORT}"]}]
         config = {
             "global": {"evaluation_interval": "500ms"},
             "rule_files": [str(self._rules)],
-            "remote_read": remote_read,
+            "remote_read": self._remote_read,
+            "scrape_configs": [
+                {"job_name": "prometheus", "scrape_interval": "2s", "static_configs": itself},
+                {"job_name": "rota", "scrape_interval": "1s", "static_configs": self._agents},
+            ],
         }
         self._config.write_text(json.dumps(config))
 
