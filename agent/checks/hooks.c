@@ -1,9 +1,21 @@
 #include "checks/hooks.h"
 
 #include "checks/commands.h"
-#define NOT_PASSED "the %s hook did not pass"
+#include "http/excerpt.h"
 
-/* Neither the URL nor the reply, which may echo it, is repeated: it may hold a secret. */
+#define NOT_PASSED "the %s hook did not pass"
+/* As much as is shown of a command's output. */
+#define EXCERPT_SIZE 201
+
+static void refuse(Probe *probe, const HttpReply *reply)
+{
+    char line[EXCERPT_SIZE];
+    http_excerpt(probe->settings->hooks[probe->index].url, reply->body, line, sizeof(line));
+    probe_answer(probe, VERDICT_NO, NOT_PASSED ": it answered HTTP %ld%s%s", hook_name(probe->index),
+                 reply->status, line[0] ? ": " : "", line);
+}
+
+/* The URL is never repeated: it may hold a secret. */
 static void on_reply(const HttpReply *reply, void *userdata)
 {
     Probe *probe = userdata;
@@ -11,8 +23,7 @@ static void on_reply(const HttpReply *reply, void *userdata)
     if (reply->status == 0)
         probe_answer(probe, VERDICT_ERROR, NOT_PASSED ": %s", hook_name(probe->index), reply->failure);
     else if (reply->status < 200 || reply->status >= 300)
-        probe_answer(probe, VERDICT_NO, NOT_PASSED ": it answered HTTP %ld", hook_name(probe->index),
-                     reply->status);
+        refuse(probe, reply);
     else
         probe_pass(probe);
 }

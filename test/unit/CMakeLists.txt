@@ -8,6 +8,7 @@ endfunction()
 
 rota_unit_test(base rota_base)
 rota_unit_test(calendar rota_calendar)
+rota_unit_test(excerpt rota_http)
 rota_unit_test(host rota_host)
 rota_unit_test(leftovers rota_host)
 rota_unit_test(options rota_options)
