@@ -1,6 +1,34 @@
 #include "checks/alerts.h"
 
 #define UNANSWERED "cannot ask Prometheus: %s"
+#define USUAL_FILTER "^(Rota.*|Watchdog|InfoInhibitor)$"
+
+static void on_liveness(Verdict verdict, const char *detail, void *userdata)
+{
+    Probe *probe = userdata;
+    probe->prometheus = NULL;
+    if (verdict == VERDICT_YES)
+        probe_pass(probe);
+    else if (verdict == VERDICT_NO)
+        probe_answer(probe, VERDICT_ERROR,
+                     "Prometheus shows no sign of life: %.200s has no result, so it may have just restarted "
+                     "or lost its data; if it never has that series, set --alert-liveness-query to a query "
+                     "that always has a result, or to off",
+                     probe->settings->liveness_query);
+    else
+        probe_answer(probe, VERDICT_ERROR, "cannot ask Prometheus the --alert-liveness-query: %s", detail);
+}
+
+/* A Prometheus that has lost its data, and Thanos without its store, answer every query with nothing. */
+static void pass_if_alive(Probe *probe)
+{
+    const Settings *settings = probe->settings;
+    if (settings->liveness_query)
+        probe->prometheus = prometheus_find_series(settings->prometheus, probe->site->http,
+                                                   settings->liveness_query, on_liveness, probe);
+    else
+        probe_pass(probe);
+}
 
 static void on_alerts(Verdict verdict, const char *detail, void *userdata)
 {
@@ -9,7 +37,7 @@ static void on_alerts(Verdict verdict, const char *detail, void *userdata)
     if (verdict == VERDICT_YES)
         probe_answer(probe, VERDICT_NO, "alerts are active: %s", detail);
     else if (verdict == VERDICT_NO)
-        probe_pass(probe);
+        pass_if_alive(probe);
     else
         probe_answer(probe, VERDICT_ERROR, UNANSWERED, detail);
 }
@@ -18,6 +46,29 @@ void probe_alerts(Probe *probe)
 {
     probe->prometheus =
         prometheus_find_alerts(probe->settings->prometheus, probe->site->http, on_alerts, probe);
+}
+
+static void on_standing_alerts(Verdict verdict, const char *detail, void *userdata)
+{
+    Probe *probe = userdata;
+    probe->prometheus = NULL;
+    if (verdict == VERDICT_YES)
+        probe_answer(
+            probe, VERDICT_NO, "alerts that fire in a healthy cluster would block reboots for ever: %s; %s",
+            detail,
+            probe->settings->prometheus->alerts.match_only
+                ? "with --alert-filter-match-only, --alert-filter-regexp must be set and not match them"
+                : "ignore them, as with --alert-filter-regexp='" USUAL_FILTER "'");
+    else if (verdict == VERDICT_NO)
+        probe_pass(probe);
+    else
+        probe_answer(probe, VERDICT_ERROR, UNANSWERED, detail);
+}
+
+void probe_standing_alerts(Probe *probe)
+{
+    probe->prometheus = prometheus_find_standing_alerts(probe->settings->prometheus, probe->site->http,
+                                                        on_standing_alerts, probe);
 }
 
 static void on_series(Verdict verdict, const char *detail, void *userdata)
@@ -37,7 +88,7 @@ void probe_queries(Probe *probe)
 {
     const StrList *queries = &probe->settings->blocking_queries;
     if (probe->index == queries->count)
-        probe_pass(probe);
+        pass_if_alive(probe);
     else
         probe->prometheus = prometheus_find_series(probe->settings->prometheus, probe->site->http,
                                                    queries->items[probe->index], on_series, probe);

@@ -5,6 +5,7 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "calendar/calendar.h"
+#include "checks/alerts.h"
 #include "checks/sentinel.h"
 #include "checks/table.h"
 #include "cli/commands.h"
@@ -72,6 +73,14 @@ static void examine_gates(Doctor *doctor)
                waits ? "a reboot would wait: " : "",
                verdict == VERDICT_YES ? gate->when_open : doctor->result.detail);
     }
+}
+
+/* The gate names only the first few alerts, and takes each for one that will end. A Prometheus that does
+ * not answer has been reported with the gates. */
+static void examine_standing_alerts(Doctor *doctor)
+{
+    if (doctor->site.settings->prometheus && ask_now(doctor, probe_standing_alerts) == VERDICT_NO)
+        report(doctor, false, "alerts", "%s", doctor->result.detail);
 }
 
 static void examine_node(Doctor *doctor)
@@ -200,6 +209,7 @@ int command_doctor(int argc, char **argv)
     Doctor doctor = {.site = {settings, http, kube}};
     examine_sentinel(&doctor);
     examine_gates(&doctor);
+    examine_standing_alerts(&doctor);
     examine_node(&doctor);
     examine_lock(&doctor);
     examine_window(&doctor);

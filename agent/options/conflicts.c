@@ -21,6 +21,7 @@ static const struct {
     {"prometheus-ca-file", NEEDS, "prometheus-url"},
     {"prometheus-header", NEEDS, "prometheus-url"},
     {"alert-filter-regexp", SERVES, "prometheus-url"},
+    {"alert-liveness-query", SERVES, "prometheus-url"},
     {"alert-firing-only", SERVES, "prometheus-url"},
     {"alert-filter-match-only", SERVES, "alert-filter-regexp"},
     {"drain-pod-selector", YIELDS_TO, "skip-drain"},

@@ -82,6 +82,9 @@ const Flag FLAGS[] = {
      "Turn the filter around: ignore all other alerts."},
     {"alert-firing-only", &SWITCH, DRAFT(prometheus.alerts.firing_only), "false",
      "Ignore pending alerts."},
+    {"alert-liveness-query", &QUERY_OR_OFF, SETTING(liveness_query), "count(up offset 2m)",
+     "Believe that no alert or query blocks only while this has a result, since a Prometheus that has lost its "
+     "data reports nothing too. off believes it always."},
     {"blocking-query", &QUERY, SETTING(blocking_queries), NULL,
      "Wait while this query returns any series.", .example = "ceph_health_status > 0", .repetition = WHOLE},
 

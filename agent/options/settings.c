@@ -19,6 +19,7 @@ void settings_free(Settings *settings)
     strlist_clear(&settings->blocking_pod_selectors);
     prometheus_free(settings->prometheus);
     strlist_clear(&settings->blocking_queries);
+    free(settings->liveness_query);
     free(settings->drain_pod_selector);
     strlist_clear(&settings->reboot_command);
     FOR_EACH (hook, settings->hooks, HOOK_COUNT) {

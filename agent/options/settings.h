@@ -65,6 +65,7 @@ typedef struct Settings {
     StrList blocking_pod_selectors;
     struct Prometheus *prometheus; /* NULL without --prometheus-url. */
     StrList blocking_queries;
+    char *liveness_query; /* NULL when it is off. */
 
     bool skip_drain, force_reboot;
     Usec drain_delay;

@@ -140,6 +140,14 @@ PARSER(parse_unquoted)
     return parse_text(flag, bare, field, err);
 }
 
+PARSER(parse_query_or_off)
+{
+    /* YAML turns a bare off into false, which as a query would never have a result. */
+    CLEANUP(free) char *bare = unquoted(text);
+    bool off = strcasecmp(bare, "off") == 0 || strcasecmp(bare, "false") == 0;
+    return off ? 0 : parse_text(flag, text, field, err);
+}
+
 PARSER(parse_command)
 {
     StrList *words = field;
@@ -294,6 +302,7 @@ const FlagType TEMPLATE = {"TEMPLATE", parse_text, template_check};
 const FlagType WEB_URL = {"URL", parse_unquoted, check_web_url, hide_web_url};
 const FlagType HEADER = {"HEADER", parse_text, http_check_header, hide_header};
 
+const FlagType QUERY_OR_OFF = {"PROMQL|off", parse_query_or_off};
 const FlagType COMMAND = {"COMMAND", parse_command};
 const FlagType HOOK = {"URL|COMMAND", parse_hook, .hide = hide_hook};
 const FlagType LABELS = {"KEY=VALUE,..", parse_label};

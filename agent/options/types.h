@@ -14,6 +14,7 @@ extern const FlagType SHARE;    /* Share */
 extern const FlagType TEXT, FILE_PATH, OBJECT_NAME, NAMESPACE, LABEL_KEY, TAINT_KEY, ANNOTATION_KEY, SELECTOR,
     QUERY, TEMPLATE, WEB_URL, HEADER;
 
+extern const FlagType QUERY_OR_OFF; /* char *, which stays NULL for "off". */
 extern const FlagType COMMAND;      /* StrList */
 extern const FlagType HOOK;         /* Hook */
 extern const FlagType LABELS;       /* StrMap */

@@ -6,6 +6,7 @@
 
 /* An alert that fires for a thousand pods comes back as one series. */
 #define ALERTS_QUERY "max by (alertname, alertstate) (ALERTS)"
+#define STANDING_ALERTS_QUERY "max by (alertname, alertstate) (ALERTS{alertname=~'Watchdog|InfoInhibitor'})"
 #define TOKEN_SIZE_MAX ((size_t)32 * 1024)
 
 struct PrometheusCall {
@@ -159,10 +160,22 @@ PrometheusCall *prometheus_find_series(const Prometheus *prometheus, HttpClient 
     return call;
 }
 
+static PrometheusCall *find_alerts(const Prometheus *prometheus, HttpClient *client, const char *query,
+                                   AnswerFn *answer, void *userdata)
+{
+    PrometheusCall *call = prometheus_find_series(prometheus, client, query, answer, userdata);
+    reply_init(&call->reply, &prometheus->alerts);
+    return call;
+}
+
 PrometheusCall *prometheus_find_alerts(const Prometheus *prometheus, HttpClient *client, AnswerFn *answer,
                                        void *userdata)
 {
-    PrometheusCall *call = prometheus_find_series(prometheus, client, ALERTS_QUERY, answer, userdata);
-    reply_init(&call->reply, &prometheus->alerts);
-    return call;
+    return find_alerts(prometheus, client, ALERTS_QUERY, answer, userdata);
+}
+
+PrometheusCall *prometheus_find_standing_alerts(const Prometheus *prometheus, HttpClient *client,
+                                                AnswerFn *answer, void *userdata)
+{
+    return find_alerts(prometheus, client, STANDING_ALERTS_QUERY, answer, userdata);
 }

@@ -24,6 +24,9 @@ typedef struct PrometheusCall PrometheusCall;
  * partial answer. */
 PrometheusCall *prometheus_find_alerts(const Prometheus *prometheus, HttpClient *client, AnswerFn *answer,
                                        void *userdata);
+/* The same, among the alerts that kube-prometheus fires in a healthy cluster: Watchdog and InfoInhibitor. */
+PrometheusCall *prometheus_find_standing_alerts(const Prometheus *prometheus, HttpClient *client,
+                                                AnswerFn *answer, void *userdata);
 /* The same, but YES, with the first series, if `query` returns any. */
 PrometheusCall *prometheus_find_series(const Prometheus *prometheus, HttpClient *client, const char *query,
                                        AnswerFn *answer, void *userdata);
