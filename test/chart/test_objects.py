@@ -174,6 +174,45 @@ def test_alerts_fire_when_they_should(render, tmp_path):
         assert rule["alert"] in cases.read_text()
 
 
+@pytest.mark.parametrize(("delay", "wait"), [(0, "3600s"), ("1.5h", "9000s"), ("$(X)", "3600s")])
+def test_the_rest_between_nodes_is_no_stall(render, delay, wait):
+    release = render(MONITORING | {"configuration": {"lockReleaseDelay": delay}})
+    rules = release.one("PrometheusRule")["spec"]["groups"][0]["rules"]
+    assert [rule["for"] for rule in rules if rule["alert"] == "RotaCycleStalled"] == [wait]
+
+
+def test_alerts_and_panels_keep_clusters_apart(render):
+    release = render(MONITORING)
+    panels = json.loads(release.one("ConfigMap")["data"]["rota.json"])["panels"]
+    shown = [target["expr"] for panel in panels for target in panel["targets"]]
+    rules = release.one("PrometheusRule")["spec"]["groups"][0]["rules"]
+    for query in shown:
+        assert query.count('{cluster=~"$cluster"') == len(re.findall("rota_|kured_", query)), query
+    for query in shown + [rule["expr"] for rule in rules]:
+        assert not re.search(r"\b(by|on) \((?!cluster\b)", query), query
+
+
+@pytest.mark.parametrize(
+    ("pattern", "match_only", "blocking"),
+    [
+        ("", False, "RotaRebootOverdue, Watchdog, InfoInhibitor"),
+        ("^Rota", False, "Watchdog, InfoInhibitor"),
+        ("^(Rota.*|Watchdog|InfoInhibitor)$", False, None),
+        ("^(Ceph|Watch)", True, "Watchdog"),
+        ("^Ceph", True, None),
+    ],
+)
+def test_the_notes_name_alerts_that_would_block_for_ever(chart, pattern, match_only, blocking):
+    settings = {
+        "prometheusUrl": "http://p",
+        "alertFilterRegexp": pattern,
+        "alertFilterMatchOnly": match_only,
+    }
+    values = {"alerts": {"create": True}, "configuration": settings}
+    notes = helm("helm", "install", "rota", chart, "--dry-run=client", values=values)
+    assert re.findall(r"for ever: (.*?)\.", notes) == ([blocking] if blocking else [])
+
+
 def test_queries_are_valid_and_name_the_agents_metrics(render, agent, tmp_path):
     release = render(MONITORING)
     panels = json.loads(release.one("ConfigMap")["data"]["rota.json"])["panels"]
