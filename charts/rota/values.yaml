@@ -38,9 +38,10 @@ configuration:
   prometheusTokenFile: ""  # a path in the pod; see volumes
   prometheusCaFile: ""
   prometheusHeader: []  # "Name: value"
-  alertFilterRegexp: ""  # names of alerts to ignore
+  alertFilterRegexp: ""  # names of alerts to ignore; with kube-prometheus: ^(Rota.*|Watchdog|InfoInhibitor)$
   alertFilterMatchOnly: false  # ignore all but those
   alertFiringOnly: false  # ignore pending alerts
+  alertLivenessQuery: ""  # must have a result before "nothing blocks" is believed, or off [count(up offset 2m)]
   blockingQuery: []  # PromQL that returns anything
   maxUnavailable: ""  # N or N% of nodes not Ready or cordoned, for any reason
 
@@ -48,10 +49,10 @@ configuration:
   concurrency: 1
   topologyKey: ""  # nodes that are down together share this label's value
   lockAnnotation: ""  # [weave.works/kured-node-lock]
-  lockTtl: 0  # write a holder off after this long; 0 is never
+  lockTtl: 0  # a holder counts as failed after this long; 0 is never
   lockReleaseDelay: 0  # rest between one node and the next
-  daemonsetReadyTimeout: ""  # wait for DaemonSet pods after a boot [5m]
-  maxFailedNodes: ""  # nodes that may stay down before the rollout halts [1]
+  daemonsetReadyTimeout: ""  # a node counts as failed if its DaemonSet and static pods take longer; 0 waits for nothing [5m]
+  maxFailedNodes: ""  # nodes that may fail before the rollout halts [1]
   maxConsecutiveReboots: ""  # reboots that may leave the sentinel standing [3]
 
   # The drain
@@ -74,10 +75,13 @@ configuration:
   # Hooks: an http(s) URL or a host command
   preDrainHook: ""
   preRebootHook: ""
-  postRebootHook: ""
+  verifyHook: ""  # after the boot; the node stays cordoned until it passes
+  verifyTimeout: ""  # a node counts as failed if its verify hook takes longer to pass [10m]
+  postRebootHook: ""  # after the uncordon
+  rollbackHook: ""  # after a cycle that ends without a reboot
   hookTimeout: ""  # [1m]
 
-  # Marks on the Node
+  # Labels, taints and annotations
   preRebootNodeLabels: []  # key=value
   postRebootNodeLabels: []
   preferNoScheduleTaint: ""  # the key of a taint for nodes that wait

@@ -54,6 +54,9 @@ def variable(name, **source):
         (configured(sentinelPreset="kernel,rhel"), FOR_COMMANDS),
         (configured(preDrainHook="/bin/true"), FOR_COMMANDS),
         (configured(preRebootHook="http-check"), FOR_COMMANDS),
+        (configured(verifyHook="nvidia-smi"), FOR_COMMANDS),
+        (configured(rollbackHook="unset-noout"), FOR_COMMANDS),
+        (configured(verifyHook="https://h/x", rollbackHook="https://h/y"), DEFAULT),
         (
             configured(rebootSentinel="/proc/1/root/run/x", useRebootSentinelHostPath=False),
             FOR_HOST_ROOT,

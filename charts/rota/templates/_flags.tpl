@@ -16,6 +16,8 @@ ends a YAML block is not part of the text. */}}
 {{- if include "rota.sentinelFolder" . -}}
   {{- $_ := set $configuration "rebootSentinel" (printf "/sentinel/%s" (include "rota.sentinel" . | base)) -}}
 {{- end -}}
+{{- /* YAML reads a bare off as false. */ -}}
+{{- if eq (toJson $configuration.alertLivenessQuery) "false" }}{{ $_ := set $configuration "alertLivenessQuery" "off" }}{{ end -}}
 {{- range $key, $value := $configuration -}}
   {{- range kindIs "slice" $value | ternary $value (list $value) -}}
     {{- $text := include "rota.text" . | trimAll "\n" -}}

@@ -12,7 +12,7 @@
 {{- if not (has (include "rota.method" .) (list "systemd" "signal")) }}{{ $causes = append $causes "the reboot command" }}{{ end -}}
 {{- if get $settings "reboot-sentinel-command" }}{{ $causes = append $causes "the sentinel command" }}{{ end -}}
 {{- if regexMatch "(?i)rhel|\\$\\(" (get $settings "sentinel-preset") }}{{ $causes = append $causes "the sentinel preset" }}{{ end -}}
-{{- range list "pre-drain" "pre-reboot" "post-reboot" -}}
+{{- range list "pre-drain" "pre-reboot" "verify" "post-reboot" "rollback" -}}
   {{- /* A hook that is kept in a Secret is taken for a URL. */ -}}
   {{- if not (regexMatch "(?i)^($|https?://|\\$\\()" (get $settings (printf "%s-hook" .))) -}}
     {{- $causes = append $causes (printf "the %s hook" .) -}}
