@@ -48,6 +48,7 @@ def test_the_liveness_query_guards_queries_too_and_can_be_changed_or_off(lab, pr
         assert all(cause in line and LIVENESS_FLAG in line for line in (alerts, queries))
     assert not with_liveness("vector(1)")
     assert not with_liveness("off")
+    assert not with_liveness("false"), "which is what YAML makes of off"
 
 
 def test_doctor_points_out_the_alerts_that_never_end(lab, prometheus):
