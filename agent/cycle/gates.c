@@ -135,11 +135,12 @@ GATE(no_reboot_loop)
             facts->node.history.consecutive_reboots, facts->node.name, KEY_HISTORY));
 }
 
+/* Also with a slot in hand, since another release's cycle may have failed on this node meanwhile. */
 GATE(not_backing_off)
 {
     const History *history = &facts->node.history;
     Usec left = time_until(facts, history->next_try);
-    if (left <= 0)
+    if (left <= 0 || facts->node.record.state != RECORD_ABSENT)
         return done();
     return closed(
         REASON_BACKING_OFF,
@@ -227,7 +228,7 @@ static const struct {
     {GATES_OF_OPERATOR, not_halted},
     {GATES_OF_OPERATOR, history_is_readable},
     {GATES_OF_OPERATOR, no_reboot_loop},
-    {GATES_TO_START, not_backing_off},
+    {GATES_OF_OPERATOR, not_backing_off},
     {GATES_OF_SETTINGS, inside_window},
     {GATES_OF_OPERATOR, approved},
     {GATES_OF_OPERATOR, node_is_this_machine},

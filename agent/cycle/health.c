@@ -104,7 +104,8 @@ Result examine(const Facts *facts, const Settings *settings, LocalTime since, St
         bool absent = find_unready_pods(facts, ret);
         if (!absent || !absence->running)
             *absence = (Stopwatch){absent, answer->asked};
-        if (ret->cause[0] || (absent && time_between(absence->started, answer->asked) < ABSENT_POD_GONE_AFTER))
+        if (ret->cause[0] ||
+            (absent && time_between(absence->started, answer->asked) < ABSENT_POD_GONE_AFTER))
             return ask_every(facts, CHECK_OWN_PODS, since, interval);
     }
     if (facts->node.ready)
@@ -133,10 +134,12 @@ void add_health_to_status(const Facts *facts, Status *status)
                     "restore %s\": %s",
                     node->name, health->cause);
     } else if (phase == PHASE_WAITING || status->reason == REASON_CHECK_FAILED) {
-        TEXT_FORMAT(status->message, "%s; the node failed its last reboot: %s", status->message, health->cause);
+        TEXT_FORMAT(status->message, "%s; the node failed its last reboot: %s", status->message,
+                    health->cause);
     } else if (phase == PHASE_IDLE || phase == PHASE_COOLING) {
+        bool cooling = phase == PHASE_COOLING && facts->checkpoint == AT_RESTORED;
         status->reason = REASON_UNHEALTHY;
         TEXT_FORMAT(status->message, "the node failed its last reboot: %s%s%s", health->cause,
-                    phase == PHASE_COOLING ? "; now: " : "", phase == PHASE_COOLING ? status->message : "");
+                    cooling ? "; now: " : "", cooling ? status->message : "");
     }
 }

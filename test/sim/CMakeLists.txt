@@ -1,4 +1,5 @@
-add_library(sim_world STATIC agents.c api.c faults.c kured.c machines.c progress.c promises.c safeguards.c world.c)
+add_library(sim_world STATIC agents.c api.c faults.c kured.c machines.c progress.c promises.c safeguards.c
+    updates.c world.c)
 target_link_libraries(sim_world PUBLIC rota_cycle)
 
 add_executable(sim main.c)

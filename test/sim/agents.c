@@ -264,10 +264,21 @@ static Verdict yes_if(bool condition)
     return condition ? VERDICT_YES : VERDICT_NO;
 }
 
+static bool run_hook(Machine *machine, Check check)
+{
+    if (check == hook_check(HOOK_PRE_DRAIN))
+        machine->truth.hook_is_owed = true;
+    if (machine->hook_fails || (check == hook_check(HOOK_VERIFY) && machine->verify_fails))
+        return false;
+    if (check == hook_check(HOOK_ROLLBACK) || check == hook_check(HOOK_POST_REBOOT))
+        machine->truth.hook_is_owed = false;
+    return true;
+}
+
 static Verdict evaluate(World *world, const Agent *agent, Check check)
 {
     Machine *machine = agent->machine;
-    StrMap daemons = {0};
+    CLEAR(system_pods_clear) SystemPods pods = {0};
     switch (check) {
     case CHECK_SENTINEL:
         if (!machine->sentinel && !machine->sentinel_broken)
@@ -282,15 +293,15 @@ static Verdict evaluate(World *world, const Agent *agent, Check check)
         if (machine->pods > 0)
             agents_see_pods(world, machine);
         return stormy(world, world->weather.lost) ? VERDICT_ERROR : yes_if(machine->pods == 0);
-    case CHECK_DAEMONS:
-        if (chance(world, 700)) {
-            strmap_set(&daemons, "kube-system/cni", machine->boot_id.text);
-            machine->daemons_ready_at = world->now;
-        }
-        cycle_saw_daemons(agent->cycle, &daemons);
+    case CHECK_OWN_PODS:
+    case CHECK_PEERS_PODS:
+        if (stormy(world, world->weather.lost))
+            return VERDICT_ERROR;
+        pods = list_system_pods(world, machine, check);
+        cycle_saw_pods(agent->cycle, check, &pods);
         return VERDICT_YES;
     default:
-        return yes_if(!check_is_hook(check) || !machine->hook_fails);
+        return yes_if(!check_is_hook(check) || run_hook(machine, check));
     }
 }
 

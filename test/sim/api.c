@@ -96,7 +96,7 @@ void api_register(World *world, Machine *machine)
     TEXT_FORMAT(node->uid.text, "uid-%d", ++world->last_uid);
     strmap_set(&node->labels, LABEL, LABEL_BEFORE);
     strmap_set(&node->labels, ZONE_KEY, index % 2 ? "east" : "west");
-    if (!world->weather.kured && world->seed % 5 == 0 && index < 3)
+    if (!world->weather.kured && !world->weather.bad_update && world->seed % 5 == 0 && index < 3)
         strmap_set(&node->labels, KEY_CONTROL_PLANE, "");
     machine->registered = true;
     machine->truth.registered_at = world->now;

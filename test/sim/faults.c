@@ -32,7 +32,7 @@ static bool wipe_lock(World *world, Machine *machine)
         return false;
     if (chance(world, 300)) {
         lock_resign_coordinator(&release->lock);
-        strmap_clear(&release->lock.failed);
+        failures_clear(&release->lock.failed);
     }
     api_lock_changed(world, release);
     return true;
@@ -112,8 +112,9 @@ static bool store_future_times(World *world, Machine *machine)
 {
     Usec ahead = between(world, 1, 400) * DAYS;
     Node *node = &machine->node;
-    Usec *const times[] = {&node->record.since, &node->record.cordoned_at, &node->history.restored,
-                           &node->history.last_reboot, &node->history.next_try};
+    Usec *const times[] = {&node->record.since,     &node->record.cordoned_at,
+                           &node->history.restored, &node->history.last_reboot,
+                           &node->history.next_try, &node->history.health.since};
     FOR_EACH (time, times, ARRAY_SIZE(times))
         put_ahead(*time, ahead);
     api_node_changed(world, machine);
@@ -237,9 +238,17 @@ static bool break_watches(World *world, Machine *machine)
 
 static bool delete_node(World *world, Machine *machine)
 {
-    machine->will_not_boot = machine->dead = true;
+    machine->update = UPDATE_NEVER_BOOTS;
+    machine->dead = true;
     machine_go_down(world, machine, NULL);
     api_delete(world, machine);
+    return true;
+}
+
+static bool change_update(World *world, Machine *machine)
+{
+    machine->update =
+        machine->update ? UPDATE_GOOD : (Update)between(world, UPDATE_GOOD + 1, UPDATE_COUNT - 1);
     return true;
 }
 
@@ -279,7 +288,6 @@ TOGGLE(ignores_reboot)
 TOGGLE(budget_blocks)
 TOGGLE(alert)
 TOGGLE(hook_fails)
-TOGGLE(will_not_boot)
 TOGGLE(label_refused)
 
 #define FAULT(function, weight)     \
@@ -322,7 +330,7 @@ static const struct {
     FAULT(toggle_budget_blocks, 4),
     FAULT(toggle_alert, 2),
     FAULT(toggle_hook_fails, 2),
-    FAULT(toggle_will_not_boot, 2),
+    FAULT(change_update, 6),
 };
 
 void fault_strike(World *world, Machine *machine)
@@ -345,7 +353,7 @@ void fault_strike(World *world, Machine *machine)
 
 void faults_continue(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] Event *event)
 {
-    if (world->healed_at || world->weather.calm)
+    if (world->healed_at || world->weather.calm || world->weather.bad_update)
         return;
     fault_strike(world, &world->machines[between(world, 0, (Usec)world->count - 1)]);
     after(world, between(world, 0, 60 * SECONDS), NULL, faults_continue);
@@ -383,7 +391,7 @@ static void resume_rollouts(World *world)
     FOR_EACH (release, world->releases, RELEASES)
         if (lock_halts(&release->lock, world->settings.max_failed_nodes)) {
             TRACE(world, NULL, "OPERATOR: resumes the rollout");
-            strmap_clear(&release->lock.failed);
+            failures_clear(&release->lock.failed);
             api_lock_changed(world, release);
         }
 }
@@ -424,6 +432,7 @@ static void operate(World *world, [[maybe_unused]] Machine *none, [[maybe_unused
 /* A policy that refuses the post-reboot label stays, since it must hold nothing up. */
 void faults_heal(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] Event *event)
 {
+    updates_require_halt(world);
     TRACE(world, NULL, "THE FAULTS STOP");
     world->healed_at = world->excused_at = world->now;
     FOR_EACH (release, world->releases, RELEASES) {
@@ -437,7 +446,12 @@ void faults_heal(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] 
     FOR_EACH (machine, world->machines, world->count) {
         machine->sentinel_sticks = machine->sentinel_broken = machine->inhibited = machine->alert = false;
         machine->refuses_reboot = machine->ignores_reboot = machine->budget_blocks = machine->hook_fails =
-            machine->will_not_boot = false;
+            false;
+        machine->verify_fails = false;
+        machine->pod_starts_in =
+            machine->pod_broken ? world->now - machine->booted_at : machine->pod_starts_in;
+        machine->pod_broken = false;
+        machine->update = UPDATE_GOOD;
         machine->refused_effects = 0;
         if (strmap_has(&machine->node.labels, KEY_HOLD))
             toggle_hold(world, machine);

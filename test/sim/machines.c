@@ -25,9 +25,11 @@ void machine_create(World *world, Machine *machine)
             machine->agents[i] = (Agent){machine, &world->releases[i],
                                          .dry_run = i == 1 && world->weather.releases == RELEASES_OVERLAP &&
                                                     chance(world, 500)};
-    machine_set_sentinel(world, machine, chance(world, 850));
+    machine->update = world->weather.bad_update;
+    machine_set_sentinel(world, machine, machine->update || chance(world, 850));
     api_register(world, machine);
-    machine->node.unschedulable = machine->truth.operators_cordon = !world->healed_at && chance(world, 100);
+    machine->node.unschedulable = machine->truth.operators_cordon =
+        !world->healed_at && !machine->update && chance(world, 100);
     after(world, between(world, 0, 2 * SECONDS), machine, machine->runs_kured ? kured_tick : agents_start);
 }
 
@@ -48,6 +50,7 @@ static void boot(World *world, Machine *machine, [[maybe_unused]] Event *event)
     TRACE(world, machine, "boots");
     machine->power = POWER_UP;
     machine->inhibited = false;
+    update_booted(world, machine);
     machine_set_sentinel(world, machine, machine->sentinel && machine->sentinel_sticks);
     after(world, between(world, 0, 5 * SECONDS), machine, kubelet_reports)->number = (unsigned)machine->boot;
     after(world, between(world, 0, 5 * SECONDS), machine, agents_start);
@@ -57,8 +60,10 @@ void machine_go_down(World *world, Machine *machine, Event *event)
 {
     if (machine->power == POWER_DOWN || (event && event->number != (unsigned)machine->boot))
         return;
+    machine->pod_was_up = pod_is_up(world, machine);
+    machine->pod_was_up_in = machine->boot;
     machine->power = POWER_DOWN;
-    machine->dead = machine->will_not_boot;
+    machine->dead = machine->update == UPDATE_NEVER_BOOTS;
     agents_stop(machine);
     TRACE(world, machine, "goes down%s", machine->dead ? ", for good" : "");
 

@@ -25,6 +25,9 @@ static void print_totals(const Totals *totals)
            " slots reclaimed, %" PRIu64 " halts, %" PRIu64 " loops stopped, %" PRIu64 " stalls\n",
            totals->reboots, events[EVENT_CANCELLED], events[EVENT_FAILED], events[EVENT_SLOT_RECLAIMED],
            events[EVENT_HALTED], events[EVENT_REBOOT_LOOP], events[EVENT_STALLED]);
+    printf("%" PRIu64 " nodes passed, %" PRIu64 " failed, %" PRIu64 " recovered\n",
+           totals->verdicts[HEALTH_PASSED], totals->verdicts[HEALTH_FAILED],
+           totals->verdicts[HEALTH_RECOVERED]);
 }
 
 /* Promises that hold because nothing happened would prove nothing. */
@@ -33,7 +36,11 @@ static bool reached_everything(const Totals *totals)
     FOR_EACH (count, totals->events, EVENT_COUNT)
         if (*count == 0)
             return false;
-    return totals->reboots > 0;
+    for (Update update = UPDATE_GOOD + 1; update < UPDATE_COUNT; update++)
+        FOR_EACH (count, totals->updates_at_bound[update], CONCURRENCY_MOST)
+            if (*count == 0)
+                return false;
+    return true;
 }
 
 int main(int argc, char **argv)
@@ -58,8 +65,8 @@ int main(int argc, char **argv)
             return EXIT_FAILURE;
         }
     print_totals(&totals);
-    if (count >= 1000 && !reached_everything(&totals)) {
-        puts("some kind of event never happened");
+    if (count >= 5000 && !reached_everything(&totals)) {
+        puts("some kind of event never happened, or some bad update never went as far as P7 allows");
         return EXIT_FAILURE;
     }
     puts("every promise was kept");

@@ -17,6 +17,10 @@ const char *progress_unsettled(const World *world, const Machine *machine)
     if (node_is_in_cycle(node) || node->unschedulable != machine->truth.operators_cordon ||
         node->history.hook_due)
         return "P3: it is not restored";
+    if (health_is_in_doubt(&node->history.health))
+        return "P7: it is healthy, and its history does not say so";
+    if (machine->truth.hook_is_owed)
+        return "P3: no hook has undone what its pre-drain hook did";
     if (node->history.labels_due.count > (machine->label_refused ? 1U : 0U))
         return "P3: it lacks a label that nothing refuses";
     if (node->taints.count > 0 || strmap_has(&node->annotations, KEY_KURED_IN_PROGRESS))
@@ -45,7 +49,7 @@ bool progress_observe(World *world)
         const History *history = &machine->node.history;
         Usec back_off = history->next_try > world->now ? back_off_longest(settings, history) : 0;
         bool backing_off = back_off > 0 && history->next_try <= world->now + back_off + 2 * SKEW_MAX;
-        if ((machine->power != POWER_UP && !machine->dead) || (backing_off && needs_reboot(machine)))
+        if ((!pod_is_up(world, machine) && !machine->dead) || (backing_off && needs_reboot(machine)))
             world->excused_at = world->now;
         /* A next try that was stored too far ahead counts from when the agent saw it. */
         allowed = usec_max(allowed, patience(settings) + back_off);

@@ -1,4 +1,4 @@
-/* P1 to P6, judged by what really happened and not by what an agent believes. */
+/* P1 to P7, judged by what really happened and not by what an agent believes. */
 #include "calendar/calendar.h"
 #include "world.h"
 
@@ -163,6 +163,7 @@ void promises_on_request(World *world, Machine *machine, const Release *release)
     if (!world->observed)
         return;
     check_p1(world, machine, release);
+    updates_on_request(world, machine);
     if (machine->runs_kured)
         return;
     check_p2(world, machine);
@@ -198,6 +199,7 @@ static void on_cycle_start(World *world, const Agent *agent, const CycleRecord *
     if (world->weather.calm && truth->rollback_boot == machine->boot && !truth->may_end)
         breach(world, machine, "P4: a restart of the agent did not resume the cycle");
     truth->requests = 0;
+    truth->recorded_boot = machine->boot;
     truth->cordoned_at = 0;
     truth->request_failed = truth->may_end = false;
 }
@@ -235,15 +237,21 @@ void promises_on_patch(World *world, const Agent *agent, const NodePatch *patch)
     bool in_cycle = node->record.state != RECORD_ABSENT;
     if (in_cycle && truth->release != agent->release && (patch->record_edit || patch->cordon_edit))
         breach(world, machine, "P3: it meddles with the cycle of another release");
+    updates_on_patch(world, machine, patch);
     if (patch->record_edit == EDIT_SET && !in_cycle)
         on_cycle_start(world, agent, &patch->record);
     if (patch->record_edit == EDIT_REMOVE && in_cycle)
         on_cycle_end(world, machine, patch);
 
+    if (patch->record_edit == EDIT_SET && patch->history.health.verdict == HEALTH_FAILED &&
+        machine->boot != truth->out_boot)
+        truth->given_up_at = world->now;
     if (patch->record_edit == EDIT_REMOVE && patch->history.restored)
         truth->restored_at = world->now;
     if (patch->record_edit == EDIT_REMOVE && patch->history.restored &&
         patch->history.restored == patch->history.last_reboot) {
+        safeguards_on_uncordon(world, machine);
+        truth->restored_boot = machine->boot;
         truth->failures = 0;
         truth->cycles = (Rate){0};
     }
@@ -270,17 +278,17 @@ static Machine *machine_named(const World *world, const char *name)
 static void check_failed_nodes(World *world, const Agent *agent, const Lock *old, const Lock *lock)
 {
     Usec recently = world->now - safeguards_slack(world);
-    FOR_EACH (node, lock->failed.pairs, lock->failed.count) {
-        const Machine *failed = machine_named(world, node->value);
-        if (!strmap_has(&old->failed, node->key) && failed->registered &&
-            failed->truth.registered_at < recently && !streq(failed->node.uid.text, node->key))
+    FOR_EACH (failure, lock->failed.items, lock->failed.count) {
+        const Machine *failed = machine_named(world, failure->node);
+        if (!failures_find(&old->failed, &failure->uid) && failed->registered &&
+            failed->truth.registered_at < recently && !id_equal(&failed->node.uid, &failure->uid))
             breach(world, agent->machine, "it counts %s as failed, which has registered again", failed->name);
     }
     FOR_EACH (slot, old->slots, old->count) {
         const Machine *holder = machine_named(world, slot->node);
         if (holder && !holder->registered && slot->phase == PHASE_REBOOTING &&
             holder->deleted_at < recently && !lock_find(lock, slot->node, slot->created) &&
-            !strmap_has(&lock->failed, slot->node_uid.text))
+            !failures_find(&lock->failed, &slot->node_uid))
             breach(world, agent->machine, "it does not count %s as failed, which never came back",
                    holder->name);
     }
@@ -293,6 +301,9 @@ void promises_on_lock_write(World *world, const Agent *agent, const Lock *lock)
         breach(world, agent->machine, "P1: it writes over a lock that it cannot read");
     if (release->manual_lock[0] && !lock_find(lock, release->manual_lock, 0))
         breach(world, agent->machine, "P1: it removes a manual lock");
+    int most = world->settings.max_failed_nodes;
+    if (lock_halts(&release->lock, most) && !lock_halts(lock, most))
+        breach(world, agent->machine, "P7: it lifts a halt");
     check_failed_nodes(world, agent, &release->lock, lock);
     const Slot *own = api_slot_of(release, agent->machine);
     if (own && !lock_find(lock, own->node, own->created))

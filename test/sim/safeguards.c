@@ -21,7 +21,9 @@ void safeguards_observe(World *world, Machine *machine)
         if (other == machine || !other->registered)
             continue;
         unavailable += is_unavailable(world, &other->node);
-        control_plane_up &= other->node.ready || !node_is_control_plane(&other->node);
+        control_plane_up &= !node_is_control_plane(&other->node) ||
+                            (other->node.ready && (pod_is_up(world, other) || !other->truth.restored_boot ||
+                                                   other->truth.restored_boot != other->boot));
     }
     if (unavailable < world->settings.max_unavailable.amount)
         machine->truth.spared_at = world->now;
@@ -67,7 +69,8 @@ void safeguards_on_request(World *world, const Machine *machine)
                  "the pre-reboot hook");
     if (node_is_control_plane(node) &&
         machine->truth.control_plane_up_at < world->now - safeguards_slack(world))
-        breach(world, machine, "safeguard: it goes while another control-plane node is not Ready");
+        breach(world, machine,
+               "safeguard: it goes while another control-plane node or its static pod is not Ready");
     if (!strmap_has(&node->annotations, KEY_AUTOSCALER_KEEP) ||
         !strmap_has(&node->annotations, KEY_KARPENTER_KEEP))
         breach(world, machine, "safeguard: it goes down with nothing to hold the autoscalers off");
@@ -76,6 +79,11 @@ void safeguards_on_request(World *world, const Machine *machine)
     if (node->volumes_attached > 0 &&
         world->now < machine->truth.cordoned_at + settings->volume_detach_timeout)
         breach(world, machine, "safeguard: it does not wait for its volumes");
+}
+
+void safeguards_on_uncordon(World *world, const Machine *machine)
+{
+    require_pass(world, machine, hook_check(HOOK_VERIFY), machine->truth.cordoned_at, "the verify hook");
 }
 
 void safeguards_on_release(World *world, const Machine *machine, const Slot *slot)
@@ -87,7 +95,6 @@ void safeguards_on_release(World *world, const Machine *machine, const Slot *slo
         return;
     if (history->last_reboot == history->restored)
         require_pass(world, machine, hook_check(HOOK_POST_REBOOT), restored, "the post-reboot hook");
-    if (slot->daemons.count > 0 && machine->daemons_ready_at < restored &&
-        world->now + safeguards_slack(world) < restored + world->settings.daemonset_ready_timeout)
-        breach(world, machine, "safeguard: it frees its slot before its DaemonSet pods are back");
+    if (history->health.verdict == HEALTH_PENDING && history->health.cycle == slot->created)
+        breach(world, machine, "P7: it frees its slot before its verdict");
 }

@@ -72,7 +72,7 @@ static Calendar *choose_calendar(World *world)
     Error err;
     Calendar *calendar;
     ASSERT(calendar_new("UTC", &calendar, &err) >= 0);
-    if (world->weather.calm || !chance(world, 200))
+    if (world->weather.calm || world->weather.bad_update || !chance(world, 200))
         return calendar;
     const char *const WINDOWS[] = {"00:00-00:02", "00:04-00:07", "00:20-23:00"};
     FOR_EACH (window, WINDOWS, ARRAY_SIZE(WINDOWS))
@@ -92,7 +92,7 @@ static void choose_settings(World *world)
                     .reboot_timeout = 4 * MINUTES,
                     .max_consecutive_reboots = 3};
     s->period = (world->weather.nagging ? between(world, 1, 2) : between(world, 20, 120)) * SECONDS;
-    s->concurrency = chance(world, 500) ? 1 : (int)between(world, 2, 3);
+    s->concurrency = chance(world, 500) ? 1 : (int)between(world, 2, CONCURRENCY_MOST);
     s->lock_ttl = world->weather.calm ? 0 : sometimes(world, 4, between(world, 90, 300) * SECONDS);
     s->lock_release_delay = sometimes(world, 4, between(world, 1, 200) * SECONDS);
     s->max_failed_nodes = (int)between(world, 0, 2);
@@ -102,18 +102,20 @@ static void choose_settings(World *world)
     s->force_reboot = chance(world, 150);
     s->skip_drain = chance(world, 40);
     s->volume_detach_timeout = sometimes(world, 8, 5 * SECONDS);
-    s->daemonset_ready_timeout = sometimes(world, 3, 30 * SECONDS);
+    Update bad_update = world->weather.bad_update;
+    s->daemonset_ready_timeout = sometimes(world, bad_update ? 1 : 2, 30 * SECONDS);
+    s->verify_timeout = 1 * MINUTES;
     s->stall_after = sometimes(world, 2, 2 * MINUTES);
     s->reboot_method = chance(world, 200) ? REBOOT_COMMAND : REBOOT_SYSTEMD;
-    s->require_approval = chance(world, 100);
+    s->require_approval = !bad_update && chance(world, 100);
     s->annotate_nodes = chance(world, 100);
     s->exclude_from_load_balancers = chance(world, 100);
     s->prefer_no_schedule_taint = chance(world, 100) ? TAINT : NULL;
-    s->topology_key = !world->weather.kured && chance(world, 150) ? ZONE_KEY : NULL;
-    s->max_unavailable.amount = (int)sometimes(world, 8, 2);
+    s->topology_key = !world->weather.kured && !bad_update && chance(world, 150) ? ZONE_KEY : NULL;
+    s->max_unavailable.amount = bad_update ? 0 : (int)sometimes(world, 8, 2);
     s->blocking_queries = chance(world, 200) ? some : (StrList){0};
     s->blocking_pod_selectors = chance(world, 100) ? some : (StrList){0};
-    if (chance(world, world->weather.nagging ? 500 : 150))
+    if (bad_update == UPDATE_FAILS_HOOK || chance(world, world->weather.nagging ? 500 : 250))
         FOR_EACH (hook, s->hooks, HOOK_COUNT)
             hook->command = some;
     strmap_set(&s->pre_reboot_labels, LABEL, LABEL_DURING);
@@ -137,9 +139,12 @@ static void choose_weather(World *world)
         return;
     }
     weather->refused = (int)sometimes(world, 3, 40);
-    weather->meddling = (int)between(world, 0, 100);
     weather->slow = chance(world, 200);
     weather->stale = chance(world, 400);
+    weather->bad_update = (Update)sometimes(world, 12, between(world, UPDATE_GOOD + 1, UPDATE_COUNT - 1));
+    if (weather->bad_update)
+        return;
+    weather->meddling = (int)between(world, 0, 100);
     weather->kured = chance(world, 150);
     if (!weather->kured && chance(world, 200))
         weather->releases = chance(world, 500) ? RELEASES_APART : RELEASES_OVERLAP;
@@ -177,9 +182,12 @@ static void world_create(World *world)
           duration_text(s->lock_release_delay).text,
           s->drain_timeout < 0 ? "unset" : duration_text(s->drain_timeout).text, s->max_failed_nodes);
 
-    world_populate(world, (size_t)between(world, 1, MACHINES_MAX));
+    /* A bad update finds one more node than P7 lets it reach. */
+    world_populate(world, (size_t)(world->weather.bad_update ? s->max_failed_nodes + s->concurrency + 1
+                                                             : between(world, 1, MACHINES_MAX)));
     Usec storm = between(world, 1, 6) * MINUTES * (chance(world, 100) ? 8 : 1);
-    after(world, world->weather.nagging ? 40 * MINUTES : storm, NULL, faults_heal);
+    after(world, world->weather.nagging || world->weather.bad_update ? 40 * MINUTES : storm, NULL,
+          faults_heal);
     after(world, 0, NULL, world->weather.nagging ? faults_nag : faults_continue);
 }
 

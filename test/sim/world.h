@@ -12,6 +12,7 @@
 #define ZONE_KEY "zone"
 #define TAINT "pending"
 #define RELEASES 2
+#define CONCURRENCY_MOST 3
 /* How far an agent's idea of the API server's time can be off. */
 #define SKEW_MAX (1 * SECONDS)
 
@@ -20,6 +21,16 @@ typedef enum Power {
     POWER_STOPPING,
     POWER_DOWN,
 } Power;
+
+/* What the next boot of a machine comes to. */
+typedef enum Update {
+    UPDATE_GOOD,
+    UPDATE_NEVER_BOOTS,
+    UPDATE_BREAKS_POD,
+    UPDATE_FAILS_HOOK,
+    UPDATE_LOSES_NODE, /* It boots, and is gone before its pod is Ready. */
+    UPDATE_COUNT,
+} Update;
 
 /* The parts of P2. */
 typedef enum Premise {
@@ -52,13 +63,15 @@ typedef struct Truth {
     bool out; /* Between an accepted reboot request and the restoration. */
     int out_boot;
     const Release *release; /* That began the last cycle. */
-    Usec given_up_at;       /* When its TTL passes. */
+    Usec given_up_at;       /* When its TTL passes, or its verify hook has failed for too long. */
     Usec restored_at, registered_at, not_held_at;
     int requests;      /* In this cycle. */
     int rollback_boot; /* The boot in which a cycle last ended without a reboot. */
     Usec cordoned_at;
     bool operators_cordon, rotas_cordon;
     bool request_failed;
+    int recorded_boot, restored_boot;
+    bool hook_is_owed; /* A pre-drain hook has run, and neither hook that undoes it has passed since. */
     /* Restarts may fairly end a cycle that used up its requests, or whose record came after its writer's
      * death.
      */
@@ -101,13 +114,18 @@ struct Machine {
     Power power;
     int boot;
     Id boot_id;
-    bool dead, will_not_boot;
+    bool dead;
+    Update update;
+    bool pod_broken, verify_fails;
+    Usec booted_at, pod_starts_in; /* Its one DaemonSet pod, or static pod. */
+    bool pod_was_up;               /* As the Node's kubelet last reported before this boot. */
+    int pod_was_up_in;
     bool sentinel, sentinel_sticks, sentinel_broken;
     bool inhibited, refuses_reboot, ignores_reboot, budget_blocks, alert, hook_fails;
     unsigned refused_effects; /* EFFECT_BITs that the API server answers with 403 or 422. */
     bool label_refused;       /* An admission policy forbids LABEL_AFTER_REBOOT. */
     int pods, evicted;
-    Usec passed_at[CHECK_COUNT], daemons_ready_at;
+    Usec passed_at[CHECK_COUNT];
 
     bool registered;
     Usec deleted_at;
@@ -146,6 +164,8 @@ struct Event {
 /* What a run reached, to show that the faults hit something. */
 typedef struct Totals {
     uint64_t steps, crashes, faults, refusals, reboots, events[EVENT_COUNT];
+    uint64_t verdicts[HEALTH_ACCEPTED + 1];
+    uint64_t updates_at_bound[UPDATE_COUNT][CONCURRENCY_MOST]; /* That reached as many nodes as P7 allows. */
     uint64_t lock_conflicts, lock_events, queries;
     Usec time;
 } Totals;
@@ -156,7 +176,8 @@ typedef struct Weather {
     bool slow, stale;
     bool calm; /* Nothing but crashes. */
     bool kured;
-    bool nagging; /* The period is short, and for long something calls every cycle off. */
+    Update bad_update; /* Every machine has it, and no operator acts until the faults stop. */
+    bool nagging;      /* The period is short, and for long something calls every cycle off. */
     enum {
         ONE_RELEASE,
         RELEASES_APART, /* Each node has the pod of one. */
@@ -227,6 +248,16 @@ void machine_set_sentinel(World *world, Machine *machine, bool asks);
 bool machine_ask_reboot(World *world, Machine *machine, const Release *release);
 void machine_go_down(World *world, Machine *machine, Event *event);
 
+/* updates.c */
+void update_booted(World *world, Machine *machine);
+bool pod_is_up(const World *world, const Machine *machine);
+/* For CHECK_OWN_PODS or CHECK_PEERS_PODS. */
+SystemPods list_system_pods(const World *world, const Machine *asker, Check check);
+void updates_on_request(World *world, const Machine *machine);
+/* Before the write is applied. */
+void updates_on_patch(World *world, const Machine *machine, const NodePatch *patch);
+void updates_require_halt(World *world);
+
 /* kured.c */
 void kured_tick(World *world, Machine *machine, Event *event);
 
@@ -261,5 +292,7 @@ void safeguards_observe(World *world, Machine *machine);
 void safeguards_on_record(World *world, const Agent *agent, const CycleRecord *record);
 void safeguards_on_eviction(World *world, const Machine *machine);
 void safeguards_on_request(World *world, const Machine *machine);
+/* When a node is restored after its reboot. */
+void safeguards_on_uncordon(World *world, const Machine *machine);
 /* When a holder frees its own slot. */
 void safeguards_on_release(World *world, const Machine *machine, const Slot *slot);
