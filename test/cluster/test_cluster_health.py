@@ -3,7 +3,7 @@
 import pytest
 
 from cluster.checks import assert_reboots_safely, assert_waits
-from lab import stays, wait_for
+from lab import records, stays, wait_for
 
 CONTROL_PLANE = {"node-role.kubernetes.io/control-plane": ""}
 ZONE = "topology.kubernetes.io/zone"
@@ -40,6 +40,63 @@ def test_every_distributions_control_plane_is_guarded(lab, label):
     lab.add_node_object("worker", {"kubernetes.io/role": "node"}, ready=False)
     lab.install()
     assert "worker" not in node.wait_for_reason("Blocked", "sick")
+
+
+@pytest.mark.slow
+def test_etcd_keeps_its_quorum_though_its_members_are_slow_to_return(lab):
+    masters = lab.add_nodes(3, labels=CONTROL_PLANE)
+    for node in masters:
+        lab.apps.static_pod("etcd", node.name)
+        node.update_breaks = {"etcd"}
+        node.require_reboot()
+    lab.install(concurrency=3)
+
+    for turn in range(1, 4):
+        node = lab.wait_for_one("a member to be down", lambda node: node.unready_apps)
+        node.wait_for_reason("Cooling", f"etcd-{node.name}")
+        stays("the others wait", lambda turn=turn: sum(len(n.requests) for n in masters) == turn)
+        node.set_app_ready("etcd", True)
+    assert_reboots_safely(*masters)
+
+
+def test_a_static_pod_that_somebody_else_broke_holds_only_the_control_plane_and_is_named(lab):
+    node, other = lab.add_nodes(2, labels=CONTROL_PLANE)
+    worker = lab.add_node()
+    lab.apps.static_pod("etcd", other.name)
+    lab.apps.pod(
+        "once",
+        other.name,
+        annotations={records.MIRROR: "x", "lab/phase": "Succeeded"},
+        restartPolicy="Never",
+    )
+    other.set_app_ready("etcd", False)
+    wait_for("it to break", lambda: lab.apps.ready("etcd") == 0)
+    node.require_reboot()
+    lab.install()
+
+    assert "once" not in assert_waits(lab, node, "Blocked", f"etcd-{other.name}")
+    worker.require_reboot()
+    assert_reboots_safely(worker)
+    other.set_app_ready("etcd", True)
+    assert_reboots_safely(node)
+
+
+def test_another_nodes_mirror_pod_from_before_its_boot_does_not_count(lab):
+    node, other = lab.add_nodes(2, labels=CONTROL_PLANE)
+    lab.apps.static_pod("etcd", other.name)
+    lab.install(daemonset_ready_timeout="0")
+    wait_for(
+        "its start to lie in an earlier second", lambda: records.seconds_until(other.booted_at) < -3
+    )
+    other.stale_apps.add("etcd")
+    other.require_reboot()
+    assert_reboots_safely(other)
+    node.require_reboot()
+
+    assert_waits(lab, node, "Blocked", f"etcd-{other.name}")
+    other.stale_apps.clear()
+    other.set_app_ready("etcd", True)
+    assert_reboots_safely(node)
 
 
 def test_control_plane_nodes_go_one_at_a_time_at_any_concurrency(lab):
@@ -106,50 +163,6 @@ def test_only_a_slots_winner_lists_nodes_and_it_pages(lab):
     holder.wait_until_done()
     holder.require_reboot()
     holder.wait_for_reason("Blocked", "unavailable")
-
-
-def test_the_slot_is_kept_until_daemonset_pods_are_ready_again(lab):
-    node, waiter = lab.add_nodes(2)
-    for app in ("storage", "broken"):
-        lab.apps.daemonset(app, nodes=2)
-    node.set_app_ready("broken", False)
-    wait_for("it to break", lambda: lab.apps.ready("broken") == 1)
-    lab.install()
-    node.go_down_for_reboot()
-    node.set_app_ready("storage", False)
-    waiter.require_reboot()
-    node.boot()
-
-    wait_for("it to name the pod", lambda: "storage" in node.condition["message"])
-    assert_waits(lab, waiter, "WaitingForLock")
-    node.set_app_ready("storage", True)
-    assert_reboots_safely(node, waiter)
-
-
-def test_a_pods_readiness_from_before_the_boot_does_not_count(lab):
-    node = lab.add_node()
-    lab.apps.daemonset("storage", nodes=1)
-    lab.install()
-    node.go_down_for_reboot()
-    node.stale_apps.add("storage")
-    node.boot()
-
-    wait_for("it to name the pod", lambda: "storage" in node.condition["message"])
-    stays("holding the slot", lambda: lab.holders() == [node.name])
-    node.stale_apps.clear()
-    node.set_app_ready("storage", True)
-    assert_reboots_safely(node)
-
-
-@pytest.mark.parametrize("timeout", ["3s", "0"])
-def test_the_wait_for_daemonset_pods_is_bounded(lab, timeout):
-    node = lab.add_node()
-    lab.apps.daemonset("storage", nodes=1)
-    lab.install(daemonset_ready_timeout=timeout)
-    node.go_down_for_reboot()
-    node.set_app_ready("storage", False)
-    node.boot()
-    assert_reboots_safely(node)
 
 
 def test_nodes_that_are_down_together_share_a_zone(lab):

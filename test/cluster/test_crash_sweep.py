@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from cluster.checks import appearance
-from lab import faults, wait_for
+from lab import faults, records, wait_for
 
 # Each test takes every third write, so that the sweep spreads over the workers.
 SHARES = 3
@@ -18,32 +18,93 @@ MISHAPS = {
 }
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("share", range(SHARES))
-@pytest.mark.parametrize("mishap", MISHAPS)
-def test_every_run_ends_with_one_reboot_and_a_restored_node(lab, mishap, share):
+def sweep(node, mishap, share, least):
+    """Yields once for each run, with the mishap in place, until that lies past the last write."""
+    for run, write in enumerate(itertools.count(share, SHARES), start=1):
+        rule = node.proxy.inject(MISHAPS[mishap](node), lambda call: call.is_write, write, times=1)
+        yield run
+        print(f"write {write}: {[(call.method, call.path) for call in rule.hits]}")
+        node.proxy.heal()
+        if not rule.hits:
+            break
+    assert write >= least, "a cycle has more writes than that"
+
+
+def wait_until_as_before(lab, node, before):
+    node.wait_for_reason("NotRequired")
+    wait_for("the node to be as it was", lambda: appearance(node) == before)
+    wait_for(
+        "the lock to be clear",
+        lambda: not {records.LOCK, records.FAILED_NODES} & set(lab.annotations()),
+    )
+
+
+def install(lab, receiver, **configuration):
     node = lab.add_node(labels={"pool": "blue"}, proxy=True)
+    lab.apps.daemonset("cni", nodes=1)
+    hooks = ("pre_drain", "pre_reboot", "verify", "post_reboot", "rollback")
     lab.install(
         pre_reboot_node_labels=["pool=draining"],
         prefer_no_schedule_taint="example.com/rebooting",
         exclude_from_load_balancers=True,
+        **{f"{hook}_hook": f"{receiver.url}/{hook}" for hook in hooks},
+        **configuration,
     )
     node.wait_for_reason("NotRequired")
-    before = appearance(node)
+    return node, appearance(node)
 
-    for run, write in enumerate(itertools.count(share, SHARES), start=1):
+
+@pytest.mark.slow
+@pytest.mark.parametrize("share", range(SHARES))
+@pytest.mark.parametrize("mishap", MISHAPS)
+def test_every_run_ends_with_one_reboot_and_a_restored_node(lab, receiver, mishap, share):
+    node, before = install(lab, receiver)
+    for run in sweep(node, mishap, share, least=12):
         lab.apps.pod("web", node.name)
-        rule = node.proxy.inject(MISHAPS[mishap](node), lambda call: call.is_write, write, times=1)
         node.require_reboot()
 
         node.wait_until_done(reboots=run)
-        node.wait_for_reason("NotRequired")
-        wait_for("the node to be as it was", lambda: appearance(node) == before)
-        print(f"write {write}: {[(call.method, call.path) for call in rule.hits]}")
+        wait_until_as_before(lab, node, before)
         assert all(request.was_safe for request in node.requests)
-        assert lab.lock() is None and lab.timeline.cordons(node.name) == run
-        node.proxy.heal()
-        if not rule.hits:
-            break
+        assert lab.timeline.cordons(node.name) == run and node.verdict == "passed"
+        assert receiver.deliveries[-1].path == "/post_reboot"
 
-    assert write >= 8, "a cycle has more writes than that"
+
+@pytest.mark.slow
+@pytest.mark.parametrize("share", range(SHARES))
+@pytest.mark.parametrize("broken", ["pod", "verify hook"])
+def test_every_failure_is_counted_and_every_recovery_leaves_the_count(lab, receiver, broken, share):
+    node, before = install(lab, receiver, daemonset_ready_timeout="1s", verify_timeout="1s")
+    node.update_breaks = {"cni"} if broken == "pod" else set()
+    for run in sweep(node, "killed after", share, least=12):
+        receiver.answer = lambda got: (
+            503 if got.path == "/verify" and broken != "pod" else 200,
+            b"",
+        )
+        node.require_reboot()
+
+        node.wait_for_reason("Unhealthy")
+        assert node.name in lab.annotations()[records.FAILED_NODES]
+        assert node.cordoned == (broken != "pod")
+        receiver.answer_with(200)
+        node.set_app_ready("cni", True)
+        node.wait_until_done(reboots=run)
+        wait_until_as_before(lab, node, before)
+        assert node.verdict == "recovered"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mishap", ["killed before", "killed after"])
+@pytest.mark.parametrize("share", range(SHARES))
+def test_every_rollback_ends_with_its_hook(lab, receiver, mishap, share):
+    node, before = install(lab, receiver)
+    receiver.answer = lambda got: (409 if got.path == "/pre_reboot" else 200, b"")
+    for _ in sweep(node, mishap, share, least=8):
+        receiver.deliveries.clear()
+        node.require_reboot()
+
+        node.wait_for_reason("BackingOff")
+        node.sentinel.unlink()
+        wait_until_as_before(lab, node, before)
+        assert receiver.deliveries[-1].path == "/rollback" and not node.requests
+        assert lab.laptop.rota("resume", node.name).returncode == 0

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from lab import wait_for
-from lab.machine import METRICS_PORT
+from lab.container import METRICS_PORT
 
 CONNECTIONS_MAX = 128
 PER_CLIENT_MAX = 64

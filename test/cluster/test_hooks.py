@@ -7,7 +7,7 @@ import pytest
 from cluster.checks import assert_reboots_safely, assert_rolls_back, assert_waits
 from lab import records, stays, wait_for
 
-HOOKS = ("pre-drain", "pre-reboot", "post-reboot")
+HOOKS = ("pre-drain", "pre-reboot", "verify", "post-reboot")
 
 
 class HttpHook:
@@ -51,9 +51,12 @@ def hook(request, node, receiver):
     return HttpHook(receiver) if request.param == "http" else CommandHook(node.host)
 
 
-def test_the_three_hooks_run_in_order(lab, node, hook):
+def test_the_hooks_of_a_reboot_run_in_order(lab, node, hook):
     hook.set("pass")
-    lab.install(**{f"{name}_hook".replace("-", "_"): hook.setting for name in HOOKS})
+    lab.install(
+        rollback_hook=hook.setting,
+        **{f"{name}_hook".replace("-", "_"): hook.setting for name in HOOKS},
+    )
     assert_reboots_safely(node)
     assert hook.calls() == [(node.name, name) for name in HOOKS]
 
@@ -71,6 +74,7 @@ def test_each_hook_finds_the_node_as_its_name_says(lab, node, receiver):
     assert_reboots_safely(node)
     assert seen["/pre-drain"] == (False, ["web"], 0, [node.name])
     assert seen["/pre-reboot"] == (True, [], 0, [node.name])
+    assert seen["/verify"] == (True, [], 1, [node.name])
     assert seen["/post-reboot"][1:] == ([], 1, [node.name])
 
 

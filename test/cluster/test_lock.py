@@ -144,7 +144,11 @@ def test_a_second_expired_node_in_a_row_halts_the_rollout(lab):
     assert_waits(lab, waiter, "Halted", first.name, second.name)
     first.boot()
     second.boot()
-    assert_reboots_safely(first, second, waiter)
+    assert_reboots_safely(first, second)
+    wait_for("both to recover", lambda: first.verdict == second.verdict == "recovered")
+    assert_waits(lab, waiter, "Halted")
+    assert lab.laptop.rota("resume").returncode == 0
+    assert_reboots_safely(waiter)
 
 
 @pytest.mark.slow

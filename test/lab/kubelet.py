@@ -28,7 +28,7 @@ def pod_path(pod: Json) -> str:
     return f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}"
 
 
-def _status(pod: Json, phase: str, ready: bool, container_id: str) -> Json:
+def _status(pod: Json, phase: str, ready: bool, node: "Machine") -> Json:
     truth = "True" if ready else "False"
     container = pod["spec"]["containers"][0]
     ended = {"terminated": {"exitCode": int(phase == "Failed")}}
@@ -40,10 +40,12 @@ def _status(pod: Json, phase: str, ready: bool, container_id: str) -> Json:
                 "name": container["name"],
                 "image": container["image"],
                 "imageID": "",
-                "containerID": container_id,
+                "containerID": f"lab://{node.host.boot_id}",
                 "ready": ready,
                 "restartCount": 0,
-                "state": {"running": {}} if phase == "Running" else ended,
+                "state": {"running": {"startedAt": node.booted_at}}
+                if phase == "Running"
+                else ended,
             }
         ],
     }
@@ -133,7 +135,7 @@ class Kubelet:
             return
         phase = node.run_container(pod) or records.annotations(pod).get("lab/phase", "Running")
         ready = phase == "Running" and app not in node.unready_apps
-        status = _status(pod, phase, ready, f"lab://{node.host.boot_id}")
+        status = _status(pod, phase, ready, node)
         if _summary(status) != _summary(pod["status"]):
             patch = {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status}
             self._api.patch(pod_path(pod) + "/status", patch, STRATEGIC)

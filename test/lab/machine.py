@@ -27,7 +27,7 @@ class RebootRequest:
     method: str  # logind, systemd, signal or command
     at: float
     node: Json
-    pods: list[str]  # Those of no DaemonSet.
+    pods: list[str]  # Those that a drain has to remove.
     holders: list[str]
 
     @property
@@ -47,11 +47,13 @@ class Machine(NodeObject):
         self.boot_seconds = 0.0
         self.unready_apps: set[str] = set()  # Pods with these `app` labels are not Ready.
         self.stale_apps: set[str] = set()  # And these keep the status they have.
+        self.update_breaks: set[str] = set()  # These are not Ready from the next boot on.
         self.binary: Path | None = None  # Runs in place of the image's, with the same arguments.
 
         # What happened.
         self.requests: list[RebootRequest] = []
         self.reboots = 0
+        self.booted_at = ""
         self.agent_starts: list[float] = []
         self.agent_exits: list[int] = []  # Those that the lab did not cause.
         self.is_up = False
@@ -129,6 +131,8 @@ class Machine(NodeObject):
             if self._closed:
                 return
             self.reboots += bool(self.host.boot_id)
+            self.booted_at = records.timestamp()
+            self.unready_apps = self.unready_apps | self.update_breaks
             self.host.boot()
             if self.sentinel_survives:
                 self.require_reboot()
@@ -182,11 +186,12 @@ class Machine(NodeObject):
     def report_status(self) -> None:
         with self._lock:
             room = {"cpu": "64", "memory": "256Gi", "pods": "2000"}
+            boot = {"bootID": self.host.boot_id, "kernelVersion": f"6.1.{self.reboots}"}
             status = {
                 "capacity": room,
                 "allocatable": room,
                 "conditions": [{"type": "Ready", "status": str(self._ready), "reason": "Played"}],
-                "nodeInfo": {"bootID": self.host.boot_id} if self._reports_boot else {},
+                "nodeInfo": boot if self._reports_boot else {},
             }
             if status != self._reported:
                 self.patch_status(status)

@@ -55,6 +55,11 @@ class NodeObject:
         return dict(json.loads(self.annotations.get(records.HISTORY, "{}")))
 
     @property
+    def verdict(self) -> str | None:
+        """On the last reboot."""
+        return dict[str, str](self.history.get("health", {})).get("verdict")
+
+    @property
     def condition(self) -> Json:
         return records.condition(self.get())
 
@@ -83,9 +88,12 @@ class NodeObject:
         self.patch({"spec": {"unschedulable": cordoned}})
 
     def pods(self) -> list[str]:
-        """The names of the pods here that belong to no DaemonSet."""
+        """The names of the pods here, but for those of DaemonSets and static ones."""
         pods = self._api.items(f"/api/v1/pods?fieldSelector=spec.nodeName%3D{self.name}")
-        return sorted(pod["metadata"]["name"] for pod in pods if not of_daemonset(pod))
+        movable = (
+            p for p in pods if not of_daemonset(p) and records.MIRROR not in records.annotations(p)
+        )
+        return sorted(pod["metadata"]["name"] for pod in movable)
 
     def events(self, reason: str | None = None) -> list[Json]:
         events = self._api.items("/apis/events.k8s.io/v1/namespaces/default/events")

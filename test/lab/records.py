@@ -16,6 +16,8 @@ HOLD = "rota.reboot/hold"
 APPROVED = "rota.reboot/approved"
 REQUESTED = "rota.reboot/requested"
 
+MIRROR = "kubernetes.io/config.mirror"
+
 
 def timestamp(**from_now: float) -> str:
     return (datetime.now(UTC) + timedelta(**from_now)).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

@@ -53,6 +53,10 @@ class Workloads:
         )
         return pod
 
+    def static_pod(self, app: str, node: str) -> None:
+        """The mirror pod APP-NODE, as a kubelet makes it."""
+        self.pod(f"{app}-{node}", node, app, annotations={records.MIRROR: "hash"})
+
     def slow_pod(self, name: str, node: str) -> None:
         """Once evicted, it keeps a drain open until `remove_pod`."""
         self.pod(name, node, annotations={"lab/stop-seconds": "never"})
@@ -94,10 +98,12 @@ class Workloads:
         self._create("apps/v1", "Deployment", app, spec)
         wait_for(f"{app} to be ready", lambda: self.ready(app) == replicas)
 
-    def daemonset(self, app: str, nodes: int) -> None:
+    def daemonset(self, app: str, nodes: int) -> str:
+        """Returns its path."""
         spec = {"selector": {"matchLabels": {"app": app}}, "template": _template(app)}
-        self._create("apps/v1", "DaemonSet", app, spec)
+        path = self._create("apps/v1", "DaemonSet", app, spec)
         wait_for(f"{app} to be ready", lambda: self.ready(app) == nodes)
+        return path
 
     def ready(self, app: str) -> int:
         pods = self._api.items(f"/api/v1/namespaces/{self.namespace}/pods?labelSelector=app={app}")

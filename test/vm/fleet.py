@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lab import ControlPlane, records, waiting
-from lab.api import Json
+from lab.api import Json, path_of
 from lab.timeline import Timeline
 from vm.machines import PATIENCE_SECONDS, Guest
 
@@ -68,19 +68,34 @@ class Fleet:
 
     def run_workload(self) -> set[str]:
         """Starts one pod for each guest, and returns their names."""
-        labels = {"app": "app"}
-        containers = [{"name": "app", "image": "localhost/pause:1"}]
-        pod = {"containers": containers, "terminationGracePeriodSeconds": 1}
-        spec = {
-            "replicas": len(self.guests),
-            "selector": {"matchLabels": labels},
-            "template": {"metadata": {"labels": labels}, "spec": pod},
-        }
-        metadata = {"name": "app", "namespace": "default"}
-        self.plane.api.create(
-            {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}
-        )
+        self._create("Deployment", "app", {}, replicas=len(self.guests))
         return self.wait_for_workload()
+
+    def run_daemonset(self, name: str, ready_while: str) -> None:
+        """Its pods are Ready while that file is in their host's /run."""
+        probe = {"exec": {"command": ["/busybox", "test", "-e", f"/host{ready_while}"]}}
+        container = {
+            "readinessProbe": {**probe, "periodSeconds": 5, "timeoutSeconds": 30},
+            "volumeMounts": [{"name": "run", "mountPath": "/host/run"}],
+        }
+        path = self._create("DaemonSet", name, container)
+        wait_for(
+            f"{name} to be Ready",
+            lambda: self.plane.api.get(path)["status"]["numberReady"] == len(self.guests),
+        )
+
+    def _create(self, kind: str, name: str, container: Json, **spec: object) -> str:
+        labels = {"app": name}
+        pod = {
+            "containers": [{"name": name, "image": "localhost/pause:1", **container}],
+            "volumes": [{"name": "run", "hostPath": {"path": "/run"}}],
+            "terminationGracePeriodSeconds": 1,
+        }
+        spec["selector"] = {"matchLabels": labels}
+        spec["template"] = {"metadata": {"labels": labels}, "spec": pod}
+        metadata = {"name": name, "namespace": "default"}
+        item = {"apiVersion": "apps/v1", "kind": kind, "metadata": metadata, "spec": spec}
+        return path_of(self.plane.api.create(item))
 
     def wait_for_workload(self) -> set[str]:
         def running() -> bool:

@@ -41,6 +41,21 @@ def test_two_guests_go_in_turn(start_fleet):
     assert not workload & fleet.wait_for_workload()
 
 
+def test_a_daemonset_that_the_reboot_breaks_makes_the_node_unhealthy(start_fleet):
+    fleet = start_fleet(1)
+    (guest,) = fleet.guests
+    fleet.install(daemonsetReadyTimeout="45s")
+    guest.sh("touch /run/driver")  # The reboot empties /run.
+    fleet.run_daemonset("gpu", ready_while="/run/driver")
+    guest.sh(ASK_FOR_REBOOT)
+    assert "default/gpu-" in fleet.wait_for_reason(guest, "Unhealthy")
+    status = fleet.kubectl("exec", "ds/rota", "--", "rota", "status")
+    assert f"Failed:  {guest.name}" in status and f"after: {guest.sh('uname -r')}" in status
+
+    guest.sh("touch /run/driver")
+    fleet.wait_for_reason(guest, "NotRequired")
+
+
 @pytest.mark.parametrize(
     "configuration",
     [
