@@ -1,4 +1,4 @@
-"""A node is done only when it is healthy again, and an update that breaks nodes stops the rollout."""
+"""A node is done only when it is healthy again, and a bad update stops the rollout."""
 
 import json
 

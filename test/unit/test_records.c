@@ -116,7 +116,7 @@ TEST(a_count_of_failed_nodes_that_cannot_be_read_halts)
 }
 
 /* These texts are what version 1 stores. Every later release must go on reading them. */
-#define STORED_MARK                                                                                         \
+#define STORED_CYCLE                                                                                        \
     "{\"v\":1,\"phase\":\"rebooting\",\"bootID\":\"b\",\"nodeUID\":\"u1\",\"cycle\":\"2026-01-02T03:04:05." \
     "12Z\",\"since\":\"2026-01-02T03:05:00Z\",\"expires\":\"2026-01-02T04:04:05.12Z\",\"cordon\":\"ours\"," \
     "\"cordonedAt\":\"2026-01-02T03:04:06Z\",\"cordons\":1,\"requests\":2,\"labels\":{\"lb\":\"blue\","     \
@@ -126,7 +126,7 @@ TEST(a_count_of_failed_nodes_that_cannot_be_read_halts)
     "{\"v\":1,\"lastReboot\":\"2026-01-02T03:06:00Z\",\"consecutiveReboots\":2,\"failedCycles\":1,"        \
     "\"nextTry\":\"2026-01-02T04:00:00Z\",\"lastRollback\":\"why\",\"cycle\":\"2026-01-02T03:04:05.12Z\"," \
     "\"restored\":\"2026-01-02T03:06:00Z\",\"hookDue\":true}"
-#define STORED_NOTICE "{\"v\":1,\"taint\":\"a/b\",\"annotated\":true}"
+#define STORED_PENDING "{\"v\":1,\"taint\":\"a/b\",\"annotated\":true}"
 #define STORED_SLOT                                                                                        \
     "{\"nodeID\":\"n1\",\"metadata\":{\"unschedulable\":false,\"rota\":{\"v\":1,\"phase\":\"cooling\","    \
     "\"bootID\":\"b\",\"nodeUID\":\"u1\",\"labels\":{\"lb\":\"blue\",\"new\":null},\"updated\":\"2026-01-" \
@@ -136,19 +136,39 @@ TEST(a_count_of_failed_nodes_that_cannot_be_read_halts)
     "{\"nodeID\":\"n1\",\"metadata\":{\"unschedulable\":false,\"rota\":{\"v\":1,\"phase\":\"rebooting\"," \
     "\"labels\":{},\"fleetSize\":500}},\"created\":\"2026-01-02T03:04:05.12Z\",\"TTL\":0}"
 
+#define STORED_HEALTH                                                                                       \
+    "{\"v\":1,\"rollbackHookDue\":true,\"health\":{\"verdict\":\"failed\",\"cause\":\"why\","               \
+    "\"cycle\":\"2026-01-02T03:04:05.12Z\",\"since\":\"2026-01-02T03:06:00Z\",\"expires\":\"2026-01-02T04:" \
+    "00:00Z\","                                                                                             \
+    "\"neededSince\":\"2026-01-02T03:00:00Z\",\"kernelBefore\":\"6.1\",\"kernelAfter\":\"6.2\","            \
+    "\"pods\":{\"a/b\":\"12345678\",\"static:a/etcd-n1\":\"\"}}}"
+#define STORED_FAILURES                                                                                    \
+    "{\"v\":1,\"nodes\":{\"u1\":\"n1\",\"u2\":\"n2\"},\"haltedAt\":\"2026-01-02T04:00:00Z\",\"details\":{" \
+    "\"u2\":{"                                                                                             \
+    "\"cycle\":\"2026-01-02T03:04:05.12Z\",\"booted\":true,\"recovered\":true,\"cause\":\"why\","          \
+    "\"kernelBefore\":\"6.1\",\"kernelAfter\":\"6.2\"}}}"
+
 TEST(stored_records_open_whole)
 {
-    CLEAR(cycle_record_clear) CycleRecord record = cycle_record_decode(STORED_MARK);
-    CLEANUP(free) char *mark_text = cycle_record_encode(&record);
-    assert_string_equal(mark_text, STORED_MARK);
+    CLEAR(cycle_record_clear) CycleRecord record = cycle_record_decode(STORED_CYCLE);
+    CLEANUP(free) char *cycle_text = cycle_record_encode(&record);
+    assert_string_equal(cycle_text, STORED_CYCLE);
 
-    CLEAR(history_clear) History history = history_decode(STORED_HISTORY);
-    CLEANUP(free) char *history_text = history_encode(&history);
-    assert_string_equal(history_text, STORED_HISTORY);
+    const char *const histories[] = {STORED_HISTORY, STORED_HEALTH};
+    FOR_EACH (stored, histories, ARRAY_SIZE(histories)) {
+        CLEAR(history_clear) History history = history_decode(*stored);
+        CLEANUP(free) char *history_text = history_encode(&history);
+        assert_string_equal(history_text, *stored);
+    }
 
-    CLEAR(pending_reboot_clear) PendingReboot pending = pending_reboot_decode(STORED_NOTICE);
-    CLEANUP(free) char *notice_text = pending_reboot_encode(&pending);
-    assert_string_equal(notice_text, STORED_NOTICE);
+    CLEAR(failures_clear) Failures failures = failures_decode(STORED_FAILURES);
+    CLEANUP(cJSON_Delete) cJSON *failures_json = failures_encode(&failures);
+    CLEANUP(free) char *failures_text = json_print(failures_json);
+    assert_string_equal(failures_text, STORED_FAILURES);
+
+    CLEAR(pending_reboot_clear) PendingReboot pending = pending_reboot_decode(STORED_PENDING);
+    CLEANUP(free) char *pending_text = pending_reboot_encode(&pending);
+    assert_string_equal(pending_text, STORED_PENDING);
 
     const char *const slots[] = {STORED_SLOT, STORED_SLOT_WITH_SIZE};
     FOR_EACH (stored, slots, ARRAY_SIZE(slots)) {
@@ -186,7 +206,7 @@ TEST(undoing_leaves_what_others_changed)
 {
     Error err;
     CLEAR(node_clear) Node node = {0};
-    CLEANUP(cJSON_Delete) cJSON *object = object_with(KEY_CYCLE_RECORD, STORED_MARK);
+    CLEANUP(cJSON_Delete) cJSON *object = object_with(KEY_CYCLE_RECORD, STORED_CYCLE);
     assert_int_equal(node_decode(object, &node, &err), 0);
     strmap_set(&node.labels, "lb", "out");
     strmap_set(&node.labels, "new", "1");
