@@ -13,7 +13,7 @@ static void gauge(Exposition *out, const char *name, const char *help, double va
     exposition_sample(out, NULL, NULL, value);
 }
 
-static void write_standing(Exposition *out, const Daemon *daemon)
+static void write_node_state(Exposition *out, const Daemon *daemon)
 {
     const Node *node = &cycle_facts(daemon->cycle)->node;
     bool required = reboot_need(cycle_facts(daemon->cycle)) == VERDICT_YES;
@@ -75,7 +75,7 @@ static unsigned metrics(Buffer *body, void *userdata)
 {
     const Daemon *daemon = userdata;
     Exposition out = {.out = body, .common_label = "node", .common_value = daemon->site.settings->node_id};
-    write_standing(&out, daemon);
+    write_node_state(&out, daemon);
     write_phases(&out, daemon);
     write_counts(&out, daemon);
     exposition_begin(&out, "rota_build_info", "gauge", "The agent's version.");

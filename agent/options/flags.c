@@ -103,7 +103,7 @@ const Flag FLAGS[] = {
     {"lock-release-delay", &DURATION, SETTING(lock_release_delay), "0",
      "Keep the slot for this long after a reboot, which spaces reboots out.", .example = "10m"},
     {"daemonset-ready-timeout", &DURATION, SETTING(daemonset_ready_timeout), "5m",
-     "A node has failed if its DaemonSet and static pods are not Ready again this long after its boot. 0 waits for none."},
+     "A node has failed if its DaemonSet and static pods are not Ready again this long after its uncordon. 0 waits for none."},
     {"max-failed-nodes", &NUMBER, SETTING(max_failed_nodes), "1",
      "Halt the rollout when more nodes than this have failed.", RANGE(0, NODES_MAX)},
     {"max-consecutive-reboots", &NUMBER, SETTING(max_consecutive_reboots), "3",

@@ -1,4 +1,4 @@
-/* How a node that has failed gets back into good standing. */
+/* How a node that has failed comes to count as healthy again. */
 #pragma once
 
 #include "cycle/stage.h"
