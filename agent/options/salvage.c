@@ -35,8 +35,9 @@ static void keep_if_good(Kept *kept, StrList *list, char **words, int count, con
     CLEANUP(settings_free) Settings *settings = parse(kept);
     if (settings)
         return;
-    for (int i = 0; i < count; i++)
-        free(TAKE(list->items[--list->count]));
+    list->count -= (size_t)count;
+    FOR_EACH (word, list->items + list->count, (size_t)count)
+        free(TAKE(*word));
 
     kept->in_doubt |= flag && text_index(ESSENTIAL, ARRAY_SIZE(ESSENTIAL), flag->name) >= 0;
     /* A hook that cannot be read must not count as passed. */

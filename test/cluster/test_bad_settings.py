@@ -1,5 +1,7 @@
 """An agent whose settings have a mistake ends the cycle that it finds, starts none, and exits."""
 
+import socket
+
 import pytest
 
 from cluster.checks import appearance, assert_never_disturbed, start_stuck_drain
@@ -10,7 +12,6 @@ MISTAKES = {
     "an unknown flag": {"args": ["--no-such-flag", "value"]},
     "a contradiction": {"args": ["--window=mon", "--reboot-days=tu"]},
     "a bad variable": {"env": [{"name": "KURED_LOCK_TTL", "value": "soon"}]},
-    "an address that is not ours": {"env": [{"name": "KURED_METRICS_HOST", "value": "[::ffff"}]},
 }
 
 
@@ -40,6 +41,20 @@ def test_a_drain_is_undone(lab, mistake):
     assert set(node.agent_exits) <= {1, 2} and lab.timeline.cordons(node.name) == 1
     node.wait_for_reason("Blocked", "mistake", "--")
     assert len(node.events("RolledBack")) == 1 and not node.requests
+
+
+def test_a_drain_is_undone_when_the_port_is_taken(lab):
+    node = lab.add_node()
+    lab.expects_exits = True
+    lab.install()
+    start_stuck_drain(lab, node)
+    node.stop_agent()
+    host, port = node.metrics_address.split(":")
+    with socket.create_server((host, int(port))):
+        node.start_agent()
+        wait_for("the exit", lambda: node.agent_exits)
+        assert not node.cordoned and lab.lock() is None
+        node.wait_for_reason("Blocked", "--metrics-port")
 
 
 def test_a_reboot_is_finished_with_its_hook(lab, receiver):
