@@ -62,8 +62,8 @@ void count_as_failed(Result *result, const Facts *facts, const Settings *setting
     Lock *lock = &result->effect->lock;
     bool was_halted = lock_halts(lock, settings->max_failed_nodes);
     FOR_EACH (failure, nodes->items, nodes->count) {
-        /* One that is up and knows the cause tells of it itself. */
-        if (!failure->cause[0] && !failures_find(&lock->failed, &failure->uid))
+        /* This node's own failure is reported once its history has it. */
+        if (!streq(failure->node, facts->node.name) && !failures_find(&lock->failed, &failure->uid))
             events_add(&result->events, EVENT_UNHEALTHY,
                        &(Node){.name = (char *)failure->node, .uid = failure->uid},
                        "the node has failed its reboot: %s", failure_cause(failure));

@@ -109,6 +109,7 @@ static Failure failure_of_deleted(const Slot *slot)
 {
     Failure failure = {.uid = slot->node_uid, .cycle = slot->created, .booted = slot->phase == PHASE_COOLING};
     TEXT_COPY(failure.node, slot->node);
+    TEXT_COPY(failure.cause, "its Node was deleted before it had passed");
     return failure;
 }
 

@@ -208,4 +208,6 @@ def test_a_node_that_is_lost_before_its_hook_has_passed_has_failed(lab, receiver
     node.delete() if loss == "deleted" else node.shut_down()
     waiter.require_reboot()
 
-    assert_waits(lab, waiter, "Halted", node.name, "it booted")
+    assert_waits(
+        lab, waiter, "Halted", node.name, "was deleted" if loss == "deleted" else "it booted"
+    )
