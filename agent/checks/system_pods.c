@@ -14,7 +14,8 @@ static void add_pod(Probe *probe, const Pod *pod)
                 pod->mirror ? pod->name : pod->daemonset);
     TEXT_FORMAT(found.name, "%s/%s", pod->namespace, pod->name);
     TEXT_COPY(found.node, pod->node);
-    TEXT_COPY(found.container, pod->container_id + (length > CONTAINER_ID_KEPT ? length - CONTAINER_ID_KEPT : 0));
+    TEXT_COPY(found.container,
+              pod->container_id + (length > CONTAINER_ID_KEPT ? length - CONTAINER_ID_KEPT : 0));
     system_pods_add(&probe->result.pods, &found);
 }
 
@@ -40,7 +41,8 @@ static bool on_own_pod([[maybe_unused]] const char *event, const cJSON *object, 
     if (!pod_decode(object, &pod))
         return false;
     if (is_lasting_static_pod(&pod) ||
-        (pod.daemonset && !pod_is_of_daemonset(&pod, probe->settings->ds_namespace, probe->settings->ds_name)))
+        (pod.daemonset &&
+         !pod_is_of_daemonset(&pod, probe->settings->ds_namespace, probe->settings->ds_name)))
         add_pod(probe, &pod);
     return true;
 }
@@ -50,7 +52,8 @@ static bool wants_no_pod_here(const cJSON *daemonset, bool terminating)
 {
     int64_t desired = json_int(daemonset, "status.desiredNumberScheduled", 0);
     return json_string(daemonset, "metadata.deletionTimestamp") ||
-           (json_int(daemonset, "status.observedGeneration", 0) >= json_int(daemonset, "metadata.generation", 0) &&
+           (json_int(daemonset, "status.observedGeneration", 0) >=
+                json_int(daemonset, "metadata.generation", 0) &&
             json_int(daemonset, "status.currentNumberScheduled", 0) >= desired &&
             (!terminating || json_int(daemonset, "status.numberMisscheduled", 0) > 0));
 }
@@ -86,7 +89,7 @@ static void look_up_next_daemonset(Probe *probe)
         CLEANUP(free) char *namespace = xasprintf("%.*s", (int)(slash - key), key);
         CLEANUP(free) char *path = kube_daemonset_path(namespace, slash + 1);
         probe->call = kube_start(probe->site->kube,
-                                &(KubeRequest){.path = path, .on_done = on_daemonset, .userdata = probe});
+                                 &(KubeRequest){.path = path, .on_done = on_daemonset, .userdata = probe});
         return;
     }
     probe_pass(probe);

@@ -108,13 +108,14 @@ static void write_failures(const Failures *failed, Usec now, int width, Buffer *
     if (!record_is_usable(failed->state))
         add_line(out, width, "Halted:  the count of failed nodes %s", record_problem(failed->state));
     if (failed->halted_at)
-        add_line(out, width, "Halted:  for %s, until \"kubectl rota resume\"", age(now, failed->halted_at, "").text);
+        add_line(out, width, "Halted:  for %s, until \"kubectl rota resume\"",
+                 age(now, failed->halted_at, "").text);
     FOR_EACH (failure, failed->items, failed->count) {
         add_line(out, width, "Failed:  %s%s: %s", failure->node, failure->recovered ? " (has recovered)" : "",
                  failure_cause(failure));
         if (failure->kernel_before.text[0] || failure->kernel_after.text[0])
-            add_line(out, width, "         kernel before: %s, after: %s", kernel_text(&failure->kernel_before),
-                     kernel_text(&failure->kernel_after));
+            add_line(out, width, "         kernel before: %s, after: %s",
+                     kernel_text(&failure->kernel_before), kernel_text(&failure->kernel_after));
     }
 }
 
@@ -192,8 +193,10 @@ static void add_failures(cJSON *root, const Failures *failed)
         json_add_string(item, "node", failure->node);
         json_add_string(item, "cause", failure_cause(failure));
         json_add_bool(item, "recovered", failure->recovered);
-        json_add_string(item, "kernelBefore", failure->kernel_before.text[0] ? failure->kernel_before.text : NULL);
-        json_add_string(item, "kernelAfter", failure->kernel_after.text[0] ? failure->kernel_after.text : NULL);
+        json_add_string(item, "kernelBefore",
+                        failure->kernel_before.text[0] ? failure->kernel_before.text : NULL);
+        json_add_string(item, "kernelAfter",
+                        failure->kernel_after.text[0] ? failure->kernel_after.text : NULL);
     }
 }
 

@@ -33,7 +33,8 @@ static int forgive(const Node *node, NodePatch *patch, const void *userdata, [[m
         history->consecutive_reboots = 0;
         history_forget_failures(history);
     }
-    /* Only by name, since this silences the node. One that is cordoned for its verify hook needs a restore. */
+    /* Only by name, since this silences the node. One that is cordoned for its verify hook needs a restore.
+     */
     if (session->words.count > 0 && node->history.health.verdict == HEALTH_FAILED &&
         node->history.health.cycle != node->record.cycle)
         health_conclude(&node_patch_history(patch, node)->health, HEALTH_ACCEPTED);

@@ -56,7 +56,8 @@ static void add_peer(Census *census, const Node *node, bool ahead)
     census->peers = xreallocarray(census->peers, census->peer_count + 1, sizeof(*census->peers));
     Peer *peer = &census->peers[census->peer_count++];
     TEXT_COPY(peer->name, node->name);
-    peer->rebooted_after = census->now < history->last_reboot + MIRROR_PODS_STALE_FOR ? history->health.cycle : 0;
+    peer->rebooted_after =
+        census->now < history->last_reboot + MIRROR_PODS_STALE_FOR ? history->health.cycle : 0;
 }
 
 void census_add(Census *census, const Node *node)

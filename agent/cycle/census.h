@@ -26,13 +26,13 @@ typedef struct Census {
     /* Under this release's lock. */
     Tally in_cycle;     /* With a cycle record, or ahead of this node in the lock. */
     Tally other_zone;   /* With a cycle record, and in another failure domain. */
-    Failures failed;      /* Committed, and past their TTL. */
+    Failures failed;    /* Committed, and past their TTL. */
     char *unknown_lock; /* One that a record names and that has yet to be looked for. It counts as ours. */
 
     /* In the whole cluster. */
     int total;
-    Tally unavailable;        /* In a cycle, not Ready or cordoned. */
-    Tally control_plane;      /* Of the control plane, and in a cycle, not Ready or unhealthy. */
+    Tally unavailable;   /* In a cycle, not Ready or cordoned. */
+    Tally control_plane; /* Of the control plane, and in a cycle, not Ready or unhealthy. */
     Peer *peers;
     size_t peer_count;
     bool control_plane_elder; /* One of those began its cycle before this node did, and has yet to commit. */

@@ -63,7 +63,9 @@ static void start(Daemon *daemon, RunningCheck *running, unsigned number)
             daemon->survey = drain_new(daemon->site.settings, daemon->site.kube, NULL, NULL);
         drain_verify(daemon->drain ? daemon->drain : daemon->survey, on_answer, running);
     } else {
-        running->probe = probe_start_check(&daemon->site, running->check, cycle_check_subjects(daemon->cycle, running->check), on_probe, running);
+        running->probe =
+            probe_start_check(&daemon->site, running->check,
+                              cycle_check_subjects(daemon->cycle, running->check), on_probe, running);
     }
 }
 

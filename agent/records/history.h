@@ -11,9 +11,9 @@ typedef struct History {
     int failed_cycles, cancelled_cycles; /* Since the last reboot. */
     Usec next_try;
     char last_rollback[400];
-    Usec cycle;        /* The last one that ended. */
-    Usec restored;     /* When it did, unless it was rolled back. */
-    bool hook_due;     /* The post-reboot hook has yet to pass. */
+    Usec cycle;             /* The last one that ended. */
+    Usec restored;          /* When it did, unless it was rolled back. */
+    bool hook_due;          /* The post-reboot hook has yet to pass. */
     bool rollback_hook_due; /* From before the pre-drain hook until the boot, or until this hook passes. */
     Health health;
     StrMap labels_due; /* Changes of labels that the API server refused. A NULL value removes the label. */

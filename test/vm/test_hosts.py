@@ -11,7 +11,8 @@ def test_apparmor_that_keeps_confined_pods_off_the_bus(start_fleet):
     (guest,) = fleet.guests
     fleet.apply({"containerSecurityContext": {"appArmorProfile": {"type": "RuntimeDefault"}}})
     message = fleet.wait_for_reason(guest, "CheckFailed")
-    assert "Unconfined" in message and "cri-containerd.apparmor.d" in message
+    assert "Unconfined" in message
+    assert guest.sh(AGENT_LABEL) == "cri-containerd.apparmor.d (enforce)"
 
     fleet.install()
     boot = guest.boot_id()

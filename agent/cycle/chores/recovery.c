@@ -11,7 +11,8 @@ STAGE(watch_for_recovery)
     const Node *node = &facts->node;
     Recovery *recovery = stage_memory(state, sizeof(*recovery));
     if (node->history.health.verdict != HEALTH_FAILED || node->history.hook_due ||
-        node->record.state != RECORD_ABSENT || facts->checkpoint == AT_KUREDS_SLOT || !history_is_ours(facts)) {
+        node->record.state != RECORD_ABSENT || facts->checkpoint == AT_KUREDS_SLOT ||
+        !history_is_ours(facts)) {
         *recovery = (Recovery){0};
         return done();
     }

@@ -59,8 +59,8 @@ STAGE(await_pods)
                                      : done();
 }
 
-/* What was true before the hook and the release delay must still be. A pod that is not Ready just now gets the
- * whole timeout again. */
+/* What was true before the hook and the release delay must still be. A pod that is not Ready just now gets
+ * the whole timeout again. */
 STAGE(judge_health)
 {
     const History *history = &facts->node.history;
