@@ -132,8 +132,8 @@ spec:
       maxUnavailable: 1
   selector:
     matchLabels:
-      app.kubernetes.io/name: "rota"
-      app.kubernetes.io/instance: "rota"
+      app.kubernetes.io/instance: rota
+      app.kubernetes.io/name: rota
   template:
     metadata:
       labels:
@@ -283,19 +283,26 @@ spec:
       expression: >-
         variables.byUninstallHook ? ['rota.reboot/paused'] : [
           "weave.works/kured-node-lock",
-          'rota.reboot/failed-nodes', 'rota.reboot/witness', 'rota.reboot/stalled']
+          'rota.reboot/failed-nodes', 'rota.reboot/coordinator', 'rota.reboot/witness', 'rota.reboot/stalled']
     - name: strayAnnotations
       expression: variables.changedAnnotations.filter(k, !(k in variables.openAnnotations))
+    - name: strayLabels
+      expression: variables.changedLabels.filter(k, variables.byUninstallHook || k != 'rota.reboot/call')
+    - name: halt
+      expression: >-
+        variables.oldAnnotations[?'rota.reboot/failed-nodes'].orValue('').find('^[{]"v":1,"haltedAt":"[^"]+",')
   validations:
+    - expression: variables.newAnnotations[?'rota.reboot/failed-nodes'].orValue('').startsWith(variables.halt)
+      message: a rota agent may not lift a halt; run "kubectl rota resume" with your own credentials
     - expression: size(variables.changedSpec) == 0
       messageExpression: >-
         'a rota agent may not change the spec field ' + variables.changedSpec.map(k, string(k)).join(', ')
     - expression: size(variables.strayMetadata) == 0
       messageExpression: >-
         'a rota agent may not change the metadata field ' + variables.strayMetadata.map(k, string(k)).join(', ')
-    - expression: size(variables.changedLabels) == 0
+    - expression: size(variables.strayLabels) == 0
       messageExpression: >-
-        'a rota agent may not change the label ' + variables.changedLabels.map(k, string(k)).join(', ')
+        'a rota agent may not change the label ' + variables.strayLabels.map(k, string(k)).join(', ')
     - expression: size(variables.strayAnnotations) == 0
       messageExpression: >-
         'a rota agent may not change the annotation ' + variables.strayAnnotations.map(k, string(k)).join(', ')
@@ -384,8 +391,8 @@ spec:
     - name: openLabels
       expression: >-
         ["rota.reboot/cycle"] + variables.oldRecordedLabels
-    - name: taint
-      expression: "\"\""
+    - name: taints
+      expression: "[\"\"]"
     # Operators grant these. An agent may only use them up.
     - name: grants
       expression: "['rota.reboot/approved', 'rota.reboot/requested', 'rota.reboot/excused']"
@@ -398,7 +405,7 @@ spec:
       expression: >-
         variables.changedAnnotations.filter(k,
           !(k in variables.grants && !(k in variables.newAnnotations)) && !(k in [
-            'rota.reboot/undo', 'rota.reboot/history', 'rota.reboot/notice',
+            'rota.reboot/undo', 'rota.reboot/history', 'rota.reboot/notice', 'rota.reboot/ticket',
             'weave.works/kured-reboot-in-progress', 'weave.works/kured-most-recent-reboot-needed',
             'cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt']))
     - name: oldTaints
@@ -408,10 +415,10 @@ spec:
     - name: strayTaints
       expression: >-
         variables.newTaints.filter(t, !(t in variables.oldTaints)
-          && !(t.effect == 'PreferNoSchedule' && t.key == variables.taint)).map(t, string(t.key))
+          && !(t.effect == 'PreferNoSchedule' && t.key in variables.taints)).map(t, string(t.key))
         + variables.oldTaints.filter(t, !(t in variables.newTaints)
-          && !(t.effect == 'PreferNoSchedule' && t.key in [variables.taint, variables.oldRecordedTaint])).map(t, string(t.key))
-        + [variables.newRecordedTaint].filter(k, !(k in ['', variables.taint, variables.oldRecordedTaint]))
+          && !(t.effect == 'PreferNoSchedule' && t.key in variables.taints + [variables.oldRecordedTaint])).map(t, string(t.key))
+        + [variables.newRecordedTaint].filter(k, !(k in variables.taints + ['', variables.oldRecordedTaint]))
     - name: straySpec
       expression: variables.changedSpec.filter(k, !(k in ['unschedulable', 'taints']))
     - name: strayStatus

@@ -13,6 +13,7 @@ void probe_cancel(Probe *probe)
     timer_free(probe->delivery);
     strlist_clear(&probe->subjects);
     system_pods_clear(&probe->result.pods);
+    free(probe->memory);
     free(probe);
 }
 

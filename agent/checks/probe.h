@@ -26,6 +26,7 @@ typedef struct ProbeResult {
     Verdict verdict;
     char detail[640];
     SystemPods pods; /* From the probes that list them. The callback may take it. */
+    int pool_size;
 } ProbeResult;
 
 typedef void ProbeFn(ProbeResult *result, void *userdata);
@@ -56,6 +57,7 @@ struct Probe {
 
     size_t index; /* Of the selector, query, permission or hook in hand. */
     char found[400];
+    void *memory; /* The question's own, which is freed with the probe. */
 };
 
 PRINTF(3) void probe_answer(Probe *probe, Verdict verdict, const char *format, ...);

@@ -4,6 +4,7 @@
 #include "checks/hooks.h"
 #include "checks/permissions.h"
 #include "checks/pods.h"
+#include "checks/pool.h"
 #include "checks/reboot.h"
 #include "checks/sentinel.h"
 #include "checks/sentinel_files.h"
@@ -15,6 +16,7 @@ const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_ROLES] = {probe_roles},
     [CHECK_REBOOT_METHOD] = {probe_reboot_method, "reboot method",
                              "it works, as far as can be told without a reboot"},
+    [CHECK_POOL] = {probe_pool, "pool", "this is the node's only agent under the lock"},
     [CHECK_INHIBITORS] = {probe_inhibitors, "inhibitors", "none blocks a shutdown", .may_say_no = true},
     [CHECK_BLOCKING_PODS] = {probe_blocking_pods, "blocking pods", "none is on this node",
                              .may_say_no = true},

@@ -78,6 +78,12 @@ int read_lock(Session *session, Lock *ret, Error *err)
     CLEANUP(cJSON_Delete) cJSON *daemonset = NULL;
     if (request_now(session->kube, (KubeRequest){.path = path}, &daemonset, err) < 0)
         return error_wrap(err, "cannot read DaemonSet %s/%s", session->ds_namespace, session->ds_name);
+    const char *owner =
+        cJSON_GetStringValue(json_member(json_at(daemonset, "metadata.annotations"), KEY_LOCK_OWNER));
+    if (owner)
+        return error_set(err, -EINVAL,
+                         "DaemonSet %s is a pool's, and the lock of all pools is on %s: name that one",
+                         session->ds_name, owner);
     fill_in(&session->lock_annotation, lock_annotation_of(daemonset));
     return lock_decode(daemonset, session->lock_annotation, ret, err);
 }

@@ -21,6 +21,7 @@ static size_t position(const Fleet *fleet, const char *name)
 void fleet_remove_node(Fleet *fleet, const char *name)
 {
     size_t at = position(fleet, name);
+    queue_remove(&fleet->queue, name);
     if (at == fleet->count || !streq(fleet->rows[at].name, name))
         return;
     row_clear(&fleet->rows[at]);
@@ -34,6 +35,7 @@ void fleet_set_node(Fleet *fleet, const Node *node)
     fleet->rows = xreallocarray(fleet->rows, fleet->count + 1, sizeof(*fleet->rows));
     memmove(fleet->rows + at + 1, fleet->rows + at, (fleet->count++ - at) * sizeof(*fleet->rows));
 
+    queue_put(&fleet->queue, node, fleet->lock_name);
     const Condition *condition = &node->condition;
     bool reported = condition->required != VERDICT_NONE;
     fleet->rows[at] = (FleetRow){
@@ -42,6 +44,9 @@ void fleet_set_node(Fleet *fleet, const Node *node)
         .why = xstrdup(reported ? condition->message : "no agent has reported from this node"),
         .since = condition->reason_since,
         .last_reboot = node->history.last_reboot,
+        .pool = node->record.state == RECORD_OK   ? node->record.pool
+                : node->ticket.state == RECORD_OK ? node->ticket.claim.pool
+                                                  : node->history.health.pool,
         .verdict = node->history.health.verdict,
         .ready = node->ready,
         .cordoned = node->unschedulable,
@@ -55,12 +60,31 @@ void fleet_clear_nodes(Fleet *fleet)
         row_clear(row);
     free(TAKE(fleet->rows));
     fleet->count = 0;
+    queue_clear(&fleet->queue);
 }
 
 void fleet_clear(Fleet *fleet)
 {
     fleet_clear_nodes(fleet);
     lock_clear(&fleet->lock);
+    free(fleet->lock_name);
+}
+
+static int compare_name_with_row(const void *name, const void *row)
+{
+    return strcmp(name, ((const FleetRow *)row)->name);
+}
+
+/* The place of each row in the queue, from 1, or 0 for none. The caller frees it. */
+static size_t *places_of_rows(const Fleet *fleet, const Order *order)
+{
+    size_t *places = xcalloc(fleet->count + 1, sizeof(*places));
+    for (size_t i = 0; i < order->count; i++) {
+        const FleetRow *row = bsearch(order->places[i].entry->name, fleet->rows, fleet->count,
+                                      sizeof(*fleet->rows), compare_name_with_row);
+        places[row - fleet->rows] = i + 1;
+    }
+    return places;
 }
 
 /* In its largest unit, as kubectl shows ages. */
@@ -119,7 +143,7 @@ static void write_failures(const Failures *failed, Usec now, int width, Buffer *
     }
 }
 
-static void write_lock(const Lock *lock, Usec now, int width, Buffer *out)
+static void write_lock(const Lock *lock, const Order *order, Usec now, int width, Buffer *out)
 {
     if (lock->unreadable)
         add_line(out, width, "Lock:    cannot be read, which stops the fleet");
@@ -127,16 +151,20 @@ static void write_lock(const Lock *lock, Usec now, int width, Buffer *out)
         add_line(out, width, "Lock:    free");
     FOR_EACH (slot, lock->slots, lock->count) {
         if (!slot_is_manual(slot))
-            add_line(out, width, "Lock:    %s, for %s (%s)", slot->node, age(now, known_start(slot), "").text,
+            add_line(out, width, "Lock:    %s, for %s (%s%s)", slot->node,
+                     age(now, known_start(slot), "").text,
                      slot->rota == RECORD_OK       ? phase_name(slot->phase)
                      : slot->rota == RECORD_ABSENT ? "kured"
-                                                   : "unknown format");
+                                                   : "unknown format",
+                     slot->canary ? ", as a canary" : "");
         else
             add_line(out, width, "Lock:    held by an operator as \"%s\"", slot->node);
     }
-    if (lock->blocked_since)
-        add_line(out, width, "Blocked: by Prometheus, for %s; the row of %s says why",
-                 age(now, lock->blocked_since, "").text, lock->coordinator);
+    FOR_EACH (place, order->places, order->count)
+        if (place->objected) {
+            add_line(out, width, "Blocked: by Prometheus; the row of %s says why", place->entry->name);
+            break;
+        }
     if (lock->paused)
         add_line(out, width, "Paused:  %s", lock->paused[0] ? lock->paused : "no reason was given");
     write_failures(&lock->failed, now, width, out);
@@ -152,27 +180,53 @@ static int interest(const FleetRow *row)
     return streq(row->state, reason_name(REASON_WAITING_FOR_LOCK)) ? 1 : 2;
 }
 
-void fleet_write_table(const Fleet *fleet, Usec now, int width, int height, Buffer *out)
+/* The columns that only a fleet with tickets or pools has. A width of 0 leaves one out. */
+typedef struct Extras {
+    int place_width, pool_width;
+    char text[96];
+} Extras;
+
+static const char *extras_text(Extras *extras, const char *place, const char *pool)
 {
-    write_lock(&fleet->lock, now, width, out);
+    extras->text[0] = '\0';
+    if (extras->place_width > 0)
+        TEXT_FORMAT(extras->text, "%-*s  ", extras->place_width, place);
+    if (extras->pool_width > 0)
+        TEXT_FORMAT(extras->text, "%s%-*s  ", extras->text, extras->pool_width, pool[0] ? pool : "-");
+    return extras->text;
+}
+
+void fleet_write_table(const Fleet *fleet, const Order *order, Usec now, int width, int height, Buffer *out)
+{
+    write_lock(&fleet->lock, order, now, width, out);
+    CLEANUP(free) size_t *places = places_of_rows(fleet, order);
+    Extras extras = {.place_width = order->count > 0 ? (int)strlen("PLACE") : 0};
     int name_width = (int)strlen("NODE"), room = height - 3;
     for (const char *at = buffer_text(out); (at = strchr(at, '\n')); at++)
         room--;
-    FOR_EACH (row, fleet->rows, fleet->count)
+    FOR_EACH (row, fleet->rows, fleet->count) {
         name_width = (int)usec_max(name_width, (int)strlen(row->name));
+        if (row->pool.text[0])
+            extras.pool_width =
+                (int)usec_max(usec_max(extras.pool_width, (int)strlen("POOL")), (int)strlen(row->pool.text));
+    }
 
     bool fits = height == 0 || fleet->count <= (size_t)usec_max(room, 0);
     size_t shown = 0;
-    add_line(out, width, "%-*s  %-16s  %-5s  %-11s  %s", name_width, "NODE", "STATE", "SINCE", "LAST REBOOT",
-             "WHY");
+    add_line(out, width, "%-*s  %-16s  %-5s  %-11s  %s%s", name_width, "NODE", "STATE", "SINCE",
+             "LAST REBOOT", extras_text(&extras, "PLACE", "POOL"), "WHY");
     for (int wanted = fits ? 0 : 3; wanted >= 0; wanted--)
         FOR_EACH (row, fleet->rows, fleet->count) {
             if (!fits && (interest(row) != wanted || (int)shown >= room))
                 continue;
             shown++;
-            add_line(out, width, "%-*s  %-16s  %-5s  %-11s  %s%s", name_width, row->name, row->state,
+            char place[24] = "-";
+            if (places[row - fleet->rows])
+                TEXT_FORMAT(place, "%zu", places[row - fleet->rows]);
+            add_line(out, width, "%-*s  %-16s  %-5s  %-11s  %s%s%s", name_width, row->name, row->state,
                      age(now, row->since, "").text, age(now, row->last_reboot, " ago").text,
-                     row->ready ? "" : "(not Ready) ", interest(row) > 0 ? row->why : "");
+                     extras_text(&extras, place, row->pool.text), row->ready ? "" : "(not Ready) ",
+                     interest(row) > 0 ? row->why : "");
         }
     if (!fits)
         add_line(out, width, "and %zu more", fleet->count - shown);
@@ -200,7 +254,7 @@ static void add_failures(cJSON *root, const Failures *failed)
     }
 }
 
-void fleet_write_json(const Fleet *fleet, Usec now, Buffer *out)
+void fleet_write_json(const Fleet *fleet, const Order *order, Usec now, Buffer *out)
 {
     const Lock *lock = &fleet->lock;
     CLEANUP(cJSON_Delete) cJSON *root = json_new_object();
@@ -218,6 +272,7 @@ void fleet_write_json(const Fleet *fleet, Usec now, Buffer *out)
     }
     add_failures(root, &lock->failed);
 
+    CLEANUP(free) size_t *places = places_of_rows(fleet, order);
     cJSON *nodes = json_add_array(root, "nodes");
     FOR_EACH (row, fleet->rows, fleet->count) {
         cJSON *node = json_append_object(nodes);
@@ -225,6 +280,11 @@ void fleet_write_json(const Fleet *fleet, Usec now, Buffer *out)
         json_add_string(node, "state", row->state);
         add_time(node, "since", row->since);
         json_add_string(node, "why", row->why);
+        if (places[row - fleet->rows])
+            json_add_int(node, "place", (int64_t)places[row - fleet->rows]);
+        else
+            json_add_string(node, "place", NULL);
+        json_add_string(node, "pool", row->pool.text[0] ? row->pool.text : NULL);
         add_time(node, "lastReboot", row->last_reboot);
         json_add_string(node, "verdict", health_verdict_name(row->verdict));
         json_add_bool(node, "ready", row->ready);

@@ -13,11 +13,13 @@
 
 typedef struct Unclean {
     char names[500];
+    bool tickets;
 } Unclean;
 
 static void note_unclean(const Node *node, void *userdata)
 {
     Unclean *unclean = userdata;
+    unclean->tickets |= node->ticket.state != RECORD_ABSENT;
     if (node_is_in_cycle(node) || node->pending.state != RECORD_ABSENT || node->history.rollback_hook_due)
         TEXT_LIST_ADD(unclean->names, node->name);
 }
@@ -34,7 +36,7 @@ static bool somebody_may_begin(Session *session)
     return false;
 }
 
-static int wait_until_clean(Session *session, Error *err)
+static int wait_until_clean(Session *session, bool uninstalling, Error *err)
 {
     Usec started = clock_monotonic();
     for (;; sleep_on_loop(POLL_EVERY)) {
@@ -43,6 +45,9 @@ static int wait_until_clean(Session *session, Error *err)
             waited < usec_min(RECORD_FOLLOWS_WITHIN, session->wait) && somebody_may_begin(session);
         Unclean unclean = {0};
         int r = list_nodes(session->kube, KUBE_METADATA_LIST, note_unclean, &unclean, NULL, err);
+        /* A ticket does no harm, so that of an agent which is gone does not stop an uninstall. */
+        too_early |=
+            uninstalling && unclean.tickets && waited < usec_min(RECORD_FOLLOWS_WITHIN, session->wait);
         if (r >= 0 && !unclean.names[0] && !too_early) {
             puts("no node is in a cycle");
             return 0;
@@ -75,12 +80,12 @@ static int pause_fleet(Session *session, Error *err)
     int r = read_lock(session, &lock, err);
     /* An uninstall must be able to finish when the DaemonSet has gone already. */
     if (r == -ENOENT && session->wait)
-        return wait_until_clean(session, err);
+        return wait_until_clean(session, false, err);
     if (r < 0 || annotate_daemonset(session, KEY_PAUSED, strmap_get(&wanted, KEY_PAUSED), err) < 0)
         return err->code;
     puts("the fleet is paused");
     fflush(stdout);
-    return session->wait ? wait_until_clean(session, err) : 0;
+    return session->wait ? wait_until_clean(session, streq(reason.data, PAUSED_TO_UNINSTALL), err) : 0;
 }
 
 static int unpause_fleet(Session *session, Error *err)

@@ -32,11 +32,12 @@ static int undo(const Node *node, NodePatch *patch, const void *kube, Error *err
             KEY_CYCLE_RECORD, node->name, record_problem(record->state), KEY_CYCLE);
     bool owes = history_is_unfinished(&node->history) && node->history.lock;
     if (!node_is_in_cycle(node) && node->pending.state == RECORD_ABSENT &&
-        node->history.labels_due.count == 0 && !owes)
+        node->ticket.state == RECORD_ABSENT && node->history.labels_due.count == 0 && !owes)
         return 0;
 
     undo_cycle(node, patch);
     node_patch_undo_pending(patch, node);
+    patch->ticket_edit = node->ticket.state == RECORD_ABSENT ? EDIT_KEEP : EDIT_REMOVE;
     node_patch_unset(patch, node, KEY_EXCUSED);
     if (node->history.labels_due.count > 0) {
         strmap_merge(&patch->labels, &node->history.labels_due);

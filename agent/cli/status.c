@@ -31,10 +31,12 @@ static void view_clear(View *view)
 
 static void render(const View *view, Usec now, struct winsize screen, Buffer *out)
 {
+    CLEAR(order_clear)
+    Order order = order_of(&view->fleet.queue, &view->fleet.lock, kube_now(view->session->kube));
     if (view->session->json)
-        fleet_write_json(&view->fleet, now, out);
+        fleet_write_json(&view->fleet, &order, now, out);
     else
-        fleet_write_table(&view->fleet, now, screen.ws_col, screen.ws_row, out);
+        fleet_write_table(&view->fleet, &order, now, screen.ws_col, screen.ws_row, out);
 }
 
 /* A terminal is redrawn as ages grow. Anything else gets a new table only when the fleet has changed. */
@@ -138,8 +140,10 @@ static int status(Session *session, Error *err)
 {
     CLEAR(view_clear) View view = {.session = session};
     Id version;
-    if (read_lock(session, &view.fleet.lock, err) < 0 ||
-        list_nodes(session->kube, KUBE_WHOLE, add_node, &view.fleet, &version, err) < 0)
+    if (read_lock(session, &view.fleet.lock, err) < 0)
+        return err->code;
+    view.fleet.lock_name = lock_name_new(session->ds_namespace, session->ds_name, session->lock_annotation);
+    if (list_nodes(session->kube, KUBE_WHOLE, add_node, &view.fleet, &version, err) < 0)
         return err->code;
     if (session->watch)
         return watch(&view, version, err);

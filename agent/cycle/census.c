@@ -8,21 +8,6 @@ const char *zone_of(const Settings *settings, const Node *node)
     return settings->topology_key ? strmap_get(&node->labels, settings->topology_key) : NULL;
 }
 
-bool may_be_down_with(const Settings *settings, const Node *node, const char *other_zone)
-{
-    return !settings->topology_key || (!is_empty(other_zone) && streq(zone_of(settings, node), other_zone));
-}
-
-bool lock_has_room(const Settings *settings, const Lock *lock, const Node *node)
-{
-    if (lock->count >= (size_t)settings->concurrency)
-        return false;
-    FOR_EACH (slot, lock->slots, lock->count)
-        if (!may_be_down_with(settings, node, slot->zone))
-            return false;
-    return true;
-}
-
 static void tally_add(Tally *tally, const char *name)
 {
     tally->count++;
@@ -30,18 +15,50 @@ static void tally_add(Tally *tally, const char *name)
 }
 
 void census_start(Census *census, const Settings *settings, const Releases *releases, const Node *self,
-                  const Lock *lock, Instant now)
+                  const Claim *claim, const Lock *lock, Instant now)
 {
     census_clear(census);
-    *census = (Census){
-        .started = {now.local}, .settings = settings, .releases = releases, .self = self, .now = now.cluster};
+    *census = (Census){.started = {now.local},
+                       .settings = settings,
+                       .releases = releases,
+                       .self = self,
+                       .claim = *claim,
+                       .now = now.cluster};
     FOR_EACH (slot, lock->slots, lock->count) {
         if (streq(slot->node, self->name))
             break;
-        if (!strlist_has(&census->ahead, slot->node)) {
-            strlist_add(&census->ahead, slot->node);
+        strlist_add(&census->ahead, slot->node);
+        if (pools_overlap(&claim->pool, &slot->pool) && !strlist_has(&census->ahead_in_pool, slot->node)) {
+            strlist_add(&census->ahead_in_pool, slot->node);
             tally_add(&census->in_cycle, slot->node);
         }
+    }
+}
+
+/* Its slot says so too, unless the lock was wiped. One whose agent is gone must not count for ever. */
+static bool awaits_verdict(const Census *census, const History *history)
+{
+    const Settings *settings = census->settings;
+    return settings->canary_soak > 0 && history->health.verdict == HEALTH_PENDING &&
+           census->now < history->restored + settings->canary_soak + 2 * settings->daemonset_ready_timeout;
+}
+
+static void add_to_pool(Census *census, const Node *node, bool in_cycle)
+{
+    const Health *health = &node->history.health;
+    const Id *pool = &census->claim.pool;
+    bool ours = streq(node->history.lock, census->releases->own_lock);
+    bool busy = in_cycle
+                    ? pools_overlap(pool, &node->record.pool)
+                    : ours && awaits_verdict(census, &node->history) && pools_overlap(pool, &health->pool);
+    if (busy && !strlist_has(&census->ahead_in_pool, node->name))
+        tally_add(&census->in_cycle, node->name);
+    if (busy && (in_cycle ? node->record.canary : health->canary))
+        tally_add(&census->canaries, node->name);
+    if (ours && health->passed && id_equal(pool, &health->pool) &&
+        health->passed >= node_needed_since(census->self, census->now)) {
+        census->passed++;
+        census->kernel_passed |= id_equal(&health->kernel_after, &census->self->kernel);
     }
 }
 
@@ -78,9 +95,8 @@ void census_add(Census *census, const Node *node)
         return;
     if (owner == OWNER_UNKNOWN)
         str_replace(&census->unknown_lock, node->record.lock);
-    if (in_cycle && !ahead)
-        tally_add(&census->in_cycle, node->name);
-    if (in_cycle && !may_be_down_with(census->settings, census->self, zone_of(census->settings, node)))
+    add_to_pool(census, node, in_cycle);
+    if (in_cycle && !may_be_down_with(&census->claim, zone_of(census->settings, node)))
         tally_add(&census->other_zone, node->name);
     if (node_is_overdue(node, census->now)) {
         Failure failure = failure_of(node, node->record.cycle);
@@ -91,9 +107,7 @@ void census_add(Census *census, const Node *node)
 bool census_spares_one_more(const Census *census, char cause[MESSAGE_SIZE])
 {
     Share share = census->settings->max_unavailable;
-    /* Rounded down for safety, but a small cluster must still be able to reboot. */
-    int limit = share.percent ? census->total * share.amount / 100 : share.amount;
-    limit = limit > 1 ? limit : 1;
+    int limit = share_of(share, census->total);
     if (share.amount == 0 || census->unavailable.count < limit)
         return true;
     text_format(cause, MESSAGE_SIZE,
@@ -107,6 +121,7 @@ void census_clear(Census *census)
     failures_clear(&census->failed);
     free(census->peers);
     strlist_clear(&census->ahead);
+    strlist_clear(&census->ahead_in_pool);
     free(census->unknown_lock);
     *census = (Census){0};
 }

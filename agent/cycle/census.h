@@ -4,8 +4,7 @@
 #include "cycle/clock.h"
 #include "cycle/releases.h"
 #include "options/settings.h"
-#include "records/lock.h"
-#include "records/node.h"
+#include "queue/order.h"
 
 /* Some nodes: how many, and the first few by name. */
 typedef struct Tally {
@@ -24,7 +23,10 @@ typedef struct Census {
     LocalTime started;
 
     /* Under this release's lock. */
-    Tally in_cycle;     /* With a cycle record, or ahead of this node in the lock. */
+    Tally in_cycle;     /* Of the pool, and with a cycle record or ahead of this node in the lock. */
+    Tally canaries;     /* Of the pool, and with no verdict yet. */
+    int passed;         /* Of the pool, since this node began to need its reboot. */
+    bool kernel_passed; /* One of those has booted the kernel that this node runs. */
     Tally other_zone;   /* With a cycle record, and in another failure domain. */
     Failures failed;    /* Committed, and past their TTL. */
     char *unknown_lock; /* One that a record names and that has yet to be looked for. It counts as ours. */
@@ -40,14 +42,15 @@ typedef struct Census {
     const Settings *settings;
     const Releases *releases;
     const Node *self;
-    StrList ahead;
+    Claim claim;
+    StrList ahead, ahead_in_pool;
     Usec now;
 } Census;
 
 /* `lock` must have been read before the first Node is: the other way round, a node could slip between them.
  */
 void census_start(Census *census, const Settings *settings, const Releases *releases, const Node *self,
-                  const Lock *lock, Instant now);
+                  const Claim *claim, const Lock *lock, Instant now);
 void census_add(Census *census, const Node *node);
 void census_clear(Census *census);
 
@@ -56,7 +59,3 @@ bool census_spares_one_more(const Census *census, char cause[MESSAGE_SIZE]);
 
 /* NULL without --topology-key, or if the node lacks that label. */
 const char *zone_of(const Settings *settings, const Node *node);
-/* A node of unknown zone goes alone. */
-bool may_be_down_with(const Settings *settings, const Node *node, const char *other_zone);
-/* Whether the lock has a slot for `node`. */
-bool lock_has_room(const Settings *settings, const Lock *lock, const Node *node);

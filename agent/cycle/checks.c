@@ -3,6 +3,8 @@
 bool check_applies(const Settings *settings, Check check)
 {
     switch (check) {
+    case CHECK_POOL:
+        return settings->pool || settings->concurrency.percent;
     case CHECK_BLOCKING_PODS:
         return settings->blocking_pod_selectors.count > 0;
     case CHECK_ALERTS:

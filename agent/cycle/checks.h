@@ -9,6 +9,7 @@ typedef enum Check {
 
     /* The gates, in the order of asking: the cheapest first. */
     CHECK_REBOOT_METHOD,
+    CHECK_POOL, /* Whether this is the node's only agent under the lock. It calls cycle_saw_pool_size. */
     CHECK_INHIBITORS,
     CHECK_BLOCKING_PODS,
     CHECK_ALERTS,

@@ -5,7 +5,7 @@
 
 /* What the driver says the time is. */
 typedef struct Instant {
-    Usec local;   /* Monotonic, and above 0. */
+    Usec local;   /* Since the machine booted, and above 0. */
     Usec cluster; /* The API server's time. */
 } Instant;
 

@@ -13,6 +13,7 @@ struct Cycle {
     FutureTimes future_times;
     Usec window_known_from;
     unsigned new_answers; /* CHECK_BITs of those that have come since the last step. */
+    bool new_lock;
     Stopwatch since_inhibitor;
     char inhibitor[640];
 };
@@ -25,6 +26,7 @@ Cycle *cycle_new(const Settings *settings, const char *boot_id, uint64_t seed)
     facts->boot_id = id_from(boot_id);
     facts->releases.own_lock =
         lock_name_new(settings->ds_namespace, settings->ds_name, settings->lock_annotation);
+    facts->stands_aside = settings->pool;
     ASSERT(facts->boot_id.text[0]);
     return cycle;
 }
@@ -71,6 +73,9 @@ static void bring_facts_up_to(Cycle *cycle, Instant now)
     if (cycle->new_answers & CHECK_BIT(CHECK_INHIBITORS))
         bridge_inhibitors(cycle, &facts->answers[CHECK_INHIBITORS]);
     cycle->new_answers = 0;
+    if (cycle->new_lock)
+        facts->lock_seen = facts->now;
+    cycle->new_lock = false;
 }
 
 const Step *cycle_step(Cycle *cycle, Instant now)
@@ -123,10 +128,22 @@ void cycle_saw_mistake(Cycle *cycle, const char *mistake)
     TEXT_COPY(cycle->runner.facts.mistake, mistake);
 }
 
-void cycle_saw_fleet_size(Cycle *cycle, int size)
+void cycle_saw_pool_size(Cycle *cycle, int size)
 {
-    if (size)
-        cycle->runner.facts.fleet_size = size;
+    cycle->runner.facts.pool_size = size;
+}
+
+void cycle_saw_ticket_list(Cycle *cycle, bool complete)
+{
+    (complete ? queue_end_list : queue_begin_list)(&cycle->runner.facts.queue);
+}
+
+bool cycle_saw_ticket(Cycle *cycle, const Node *node, bool gone)
+{
+    Queue *queue = &cycle->runner.facts.queue;
+    bool changed = gone ? queue_remove(queue, node->name)
+                        : queue_put(queue, node, cycle->runner.facts.releases.own_lock);
+    return changed && queue->complete;
 }
 
 void cycle_saw_lock(Cycle *cycle, Lock *lock)
@@ -138,14 +155,7 @@ void cycle_saw_lock(Cycle *cycle, Lock *lock)
         return;
     facts->lock = *lock;
     *lock = (Lock){0};
-    facts->times_lock_was_full += !lock_has_room(cycle->runner.settings, &facts->lock, &facts->node);
-
-    /* A watch of metadata shows no size, and a waiter may wait for days, so holders pass it on in their
-     * slots. */
-    int size = 0;
-    FOR_EACH (slot, facts->lock.slots, facts->lock.count)
-        size = slot->fleet_size > size ? slot->fleet_size : size;
-    cycle_saw_fleet_size(cycle, size);
+    cycle->new_lock = true;
 }
 
 void cycle_doubt_node(Cycle *cycle)
@@ -205,6 +215,9 @@ void cycle_answer(Cycle *cycle, Check check, Verdict verdict, const char *detail
     ASSERT(answer->pending.running && verdict != VERDICT_NONE);
     cycle->runner.effects.step.check_numbers[check] = 0;
     cycle->new_answers |= CHECK_BIT(check);
+    /* An error neither ends standing aside, nor keeps the only agent from ending a cycle. */
+    if (check == CHECK_POOL && (verdict != VERDICT_ERROR || answer->verdict == VERDICT_NONE))
+        cycle->runner.facts.stands_aside = verdict == VERDICT_NO;
     answer->verdict = verdict;
     answer->asked = answer->pending.started;
     answer->pending = (Stopwatch){0};

@@ -24,8 +24,13 @@ void cycle_saw_mistake(Cycle *cycle, const char *mistake);
  * current one. Later ones may be stale, since every write is a compare-and-swap. */
 void cycle_saw_node(Cycle *cycle, Node *node);
 void cycle_saw_lock(Cycle *cycle, Lock *lock);
-/* How many agents the DaemonSet should have; 0 if it does not say. Comes after the lock of the same reply. */
-void cycle_saw_fleet_size(Cycle *cycle, int size);
+/* How many agents this agent's DaemonSet should have. */
+void cycle_saw_pool_size(Cycle *cycle, int size);
+/* While the step says to follow the tickets: each Node that is in no cycle, as it changes. Those that a list
+ * leaves out between its beginning and its end are gone. */
+void cycle_saw_ticket_list(Cycle *cycle, bool complete);
+/* Returns whether that is worth a step. */
+bool cycle_saw_ticket(Cycle *cycle, const Node *node, bool gone);
 /* A watch broke, so changes may have been missed. */
 void cycle_doubt_node(Cycle *cycle);
 void cycle_doubt_lock(Cycle *cycle);

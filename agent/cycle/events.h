@@ -19,6 +19,7 @@ typedef enum EventKind {
     EVENT_LABEL_REFUSED,
     EVENT_UNHEALTHY,
     EVENT_RECOVERED,
+    EVENT_QUEUE_REFUSED,
     EVENT_COUNT,
 } EventKind;
 

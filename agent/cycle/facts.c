@@ -10,6 +10,7 @@ void facts_clear(Facts *facts)
     system_pods_clear(&facts->own_pods);
     system_pods_clear(&facts->peers_pods);
     census_clear(&facts->census);
+    queue_clear(&facts->queue);
     node_clear(&facts->holder);
     releases_clear(&facts->releases);
 }

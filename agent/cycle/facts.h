@@ -7,6 +7,7 @@
 #include "cycle/effect.h"
 #include "cycle/status.h"
 #include "cycle/system_pods.h"
+#include "queue/queue.h"
 
 /* How far the records show the node to have got. An agent that restarts goes on from there. */
 typedef enum Checkpoint {
@@ -86,8 +87,14 @@ typedef struct Facts {
     Lock lock;
     bool lock_known;
     const Attempt *lock_read;
-    unsigned times_lock_was_full;
-    int fleet_size; /* 0 until it is known. */
+    LocalTime lock_seen; /* A waiter's may be old, since it hears only of the writes that call it. */
+
+    Queue queue;        /* The coordinator's. */
+    bool outside_queue; /* This node cannot be called, and takes its slot unasked. */
+    Usec last_slot;     /* The `created` of the last that this process has held. */
+    int pool_size;      /* 0 until it is known. */
+    bool stands_aside; /* For the agent of another pool on this node, or until it is known that there is none.
+                        */
 
     Answer answers[CHECK_COUNT];
     DrainReport drain;

@@ -31,6 +31,7 @@ void future_times_correct_node(FutureTimes *future, const Settings *settings, No
     correct(future, &history->restored, now);
     correct(future, &history->last_reboot, now);
     correct(future, &history->health.since, now);
+    correct(future, &node->ticket.since, now);
 
     /* These two are meant to lie ahead, but only so far. */
     Usec began = first_seen(future, record->cycle, now, now);
@@ -44,8 +45,7 @@ void future_times_correct_node(FutureTimes *future, const Settings *settings, No
 
 void future_times_correct_lock(FutureTimes *future, Lock *lock, Usec now)
 {
-    correct(future, &lock->coordinator_since, now);
-    correct(future, &lock->blocked_since, now);
+    correct(future, &lock->coordinator.renewed, now);
     FOR_EACH (slot, lock->slots, lock->count) {
         slot->first_seen = first_seen(future, slot->created, now, now);
         correct(future, &slot->updated, now);

@@ -219,19 +219,19 @@ static const struct {
     {GATES_OF_SETTINGS, settings_are_good},
     {GATES_OF_CYCLE, within_ttl},
     {GATES_OF_CYCLE, reboot_is_needed},
-    {GATES_TO_START, reboots_can_work},
+    {GATES_TO_START | GATES_OF_NODE, reboots_can_work},
     {GATES_OF_OPERATOR, lock_is_known},
-    {GATES_OF_OPERATOR, not_paused},
-    {GATES_OF_OPERATOR, no_manual_lock},
-    {GATES_OF_OPERATOR, lock_is_readable},
-    {GATES_OF_OPERATOR, not_held},
-    {GATES_OF_OPERATOR, not_halted},
-    {GATES_OF_OPERATOR, history_is_readable},
-    {GATES_OF_OPERATOR, no_reboot_loop},
+    {GATES_OF_OPERATOR | GATES_OF_FLEET, not_paused},
+    {GATES_OF_OPERATOR | GATES_OF_FLEET, no_manual_lock},
+    {GATES_OF_OPERATOR | GATES_OF_FLEET, lock_is_readable},
+    {GATES_OF_OPERATOR | GATES_OF_NODE, not_held},
+    {GATES_OF_OPERATOR | GATES_OF_FLEET, not_halted},
+    {GATES_OF_OPERATOR | GATES_OF_NODE, history_is_readable},
+    {GATES_OF_OPERATOR | GATES_OF_NODE, no_reboot_loop},
     {GATES_OF_OPERATOR, not_backing_off},
     {GATES_OF_SETTINGS, inside_window},
-    {GATES_OF_OPERATOR, approved},
-    {GATES_OF_OPERATOR, node_is_this_machine},
+    {GATES_OF_OPERATOR | GATES_OF_NODE, approved},
+    {GATES_OF_OPERATOR | GATES_OF_NODE, node_is_this_machine},
     {GATES_TO_START, rested},
     {GATES_OF_SLOT, slot_is_held},
     {GATES_TO_REPEAT, may_ask_again},
@@ -249,6 +249,12 @@ Result check_gates(const Facts *facts, const Settings *settings, unsigned guards
         all = one.kind == WAIT ? with_wait(one, all) : with_wait(all, one);
     }
     return all;
+}
+
+bool fleet_is_stopped(const Facts *facts, const Settings *settings)
+{
+    CLEAR(result_clear) Result gates = check_gates(facts, settings, GATES_OF_FLEET);
+    return gates.kind == CANCEL;
 }
 
 Result ask_gates(const Facts *facts, const Settings *settings, Check last, LocalTime since,

@@ -12,7 +12,14 @@ enum {
     GATES_OF_CYCLE = 1 << 3,    /* The need for the reboot, and the TTL. */
     GATES_OF_SLOT = 1 << 4,
     GATES_TO_REPEAT = 1 << 5, /* The limits on asking again after a restart. */
+
+    /* The queue reads some of the same gates by these. */
+    GATES_OF_FLEET = 1 << 6, /* Those that close for every node at once. */
+    GATES_OF_NODE = 1 << 7,  /* Those that close for this node, with no known end. */
 };
+
+/* Whether a pause, a halt or the state of the lock keeps every node from starting. */
+bool fleet_is_stopped(const Facts *facts, const Settings *settings);
 
 /* DONE if every gate of the groups in `guards` is open. CANCEL or FAIL, with a status, for the first that is
  * closed, whatever is unknown about the others. Otherwise WAIT. */

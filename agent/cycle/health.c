@@ -64,6 +64,16 @@ Result fail_health(const Facts *facts, const Settings *settings, const char *cau
     return result;
 }
 
+/* For some seconds after a boot, a pod still shows its old container as Ready. That need not be the one which
+ * was `recorded`, since a container may restart before the node is down. */
+static bool shows_old_container(const Facts *facts, const SystemPod *pod, const char *recorded)
+{
+    Usec booted = facts->cluster_now - facts->now.since_start;
+    Usec listed_after = time_between(facts->checkpoint_reached, facts->answers[CHECK_OWN_PODS].asked);
+    return (pod->container[0] && streq(pod->container, recorded)) ||
+           (pod->started && pod->started < booted && listed_after < OLD_STATUS_LASTS);
+}
+
 /* Returns whether any of the verdict's pods seems to be no longer meant to run here. */
 static bool find_unready_pods(const Facts *facts, Examination *found)
 {
@@ -76,9 +86,7 @@ static bool find_unready_pods(const Facts *facts, Examination *found)
             absent = true;
             continue;
         }
-        /* For some seconds after a boot, the pod still shows its old container as Ready. */
-        if (pod && pod->ready && !pod->terminating &&
-            !(pod->container[0] && streq(pod->container, before->value)))
+        if (pod && pod->ready && !pod->terminating && !shows_old_container(facts, pod, before->value))
             continue;
         char missing[sizeof(pod->key)];
         TEXT_FORMAT(missing, "%s (it has no pod)", before->key);

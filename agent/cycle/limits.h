@@ -78,6 +78,8 @@
 #define PODS_POLL_MOST (10 * SECONDS)
 /* One list serves the stages that follow each other at once. */
 #define PODS_FRESH_FOR (1 * SECONDS)
+/* A kubelet has reported on its pods by then, and a host with a wrong clock must not fail for it. */
+#define OLD_STATUS_LASTS (15 * SECONDS)
 /* A controller replaces a pod within moments, unless it is no longer meant to run there. */
 #define ABSENT_POD_GONE_AFTER (3 * SECONDS)
 /* Every watcher of Nodes pays for the pods that a record lists. This holds 64 with names of 26 characters. */
@@ -91,6 +93,8 @@
 #define START_TIME_RESOLUTION (1 * SECONDS)
 /* A mirror pod is current by then, and a node with a wrong clock must not hold the others up for good. */
 #define MIRROR_PODS_STALE_FOR (10 * MINUTES)
+/* The uncordon waits for so many tries to find out whether the node is a canary. */
+#define LISTS_BEFORE_SOAKING 3
 #define HOOK_POLL (10 * SECONDS)
 /* A label that has been refused for so long is not going to be allowed. */
 #define LABELS_TRIED_FOR (10 * MINUTES)
@@ -103,7 +107,7 @@
 /* An operator who pauses and goes on should not wait, but a gate that flaps must not cordon without end. */
 #define CANCELLATIONS_WITHOUT_BACK_OFF 2
 #define CANCELLED_BACK_OFF_MOST (1 * HOURS)
-/* A slot that is given back costs two writes that every waiter hears. The rest doubles until it has been
+/* A slot that is given back costs three writes, and holds the others up. The rest doubles until it has been
  * calm for a while. */
 #define REST_FIRST (1 * SECONDS)
 #define REST_MOST (1 * MINUTES)

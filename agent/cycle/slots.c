@@ -1,5 +1,7 @@
 #include "cycle/slots.h"
 
+#include "queue/claim.h"
+
 /* For a new entry, and for one that kured has rewritten without rota's part. */
 static void add_own_part(Slot *slot, const Facts *facts, const Settings *settings)
 {
@@ -8,6 +10,10 @@ static void add_own_part(Slot *slot, const Facts *facts, const Settings *setting
     slot->rota = RECORD_OK;
     slot->boot_id = facts->boot_id;
     slot->node_uid = node->uid;
+    slot->pool = id_from(settings->pool);
+    slot->tier = own_claim(facts, settings).tier;
+    slot->release_delay =
+        settings->pool ? (int)usec_min(settings->lock_release_delay / SECONDS, INT32_MAX) : 0;
     str_replace(&slot->zone, zone_of(settings, node));
     FOR_EACH (label, settings->pre_reboot_labels.pairs, settings->pre_reboot_labels.count)
         strmap_set(&slot->labels, label->key, strmap_get(earlier, label->key));
@@ -28,14 +34,17 @@ Result write_own_slot(const Facts *facts, const Settings *settings, Usec cycle, 
     free(TAKE(slot.text));
     slot.phase = phase;
     slot.updated = old ? facts->cluster_now : 0;
-    /* By now the reply to the first write has brought a current one. */
-    slot.fleet_size = old ? facts->fleet_size : 0;
+    slot.canary = node_is_canary(&facts->node, cycle);
     lock_put(lock, slot);
-
-    lock->blocked_since = 0;
-    if (streq(lock->coordinator, settings->node_id))
-        lock_resign_coordinator(lock);
     return result;
+}
+
+static const Failure *failed_canary(const Failures *failed)
+{
+    FOR_EACH (failure, failed->items, failed->count)
+        if (failure->canary)
+            return failure;
+    return NULL;
 }
 
 void describe_halt(const Settings *settings, const Lock *lock, char message[MESSAGE_SIZE])
@@ -48,6 +57,9 @@ void describe_halt(const Settings *settings, const Lock *lock, char message[MESS
         TEXT_FORMAT(cause, "the count of failed nodes %s", record_problem(failed->state));
     else if (failed->count == 0)
         TEXT_COPY(cause, "too many nodes have failed");
+    else if (failed_canary(failed))
+        TEXT_FORMAT(cause, "the canary %s has failed: %s", failed_canary(failed)->node,
+                    failure_cause(failed_canary(failed)));
     else
         TEXT_FORMAT(cause, "more nodes than --max-failed-nodes have failed: %s (%s: %s)", names,
                     failed->items->node, failure_cause(failed->items));
@@ -69,7 +81,7 @@ void count_as_failed(Result *result, const Facts *facts, const Settings *setting
                        "the node has failed its reboot: %s", failure_cause(failure));
         failures_put(&lock->failed, failure);
     }
-    if (was_halted || !lock_halts(lock, settings->max_failed_nodes))
+    if (was_halted || !(failed_canary(nodes) || lock_halts(lock, settings->max_failed_nodes)))
         return;
     char message[MESSAGE_SIZE];
     lock->failed.halted_at = facts->cluster_now;

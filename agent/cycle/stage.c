@@ -104,7 +104,8 @@ Result find_other_lock(const char *name)
 Result list_nodes_for_census(const Facts *facts, const Settings *settings)
 {
     Result result = act(EFFECT_LIST_NODES);
-    result.effect->all_nodes = settings->max_unavailable.amount > 0 || node_is_control_plane(&facts->node);
+    result.effect->all_nodes = settings->max_unavailable.amount > 0 || settings->canary_soak > 0 ||
+                               node_is_control_plane(&facts->node);
     return result;
 }
 

@@ -29,6 +29,12 @@ typedef struct Result {
     bool evicts;       /* The drain runs for as long as a stage says so. */
     bool follows_lock; /* Keep the lock current, until the node is idle. */
     bool ends_cycle;   /* The effect is a patch, to which the runner adds every stage's `undo`. */
+    bool unpaced;      /* Something else bounds how often this write is made. */
+
+    /* For the queue's chores. The first two last for as long as one says so. */
+    bool follows_tickets;
+    bool leaves_queue;
+    bool passes_over; /* The node that is called has not answered. */
 } Result;
 
 /* Zeroed when the stage is entered, and when an earlier one interrupts it. */

@@ -9,6 +9,8 @@ typedef struct Step {
     /* A check whose number changes is cancelled, and then started anew unless the number is 0. */
     unsigned check_numbers[CHECK_COUNT];
     bool follow_lock; /* The Node is always followed. */
+    bool calls_only;  /* Only while the DaemonSet's label calls this node, or all. */
+    bool follow_tickets;
     bool evict;
     bool exit;    /* The settings have a mistake, and no cycle is left to end. */
     Usec wake_at; /* On the local clock. */

@@ -9,6 +9,7 @@
 #include "cycle/chores/tidy.h"
 #include "cycle/gates.h"
 #include "cycle/stages/boot.h"
+#include "cycle/stages/canary.h"
 #include "cycle/stages/commit.h"
 #include "cycle/stages/cooling.h"
 #include "cycle/stages/cordon.h"
@@ -21,7 +22,10 @@
 #include "cycle/stages/verdict.h"
 #include "kured/takeover.h"
 #include "queue/coordinator.h"
-#include "queue/lottery.h"
+#include "queue/own_ticket.h"
+#include "queue/reclaim.h"
+#include "queue/standby.h"
+#include "queue/turn.h"
 
 #define TO_START (GATES_TO_START | GATES_OF_OPERATOR | GATES_OF_SETTINGS)
 #define TO_GO_ON (GATES_OF_CYCLE | GATES_OF_OPERATOR | GATES_OF_SETTINGS | GATES_OF_SLOT)
@@ -55,6 +59,7 @@ const Stage STAGES[] = {
     {"await boot",           AT_REQUESTED,    REASON_REBOOTING,    0,         await_boot},
 
     {"await kubelet",        AT_BOOTED,       REASON_RESTORING,    0,         await_kubelet, .lasting = true},
+    {"compare kernel",       AT_BOOTED,       REASON_RESTORING,    0,         compare_kernel},
     {"verify hook",          AT_BOOTED,       REASON_RESTORING,    0,         run_verify_hook},
     {"uncordon",             AT_BOOTED,       REASON_RESTORING,    0,         restore_node},
 
@@ -62,6 +67,7 @@ const Stage STAGES[] = {
     {"rollback hook",        AT_RESTORED,     REASON_ROLLING_BACK, 0,         run_rollback_hook},
     {"await pods",           AT_RESTORED,     REASON_COOLING,      0,         await_pods},
     {"post-reboot hook",     AT_RESTORED,     REASON_COOLING,      0,         run_post_reboot_hook},
+    {"soak",                 AT_RESTORED,     REASON_COOLING,      0,         soak},
     {"release delay",        AT_RESTORED,     REASON_COOLING,      0,         await_release_delay},
     {"judge",                AT_RESTORED,     REASON_COOLING,      0,         judge_health},
     {"rest of the delay",    AT_RESTORED,     REASON_COOLING,      0,         finish_release_delay},
@@ -94,8 +100,11 @@ const Chore CHORES[] = {
     {"watch for recovery",        watch_for_recovery,    BEFORE_STAGES},
     {"leave the failed nodes",    leave_failed_nodes,    BEFORE_STAGES},
     {"show the pending reboot",   update_pending_reboot, BEFORE_STAGES},
+    {"keep the ticket",           keep_ticket,           BEFORE_STAGES},
     {"renew the slot",            renew_slot,            AFTER_STAGES},
     {"coordinate",                coordinate,            AFTER_STAGES},
+    {"check on the coordinator",  check_on_coordinator,  AFTER_STAGES},
+    {"look after the holders",    look_after_holders,    AFTER_STAGES},
     {"report a stall",            report_own_stall,      AFTER_STAGES},
     {"publish the status",        publish_status,        AFTER_STATUS},
 };

@@ -18,7 +18,7 @@ static void step(void *userdata)
 
     report_changes(daemon);
     checks_follow(daemon, next);
-    kube_tracker_follow(daemon->lock, next->follow_lock);
+    watches_follow(daemon, next);
     if (next->effect)
         effects_start(daemon, next->effect);
     daemon->stopping |=

@@ -3,6 +3,7 @@
 #include "checks/reboot.h"
 #include "daemon/reports.h"
 #include "kube/paths.h"
+#include "queue/claim.h"
 
 static Outcome outcome_of(const KubeReply *reply)
 {
@@ -134,7 +135,8 @@ void effects_start(Daemon *daemon, const Effect *effect)
     case EFFECT_WRITE_LOCK:
         TEXT_FORMAT(daemon->attempt, "write the lock on DaemonSet %s/%s", settings->ds_namespace,
                     settings->ds_name);
-        text = lock_encode(&effect->lock, settings->lock_annotation, settings->concurrency);
+        text = lock_encode(&effect->lock, settings->lock_annotation,
+                           own_claim(cycle_facts(daemon->cycle), settings).limit);
         kube_tracker_patch(daemon->lock, "", KUBE_MERGE_PATCH, text);
         break;
     case EFFECT_WRITE_NODE:

@@ -20,6 +20,7 @@ static const struct {
     [EVENT_LABEL_REFUSED] = {"LabelRefused", .warning = true, .notifies = true},
     [EVENT_UNHEALTHY] = {"Unhealthy", .warning = true, .notifies = true},
     [EVENT_RECOVERED] = {"Recovered", .notifies = true},
+    [EVENT_QUEUE_REFUSED] = {"QueueRefused", .warning = true},
 };
 
 static char *notification(const Daemon *daemon, const CycleEvent *event)

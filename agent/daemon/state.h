@@ -8,6 +8,7 @@
 #include "drain/drain.h"
 #include "http/server.h"
 #include "kube/events.h"
+#include "kube/informer.h"
 #include "kube/stream.h"
 #include "kube/tracker.h"
 #include "notify/notify.h"
@@ -40,6 +41,7 @@ struct Daemon {
     bool stopping;
 
     KubeTracker *node, *lock;
+    KubeInformer *tickets;
     bool node_read, lock_read;
     EffectKind effect;
     char attempt[400]; /* What the effect does, to follow "cannot". */
@@ -47,7 +49,7 @@ struct Daemon {
     KubeCall *call;
     KubeStream *list;
     Probe *reboot;
-    Trouble troubles[EFFECT_COUNT], node_watch_trouble, lock_watch_trouble;
+    Trouble troubles[EFFECT_COUNT], node_watch_trouble, lock_watch_trouble, tickets_trouble;
 
     RunningCheck checks[CHECK_COUNT];
     Drain *drain, *survey;

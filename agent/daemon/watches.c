@@ -34,13 +34,29 @@ static bool on_lock(const cJSON *object, void *userdata)
     return true;
 }
 
-/* Only a reply has the fleet's size, so it counts even when the watch has overtaken it. */
-static void on_lock_reply(const KubeReply *reply, void *userdata)
+static void on_ticket_list(bool complete, void *userdata)
 {
     Daemon *daemon = userdata;
-    if (!reply->problem)
-        cycle_saw_fleet_size(daemon->cycle, lock_decode_fleet_size(reply->body));
-    effects_on_reply(reply, daemon);
+    cycle_saw_ticket_list(daemon->cycle, complete);
+    daemon_step_soon(daemon);
+}
+
+static bool on_ticket(const cJSON *object, bool gone, void *userdata)
+{
+    Daemon *daemon = userdata;
+    CLEAR(node_clear) Node node = {0};
+    Error ignored;
+    if (node_decode(object, &node, &ignored) < 0)
+        return false;
+    if (cycle_saw_ticket(daemon->cycle, &node, gone))
+        daemon_step_soon(daemon);
+    return true;
+}
+
+static void on_tickets_state(const char *problem, void *userdata)
+{
+    Daemon *daemon = userdata;
+    report_trouble(&daemon->tickets_trouble, "follow the Nodes' tickets", problem);
 }
 
 static void on_node_watch_state(const char *problem, void *userdata)
@@ -77,14 +93,32 @@ void watches_open(Daemon *daemon)
     const KubeTrackerRequest node = {
         nodes,         settings->node_id, KUBE_WHOLE, on_node, on_node_watch_state,
         on_node_doubt, effects_on_reply,  daemon};
-    const KubeTrackerRequest lock = {daemonsets,          settings->ds_name, KUBE_METADATA, on_lock,
-                                     on_lock_watch_state, on_lock_doubt,     on_lock_reply, daemon};
+    const KubeTrackerRequest lock = {daemonsets,          settings->ds_name, KUBE_METADATA,    on_lock,
+                                     on_lock_watch_state, on_lock_doubt,     effects_on_reply, daemon};
     daemon->node = kube_tracker_new(daemon->site.kube, &node);
     daemon->lock = kube_tracker_new(daemon->site.kube, &lock);
 }
 
+void watches_follow(Daemon *daemon, const Step *step)
+{
+    char calls[128];
+    TEXT_FORMAT(calls, KEY_CALL " in (" CALL_ALL ",%s)", call_token(daemon->site.settings->node_id).text);
+    kube_tracker_filter(daemon->lock, step->calls_only ? calls : NULL);
+    kube_tracker_follow(daemon->lock, step->follow_lock);
+
+    if (!step->follow_tickets)
+        kube_informer_free(TAKE(daemon->tickets));
+    if (!step->follow_tickets || daemon->tickets)
+        return;
+    /* A Node changes often during its cycle, and the lock says all that matters then. */
+    CLEANUP(free) char *path = kube_with(kube_node_path(NULL), "labelSelector", "!" KEY_CYCLE);
+    daemon->tickets = kube_informer_new(
+        daemon->site.kube, &(KubeInformerRequest){path, on_ticket_list, on_ticket, on_tickets_state, daemon});
+}
+
 void watches_close(Daemon *daemon)
 {
+    kube_informer_free(daemon->tickets);
     kube_tracker_free(daemon->node);
     kube_tracker_free(daemon->lock);
 }

@@ -77,6 +77,12 @@ int conflicts_check(const Given *given, Settings *settings, Error *err)
         (settings->prometheus && check_credentials(settings->prometheus, err) < 0))
         return err->code;
 
+    if (settings->canary_soak > 0 && settings->lock_ttl > 0 && settings->lock_ttl <= settings->canary_soak)
+        return error_set(
+            err, -EINVAL,
+            "--lock-ttl would end a canary's cycle before --canary-soak is over: make it longer than "
+            "the soak, the drain and the boot together");
+
     const char *method = given_value(given, "reboot-method");
     if (given_is_set(given, "reboot-command") && settings->reboot_method != REBOOT_COMMAND)
         warn(settings, "--reboot-command has no effect with --reboot-method=%s", method);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "options/types.h"
+#include "records/node.h"
 
 #define SETTING(field) offsetof(Draft, settings.field)
 #define DRAFT(field) offsetof(Draft, field)
@@ -11,8 +12,6 @@
 #define POSITIVE .least = MILLISECONDS
 
 #define NODES_MAX 100000
-/* An entry of the lock takes up to 500 bytes, and Kubernetes gives an object 256 KiB of annotations. */
-#define CONCURRENCY_MAX 500
 #define SECONDS_MAX INT32_MAX
 
 /* Name, type, field, default and help; then what is optional. */
@@ -88,8 +87,19 @@ const Flag FLAGS[] = {
     {"blocking-query", &QUERY, SETTING(blocking_queries), NULL,
      "Wait while this query returns any series.", .example = "ceph_health_status > 0", .repetition = WHOLE},
 
-    {"concurrency", &NUMBER, SETTING(concurrency), "1",
-     "How many nodes may be in a cycle at once. The lock can hold 500.", RANGE(1, CONCURRENCY_MAX), .section = "How many at once?"},
+    {"concurrency", &CONCURRENCY, SETTING(concurrency), "1",
+     "How many nodes of the pool may be in a cycle at once. A percentage of the pool's nodes is rounded down, to "
+     "at least 1. The lock can hold 500.", .example = "25%", RANGE(1, CONCURRENCY_MAX),
+     .section = "How many at once, and in what order?"},
+    {"pool", &POOL, SETTING(pool), NULL,
+     "The name of this DaemonSet's pool. Pools share one lock, and each has its own concurrency. Unset, the node "
+     "counts in every pool.", .example = "storage"},
+    {"priority", &NUMBER, SETTING(priority), "0",
+     "Higher goes first. The Node's label or annotation rota.reboot/priority replaces it.",
+     RANGE(-PRIORITY_MAX, PRIORITY_MAX)},
+    {"canary-soak", &DURATION, SETTING(canary_soak), "0",
+     "The first node of the pool to boot a kernel must stay healthy for this long before others follow, and its "
+     "failure halts the rollout. 0 has no canaries.", .example = "30m"},
     {"topology-key", &LABEL_KEY, SETTING(topology_key), NULL,
      "Nodes that are down together share this label's value.", .example = "topology.kubernetes.io/zone"},
     {"ds-name", &OBJECT_NAME, SETTING(ds_name), "kured",

@@ -207,7 +207,9 @@ static int read_variables(Given *given, char **environment, Error *err)
 {
     FOR_EACH (flag, FLAGS, FLAG_COUNT) {
         const char *value = find_variable(environment, flag);
-        CLEANUP(free) char *text = value && flag->type == &NUMBER ? decimal(value) : xstrdup(value);
+        CLEANUP(free)
+        char *text =
+            value && (flag->type == &NUMBER || flag->type == &CONCURRENCY) ? decimal(value) : xstrdup(value);
         if (text && add(given, flag, text, SOURCE_VARIABLE, err) < 0)
             return err->code;
     }

@@ -44,12 +44,22 @@ int check_object_name(const char *text, Error *err)
     return 0;
 }
 
-int check_namespace(const char *text, Error *err)
+static int check_dns_label(const char *text, const char *what, Error *err)
 {
     if (strlen(text) > NAME_LENGTH_MAX || !is_word(text, strlen(text), "-", false))
-        return error_set(err, -EINVAL, "\"%s\" is not a namespace: at most 63 small letters, digits and '-'",
-                         text);
+        return error_set(err, -EINVAL, "\"%s\" is not %s: at most 63 small letters, digits and '-'", text,
+                         what);
     return 0;
+}
+
+int check_namespace(const char *text, Error *err)
+{
+    return check_dns_label(text, "a namespace", err);
+}
+
+int check_pool_name(const char *text, Error *err)
+{
+    return check_dns_label(text, "a pool's name", err);
 }
 
 static int check_key(const char *text, bool capitals_in_prefix, Error *err)

@@ -6,6 +6,7 @@
 
 [[nodiscard]] int check_object_name(const char *text, Error *err);
 [[nodiscard]] int check_namespace(const char *text, Error *err);
+[[nodiscard]] int check_pool_name(const char *text, Error *err);
 /* A taint's key too. */
 [[nodiscard]] int check_label_key(const char *text, Error *err);
 [[nodiscard]] int check_label_value(const char *text, Error *err);

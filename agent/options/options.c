@@ -1,5 +1,6 @@
 #include "options/options.h"
 
+#include "base/text.h"
 #include "notify/targets.h"
 #include "options/conflicts.h"
 #include "options/recipe.h"
@@ -16,6 +17,23 @@ static int parse_flags(const Given *given, Draft *draft, Error *err)
     return 0;
 }
 
+/* It is published, so secrets stay out of it. */
+static int digest_prometheus_flags(const Given *given)
+{
+    uint64_t hash = TEXT_HASH_START;
+    FOR_EACH (flag, FLAGS, FLAG_COUNT) {
+        const StrList *values = &given[flag - FLAGS].values;
+        if (!after_prefix(flag->name, "prometheus-") && !after_prefix(flag->name, "alert-") &&
+            !streq(flag->name, "blocking-query"))
+            continue;
+        FOR_EACH (value, values->items, values->count) {
+            CLEANUP(free) char *shown = flag->type->hide ? flag->type->hide(*value) : xstrdup(*value);
+            hash = text_hash(text_hash(hash, flag->name), shown);
+        }
+    }
+    return (int)(hash % INT32_MAX) + 1;
+}
+
 static int combine_flags(const Given *given, Draft *draft, Error *err)
 {
     Settings *settings = &draft->settings;
@@ -29,6 +47,7 @@ static int combine_flags(const Given *given, Draft *draft, Error *err)
         notify_targets_add_slack(&settings->notify_targets, draft->slack_hook_url, draft->slack_username,
                                  draft->slack_channel, err) < 0)
         return given_blame(given, flag_find("slack-hook-url"), err);
+    settings->prometheus_digest = draft->prometheus.url ? digest_prometheus_flags(given) : 0;
     if (is_needs_restarting_recipe(&settings->sentinel_command)) {
         strlist_clear(&settings->sentinel_command);
         settings->sentinel_presets |= PRESET_RHEL;

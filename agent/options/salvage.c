@@ -28,8 +28,8 @@ static Settings *parse(const Kept *kept)
  */
 static void keep_if_good(Kept *kept, StrList *list, char **words, int count, const Flag *flag)
 {
-    static const char *const ESSENTIAL[] = {"node-id", "ds-name", "ds-namespace", "lock-annotation",
-                                            "dry-run"};
+    static const char *const ESSENTIAL[] = {"node-id",         "ds-name", "ds-namespace",
+                                            "lock-annotation", "pool",    "dry-run"};
     for (int i = 0; i < count; i++)
         strlist_add(list, words[i]);
     CLEANUP(settings_free) Settings *settings = parse(kept);

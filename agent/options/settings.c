@@ -14,6 +14,7 @@ void settings_free(Settings *settings)
     free(settings->ds_name);
     free(settings->ds_namespace);
     free(settings->lock_annotation);
+    free(settings->pool);
     free(settings->topology_key);
     calendar_free(settings->calendar);
     strlist_clear(&settings->blocking_pod_selectors);

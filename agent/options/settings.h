@@ -40,6 +40,15 @@ typedef struct Share {
     bool percent;
 } Share;
 
+/* An entry of the lock takes up to 500 bytes, and Kubernetes gives an object 256 KiB of annotations. */
+#define CONCURRENCY_MAX 500
+
+/* Rounded down for safety, but a small cluster must still be able to reboot. */
+static inline int share_of(Share share, int total)
+{
+    return (int)usec_max(share.percent ? (int64_t)total * share.amount / 100 : share.amount, 1);
+}
+
 #define DRAIN_TIMEOUT_UNSET ((Usec)-1)
 
 /* Strings that are not set are NULL, and no duration is negative. */
@@ -54,7 +63,10 @@ typedef struct Settings {
     Usec sentinel_timeout;
 
     char *ds_name, *ds_namespace, *lock_annotation;
-    int concurrency;
+    char *pool;
+    Share concurrency;
+    int priority;
+    Usec canary_soak;
     Usec lock_ttl, lock_release_delay;
     int max_failed_nodes, max_consecutive_reboots;
     Share max_unavailable;
@@ -65,7 +77,8 @@ typedef struct Settings {
     StrList blocking_pod_selectors;
     struct Prometheus *prometheus; /* NULL without --prometheus-url. */
     StrList blocking_queries;
-    char *liveness_query; /* NULL when it is off. */
+    char *liveness_query;  /* NULL when it is off. */
+    int prometheus_digest; /* Of all that is asked of it, and where. 0 without one. */
 
     bool skip_drain, force_reboot;
     Usec drain_delay;

@@ -125,6 +125,17 @@ PARSER(parse_share)
     return 0;
 }
 
+PARSER(parse_concurrency)
+{
+    Share *share = field;
+    *share = (Share){0};
+    if (!strchr(text, '%'))
+        return parse_number(flag, text, &share->amount, err);
+    if (parse_share(flag, text, share, err) < 0)
+        return error_set(err, -EINVAL, "\"%s\" is not a whole percentage between 1%% and 100%%", text);
+    return 0;
+}
+
 PARSER(parse_text)
 {
     if (flag->repetition == ONCE)
@@ -288,11 +299,13 @@ const FlagType DURATION = {"DURATION", parse_duration, .takes_empty = true};
 const FlagType CHOICE = {"WORD", parse_choice};
 const FlagType PRESET = {"WORD", parse_preset};
 const FlagType SHARE = {"N[%]", parse_share};
+const FlagType CONCURRENCY = {"N[%]", parse_concurrency, .takes_empty = true};
 
 const FlagType TEXT = {"TEXT", parse_text};
 const FlagType FILE_PATH = {"PATH", parse_text};
 const FlagType OBJECT_NAME = {"NAME", parse_text, check_object_name};
 const FlagType NAMESPACE = {"NAME", parse_text, check_namespace};
+const FlagType POOL = {"NAME", parse_text, check_pool_name};
 const FlagType LABEL_KEY = {"KEY", parse_text, check_label_key};
 const FlagType TAINT_KEY = {"KEY", parse_text, check_taint_key};
 const FlagType ANNOTATION_KEY = {"KEY", parse_text, check_lock_key};

@@ -23,6 +23,8 @@ CycleRecord cycle_record_decode(const char *text)
         .requests = record_count(&reader, "requests"),
         .labels = {record_map(&reader, "setLabels"), record_map(&reader, "labels")},
         .annotations = {record_map(&reader, "setAnnotations"), record_map(&reader, "annotations")},
+        .pool = record_id(&reader, "pool"),
+        .canary = record_flag(&reader, "canary"),
         .needed_since = record_time(&reader, "neededSince"),
         .kernel = record_id(&reader, "kernel"),
         .pods = record_map(&reader, "pods"),
@@ -53,6 +55,8 @@ char *cycle_record_encode(const CycleRecord *record)
     record_add_map(json, "annotations", &record->annotations.earlier);
     record_add_map(json, "setAnnotations", &record->annotations.set);
     record_add_string(json, "lock", record->lock);
+    record_add_string(json, "pool", record->pool.text);
+    record_add_flag(json, "canary", record->canary);
     record_add_time(json, "neededSince", record->needed_since);
     record_add_string(json, "kernel", record->kernel.text);
     record_add_map(json, "pods", &record->pods);

@@ -28,6 +28,8 @@ typedef struct CycleRecord {
     int cordons;  /* How often the cycle has had to cordon. */
     int requests; /* How often it may have asked for the reboot. */
     Changes labels, annotations;
+    Id pool;
+    bool canary; /* It is to soak, and its failure halts the rollout. */
 
     /* From the commit on, for the verdict. Older agents leave them zero. */
     Usec needed_since;

@@ -13,6 +13,7 @@ static void decode_details(RecordReader *details, Failure *failure)
     TEXT_COPY(failure->cause, cause ? cause : "");
     failure->cycle = record_time(&reader, "cycle");
     failure->booted = record_flag(&reader, "booted");
+    failure->canary = record_flag(&reader, "canary");
     failure->recovered = record_flag(&reader, "recovered");
     failure->kernel_before = record_id(&reader, "kernelBefore");
     failure->kernel_after = record_id(&reader, "kernelAfter");
@@ -44,8 +45,9 @@ cJSON *failures_encode(const Failures *failures)
     cJSON *record = record_new();
     if (failures->count == 0 && !failures->halted_at)
         return record;
-    cJSON *nodes = json_ensure_object(record, "nodes");
+    /* First, where the admission policy can see that it stays. */
     record_add_time(record, "haltedAt", failures->halted_at);
+    cJSON *nodes = json_ensure_object(record, "nodes");
     FOR_EACH (failure, failures->items, failures->count) {
         json_add_string(nodes, failure->uid.text, failure->node);
         if (!(failure->cycle || failure->recovered) || failure - failures->items >= DETAILS_KEPT)
@@ -53,6 +55,7 @@ cJSON *failures_encode(const Failures *failures)
         cJSON *details = json_ensure_object(json_ensure_object(record, "details"), failure->uid.text);
         record_add_time(details, "cycle", failure->cycle);
         record_add_flag(details, "booted", failure->booted);
+        record_add_flag(details, "canary", failure->canary);
         record_add_flag(details, "recovered", failure->recovered);
         if (failure - failures->items >= CAUSES_KEPT)
             continue;
@@ -83,6 +86,7 @@ Failure failure_of(const Node *node, Usec cycle)
     Failure failure = {.uid = node->uid, .cycle = cycle, .kernel_before = node->record.kernel};
     TEXT_COPY(failure.node, node->name);
     failure.booted = health->cycle == cycle || node->history.cycle == cycle;
+    failure.canary = node_is_canary(node, cycle);
     if (health->cycle == cycle) {
         failure.kernel_before = health->kernel_before;
         failure.kernel_after = health->kernel_after;

@@ -12,6 +12,7 @@ typedef struct Failure {
     /* These are zero in what an older agent wrote. */
     Usec cycle;
     bool booted;
+    bool canary;
     bool recovered; /* During a halt, which keeps its nodes on the list. */
     char cause[200];
     Id kernel_before, kernel_after;

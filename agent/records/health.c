@@ -19,6 +19,9 @@ Health health_decode(RecordReader *record)
         .since = record_time(&reader, "since"),
         .expires = record_time(&reader, "expires"),
         .needed_since = record_time(&reader, "neededSince"),
+        .passed = record_time(&reader, "passed"),
+        .pool = record_id(&reader, "pool"),
+        .canary = record_flag(&reader, "canary"),
         .kernel_before = record_id(&reader, "kernelBefore"),
         .kernel_after = record_id(&reader, "kernelAfter"),
         .pods = record_map(&reader, "pods"),
@@ -40,6 +43,9 @@ void health_encode(cJSON *record, const Health *health)
     record_add_time(json, "since", health->since);
     record_add_time(json, "expires", health->expires);
     record_add_time(json, "neededSince", health->needed_since);
+    record_add_time(json, "passed", health->passed);
+    record_add_string(json, "pool", health->pool.text);
+    record_add_flag(json, "canary", health->canary);
     record_add_string(json, "kernelBefore", health->kernel_before.text);
     record_add_string(json, "kernelAfter", health->kernel_after.text);
     record_add_map(json, "pods", &health->pods);
@@ -50,4 +56,10 @@ void health_conclude(Health *health, HealthVerdict verdict)
     health->verdict = verdict;
     health->since = health->expires = 0;
     strmap_clear(&health->pods);
+}
+
+void health_pass(Health *health, Usec now)
+{
+    health_conclude(health, HEALTH_PASSED);
+    health->passed = now;
 }

@@ -19,6 +19,9 @@ typedef struct Health {
     Usec since;        /* The start of the wait for the verify hook, and then for the pods. */
     Usec expires;      /* With the cycle's TTL, or 0. */
     Usec needed_since; /* When the node began to need this reboot. 0 if only the slot lists the pods. */
+    Usec passed;       /* When it did, or 0. */
+    Id pool;
+    bool canary;
     Id kernel_before, kernel_after;
     StrMap pods; /* As in the cycle record. After a failure, those that were not Ready. */
 } Health;
@@ -28,8 +31,9 @@ Health health_decode(RecordReader *record);
 void health_encode(cJSON *record, const Health *health);
 /* NULL for HEALTH_NONE. */
 const char *health_verdict_name(HealthVerdict verdict);
-/* Any verdict but HEALTH_PENDING and HEALTH_FAILED. */
+/* HEALTH_RECOVERED or HEALTH_ACCEPTED. */
 void health_conclude(Health *health, HealthVerdict verdict);
+void health_pass(Health *health, Usec now);
 
 static inline bool health_is_in_doubt(const Health *health)
 {

@@ -8,6 +8,7 @@
 #define KEY_CYCLE_RECORD "rota.reboot/undo"
 #define KEY_HISTORY "rota.reboot/history"
 #define KEY_PENDING_REBOOT "rota.reboot/notice"
+#define KEY_TICKET "rota.reboot/ticket"
 #define KEY_KURED_IN_PROGRESS "weave.works/kured-reboot-in-progress"
 #define KEY_KURED_MOST_RECENT "weave.works/kured-most-recent-reboot-needed"
 #define KEY_AUTOSCALER_KEEP "cluster-autoscaler.kubernetes.io/scale-down-disabled"
@@ -19,16 +20,23 @@
 #define KEY_APPROVED "rota.reboot/approved"
 #define KEY_REQUESTED "rota.reboot/requested"
 #define KEY_EXCUSED "rota.reboot/excused"
+#define KEY_PRIORITY "rota.reboot/priority"
 #define KEY_CONTROL_PLANE "node-role.kubernetes.io/control-plane"
 
 /* On the DaemonSet. */
 #define KEY_AGENT "rota.reboot/agent"
 #define KEY_PAUSED "rota.reboot/paused"
 #define KEY_FAILED_NODES "rota.reboot/failed-nodes"
-#define KEY_COORDINATOR "rota.reboot/witness"
+#define KEY_COORDINATOR "rota.reboot/coordinator"
+#define KEY_CALL "rota.reboot/call"
 #define KEY_STALLED "rota.reboot/stalled"
+
+/* On the DaemonSet of a pool, by the chart. */
+#define KEY_LOCK_OWNER "rota.reboot/lock-daemonset"
 
 /* On a Pod, by the chart. */
 #define KEY_UNINSTALL_HOOK "rota.reboot/uninstall-hook"
 
 #define CONDITION_TYPE "RebootRequired"
+/* The reason of the pause with which the chart's uninstall hook has the agents take their tickets off. */
+#define PAUSED_TO_UNINSTALL "uninstalling"

@@ -56,11 +56,6 @@ static bool decode_slots(const char *text, Lock *lock)
     return true;
 }
 
-int lock_decode_fleet_size(const cJSON *daemonset)
-{
-    return (int)usec_min(usec_max(json_int(daemonset, "status.desiredNumberScheduled", 0), 0), INT16_MAX);
-}
-
 int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err)
 {
     Lock lock = {.version = id_from(json_string(json, "metadata.resourceVersion"))};
@@ -77,11 +72,9 @@ int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err
 
     lock.failed = failures_decode(strmap_get(&annotations, KEY_FAILED_NODES));
 
-    /* These two only save requests and repeated warnings, so what cannot be read counts as absent. */
-    CLEAR(record_close) RecordReader coordinator = record_open(strmap_get(&annotations, KEY_COORDINATOR));
-    lock.coordinator = xstrdup(record_string(&coordinator, "node"));
-    lock.coordinator_since = lock.coordinator ? record_time(&coordinator, "since") : 0;
-    lock.blocked_since = lock.coordinator ? record_time(&coordinator, "blockedSince") : 0;
+    lock.coordinator =
+        coordinator_decode(strmap_get(&annotations, KEY_COORDINATOR), strmap_get(&labels, KEY_CALL));
+    /* It only saves repeated warnings, so what cannot be read counts as absent. */
     CLEAR(record_close) RecordReader stalled = record_open(strmap_get(&annotations, KEY_STALLED));
     lock.stalled = record_map(&stalled, "slots");
 
@@ -129,11 +122,11 @@ char *lock_encode(const Lock *lock, const char *annotation, int concurrency)
     if (record_is_usable(lock->failed.state))
         add_record(annotations, KEY_FAILED_NODES, failures_encode(&lock->failed));
 
-    cJSON *coordinator = record_new();
-    record_add_string(coordinator, "node", lock->coordinator);
-    record_add_time(coordinator, "since", lock->coordinator_since);
-    record_add_time(coordinator, "blockedSince", lock->blocked_since);
-    add_record(annotations, KEY_COORDINATOR, coordinator);
+    if (lock->coordinator_edited) {
+        const char *label = lock->coordinator.label.text;
+        add_record(annotations, KEY_COORDINATOR, coordinator_encode(&lock->coordinator));
+        json_add_string(json_ensure_object(metadata, "labels"), KEY_CALL, label[0] ? label : NULL);
+    }
 
     CLEAR(strmap_clear) StrMap current = {0};
     FOR_EACH (slot, lock->slots, lock->count) {
@@ -154,10 +147,9 @@ Lock lock_copy(const Lock *lock)
     copy.count = 0;
     FOR_EACH (slot, lock->slots, lock->count)
         append_slot(&copy, slot_copy(slot));
-    copy.slots_edited = false;
+    copy.slots_edited = copy.coordinator_edited = false;
     copy.paused = xstrdup(lock->paused);
     copy.failed = failures_copy(&lock->failed);
-    copy.coordinator = xstrdup(lock->coordinator);
     copy.stalled = strmap_copy(&lock->stalled);
     return copy;
 }
@@ -167,7 +159,6 @@ void lock_clear(Lock *lock)
     clear_slots(lock);
     free(lock->paused);
     failures_clear(&lock->failed);
-    free(lock->coordinator);
     strmap_clear(&lock->stalled);
     *lock = (Lock){0};
 }
@@ -178,10 +169,18 @@ bool lock_halts(const Lock *lock, int max_failed_nodes)
            lock->failed.count > (size_t)max_failed_nodes;
 }
 
-void lock_resign_coordinator(Lock *lock)
+Coordinator *lock_edit_coordinator(Lock *lock)
 {
-    free(TAKE(lock->coordinator));
-    lock->coordinator_since = lock->blocked_since = 0;
+    lock->coordinator_edited = true;
+    return &lock->coordinator;
+}
+
+bool lock_has_holders(const Lock *lock)
+{
+    FOR_EACH (slot, lock->slots, lock->count)
+        if (!slot_is_manual(slot))
+            return true;
+    return false;
 }
 
 Slot *lock_find(const Lock *lock, const char *node, Usec created)

@@ -1,6 +1,7 @@
 /* The lock, and the other records on the DaemonSet, which one compare-and-swap writes together. */
 #pragma once
 
+#include "records/coordinator.h"
 #include "records/failures.h"
 #include "records/keys.h"
 #include "records/slot.h"
@@ -21,9 +22,8 @@ typedef struct Lock {
 
     Failures failed;
 
-    char *coordinator; /* The one waiter that looks after the holders, or NULL. */
-    Usec coordinator_since;
-    Usec blocked_since; /* The coordinator found Prometheus in the way, and asks it on everyone's behalf. */
+    Coordinator coordinator;
+    bool coordinator_edited; /* Otherwise a write leaves it alone. */
 
     StrMap stalled; /* From the `created` of a slot to the phase in which its stall was reported. */
 } Lock;
@@ -35,8 +35,6 @@ size_t lock_name_daemonset_length(const char *name);
 
 /* Takes a DaemonSet or its metadata alone. Fails with -EBADMSG only if it is neither. */
 [[nodiscard]] int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err);
-/* How many pods the DaemonSet should have; 0 if it does not say. */
-int lock_decode_fleet_size(const cJSON *daemonset);
 /* A merge patch that applies to `lock->version` alone. */
 char *lock_encode(const Lock *lock, const char *annotation, int concurrency);
 Lock lock_copy(const Lock *lock);
@@ -45,7 +43,11 @@ void lock_clear(Lock *lock);
 /* Whether too many nodes have failed since the last resume, or their count cannot be read. */
 bool lock_halts(const Lock *lock, int max_failed_nodes);
 
-void lock_resign_coordinator(Lock *lock);
+/* The coordinator's record, for a change that is to be written. */
+Coordinator *lock_edit_coordinator(Lock *lock);
+
+/* Whether any slot is a node's, and not an operator's. */
+bool lock_has_holders(const Lock *lock);
 
 /* The slot that `node` took at `created`, or NULL. */
 Slot *lock_find(const Lock *lock, const char *node, Usec created);

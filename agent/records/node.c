@@ -64,6 +64,7 @@ int node_decode(const cJSON *json, Node *ret, Error *err)
     node.record = cycle_record_decode(strmap_get(&node.annotations, KEY_CYCLE_RECORD));
     node.history = history_decode(strmap_get(&node.annotations, KEY_HISTORY));
     node.pending = pending_reboot_decode(strmap_get(&node.annotations, KEY_PENDING_REBOOT));
+    node.ticket = ticket_decode(strmap_get(&node.annotations, KEY_TICKET));
     decode_taints(json_at(json, "spec.taints"), &node);
     decode_conditions(json_at(json, "status.conditions"), &node);
 
@@ -87,6 +88,7 @@ Node node_copy(const Node *node)
     copy.record = cycle_record_copy(&node->record);
     copy.history = history_copy(&node->history);
     copy.pending = pending_reboot_copy(&node->pending);
+    copy.ticket = ticket_copy(&node->ticket);
     return copy;
 }
 
@@ -99,6 +101,7 @@ void node_clear(Node *node)
     cycle_record_clear(&node->record);
     history_clear(&node->history);
     pending_reboot_clear(&node->pending);
+    ticket_clear(&node->ticket);
     *node = (Node){0};
 }
 
@@ -123,6 +126,32 @@ bool node_is_control_plane(const Node *node)
     return false;
 }
 
+Usec node_needed_since(const Node *node, Usec now)
+{
+    const Condition *condition = &node->condition;
+    Usec last_reboot = node->history.last_reboot;
+    if (node->ticket.state == RECORD_OK && node->ticket.since >= last_reboot)
+        return node->ticket.since;
+    bool dated = condition->required == VERDICT_YES && condition->required_since;
+    return usec_max(dated ? usec_min(condition->required_since, now) : now, last_reboot);
+}
+
+const char *node_priority_text(const Node *node)
+{
+    const char *annotation = strmap_get(&node->annotations, KEY_PRIORITY);
+    return annotation ? annotation : strmap_get(&node->labels, KEY_PRIORITY);
+}
+
+bool priority_parse(const char *text, int *ret)
+{
+    char *end;
+    long long value = strtoll(text, &end, 10);
+    if (end == text || end[strspn(end, " \t\r\n")] || value < -PRIORITY_MAX || value > PRIORITY_MAX)
+        return false;
+    *ret = (int)value;
+    return true;
+}
+
 void node_begin_health(const Node *node, Usec cycle, Usec now, Health *health)
 {
     const CycleRecord *record = &node->record;
@@ -131,9 +160,11 @@ void node_begin_health(const Node *node, Usec cycle, Usec now, Health *health)
         *health = (Health){.cycle = cycle,
                            .expires = record->expires,
                            .needed_since = record->needed_since,
+                           .pool = record->pool,
                            .kernel_before = record->kernel,
                            .kernel_after = node->kernel};
     }
+    health->canary |= record->canary;
     health->verdict = HEALTH_PENDING;
     health->since = now;
 }

@@ -6,6 +6,7 @@
 #include "records/history.h"
 #include "records/keys.h"
 #include "records/pending_reboot.h"
+#include "records/ticket.h"
 
 #define MESSAGE_SIZE 1024
 
@@ -29,6 +30,7 @@ typedef struct Node {
     CycleRecord record;
     History history;
     PendingReboot pending;
+    Ticket ticket;
     Condition condition;
 } Node;
 
@@ -62,6 +64,21 @@ static inline bool node_is_overdue(const Node *node, Usec now)
 {
     return node_has_not_come_back(node) && cycle_record_has_expired(&node->record, now);
 }
+
+static inline bool node_is_canary(const Node *node, Usec cycle)
+{
+    const Health *health = &node->history.health;
+    return (node->record.cycle == cycle && node->record.canary) || (health->cycle == cycle && health->canary);
+}
+
+/* When it began to need the reboot that it needs `now`. */
+Usec node_needed_since(const Node *node, Usec now);
+
+/* What an operator has given as its priority, or NULL. Only an annotation can be negative, so that wins. */
+const char *node_priority_text(const Node *node);
+/* False if that is no integer. */
+[[nodiscard]] bool priority_parse(const char *text, int *ret);
+#define PRIORITY_MAX 999999999
 
 /* Makes `health`, a copy of the Node's, a pending verdict on `cycle`, with what the cycle record tells. */
 void node_begin_health(const Node *node, Usec cycle, Usec now, Health *health);

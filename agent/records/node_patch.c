@@ -89,6 +89,7 @@ char *node_patch_encode(const NodePatch *patch)
     add_record(annotations, KEY_CYCLE_RECORD, patch->record_edit, cycle_record_encode(&patch->record));
     add_record(annotations, KEY_HISTORY, patch->history_edit, history_encode(&patch->history));
     add_record(annotations, KEY_PENDING_REBOOT, patch->pending_edit, pending_reboot_encode(&patch->pending));
+    add_record(annotations, KEY_TICKET, patch->ticket_edit, ticket_encode(&patch->ticket));
 
     if (patch->cordon_edit != EDIT_KEEP)
         json_add_bool(json_ensure_object(root, "spec"), "unschedulable", patch->cordon_edit == EDIT_SET);
@@ -109,6 +110,7 @@ NodePatch node_patch_copy(const NodePatch *patch)
     copy.record = cycle_record_copy(&patch->record);
     copy.history = history_copy(&patch->history);
     copy.pending = pending_reboot_copy(&patch->pending);
+    copy.ticket = ticket_copy(&patch->ticket);
     return copy;
 }
 
@@ -120,5 +122,6 @@ void node_patch_clear(NodePatch *patch)
     cycle_record_clear(&patch->record);
     history_clear(&patch->history);
     pending_reboot_clear(&patch->pending);
+    ticket_clear(&patch->ticket);
     *patch = (NodePatch){0};
 }

@@ -12,11 +12,12 @@ typedef enum Edit {
 typedef struct NodePatch {
     Id version;                 /* It applies to this version or not at all. */
     StrMap labels, annotations; /* A NULL value removes the key. */
-    Edit cordon_edit, taints_edit, record_edit, history_edit, pending_edit;
+    Edit cordon_edit, taints_edit, record_edit, history_edit, pending_edit, ticket_edit;
     StrMap taints;
     CycleRecord record;
     History history;
     PendingReboot pending;
+    Ticket ticket;
 } NodePatch;
 
 static inline NodePatch node_patch_for(const Node *node)

@@ -87,6 +87,14 @@ int record_count(RecordReader *reader, const char *key)
     return count < 0 ? 0 : count > COUNT_MAX ? COUNT_MAX : (int)count;
 }
 
+int record_integer(RecordReader *reader, const char *key)
+{
+    int64_t value = field(reader, key, cJSON_IsRaw) ? json_int(reader->root, key, INT64_MAX) : 0;
+    bool fits = value >= INT32_MIN && value <= INT32_MAX;
+    record_require(reader, fits);
+    return fits ? (int)value : 0;
+}
+
 bool record_flag(RecordReader *reader, const char *key)
 {
     return cJSON_IsTrue(field(reader, key, cJSON_IsBool));

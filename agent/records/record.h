@@ -46,6 +46,8 @@ Id record_id(RecordReader *reader, const char *key);
 /* 0 when missing, or no later than the epoch. */
 Usec record_time(RecordReader *reader, const char *key);
 int record_count(RecordReader *reader, const char *key);
+/* It may be negative. */
+int record_integer(RecordReader *reader, const char *key);
 bool record_flag(RecordReader *reader, const char *key);
 StrMap record_map(RecordReader *reader, const char *key);
 /* A reader of the object under `key`. It owns nothing, and has a state of its own. */

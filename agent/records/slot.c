@@ -10,6 +10,10 @@ static void decode_additions(const cJSON *json, Slot *slot)
     slot->node_uid = record_id(&reader, "nodeUID");
     slot->updated = record_time(&reader, "updated");
     slot->fleet_size = record_count(&reader, "fleetSize");
+    slot->pool = record_id(&reader, "pool");
+    slot->tier = tier_decode(&reader);
+    slot->canary = record_flag(&reader, "canary");
+    slot->release_delay = record_count(&reader, "releaseDelay");
     slot->zone = xstrdup(record_string(&reader, "zone"));
     slot->labels = record_map(&reader, "labels");
     slot->daemons = record_map(&reader, "daemons");
@@ -63,6 +67,10 @@ char *slot_encode(const Slot *slot)
         json_add_strmap(json_ensure_object(record, "labels"), &slot->labels);
         record_add_time(record, "updated", slot->updated);
         record_add_count(record, "fleetSize", slot->fleet_size);
+        record_add_string(record, "pool", slot->pool.text);
+        tier_encode(record, slot->tier);
+        record_add_flag(record, "canary", slot->canary);
+        record_add_count(record, "releaseDelay", slot->release_delay);
         record_add_string(record, "zone", slot->zone);
         record_add_map(record, "daemons", &slot->daemons);
     }

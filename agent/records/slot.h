@@ -2,7 +2,7 @@
 #pragma once
 
 #include "records/phase.h"
-#include "records/record.h"
+#include "records/pool.h"
 
 /* Stands for the `created` that old versions of kured left out. */
 #define SLOT_CREATED_UNKNOWN ((Usec)1)
@@ -19,7 +19,11 @@ typedef struct Slot {
     Phase phase;
     Id boot_id, node_uid;
     Usec updated;
-    int fleet_size; /* 0 until the first rewrite. */
+    int fleet_size; /* Only older agents set and use it. */
+    Id pool;
+    Tier tier;
+    bool canary;
+    int release_delay; /* In seconds. The pool that judges whether the slot is abandoned may have another. */
     char *zone;
     StrMap labels;  /* Before the cycle. */
     StrMap daemons; /* The DaemonSets among the cycle record's pods. Older agents know only this list. */

@@ -45,8 +45,10 @@ configuration:
   blockingQuery: []  # PromQL that returns anything
   maxUnavailable: ""  # N or N% of nodes not Ready or cordoned, for any reason
 
-  # How many at once?
-  concurrency: 1
+  # How many at once, and in what order?
+  concurrency: 1  # N or N% of the pool's nodes
+  priority: ""  # higher goes first; a Node's label rota.reboot/priority replaces it [0]
+  canarySoak: ""  # the first node to boot a kernel must stay healthy for this long [0: no canaries]
   topologyKey: ""  # nodes that are down together share this label's value
   lockAnnotation: ""  # [weave.works/kured-node-lock]
   lockTtl: 0  # a holder counts as failed after this long; 0 is never
@@ -100,6 +102,12 @@ configuration:
   logFormat: text  # or json
   metricsHost: ""  # [every address]
   metricsPort: 8080
+
+# Groups of nodes with values of their own, each in one more DaemonSet. See docs/rollouts.md.
+pools: []
+#  - name: storage
+#    nodeSelector: {example.com/role: storage}
+#    configuration: {concurrency: 1, priority: 5}
 
 # Flags by name, such as `period: 5m`. They override `configuration`.
 extraArgs: {}

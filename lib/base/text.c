@@ -54,6 +54,13 @@ static size_t utf8_decode(const char *text, uint32_t *ret_point)
     return length;
 }
 
+uint64_t text_hash(uint64_t hash, const char *text)
+{
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3U;
+    return hash;
+}
+
 size_t utf8_char_length(const char *text)
 {
     uint32_t ignored;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -23,6 +24,9 @@ const char *after_prefix(const char *text, const char *prefix);
 char *text_trim(char *text);
 /* The index of `name` in `names`, or -1. */
 int text_index(const char *const *names, size_t count, const char *name);
+/* FNV-1a, going on from `hash`, which starts as TEXT_HASH_START. The same in every process and release. */
+uint64_t text_hash(uint64_t hash, const char *text);
+#define TEXT_HASH_START 0xcbf29ce484222325U
 /* The length of the valid UTF-8 character at `text`, or 0. */
 size_t utf8_char_length(const char *text);
 

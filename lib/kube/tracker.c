@@ -13,7 +13,7 @@
 struct KubeTracker {
     Kube *kube;
     KubeTrackerRequest request;
-    char *resource, *name, *object_path, *watch_path;
+    char *resource, *name, *object_path, *watch_path, *filter;
 
     uint64_t version; /* Of the object last shown, or 0 if that was no number. */
     uint64_t shown;   /* How many have been. */
@@ -60,6 +60,9 @@ static bool on_event(const char *event, const cJSON *object, void *userdata)
 {
     KubeTracker *tracker = userdata;
     tracker->request.on_watch_state(NULL, tracker->request.userdata);
+    /* That is also what the server calls an object that no longer matches. */
+    if (tracker->filter && streq(event, "DELETED"))
+        return true;
     if (!is_old(tracker, object))
         return object && show(tracker, object, streq(event, "DELETED"));
     /* A cache that lags, or versions that went back when etcd was restored. Only a read can tell. */
@@ -91,8 +94,9 @@ static void start_watch(void *userdata)
     KubeTracker *tracker = userdata;
     tracker->watch_started = clock_monotonic();
     tracker->shown_before_watch = tracker->shown;
+    CLEANUP(free) char *path = kube_with(xstrdup(tracker->watch_path), "labelSelector", tracker->filter);
     tracker->watch = kube_watch(tracker->kube,
-                                &(KubeStreamRequest){.path = tracker->watch_path,
+                                &(KubeStreamRequest){.path = path,
                                                      .view = tracker->request.view,
                                                      .on_object = on_event,
                                                      .on_done = on_watch_end,
@@ -100,13 +104,26 @@ static void start_watch(void *userdata)
                                 "0");
 }
 
+static void replace_watch(KubeTracker *tracker)
+{
+    kube_stream_cancel(TAKE(tracker->watch));
+    timer_set_after(tracker->rewatch, tracker->following ? 0 : NEVER);
+}
+
 void kube_tracker_follow(KubeTracker *tracker, bool follow)
 {
     if (tracker->following == follow)
         return;
     tracker->following = follow;
-    kube_stream_cancel(TAKE(tracker->watch));
-    timer_set_after(tracker->rewatch, follow ? 0 : NEVER);
+    replace_watch(tracker);
+}
+
+void kube_tracker_filter(KubeTracker *tracker, const char *label_selector)
+{
+    if (streq(tracker->filter, label_selector))
+        return;
+    str_replace(&tracker->filter, label_selector);
+    replace_watch(tracker);
 }
 
 static void on_reply(const KubeReply *reply, void *userdata)
@@ -173,5 +190,6 @@ void kube_tracker_free(KubeTracker *tracker)
     free(tracker->name);
     free(tracker->object_path);
     free(tracker->watch_path);
+    free(tracker->filter);
     free(tracker);
 }

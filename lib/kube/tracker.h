@@ -27,6 +27,8 @@ void kube_tracker_free(KubeTracker *tracker);
 
 /* Starts or stops the watch. */
 void kube_tracker_follow(KubeTracker *tracker, bool follow);
+/* Has the watch show the object only while its labels match, and so not its deletion. NULL ends that. */
+void kube_tracker_filter(KubeTracker *tracker, const char *label_selector);
 /* One of these at a time. `subresource` is "" or as in "/status". */
 void kube_tracker_read(KubeTracker *tracker);
 void kube_tracker_patch(KubeTracker *tracker, const char *subresource, const char *type, const char *body);

@@ -6,7 +6,7 @@ import shutil
 import signal
 from pathlib import Path
 
-from . import drain, endurance, fleet, report, rollout
+from . import drain, endurance, fleet, large_cluster, report, rollout
 from .harness import QUICK, Contender, Setup, Sizes, say
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -15,7 +15,8 @@ SECTIONS = {
     "drain": drain.measure_full,
     "large-node": drain.measure_large,
     "fleet": fleet.measure_handoffs,
-    "large-cluster": fleet.measure_listing,
+    "long-queue": large_cluster.measure_queue,
+    "large-cluster": large_cluster.measure_listing,
     "idle": endurance.measure_idle,
     "soak": endurance.measure_soak,
 }
@@ -55,7 +56,6 @@ def main() -> None:
     setup = Setup(
         rota=Contender("rota", options.agent, options.chart),
         peer=options.peer_agent and Contender("kured", options.peer_agent, options.peer_chart),
-        simulator=ROOT / "build/sim/test/sim/sim_crowd",
         sizes=QUICK if options.quick else Sizes(),
         output=options.output,
     )

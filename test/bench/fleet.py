@@ -1,50 +1,44 @@
-"""What a handoff costs when a whole fleet waits, and what listing a large cluster costs."""
+"""What a handoff costs when a whole fleet waits."""
 
 import itertools
 import json
+import random
 import re
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
-from statistics import mean, median
-from typing import NamedTuple
+from statistics import median
 
 from lab import Lab, Node, records, wait_for
 from lab.prometheus import Prometheus
 from lab.servers import run
 
-from .harness import (
-    PATIENCE_SECONDS,
-    PeakMemory,
-    Setup,
-    cordon_times,
-    cpu_seconds,
-    occupy_the_lock,
-    say,
-)
-from .report import mib, seconds, table, target
+from .harness import PATIENCE_SECONDS, Setup, cordon_times, cpu_seconds, occupy_the_lock, say
+from .report import seconds, table, target
 
 ALERT_SECONDS = 15
+# By then each waiter has had its first look at the gates, and has learnt how long the queue is.
+SETTLE_SECONDS = 60
+BOOT_SECONDS = 20, 40
 
 
 @dataclass
 class Handoff:
-    """Times are the median and the longest; counts are means."""
+    """Times are medians and counts are means, but where the name says otherwise."""
 
-    took: float
-    longest: float
-    failed_writes: float
-    other_requests: float
-    queries: float
-    watch_bytes: float
-    server_cpu: float
-
-
-class Blocked(NamedTuple):
-    queries: float
-    writes: int
+    after_release: float = 0
+    after_uncordon: float = 0
+    longest: float = 0
+    failed_writes: float = 0
+    requests: float = 0
+    checks: float = 0
+    queries: float = 0
+    server_cpu: float = 0
+    watch_bytes: float = 0
+    alert_queries: int = 0
+    alert_writes: int = 0
+    dead_coordinator: float = 0
 
 
 def _queries(prometheus: Prometheus) -> int:
@@ -63,11 +57,10 @@ def _bytes_received(lab: Lab) -> Counter[int]:
     return received
 
 
-def _start_waiting(lab: Lab, prometheus: Prometheus, size: int) -> list[Node]:
-    say(f"starting {size} agents")
-    nodes = lab.add_nodes(size, agent=False, needs_reboot=True)
-    lab.install(period="", prometheus_url=prometheus.url)
-    occupy_the_lock(lab)
+def _start_waiting(lab: Lab, nodes: list[Node], **configuration: object) -> None:
+    say(f"starting {len(nodes)} agents")
+    lab.install(period="", **configuration)
+    occupy_the_lock(lab, slots=int(str(configuration.get("concurrency", 1))))
     for node in nodes:
         node.start_agent()
 
@@ -75,149 +68,179 @@ def _start_waiting(lab: Lab, prometheus: Prometheus, size: int) -> list[Node]:
         conditions = map(records.condition, lab.timeline.latest())
         return sum(condition.get("reason") == "WaitingForLock" for condition in conditions)
 
-    wait_for("all to wait", lambda: waiting() == size, PATIENCE_SECONDS)
-    time.sleep(6 + size / 30)  # For the first look at the gates, and for the controllers.
-    return nodes
+    wait_for("all to wait", lambda: waiting() == len(nodes), PATIENCE_SECONDS)
+    time.sleep(SETTLE_SECONDS)
 
 
-def _hand_off(lab: Lab, prometheus: Prometheus, nodes: list[Node], count: int) -> Handoff:
-    def in_turn() -> list[Node]:
-        return sorted((node for node in nodes if node.requests), key=lambda n: n.requests[0].at)
+def _wait_for_request(node: Node) -> float:
+    return wait_for(f"{node.name}'s turn", lambda: node.requests, PATIENCE_SECONDS)[0].at
 
-    def at_request(number: int) -> tuple[float, int, float]:
-        wait_for(f"reboot {number}", lambda: len(in_turn()) >= number, PATIENCE_SECONDS)
-        cpu = cpu_seconds(lab.plane.api_server.pid)
-        return in_turn()[number - 1].requests[0].at, _queries(prometheus), cpu
 
-    say("handing off")
-    # Read outside the timed turns, which it would disturb. So it covers one turn more.
-    received_before = _bytes_received(lab)
+def _wait_until_down(node: Node) -> None:
+    _wait_for_request(node)
+    node.wait_until_down()
+
+
+def _release_times(lab: Lab) -> dict[str, float]:
+    released = {}
+    for before, after in itertools.pairwise(lab.timeline.daemonsets()):
+        for name in set(records.holders(before.item)) - set(records.holders(after.item)):
+            released[name] = after.at
+    return released
+
+
+def _time(lab: Lab, prometheus: Prometheus, nodes: list[Node], found: Handoff) -> None:
+    """From the first's reboot request to the last's is a whole number of turns."""
+    count = len(nodes) - 1
+    nodes[-1].comes_back = False
     lab.set_lock(None)
-    # From one reboot request to a later one is a whole number of turns.
-    start, queries_before, cpu_before = at_request(1)
-    at_request(count)
-    for node in nodes:
-        node.comes_back = bool(node.requests)
-    end, queries, cpu = at_request(count + 1)
-    received = _bytes_received(lab) - received_before
+    start = _wait_for_request(nodes[0])
+    queries, cpu = _queries(prometheus), cpu_seconds(lab.plane.api_server.pid)
+    end = _wait_for_request(nodes[-1])
+    found.queries = (_queries(prometheus) - queries) / count
+    found.server_cpu = (cpu_seconds(lab.plane.api_server.pid) - cpu) / count
 
-    spans = [cordon_times(lab, node.name) for node in in_turn()]
-    gaps = [b[0] - a[1] for a, b in itertools.pairwise(spans)]
+    released = _release_times(lab)
+    spans = {node: cordon_times(lab, node.name) for node in nodes}
+    gaps = [spans[b][0] - released[a.name] for a, b in itertools.pairwise(nodes)]
+    found.after_release, found.longest = median(gaps), max(gaps)
+    found.after_uncordon = median(spans[b][0] - spans[a][1] for a, b in itertools.pairwise(nodes))
     requests = [request for request in lab.audit.requests() if start <= request.at < end]
     kinds = Counter(f"{r.verb} {r.resource} {r.status}" for r in requests)
     say(", ".join(f"{kind}: {n / count:g}" for kind, n in kinds.most_common()))
-    failed = sum(request.is_write and request.status >= 400 for request in requests)
-    one_waiter = mean(received[node.agent.sandbox.pid] for node in nodes if not node.requests)
-    mean_waiters = len(nodes) - (count + 1) / 2
-    return Handoff(
-        took=median(gaps),
-        longest=max(gaps),
-        failed_writes=failed / count,
-        other_requests=(len(requests) - failed) / count,
-        queries=(queries - queries_before) / count,
-        watch_bytes=one_waiter * mean_waiters / (count + 1),
-        server_cpu=(cpu - cpu_before) / count,
-    )
+    found.failed_writes = sum(r.is_write and r.status >= 400 for r in requests) / count
+    found.requests = len(requests) / count
+    found.checks = sum(r.node not in {node.name for node in nodes} for r in requests) / count
 
 
-def _hand_off_into_an_alert(lab: Lab, prometheus: Prometheus) -> Blocked:
-    holder = lab.wait_for_one("the last node to be down", lambda node: not node.is_up)
+def _count_bytes(lab: Lab, holder: Node, nodes: list[Node]) -> float:
+    """The nodes that go have a proxy, which counts their watches. Of the others, all counts."""
+
+    def total() -> tuple[int, Counter[int]]:
+        return sum(node.proxy.watch_bytes for node in (holder, *nodes)), _bytes_received(lab)
+
+    others = [node for node in lab.nodes.values() if node not in (holder, *nodes)]
+    _wait_until_down(holder)
+    nodes[-1].comes_back = False
+    proxied_before, received_before = total()
+    holder.boot()
+    _wait_until_down(nodes[-1])
+    proxied, received = total()
+    received -= received_before
+    direct = sum(received[node.agent.sandbox.pid] for node in others)
+    say(f"bytes: {proxied - proxied_before} to the nodes that went, {direct} to the others")
+    return (proxied - proxied_before + direct) / len(nodes)
+
+
+def _meet_an_alert(lab: Lab, prometheus: Prometheus, holder: Node, found: Handoff) -> None:
     prometheus.set_alerts(firing=["DiskFull"])
     start, before = time.time(), _queries(prometheus)
     holder.boot()
     time.sleep(ALERT_SECONDS)
-    writes = [w for w in lab.audit.writes() if w.at > start and w.node != holder.name]
-    return Blocked(_queries(prometheus) - before, len(writes))
+    found.alert_queries = _queries(prometheus) - before
+    found.alert_writes = sum(w.at > start and w.node != holder.name for w in lab.audit.writes())
+    prometheus.set_alerts()
 
 
-def _run_fleet(setup: Setup, size: int) -> tuple[Handoff, Blocked]:
+def _kill_the_coordinator(lab: Lab, holder: Node, following: Node) -> float:
+    """Just after it has renewed its record, which is the worst moment."""
+    _wait_until_down(holder)
+
+    def renewed() -> object:
+        return json.loads(lab.annotations()[records.COORDINATOR])["renewed"]
+
+    before, coordinator = renewed(), lab.coordinator()
+    assert coordinator
+    wait_for("a renewal", lambda: renewed() != before)
+    coordinator.stop_agent()
+    start = time.time()
+    holder.boot()
+    _wait_for_request(following)
+    return cordon_times(lab, following.name)[0] - start
+
+
+def _run_fleet(setup: Setup, size: int) -> Handoff:
+    count, found = setup.sizes.handoffs, Handoff()
     with setup.rota.lab() as lab, closing(Prometheus(lab.folder / "prometheus")) as prometheus:
-        nodes = _start_waiting(lab, prometheus, size)
-        handoff = _hand_off(lab, prometheus, nodes, setup.sizes.handoffs)
-        return handoff, _hand_off_into_an_alert(lab, prometheus)
+        nodes = [
+            lab.add_node(
+                labels={records.PRIORITY: str(max(2 * count + 4 - number, 0))},
+                needs_reboot=True,
+                proxy=count < number <= 2 * count + 1,
+                agent=False,
+            )
+            for number in range(size)
+        ]
+        _start_waiting(lab, nodes, prometheus_url=prometheus.url, alert_liveness_query="off")
+        timed, (first, *counted) = nodes[: count + 1], nodes[count + 1 : 2 * count + 2]
+        blocked, following = nodes[2 * count + 2 : 2 * count + 4]
+        first.comes_back = blocked.comes_back = False
+        say("handing off")
+        _time(lab, prometheus, timed, found)
+        _wait_until_down(timed[-1])
+        timed[-1].boot()
+        found.watch_bytes = _count_bytes(lab, first, counted)
+        _meet_an_alert(lab, prometheus, counted[-1], found)
+        found.dead_coordinator = _kill_the_coordinator(lab, blocked, following)
+    return found
 
 
-def _simulate(setup: Setup, size: int, fan_out_seconds: float) -> dict[str, float]:
-    handoffs = min(setup.sizes.handoffs, size - 3)
-    return dict(
-        json.loads(run(setup.simulator, str(size), str(handoffs), f"{fan_out_seconds * 1e6:.0f}"))
-    )
-
-
-def _project(setup: Setup, small: Handoff, large: Handoff) -> str:
-    """The simulator counts watch events. What one costs comes from the two real fleets."""
-    fewest, most = setup.sizes.fleets[0], setup.sizes.fleets[-1]
-    few_events, many_events = (_simulate(setup, size, 0)["watch_events"] for size in (fewest, most))
-    cpu_each = max(large.server_cpu - small.server_cpu, 0) / (many_events - few_events)
-    sizes = most, setup.sizes.cluster_nodes
-    runs = [_simulate(setup, size, cpu_each) for size in sizes]
-    events = [each["watch_events"] for each in runs]
-    return table(
-        [f"Simulated, at {cpu_each * 1e6:.0f} µs a watch event", *(f"{n:,} agents" for n in sizes)],
-        ["Uncordon to the next cordon, median", *(seconds(each["seconds"]) for each in runs)],
-        ["Failed writes", *(f"{each['failed_writes']:.1f}" for each in runs)],
-        ["Prometheus queries", *(f"{each['queries']:.1f}" for each in runs)],
-        ["Watch events", *(f"{n:,.0f}" for n in events)],
-        ["Watch traffic", *(f"{large.watch_bytes * n / many_events / 1e6:.1f} MB" for n in events)],
-        [
-            "API server CPU",
-            *(seconds(large.server_cpu + (n - many_events) * cpu_each) for n in events),
-        ],
-    )
+def _run_wide(setup: Setup) -> tuple[int, float]:
+    """Gives the concurrency, and the failed writes for a handoff."""
+    size = setup.sizes.fleets[-1]
+    concurrency, draw = size // 10, random.Random(1)
+    with setup.rota.lab() as lab:
+        nodes = lab.add_nodes(size, agent=False, needs_reboot=True)
+        for node in nodes:
+            node.boot_seconds = draw.uniform(*BOOT_SECONDS)
+        _start_waiting(lab, nodes, concurrency=concurrency)
+        say(f"handing off, {concurrency} at once")
+        start, count = time.time(), 4 * concurrency
+        lab.set_lock(None)
+        wait_for("the turns", lambda: len(lab.reboot_order()) >= count, PATIENCE_SECONDS)
+        failed = [w.resource for w in lab.audit.writes() if w.at > start and w.status >= 400]
+        say(f"failed writes: {Counter(failed)}")
+    return concurrency, len(failed) / count
 
 
 def measure_handoffs(setup: Setup) -> str:
-    found, blocked = zip(*(_run_fleet(setup, size) for size in setup.sizes.fleets), strict=True)
-    small, large = found[0], found[-1]
-    # Watches that happen to be renewed during the run count too.
-    no_more = large.other_requests <= small.other_requests * 1.1
-    measured = table(
+    small, large = found = [_run_fleet(setup, size) for size in setup.sizes.fleets]
+    concurrency, failed_when_wide = _run_wide(setup)
+    few_bytes = large.watch_bytes <= min(100_000, 1.2 * small.watch_bytes)
+    return table(
         ["Per handoff", *(f"{size} agents" for size in setup.sizes.fleets), "Target"],
         [
-            "Uncordon to the next cordon, median",
-            *(seconds(each.took) for each in found),
-            target("500 ms", large.took <= 0.5),
+            "Release to the next cordon, median",
+            *(seconds(each.after_release) for each in found),
+            target("150 ms", large.after_release <= 0.15),
         ],
         [f"Longest of {setup.sizes.handoffs}", *(seconds(each.longest) for each in found), ""],
+        ["Uncordon to the next cordon, median", *(seconds(e.after_uncordon) for e in found), ""],
         [
-            "Failed writes",
-            *(f"{each.failed_writes:.1f}" for each in found),
-            target("2", large.failed_writes <= 2),
+            "Watch traffic to all agents",
+            *(f"{each.watch_bytes / 1e3:.0f} kB" for each in found),
+            target("100 kB, and 1.2x", few_bytes),
         ],
         [
-            "Prometheus queries",
-            *(f"{each.queries:.1f}" for each in found),
-            target("5", large.queries <= 5),
+            "Requests",
+            *(f"{each.requests:.1f}" for each in found),
+            target("1.2x", large.requests <= 1.2 * small.requests),
         ],
+        ["Of them, by waiters that did not go", *(f"{each.checks:.1f}" for each in found), ""],
+        ["Of them, failed writes", *(f"{each.failed_writes:.1f}" for each in found), ""],
         [
-            "Other requests",
-            *(f"{each.other_requests:.1f}" for each in found),
-            target("no growth, within 10%", no_more),
+            f"Failed writes at a concurrency of {concurrency}",
+            "",
+            f"{failed_when_wide:.2f}",
+            target("1", failed_when_wide <= 1),
         ],
-        ["Watch traffic", *(f"{each.watch_bytes / 1e6:.2f} MB" for each in found), ""],
+        ["Prometheus queries", *(f"{each.queries:.1f}" for each in found), ""],
         ["API server CPU", *(seconds(each.server_cpu) for each in found), ""],
-        ["With an alert: Prometheus queries", *(each.queries for each in blocked), ""],
-        ["With an alert: writes by waiters", *(each.writes for each in blocked), ""],
+        ["With an alert: Prometheus queries", *(each.alert_queries for each in found), ""],
+        ["With an alert: writes by other nodes", *(each.alert_writes for each in found), ""],
+        [
+            "From the coordinator's death to the next cordon",
+            *(seconds(each.dead_coordinator) for each in found),
+            target("60 s", large.dead_coordinator <= 60),
+        ],
     )
-    return f"{measured}\n{_project(setup, small, large)}"
-
-
-def measure_listing(setup: Setup) -> str:
-    rows = []
-    images = [{"names": [f"example.com/{n}@sha256:{'0' * 64}"], "sizeBytes": n} for n in range(50)]
-    for size in (setup.sizes.cluster_nodes // 100, setup.sizes.cluster_nodes):
-        say(f"{size} Nodes")
-        with setup.rota.lab() as lab, ThreadPoolExecutor(4) as pool:
-            node = lab.add_node()
-            node.obeys_reboot = False
-            names = (f"idle-{number}" for number in range(size - 1))
-            list(pool.map(lambda name: lab.add_node_object(name, images=images), names))
-            lab.install(max_unavailable="10%")
-            node.wait_for_reason("NotRequired", timeout=PATIENCE_SECONDS)
-            with PeakMemory(node) as peak:
-                node.label({records.REQUESTED: "true"})
-                node.wait_for_reason("Rebooting", timeout=PATIENCE_SECONDS)
-            locked = next(v.at for v in lab.timeline.daemonsets() if records.holders(v.item))
-            took = cordon_times(lab, node.name)[0] - locked
-            rows.append([f"{size:,}", seconds(took), mib(peak.mib)])
-    return table(["Nodes of 7 KB", "Slot to cordon", "Peak anonymous memory"], *rows)

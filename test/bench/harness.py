@@ -51,19 +51,18 @@ class Sizes:
     large_pods: int = 1100
     idle_seconds: int = 660
     fleets: tuple[int, ...] = (50, 500)
-    handoffs: int = 40
+    handoffs: int = 20
     cluster_nodes: int = 5000
     soak_cycles: int = 1000
 
 
-QUICK = Sizes(3, 10, 20, 1, 100, 5, (6, 12), 4, 600, 20)
+QUICK = Sizes(3, 10, 20, 1, 100, 5, (14, 20), 3, 600, 20)
 
 
 @dataclass(frozen=True)
 class Setup:
     rota: Contender
     peer: Contender | None
-    simulator: Path
     sizes: Sizes
     output: Path
 
@@ -90,10 +89,11 @@ def add_pods(lab: Lab, node: Node, count: int, padding: int = 0) -> None:
     wait_for("the pods to run", running, PATIENCE_SECONDS)
 
 
-def occupy_the_lock(lab: Lab) -> None:
-    """With a holder that never finishes, so that every agent is waiting when it is removed."""
+def occupy_the_lock(lab: Lab, slots: int = 1) -> None:
+    """With holders that never finish, so that every agent is waiting when they are removed."""
     lab.add_node_object("placeholder")
-    lab.set_lock(records.kured_entry("placeholder"))
+    entries = [records.kured_entry("placeholder") for _ in range(slots)]
+    lab.set_lock({"maxOwners": slots, "locks": entries} if slots > 1 else entries[0])
 
 
 def cordon_times(lab: Lab, name: str) -> list[float]:

@@ -10,6 +10,11 @@ def is_lock_write(call):
     return call.is_write and "/daemonsets/" in call.path
 
 
+def is_in_the_lock(call):
+    """A write to the lock's own annotation, and not just to the coordinator's."""
+    return is_lock_write(call) and records.LOCK.encode() in call.body
+
+
 def is_disturbed(node):
     return records.is_cordoned(node) or records.is_in_cycle(node)
 
@@ -49,6 +54,18 @@ def assert_rolls_back(lab, node, reason, *details):
     assert not is_disturbed(node.get())
     assert node.events("RolledBack")[0]["type"] == "Warning"
     assert node.reboots == 0
+
+
+def line_up(lab, nodes, values=None, **configuration):
+    """Installs a release that is paused, and has the nodes need their reboots one after another."""
+    lab.install({**(values or {}), "dsAnnotations": {records.PAUSED: "yes"}}, **configuration)
+    for node in nodes:
+        node.require_reboot()
+        wait_for(f"{node.name}'s ticket", lambda node=node: node.ticket)
+
+
+def unpause(lab):
+    lab.annotate({records.PAUSED: None})
 
 
 def start_stuck_drain(lab, node):

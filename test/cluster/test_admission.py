@@ -8,6 +8,8 @@ from lab import wait_for
 from lab.api import MERGE, STRATEGIC
 from lab.records import (
     APPROVED,
+    CALL,
+    COORDINATOR,
     CYCLE,
     CYCLE_RECORD,
     FAILED_NODES,
@@ -15,7 +17,9 @@ from lab.records import (
     HOLD,
     LOCK,
     PAUSED,
+    PRIORITY,
     REQUESTED,
+    TICKET,
 )
 
 PENDING_REBOOT = "rota.reboot/notice"
@@ -97,6 +101,7 @@ def test_an_agent_may_write_what_rota_manages(lab, node):
     agent.may(node.path, annotations({CYCLE_RECORD: record(labels={"lb": None, "after": "0"})}))
     for key in (
         HISTORY,
+        TICKET,
         "weave.works/kured-reboot-in-progress",
         "weave.works/kured-most-recent-reboot-needed",
         "cluster-autoscaler.kubernetes.io/scale-down-disabled",
@@ -105,8 +110,22 @@ def test_an_agent_may_write_what_rota_manages(lab, node):
         agent.may(node.path, annotations({key: "x"}))
     condition = {"type": "RebootRequired", "status": "True", "reason": "Draining"}
     agent.may(f"{node.path}/status", {"status": {"conditions": [condition]}})
-    for key in (LOCK, FAILED_NODES, "rota.reboot/witness", "rota.reboot/stalled"):
+    for key in (LOCK, FAILED_NODES, COORDINATOR, "rota.reboot/witness", "rota.reboot/stalled"):
         agent.may(lab.daemonset_path, annotations({key: "x"}))
+    agent.may(lab.daemonset_path, labels({CALL: "all"}))
+
+
+def test_an_agent_can_neither_raise_its_priority_nor_lift_a_halt(lab, node):
+    agent = install(lab, node)
+    for where in (labels, annotations):
+        agent.may_not(node.path, where({PRIORITY: "9"}), PRIORITY)
+
+    halted_at = "2026-01-02T03:04:05Z"
+    lab.annotate({FAILED_NODES: record(haltedAt=halted_at, nodes={"u1": "n1"})})
+    more = record(haltedAt=halted_at, nodes={"u1": "n1", "u2": "n2"})
+    agent.may(lab.daemonset_path, annotations({FAILED_NODES: more}))
+    for text in (None, record(nodes={}), record(nodes={}, x={"haltedAt": halted_at})):
+        agent.may_not(lab.daemonset_path, annotations({FAILED_NODES: text}), "lift a halt")
 
 
 def test_an_agent_may_change_nothing_else_on_a_node(lab, node):

@@ -8,10 +8,11 @@ from cluster.checks import (
     appearance,
     assert_never_disturbed,
     assert_reboots_safely,
+    is_in_the_lock,
     is_lock_write,
     start_stuck_drain,
 )
-from lab import faults, stays, wait_for
+from lab import faults, records, stays, wait_for
 
 
 def is_healthy(node):
@@ -46,7 +47,7 @@ def test_the_api_server_restarts_in_mid_drain(lab):
 
 @pytest.mark.slow
 def test_a_request_that_hangs_is_given_up_and_repeated(lab, node):
-    rule = node.proxy.inject(faults.hang, is_lock_write, times=1)
+    rule = node.proxy.inject(faults.hang, is_in_the_lock, times=1)
     node.require_reboot()
     wait_for("the request", lambda: rule.hits)
 
@@ -134,24 +135,28 @@ def test_each_outage_of_a_watch_is_logged_once_and_so_is_its_end(lab, node):
 
 
 def test_a_stale_view_of_the_lock_takes_no_slot(lab):
-    fresh, stale = lab.add_node(), lab.add_node(proxy=True)
+    other, stale = lab.add_node(agent=False), lab.add_node(proxy=True)
     lab.install()
-    stale.proxy.inject(faults.before(fresh.go_down_for_reboot), is_lock_write, times=1)
-    stale.proxy.freeze_watches()
-    stale.require_reboot()
-    fresh.wait_until_down()
 
-    stays("the first holder keeps the slot", lambda: lab.holders() == [fresh.name])
+    def take_the_slot_unseen():
+        stale.proxy.freeze_watches()
+        lab.set_lock(records.kured_entry(other.name))
+
+    stale.proxy.inject(faults.before(take_the_slot_unseen), is_in_the_lock, times=1)
+    stale.require_reboot()
+    wait_for("the other's slot", lab.holders)
+
+    stays("the first holder keeps the slot", lambda: lab.holders() == [other.name])
     assert_never_disturbed(lab, stale)
     stale.proxy.heal()
-    fresh.boot()
-    assert_reboots_safely(fresh, stale)
+    lab.set_lock(None)
+    assert_reboots_safely(stale)
 
 
 @pytest.mark.slow
 def test_a_lock_write_that_lands_late_is_released(lab, node):
     before = appearance(node)
-    rule = node.proxy.inject(faults.fail(504, "Timeout"), is_lock_write)
+    rule = node.proxy.inject(faults.fail(504, "Timeout"), is_in_the_lock)
     node.require_reboot()
     wait_for("the write", lambda: rule.hits)
     node.sentinel.unlink()

@@ -237,3 +237,25 @@ def test_the_new_agent_completes_a_cycle_under_the_released_chart(lab, receiver)
     assert_ends_as_it_began(lab, looks)
     assert lab.timeline.cordons(node.name) == 1
     assert receiver.texts("post-reboot")
+
+
+@pytest.mark.usefixtures("released_chart")
+def test_under_the_released_chart_a_rollout_goes_without_the_queue_and_says_so_once(lab):
+    nodes = lab.add_nodes(3, needs_reboot=True)
+    lab.install()
+    assert_reboots_safely(*nodes)
+    assert lab.timeline.most_cordoned() == 1
+    assert [len(node.events("QueueRefused")) for node in nodes] == [1, 1, 1]
+
+
+def test_a_released_agent_is_not_starved_by_nodes_that_keep_trying(lab, release):
+    *looping, old = lab.add_nodes(3)
+    old.binary = release.agent
+    for node in looping:
+        node.sentinel_survives = True
+        node.require_reboot()
+    lab.install(max_consecutive_reboots=0)
+    wait_for("the queue to be busy", lambda: len(lab.reboot_order()) >= 2)
+    old.require_reboot()
+    assert_reboots_safely(old)
+    assert lab.timeline.most_cordoned() == 1

@@ -29,7 +29,8 @@ def test_a_vetoing_hook_is_asked_less_and_less_often(lab, receiver):
     lab.install(pre_drain_hook=receiver.url)
     wait_for("the fourth veto", lambda: len(receiver.deliveries) >= 4)
     stays("a rest of 8 s", lambda: len(receiver.deliveries) == 4, seconds=5)
-    assert node.reason == "Blocked" and len(lab.audit.writes()) <= 4 * 2 + 4
+    # Each try is a ticket, becoming the coordinator, the call, the slot and its release.
+    assert node.reason == "Blocked" and len(lab.audit.writes()) <= 4 * 5 + 6
 
 
 def test_a_condition_that_another_keeps_changing_is_put_right_less_and_less_often(lab):

@@ -19,7 +19,7 @@ static void fuzz(char *text)
         ASSERT(is_clean_line(err.text) && strstr(err.text, "--"));
     if (r != 0)
         return;
-    ASSERT(settings->calendar && settings->period > 0 && settings->concurrency > 0 &&
+    ASSERT(settings->calendar && settings->period > 0 && settings->concurrency.amount > 0 &&
            settings->lock_ttl >= 0);
     ASSERT(settings->sentinel_file && settings->ds_name && settings->template_drain &&
            settings->reboot_command.count > 0);

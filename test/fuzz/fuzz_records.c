@@ -1,9 +1,11 @@
-/* The records on a Node: one that can be read is written as one that reads and writes the same. */
+/* The records but the lock: one that can be read is written as one that reads and writes the same. */
 #include "fuzz.h"
 
+#include "records/coordinator.h"
 #include "records/cycle_record.h"
 #include "records/history.h"
 #include "records/pending_reboot.h"
+#include "records/ticket.h"
 
 /* Each gives NULL unless the record can be read. */
 static char *rewrite_cycle_record(const char *text)
@@ -25,10 +27,23 @@ static char *rewrite_pending_reboot(const char *text)
     return pending.state == RECORD_OK ? pending_reboot_encode(&pending) : NULL;
 }
 
+static char *rewrite_ticket(const char *text)
+{
+    CLEAR(ticket_clear) Ticket ticket = ticket_decode(text);
+    return ticket.state == RECORD_OK ? ticket_encode(&ticket) : NULL;
+}
+
+static char *rewrite_coordinator(const char *text)
+{
+    Coordinator coordinator = coordinator_decode(text, NULL);
+    CLEANUP(cJSON_Delete) cJSON *record = coordinator_encode(&coordinator);
+    return coordinator.node[0] ? json_print(record) : NULL;
+}
+
 static void fuzz(char *text)
 {
-    static char *(*const REWRITERS[])(const char *) = {rewrite_cycle_record, rewrite_history,
-                                                       rewrite_pending_reboot};
+    static char *(*const REWRITERS[])(const char *) = {
+        rewrite_cycle_record, rewrite_history, rewrite_pending_reboot, rewrite_ticket, rewrite_coordinator};
     FOR_EACH (rewrite, REWRITERS, ARRAY_SIZE(REWRITERS)) {
         CLEANUP(free) char *once = (*rewrite)(text);
         CLEANUP(free) char *twice = once ? (*rewrite)(once) : NULL;

@@ -158,7 +158,8 @@ class Lab:
         for daemonset in daemonsets:
             if any(item["kind"] == "ValidatingAdmissionPolicyBinding" for item in items):
                 self.wait_for_policy(daemonset["spec"]["template"]["spec"]["serviceAccountName"])
-            self.daemonset_name = daemonset["metadata"]["name"]
+            if "rota.reboot/pool" not in records.labels(daemonset):
+                self.daemonset_name = daemonset["metadata"]["name"]
             self._create(daemonset)
 
     def _create(self, item: Json) -> None:
@@ -201,6 +202,15 @@ class Lab:
     def holders(self) -> list[str]:
         daemonset = self.api.find(self.daemonset_path)
         return records.holders(daemonset) if daemonset else []
+
+    def coordinator(self) -> Node | None:
+        record = json.loads(self.annotations().get(records.COORDINATOR, "{}"))
+        return self.nodes.get(record.get("node"))
+
+    def reboot_order(self) -> list[str]:
+        """The node of each reboot request so far."""
+        requests = [(each.at, name) for name, node in self.nodes.items() for each in node.requests]
+        return [name for _, name in sorted(requests)]
 
     def wait_for_one(self, what: str, test: Callable[[Node], object]) -> Node:
         return wait_for(what, lambda: next(filter(test, self.nodes.values()), None))

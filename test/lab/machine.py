@@ -48,12 +48,14 @@ class Machine(NodeObject):
         self.unready_apps: set[str] = set()  # Pods with these `app` labels are not Ready.
         self.stale_apps: set[str] = set()  # And these keep the status they have.
         self.update_breaks: set[str] = set()  # These are not Ready from the next boot on.
+        self.next_kernel = ""  # From the next boot on. Otherwise each boot has the next of 6.1.
         self.binary: Path | None = None  # Runs in place of the image's, with the same arguments.
 
         # What happened.
         self.requests: list[RebootRequest] = []
         self.reboots = 0
         self.booted_at = ""
+        self.kernel = ""
         self.agent_starts: list[float] = []
         self.agent_exits: list[int] = []  # Those that the lab did not cause.
         self.is_up = False
@@ -132,6 +134,7 @@ class Machine(NodeObject):
                 return
             self.reboots += bool(self.host.boot_id)
             self.booted_at = records.timestamp()
+            self.kernel = self.next_kernel or f"6.1.{self.reboots}"
             self.unready_apps = self.unready_apps | self.update_breaks
             self.host.boot()
             if self.sentinel_survives:
@@ -186,7 +189,7 @@ class Machine(NodeObject):
     def report_status(self) -> None:
         with self._lock:
             room = {"cpu": "64", "memory": "256Gi", "pods": "2000"}
-            boot = {"bootID": self.host.boot_id, "kernelVersion": f"6.1.{self.reboots}"}
+            boot = {"bootID": self.host.boot_id, "kernelVersion": self.kernel}
             status = {
                 "capacity": room,
                 "allocatable": room,

@@ -55,6 +55,10 @@ class NodeObject:
         return dict(json.loads(self.annotations.get(records.HISTORY, "{}")))
 
     @property
+    def ticket(self) -> Json:
+        return dict(json.loads(self.annotations.get(records.TICKET, "{}")))
+
+    @property
     def verdict(self) -> str | None:
         """On the last reboot."""
         return dict[str, str](self.history.get("health", {})).get("verdict")

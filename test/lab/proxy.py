@@ -50,6 +50,7 @@ class Rule:
 class Proxy:
     def __init__(self, api: Api, authority: Authority, host: str) -> None:
         self.calls: list[Call] = []
+        self.watch_bytes = 0  # Of the events that were passed on.
         self.clock_offset = 0.0  # Seconds by which the API server's clock seems to be ahead.
         self.healed = threading.Event()
         self._api = api
@@ -116,6 +117,8 @@ class Proxy:
                 while chunk := reply.read1():
                     self._watches_flow.wait()
                     exchange.stream(chunk)
+                    with self._lock:
+                        self.watch_bytes += len(chunk)
                 exchange.stream(b"")
             finally:
                 self._watches.discard(connection)

@@ -7,11 +7,15 @@ from .api import Json
 
 LOCK = "weave.works/kured-node-lock"
 FAILED_NODES = "rota.reboot/failed-nodes"
+COORDINATOR = "rota.reboot/coordinator"
+CALL = "rota.reboot/call"
 PAUSED = "rota.reboot/paused"
 
 CYCLE = "rota.reboot/cycle"
 CYCLE_RECORD = "rota.reboot/undo"
 HISTORY = "rota.reboot/history"
+TICKET = "rota.reboot/ticket"
+PRIORITY = "rota.reboot/priority"
 HOLD = "rota.reboot/hold"
 APPROVED = "rota.reboot/approved"
 REQUESTED = "rota.reboot/requested"

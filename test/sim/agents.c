@@ -16,7 +16,7 @@ static Usec latency(World *world)
                                                      : between(world, 200, 20 * MILLISECONDS);
 }
 
-static Event *for_agent(World *world, Usec delay, Agent *agent, void (*happen)(World *, Machine *, Event *))
+Event *for_agent(World *world, Usec delay, Agent *agent, void (*happen)(World *, Machine *, Event *))
 {
     Event *event = after(world, delay, agent->machine, happen);
     event->agent = agent;
@@ -29,6 +29,7 @@ static void agent_stop(Agent *agent)
     cycle_free(TAKE(agent->cycle));
     agent->life++;
     agent->follows_node = agent->follows_lock = agent->evicting = false;
+    agent->calls_only = agent->follows_tickets = agent->tickets_listed = false;
     agent->node_seen = agent->lock_seen = 0;
     memset(agent->check_numbers, 0, sizeof(agent->check_numbers));
 }
@@ -50,10 +51,13 @@ void agents_start(World *world, Machine *machine, [[maybe_unused]] Event *event)
         agent->settings.node_id = machine->name;
         agent->settings.ds_name = agent->release->name;
         agent->settings.dry_run = agent->dry_run;
+        agent->settings.pool = machine->pool;
+        agent->settings.concurrency = pool_concurrency(world, machine->pool);
         agent->cycle =
             cycle_new(&agent->settings, machine->boot_id.text, (uint64_t)between(world, 0, INT32_MAX));
         agent->life++;
-        agent->local_offset = between(world, 1, 100 * DAYS) - world->now;
+        agent->local_offset =
+            machine->boot > 1 ? 2 * SECONDS - machine->booted_at : between(world, 1, 100 * DAYS) - world->now;
         agent->skew = between(world, -SKEW_MAX, SKEW_MAX);
         agent->wake_at = world->now;
         agent->writes = (Rate){0};
@@ -64,12 +68,13 @@ void agent_crash(World *world, Agent *agent)
 {
     TRACE(world, agent->machine, "FAULT: the agent of %s crashes", agent->release->name);
     world->totals->crashes++;
+    agent->machine->truth.crashed_at = world->now;
     agent_stop(agent);
     bool long_gone = !world->weather.calm && chance(world, 100);
     after(world, between(world, 0, long_gone ? 5 * MINUTES : 2 * SECONDS), agent->machine, agents_start);
 }
 
-static void attach_node(Event *event, const Machine *machine)
+void attach_node(Event *event, const Machine *machine)
 {
     event->version = machine->node_version;
     if (!machine->registered)
@@ -123,7 +128,7 @@ static void on_lock_event(World *world, [[maybe_unused]] Machine *machine, Event
         hear_lock(world, event);
 }
 
-static Usec watch_latency(World *world)
+Usec watch_latency(World *world)
 {
     return world->weather.stale && stormy(world, 300) ? between(world, 0, 30 * SECONDS) : latency(world);
 }
@@ -137,22 +142,21 @@ void agents_watch_node(World *world, Machine *machine)
 
 void agent_watch_lock(World *world, Agent *agent)
 {
-    if (!agent->follows_lock)
+    const char *label = agent->follows_lock ? agent->release->lock.coordinator.label.text : NULL;
+    if (!label || (agent->calls_only && !streq(label, CALL_ALL) &&
+                   !streq(label, call_token(agent->machine->name).text)))
         return;
-    world->totals->lock_events++;
-    Usec delay = watch_latency(world) + between(world, 0, world->fan_out);
+    Usec delay = usec_max(watch_latency(world), agent->follows_tickets ? agent->deaf_until - world->now : 0);
     attach_lock(for_agent(world, delay, agent, on_lock_event), agent->release);
 }
 
 static void on_reply(World *world, Machine *machine, Event *event)
 {
     Agent *agent = event->agent;
-    if (event->lock) {
+    if (event->lock)
         hear_lock(world, event);
-        cycle_saw_fleet_size(agent->cycle, (int)world->count);
-    } else if (event->version) {
+    else if (event->version)
         hear_node(world, machine, event);
-    }
     if (event->kind == EFFECT_READ_NODE && event->outcome == OUTCOME_DONE && !agent->follows_node) {
         agent->follows_node = true;
         agents_watch_node(world, machine);
@@ -182,6 +186,8 @@ static Outcome show_peers(World *world, const Agent *agent, const Effect *effect
 static bool is_refused(World *world, const Machine *machine, const Effect *effect)
 {
     return (machine->refused_effects & EFFECT_BIT(effect->kind)) || stormy(world, world->weather.refused) ||
+           (world->weather.old_policy &&
+            (effect->patch.ticket_edit == EDIT_SET || effect->lock.coordinator_edited)) ||
            (machine->label_refused && strmap_has(&effect->patch.labels, LABEL_AFTER_REBOOT));
 }
 
@@ -197,7 +203,6 @@ static void on_request(World *world, Machine *machine, Event *event)
                       : !about_peers                     ? api_apply(world, agent, effect)
                       : answered                         ? show_peers(world, agent, effect)
                                                          : OUTCOME_UNKNOWN;
-    world->totals->lock_conflicts += effect->kind == EFFECT_WRITE_LOCK && outcome == OUTCOME_CONFLICT;
     world->totals->refusals += outcome == OUTCOME_REFUSED;
     if (effect->kind == EFFECT_WRITE_LOCK && outcome == OUTCOME_DONE)
         agent->predecessor_wrote_last = outlived_sender;
@@ -284,6 +289,9 @@ static Verdict evaluate(World *world, const Agent *agent, Check check)
         if (!machine->sentinel && !machine->sentinel_broken)
             machine->truth.reboots_for_this_sentinel = 0;
         return machine->sentinel_broken ? VERDICT_ERROR : yes_if(machine->sentinel);
+    case CHECK_POOL:
+        cycle_saw_pool_size(agent->cycle, pool_size(world, machine->pool));
+        return VERDICT_YES;
     case CHECK_INHIBITORS:
         return yes_if(!machine->inhibited);
     case CHECK_BLOCKING_PODS:
@@ -311,7 +319,6 @@ static void on_answer(World *world, Machine *machine, Event *event)
     if (agent->check_numbers[event->check] != event->number)
         return;
     agent->check_numbers[event->check] = 0;
-    world->totals->queries += event->check == CHECK_QUERIES;
     Verdict verdict = evaluate(world, agent, event->check);
     if (verdict == VERDICT_YES)
         machine->passed_at[event->check] = world->now;
@@ -385,8 +392,10 @@ void agent_step(World *world, Agent *agent)
         }
         agent->check_numbers[check] = step->check_numbers[check];
     }
-    if (step->follow_lock != agent->follows_lock) {
+    tickets_follow(world, agent, step->follow_tickets);
+    if (step->follow_lock != agent->follows_lock || step->calls_only != agent->calls_only) {
         agent->follows_lock = step->follow_lock;
+        agent->calls_only = step->calls_only;
         agent_watch_lock(world, agent);
     }
     if (step->evict != agent->evicting) {

@@ -29,6 +29,11 @@ static void store_records_as_json(Node *node)
         history_clear(&node->history);
         node->history = history_decode(text);
     }
+    if (node->ticket.state == RECORD_OK) {
+        CLEANUP(free) char *text = ticket_encode(&node->ticket);
+        ticket_clear(&node->ticket);
+        node->ticket = ticket_decode(text);
+    }
 }
 
 static void store_lock_as_json(const Settings *settings, Lock *lock)
@@ -36,8 +41,8 @@ static void store_lock_as_json(const Settings *settings, Lock *lock)
     Error err;
     Lock stored;
     CLEANUP(cJSON_Delete) cJSON *json = NULL;
-    lock->slots_edited = true;
-    CLEANUP(free) char *text = lock_encode(lock, settings->lock_annotation, settings->concurrency);
+    lock->slots_edited = lock->coordinator_edited = true;
+    CLEANUP(free) char *text = lock_encode(lock, settings->lock_annotation, settings->concurrency.amount);
     ASSERT(json_parse(text, strlen(text), &json, &err) >= 0 &&
            lock_decode(json, settings->lock_annotation, &stored, &err) >= 0);
     stored.paused = TAKE(lock->paused);
@@ -51,6 +56,7 @@ void api_node_changed(World *world, Machine *machine)
     if (stores_json(world))
         store_records_as_json(&machine->node);
     agents_watch_node(world, machine);
+    tickets_watch(world, machine);
 }
 
 static void trace_lock(const World *world, const Release *release)
@@ -60,8 +66,9 @@ static void trace_lock(const World *world, const Release *release)
     FOR_EACH (slot, lock->slots, lock->count)
         TEXT_FORMAT(line, "%s %s(%s)", line, slot->node,
                     slot->rota == RECORD_OK ? phase_name(slot->phase) : "plain");
-    trace_line(world, NULL, "lock of %s:%s; coordinator %s; %zu failed", release->name,
-               line[0] ? line : " free", lock->coordinator ? lock->coordinator : "none", lock->failed.count);
+    trace_line(world, NULL, "lock of %s:%s; coordinator \"%s\" calls \"%s\"; %zu failed", release->name,
+               line[0] ? line : " free", lock->coordinator.node, lock->coordinator.called,
+               lock->failed.count);
 }
 
 void api_lock_changed(World *world, Release *release)
@@ -98,6 +105,10 @@ void api_register(World *world, Machine *machine)
     strmap_set(&node->labels, ZONE_KEY, index % 2 ? "east" : "west");
     if (!world->weather.kured && !world->weather.bad_update && world->seed % 5 == 0 && index < 3)
         strmap_set(&node->labels, KEY_CONTROL_PLANE, "");
+    char priority[16];
+    TEXT_FORMAT(priority, "%d", machine->priority);
+    if (machine->priority)
+        strmap_set(&node->annotations, KEY_PRIORITY, priority);
     machine->registered = true;
     machine->truth.registered_at = world->now;
     api_node_changed(world, machine);
@@ -145,6 +156,10 @@ static void patch_node(Node *node, const NodePatch *patch)
         node->pending =
             patch->pending_edit == EDIT_SET ? pending_reboot_copy(&patch->pending) : (PendingReboot){0};
     }
+    if (patch->ticket_edit != EDIT_KEEP) {
+        ticket_clear(&node->ticket);
+        node->ticket = ticket_copy(&patch->ticket);
+    }
 }
 
 static Outcome write_node(World *world, const Agent *agent, const NodePatch *patch)
@@ -155,8 +170,10 @@ static Outcome write_node(World *world, const Agent *agent, const NodePatch *pat
         return OUTCOME_CONFLICT;
     promises_on_patch(world, agent, patch);
     patch_node(node, patch);
-    if (patch->cordon_edit != EDIT_KEEP)
-        *(patch->cordon_edit == EDIT_SET ? &world->cordoned_at : &world->uncordoned_at) = world->now;
+    if (patch->ticket_edit == EDIT_SET && world->tracing) {
+        CLEANUP(free) char *ticket = ticket_encode(&node->ticket);
+        trace_line(world, machine, "ticket: %s", ticket);
+    }
     TRACE(world, machine, "node: %s, %s",
           node->record.state == RECORD_OK ? phase_name(node->record.phase) : "in no cycle",
           node->unschedulable ? "cordoned" : "schedulable");

@@ -31,7 +31,7 @@ static bool wipe_lock(World *world, Machine *machine)
     if (!release)
         return false;
     if (chance(world, 300)) {
-        lock_resign_coordinator(&release->lock);
+        release->lock.coordinator = (Coordinator){0};
         failures_clear(&release->lock.failed);
     }
     api_lock_changed(world, release);
@@ -112,9 +112,10 @@ static bool store_future_times(World *world, Machine *machine)
 {
     Usec ahead = between(world, 1, 400) * DAYS;
     Node *node = &machine->node;
-    Usec *const times[] = {&node->record.since,     &node->record.cordoned_at,
-                           &node->history.restored, &node->history.last_reboot,
-                           &node->history.next_try, &node->history.health.since};
+    Usec *const times[] = {&node->record.since,        &node->record.cordoned_at, &node->history.restored,
+                           &node->history.last_reboot, &node->history.next_try,   &node->history.health.since,
+                           &node->ticket.since,        &node->ticket.from,        &node->ticket.last_turn,
+                           &node->ticket.objected};
     FOR_EACH (time, times, ARRAY_SIZE(times))
         put_ahead(*time, ahead);
     api_node_changed(world, machine);
@@ -125,8 +126,57 @@ static bool store_future_times(World *world, Machine *machine)
         free(TAKE(slot->text));
         put_ahead(&slot->updated, ahead);
     }
-    put_ahead(&release->lock.coordinator_since, ahead);
-    put_ahead(&release->lock.blocked_since, ahead);
+    put_ahead(&release->lock.coordinator.renewed, ahead);
+    api_lock_changed(world, release);
+    return true;
+}
+
+static Agent *coordinator_of(const World *world, const Release *release)
+{
+    FOR_EACH (machine, world->machines, world->count)
+        if (streq(machine->name, release->lock.coordinator.node) &&
+            machine->agents[release - world->releases].cycle)
+            return &machine->agents[release - world->releases];
+    return NULL;
+}
+
+bool fault_kill_coordinator(World *world, Machine *machine)
+{
+    Agent *agent = coordinator_of(world, some_release(world, machine));
+    if (!agent)
+        return false;
+    TRACE(world, agent->machine, "FAULT: the coordinator dies");
+    world->totals->coordinators_lost++;
+    agents_stop(agent->machine);
+    agent->machine->truth.crashed_at = world->now;
+    after(world, between(world, 1, 5) * MINUTES, agent->machine, agents_start);
+    return true;
+}
+
+/* The first goes on for a while, since it does not hear of the second. */
+static bool add_coordinator(World *world, Machine *machine)
+{
+    Release *release = some_release(world, machine);
+    Agent *first = coordinator_of(world, release);
+    if (!first || first->machine == machine)
+        return false;
+    first->deaf_until = world->now + between(world, 0, 30 * SECONDS);
+    TEXT_COPY(release->lock.coordinator.node, machine->name);
+    release->lock.coordinator.label = call_token(machine->name);
+    api_lock_changed(world, release);
+    return true;
+}
+
+/* As a confused coordinator would. No promise but P9 may rest on the call. */
+static bool call_out_of_turn(World *world, Machine *machine)
+{
+    Release *release = some_release(world, machine);
+    Coordinator *coordinator = &release->lock.coordinator;
+    if (!coordinator->node[0])
+        return false;
+    TEXT_COPY(coordinator->called, machine->name);
+    coordinator->called_turn = machine->node.ticket.last_turn;
+    coordinator->label = call_token(machine->name);
     api_lock_changed(world, release);
     return true;
 }
@@ -305,6 +355,9 @@ static const struct {
     FAULT(leave_old_kureds_entry, 1),
     FAULT(garble_lock, 1),
     FAULT(store_future_times, 3),
+    FAULT(fault_kill_coordinator, 3),
+    FAULT(add_coordinator, 4),
+    FAULT(call_out_of_turn, 4),
     FAULT(toggle_refusal, 5),
     FAULT(toggle_label_refused, 3),
     FAULT(toggle_dry_run, 3),
@@ -353,7 +406,7 @@ void fault_strike(World *world, Machine *machine)
 
 void faults_continue(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] Event *event)
 {
-    if (world->healed_at || world->weather.calm || world->weather.bad_update)
+    if (world->healed_at || world->weather.calm || world->weather.bad_update || world->weather.orderly)
         return;
     fault_strike(world, &world->machines[between(world, 0, (Usec)world->count - 1)]);
     after(world, between(world, 0, 60 * SECONDS), NULL, faults_continue);

@@ -34,11 +34,11 @@ static void try_to_start(World *world, Machine *machine)
         if (slot_is_manual(slot))
             return;
     FOR_EACH (slot, lock->slots, lock->count)
-        if (lock->count >= (size_t)world->settings.concurrency && world->now >= slot_expiry(slot)) {
+        if (lock->count >= (size_t)world->settings.concurrency.amount && world->now >= slot_expiry(slot)) {
             lock_remove(lock, slot->node, slot->created);
             break;
         }
-    if (lock->count >= (size_t)world->settings.concurrency)
+    if (lock->count >= (size_t)world->settings.concurrency.amount)
         return;
 
     TRACE(world, machine, "kured takes a slot and drains");

@@ -25,11 +25,14 @@ void machine_create(World *world, Machine *machine)
             machine->agents[i] = (Agent){machine, &world->releases[i],
                                          .dry_run = i == 1 && world->weather.releases == RELEASES_OVERLAP &&
                                                     chance(world, 500)};
+    if (world->weather.pools)
+        machine->pool = chance(world, 400) ? "storage" : "default";
+    machine->priority = world->seed % 3 == 0 && chance(world, 400) ? (int)between(world, -1, 2) : 0;
     machine->update = world->weather.bad_update;
     machine_set_sentinel(world, machine, machine->update || chance(world, 850));
     api_register(world, machine);
     machine->node.unschedulable = machine->truth.operators_cordon =
-        !world->healed_at && !machine->update && chance(world, 100);
+        !world->weather.orderly && !machine->update && chance(world, 100);
     after(world, between(world, 0, 2 * SECONDS), machine, machine->runs_kured ? kured_tick : agents_start);
 }
 

@@ -28,6 +28,9 @@ static void print_totals(const Totals *totals)
     printf("%" PRIu64 " nodes passed, %" PRIu64 " failed, %" PRIu64 " recovered\n",
            totals->verdicts[HEALTH_PASSED], totals->verdicts[HEALTH_FAILED],
            totals->verdicts[HEALTH_RECOVERED]);
+    printf("%" PRIu64 " turns checked for their order, %" PRIu64 " coordinators lost, %" PRIu64
+           " bad updates met by a canary\n",
+           totals->turns_in_order, totals->coordinators_lost, totals->canaries_failed);
 }
 
 /* Promises that hold because nothing happened would prove nothing. */
@@ -40,7 +43,7 @@ static bool reached_everything(const Totals *totals)
         FOR_EACH (count, totals->updates_at_bound[update], CONCURRENCY_MOST)
             if (*count == 0)
                 return false;
-    return true;
+    return totals->turns_in_order > 0 && totals->coordinators_lost > 0 && totals->canaries_failed > 0;
 }
 
 int main(int argc, char **argv)

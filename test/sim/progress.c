@@ -25,6 +25,8 @@ const char *progress_unsettled(const World *world, const Machine *machine)
         return "P3: it lacks a label that nothing refuses";
     if (node->taints.count > 0 || strmap_has(&node->annotations, KEY_KURED_IN_PROGRESS))
         return "P3: it still shows a pending reboot";
+    if (node->ticket.state != RECORD_ABSENT)
+        return "P3: it still has a ticket";
     /* An idle agent cannot know of that one. It holds nobody up, since the next waiter frees it. */
     for (int i = 0; i < RELEASES; i++)
         if (api_slot_of(&world->releases[i], machine) && !machine->agents[i].predecessor_wrote_last)
@@ -37,7 +39,7 @@ static Usec patience(const Settings *settings)
 {
     return RECOVERS_WITHIN + settings->period + settings->drain_delay + settings->volume_detach_timeout +
            settings->reboot_delay + settings->reboot_timeout + settings->daemonset_ready_timeout +
-           settings->lock_release_delay;
+           settings->lock_release_delay + settings->canary_soak;
 }
 
 bool progress_observe(World *world)

@@ -111,6 +111,7 @@ void promises_observe(World *world)
         observe_explanation(world, machine);
         safeguards_observe(world, machine);
     }
+    turns_observe(world);
 }
 
 static void check_p1(World *world, const Machine *machine, const Release *release)
@@ -120,7 +121,7 @@ static void check_p1(World *world, const Machine *machine, const Release *releas
         if (!other->truth.out || world->now >= other->truth.given_up_at)
             continue;
         bool same_lock = other->truth.release == release;
-        out += same_lock;
+        out += same_lock && streq(other->pool, machine->pool);
         if (other == machine || !machine->truth.out)
             continue;
         if (same_lock && world->settings.topology_key &&
@@ -130,8 +131,9 @@ static void check_p1(World *world, const Machine *machine, const Release *releas
             breach(world, machine, "P1: it goes down beside %s, and both are of the control plane",
                    other->name);
     }
-    if (out > world->settings.concurrency)
-        breach(world, machine, "P1: %d nodes are out at concurrency %d", out, world->settings.concurrency);
+    int limit = share_of(pool_concurrency(world, machine->pool), pool_size(world, machine->pool));
+    if (out > limit)
+        breach(world, machine, "P1: %d nodes of its pool are out at concurrency %d", out, limit);
 }
 
 static void check_p2(World *world, const Machine *machine)
@@ -160,8 +162,6 @@ static void check_p2(World *world, const Machine *machine)
 void promises_on_request(World *world, Machine *machine, const Release *release)
 {
     const Truth *truth = &machine->truth;
-    if (!world->observed)
-        return;
     check_p1(world, machine, release);
     updates_on_request(world, machine);
     if (machine->runs_kured)
@@ -181,7 +181,7 @@ void promises_on_effect(World *world, Agent *agent, const Effect *effect)
         return;
     if (agent->settings.dry_run && effect->kind != EFFECT_WRITE_CONDITION)
         breach(world, agent->machine, "a dry run acts");
-    if (world->observed && rate_add(&agent->writes, world->now) > WRITES_PER_HOUR_MAX)
+    if (rate_add(&agent->writes, world->now) > WRITES_PER_HOUR_MAX)
         breach(world, agent->machine, "P5: it writes more than %d times in an hour", WRITES_PER_HOUR_MAX);
 }
 
@@ -199,7 +199,6 @@ static void on_cycle_start(World *world, const Agent *agent, const CycleRecord *
     if (world->weather.calm && truth->rollback_boot == machine->boot && !truth->may_end)
         breach(world, machine, "P4: a restart of the agent did not resume the cycle");
     truth->requests = 0;
-    truth->recorded_boot = machine->boot;
     truth->cordoned_at = 0;
     truth->request_failed = truth->may_end = false;
 }
@@ -306,6 +305,9 @@ void promises_on_lock_write(World *world, const Agent *agent, const Lock *lock)
         breach(world, agent->machine, "P7: it lifts a halt");
     check_failed_nodes(world, agent, &release->lock, lock);
     const Slot *own = api_slot_of(release, agent->machine);
+    const Slot *last = lock->count > 0 ? &lock->slots[lock->count - 1] : NULL;
+    if (!own && last && streq(last->node, agent->machine->name))
+        turns_on_slot(world, agent->machine);
     if (own && !lock_find(lock, own->node, own->created))
         safeguards_on_release(world, agent->machine, own);
 }

@@ -48,16 +48,14 @@ void safeguards_on_record(World *world, const Agent *agent, const CycleRecord *r
     require_pass(world, machine, hook_check(HOOK_PRE_DRAIN), record->cycle - SKEW_MAX, "the pre-drain hook");
     if (world->settings.max_unavailable.amount > 0 && machine->truth.spared_at < recently)
         breach(world, machine, "safeguard: it begins a cycle beyond --max-unavailable");
-    if (world->observed &&
-        agent->release->not_halted_at < recently - (world->weather.stale ? 1 * MINUTES : 0))
+    if (agent->release->not_halted_at < recently - (world->weather.stale ? 1 * MINUTES : 0))
         breach(world, machine, "safeguard: it begins a cycle although the rollout is halted");
 }
 
 void safeguards_on_eviction(World *world, const Machine *machine)
 {
     Usec slack = safeguards_slack(world) + (world->weather.stale ? 1 * MINUTES : 0);
-    if (world->observed && machine->node.record.phase == PHASE_DRAINING &&
-        machine->truth.not_held_at < world->now - slack)
+    if (machine->node.record.phase == PHASE_DRAINING && machine->truth.not_held_at < world->now - slack)
         breach(world, machine, "safeguard: it evicts a pod from a node that is held");
 }
 

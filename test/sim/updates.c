@@ -3,12 +3,23 @@
 
 #define DAEMON "kube-system/cni"
 
+static void break_pod(World *world, Machine *machine, [[maybe_unused]] Event *event)
+{
+    machine->pod_broken = !world->healed_at;
+}
+
 void update_booted(World *world, Machine *machine)
 {
     machine->booted_at = world->now;
     machine->pod_starts_in = between(world, 0, chance(world, 900) ? 20 * SECONDS : 2 * MINUTES);
     machine->pod_broken = machine->update == UPDATE_BREAKS_POD || machine->update == UPDATE_LOSES_NODE;
     machine->verify_fails = machine->update == UPDATE_FAILS_HOOK;
+    /* Only a soak finds this one. */
+    if (world->weather.bad_update == UPDATE_BREAKS_POD && machine->pod_broken &&
+        world->settings.canary_soak && !world->settings.lock_ttl && chance(world, 500)) {
+        machine->pod_broken = false;
+        after(world, world->settings.canary_soak - 5 * SECONDS, machine, break_pod);
+    }
     if (machine->update != UPDATE_LOSES_NODE)
         return;
     machine->update = UPDATE_NEVER_BOOTS;
@@ -58,10 +69,14 @@ void updates_on_request(World *world, const Machine *machine)
     int reached = 0;
     FOR_EACH (other, world->machines, world->count)
         reached += other->boot > 1 || other->power != POWER_UP;
-    if (reached > settings->max_failed_nodes + settings->concurrency)
+    int concurrency = settings->concurrency.amount;
+    int bound = settings->canary_soak ? 1 : settings->max_failed_nodes + concurrency;
+    if (reached > bound)
         breach(world, machine, "P7: a bad update reaches %d nodes", reached);
-    world->totals->updates_at_bound[world->weather.bad_update][settings->concurrency - 1] +=
-        reached == settings->max_failed_nodes + settings->concurrency;
+    if (settings->canary_soak)
+        world->totals->canaries_failed++;
+    else
+        world->totals->updates_at_bound[world->weather.bad_update][concurrency - 1] += reached == bound;
 }
 
 /* Without a TTL, a node that is gone keeps its slot, and that stops the rollout instead. */
@@ -83,9 +98,7 @@ void updates_on_patch(World *world, const Machine *machine, const NodePatch *pat
         return;
     world->totals->verdicts[new->verdict]++;
     bool listed = old->cycle == new->cycle ? old->pods.count > 0 : machine->node.record.pods.count > 0;
-    /* After a second boot, a stale status can show a container that is new as far as the record knows. */
-    bool first_boot = machine->boot == machine->truth.recorded_boot + 1;
-    if ((new->verdict == HEALTH_PASSED || new->verdict == HEALTH_RECOVERED) && listed && first_boot &&
+    if ((new->verdict == HEALTH_PASSED || new->verdict == HEALTH_RECOVERED) && listed &&
         machine->power == POWER_UP && !pod_is_up(world, machine))
         breach(world, machine, "P7: it counts as healthy although its pod is not back");
 }

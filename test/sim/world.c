@@ -8,7 +8,7 @@
 
 /* 2026-01-01T00:00:00Z */
 #define MIDNIGHT (1767225600 * SECONDS)
-#define MACHINES_MAX 5
+#define MACHINES_USUALLY 5
 #define EVENTS_MAX 2000000
 
 Usec between(World *world, Usec least, Usec most)
@@ -72,7 +72,9 @@ static Calendar *choose_calendar(World *world)
     Error err;
     Calendar *calendar;
     ASSERT(calendar_new("UTC", &calendar, &err) >= 0);
-    if (world->weather.calm || world->weather.bad_update || !chance(world, 200))
+    if (world->weather.orderly && chance(world, 500))
+        ASSERT(calendar_add_window(calendar, "00:20-23:00", &err) >= 0);
+    if (world->weather.calm || world->weather.bad_update || world->weather.orderly || !chance(world, 200))
         return calendar;
     const char *const WINDOWS[] = {"00:00-00:02", "00:04-00:07", "00:20-23:00"};
     FOR_EACH (window, WINDOWS, ARRAY_SIZE(WINDOWS))
@@ -92,9 +94,12 @@ static void choose_settings(World *world)
                     .reboot_timeout = 4 * MINUTES,
                     .max_consecutive_reboots = 3};
     s->period = (world->weather.nagging ? between(world, 1, 2) : between(world, 20, 120)) * SECONDS;
-    s->concurrency = chance(world, 500) ? 1 : (int)between(world, 2, CONCURRENCY_MOST);
-    s->lock_ttl = world->weather.calm ? 0 : sometimes(world, 4, between(world, 90, 300) * SECONDS);
+    s->concurrency.amount = chance(world, 500) ? 1 : (int)between(world, 2, CONCURRENCY_MOST);
+    s->lock_ttl = world->weather.calm || world->weather.orderly
+                      ? 0
+                      : sometimes(world, 4, between(world, 90, 300) * SECONDS);
     s->lock_release_delay = sometimes(world, 4, between(world, 1, 200) * SECONDS);
+    s->canary_soak = sometimes(world, 5, between(world, 30, 80) * SECONDS);
     s->max_failed_nodes = (int)between(world, 0, 2);
     s->drain_delay = sometimes(world, 5, 10 * SECONDS);
     s->reboot_delay = sometimes(world, 5, 10 * SECONDS);
@@ -107,13 +112,14 @@ static void choose_settings(World *world)
     s->verify_timeout = 1 * MINUTES;
     s->stall_after = sometimes(world, 2, 2 * MINUTES);
     s->reboot_method = chance(world, 200) ? REBOOT_COMMAND : REBOOT_SYSTEMD;
-    s->require_approval = !bad_update && chance(world, 100);
+    s->require_approval = !bad_update && !world->weather.orderly && chance(world, 100);
     s->annotate_nodes = chance(world, 100);
     s->exclude_from_load_balancers = chance(world, 100);
     s->prefer_no_schedule_taint = chance(world, 100) ? TAINT : NULL;
     s->topology_key = !world->weather.kured && !bad_update && chance(world, 150) ? ZONE_KEY : NULL;
     s->max_unavailable.amount = bad_update ? 0 : (int)sometimes(world, 8, 2);
     s->blocking_queries = chance(world, 200) ? some : (StrList){0};
+    s->prometheus_digest = (int)s->blocking_queries.count;
     s->blocking_pod_selectors = chance(world, 100) ? some : (StrList){0};
     if (bad_update == UPDATE_FAILS_HOOK || chance(world, world->weather.nagging ? 500 : 250))
         FOR_EACH (hook, s->hooks, HOOK_COUNT)
@@ -134,8 +140,10 @@ static void choose_weather(World *world)
     weather->lost = (int)sometimes(world, 2, 60);
     weather->late = (int)sometimes(world, 2, 40);
     weather->nagging = chance(world, 10);
-    if (weather->nagging) {
-        *weather = (Weather){.nagging = true};
+    weather->orderly = !weather->nagging && chance(world, 20);
+    if (weather->nagging || weather->orderly) {
+        *weather =
+            (Weather){.nagging = weather->nagging, .orderly = weather->orderly, .pools = chance(world, 500)};
         return;
     }
     weather->refused = (int)sometimes(world, 3, 40);
@@ -146,11 +154,13 @@ static void choose_weather(World *world)
         return;
     weather->meddling = (int)between(world, 0, 100);
     weather->kured = chance(world, 150);
+    weather->pools = !weather->kured && chance(world, 250);
+    weather->old_policy = !weather->pools && chance(world, 50);
     if (!weather->kured && chance(world, 200))
         weather->releases = chance(world, 500) ? RELEASES_APART : RELEASES_OVERLAP;
 }
 
-World world_begin(uint64_t seed, Totals *totals)
+static World world_begin(uint64_t seed, Totals *totals)
 {
     return (World){.seed = seed,
                    .random = seed * 0x9e3779b97f4a7c15U,
@@ -160,7 +170,7 @@ World world_begin(uint64_t seed, Totals *totals)
                    .releases = {{"rota"}, {"second"}}};
 }
 
-void world_populate(World *world, size_t count)
+static void world_populate(World *world, size_t count)
 {
     FOR_EACH (release, world->releases, RELEASES)
         api_lock_changed(world, release);
@@ -178,20 +188,28 @@ static void world_create(World *world)
     TRACE(world, NULL,
           "seed %" PRIu64
           ": concurrency %d, period %s, TTL %s, release delay %s, drain timeout %s, at most %d failed",
-          world->seed, s->concurrency, duration_text(s->period).text, duration_text(s->lock_ttl).text,
+          world->seed, s->concurrency.amount, duration_text(s->period).text, duration_text(s->lock_ttl).text,
           duration_text(s->lock_release_delay).text,
           s->drain_timeout < 0 ? "unset" : duration_text(s->drain_timeout).text, s->max_failed_nodes);
 
     /* A bad update finds one more node than P7 lets it reach. */
-    world_populate(world, (size_t)(world->weather.bad_update ? s->max_failed_nodes + s->concurrency + 1
-                                                             : between(world, 1, MACHINES_MAX)));
+    const Weather *weather = &world->weather;
+    Usec most =
+        weather->orderly || (!weather->nagging && chance(world, 10)) ? MACHINES_MOST : MACHINES_USUALLY;
+    world_populate(world, (size_t)(weather->bad_update ? s->max_failed_nodes + s->concurrency.amount + 1
+                                                       : between(world, 1, most)));
+    if (weather->orderly)
+        turns_stage(world);
     Usec storm = between(world, 1, 6) * MINUTES * (chance(world, 100) ? 8 : 1);
-    after(world, world->weather.nagging || world->weather.bad_update ? 40 * MINUTES : storm, NULL,
-          faults_heal);
+    after(world,
+          weather->orderly                          ? 60 * MINUTES
+          : weather->nagging || weather->bad_update ? 40 * MINUTES
+                                                    : storm,
+          NULL, faults_heal);
     after(world, 0, NULL, world->weather.nagging ? faults_nag : faults_continue);
 }
 
-void world_clear(World *world)
+static void world_clear(World *world)
 {
     FOR_EACH (event, world->events, world->event_count)
         event_free(*event);
@@ -208,7 +226,7 @@ void world_clear(World *world)
     calendar_free(world->settings.calendar);
 }
 
-void world_advance(World *world)
+static void world_advance(World *world)
 {
     Agent *sleeper = NULL;
     Usec next = world->event_count > 0 ? world->events[world->event_count - 1]->time : NEVER;
@@ -221,8 +239,7 @@ void world_advance(World *world)
     ASSERT(next != NEVER);
     /* No two things happen in the same microsecond. */
     world->now = usec_max(next, world->now + 1);
-    if (world->observed)
-        promises_observe(world);
+    promises_observe(world);
 
     if (sleeper) {
         agent_step(world, sleeper);
@@ -238,7 +255,6 @@ bool world_run(uint64_t seed, bool tracing, Totals *totals)
 {
     CLEAR(world_clear) World world = world_begin(seed, totals);
     world.tracing = tracing;
-    world.observed = true;
     world_create(&world);
 
     for (int events = 0; !world.breach[0]; events++) {

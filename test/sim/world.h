@@ -13,6 +13,7 @@
 #define TAINT "pending"
 #define RELEASES 2
 #define CONCURRENCY_MOST 3
+#define MACHINES_MOST 20
 /* How far an agent's idea of the API server's time can be off. */
 #define SKEW_MAX (1 * SECONDS)
 
@@ -70,7 +71,7 @@ typedef struct Truth {
     Usec cordoned_at;
     bool operators_cordon, rotas_cordon;
     bool request_failed;
-    int recorded_boot, restored_boot;
+    int restored_boot;
     bool hook_is_owed; /* A pre-drain hook has run, and neither hook that undoes it has passed since. */
     /* Restarts may fairly end a cycle that used up its requests, or whose record came after its writer's
      * death.
@@ -85,6 +86,10 @@ typedef struct Truth {
     Usec spared_at; /* When --max-unavailable last left room for this node. */
     Usec control_plane_up_at;
     Usec failed_call_at, failed_call_before;
+
+    int turns;       /* Slots that it has taken. */
+    unsigned passed; /* A bit for each machine before which it has gone while that one could. */
+    Usec crashed_at;
 } Truth;
 
 typedef struct Machine Machine;
@@ -101,7 +106,10 @@ typedef struct Agent {
     Usec wake_at, local_offset, skew;
     unsigned check_numbers[CHECK_COUNT];
     bool follows_node, follows_lock, evicting;
-    unsigned drain_number;
+    bool calls_only, follows_tickets, tickets_listed;
+    unsigned drain_number, tickets_number;
+    Usec tickets_heard_at; /* Of the last event that is on its way. One watch keeps their order. */
+    Usec deaf_until;       /* To the lock, while it takes itself for the coordinator. */
     uint64_t node_seen, lock_seen;
     Reason traced_reason;
 
@@ -125,6 +133,8 @@ struct Machine {
     unsigned refused_effects; /* EFFECT_BITs that the API server answers with 403 or 422. */
     bool label_refused;       /* An admission policy forbids LABEL_AFTER_REBOOT. */
     int pods, evicted;
+    char *pool; /* NULL in a cluster with no pools. */
+    int priority;
     Usec passed_at[CHECK_COUNT];
 
     bool registered;
@@ -166,7 +176,7 @@ typedef struct Totals {
     uint64_t steps, crashes, faults, refusals, reboots, events[EVENT_COUNT];
     uint64_t verdicts[HEALTH_ACCEPTED + 1];
     uint64_t updates_at_bound[UPDATE_COUNT][CONCURRENCY_MOST]; /* That reached as many nodes as P7 allows. */
-    uint64_t lock_conflicts, lock_events, queries;
+    uint64_t canaries_failed, turns_in_order, coordinators_lost;
     Usec time;
 } Totals;
 
@@ -177,7 +187,10 @@ typedef struct Weather {
     bool calm; /* Nothing but crashes. */
     bool kured;
     Update bad_update; /* Every machine has it, and no operator acts until the faults stop. */
-    bool nagging;      /* The period is short, and for long something calls every cycle off. */
+    bool orderly;      /* The fleet is let go all at once, and only coordinators fail. */
+    bool pools;
+    bool old_policy; /* It refuses tickets and coordinators, and stays. */
+    bool nagging;    /* The period is short, and for long something calls every cycle off. */
     enum {
         ONE_RELEASE,
         RELEASES_APART, /* Each node has the pod of one. */
@@ -188,7 +201,6 @@ typedef struct Weather {
 struct World {
     uint64_t seed, random;
     bool tracing;
-    bool observed; /* Every machine is looked at before each event, which a crowd cannot afford. */
     Totals *totals;
     Usec now, start, healed_at;
     Usec excused_at; /* When P6 last had a reason to wait. */
@@ -201,19 +213,13 @@ struct World {
     Release releases[RELEASES];
     uint64_t last_version;
     int last_uid;
-    Usec fan_out; /* How long the API server takes to tell every watcher of a write to the lock. */
-    Usec cordoned_at, uncordoned_at;
+    Usec lock_used_at; /* When it last had a holder, or nobody could go. */
 
     Event **events;
     size_t event_count;
 };
 
 /* world.c */
-World world_begin(uint64_t seed, Totals *totals);
-void world_populate(World *world, size_t count);
-/* Lets the next thing happen. */
-void world_advance(World *world);
-void world_clear(World *world);
 /* Runs a world of faults to its end. Returns whether every promise was kept. */
 bool world_run(uint64_t seed, bool tracing, Totals *totals);
 Usec between(World *world, Usec least, Usec most);
@@ -240,6 +246,22 @@ void agents_see_pods(World *world, Machine *machine);
 void agent_crash(World *world, Agent *agent);
 void agent_step(World *world, Agent *agent);
 void agent_watch_lock(World *world, Agent *agent);
+Event *for_agent(World *world, Usec delay, Agent *agent, void (*happen)(World *, Machine *, Event *));
+Usec watch_latency(World *world);
+void attach_node(Event *event, const Machine *machine);
+
+/* tickets.c */
+void tickets_follow(World *world, Agent *agent, bool follow);
+void tickets_watch(World *world, const Machine *changed);
+
+/* turns.c */
+Share pool_concurrency(const World *world, const char *pool);
+int pool_size(const World *world, const char *pool);
+/* Begins orderly weather. */
+void turns_stage(World *world);
+void turns_observe(World *world);
+/* Before the write is applied. */
+void turns_on_slot(World *world, Machine *machine);
 
 /* machines.c */
 void machine_create(World *world, Machine *machine);
@@ -264,6 +286,8 @@ void kured_tick(World *world, Machine *machine, Event *event);
 /* faults.c */
 void fault_strike(World *world, Machine *machine);
 void faults_continue(World *world, Machine *none, Event *event);
+/* Gives false if there is none. */
+bool fault_kill_coordinator(World *world, Machine *machine);
 void faults_nag(World *world, Machine *none, Event *event);
 void faults_heal(World *world, Machine *none, Event *event);
 

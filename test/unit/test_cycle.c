@@ -13,11 +13,9 @@ typedef struct Bench {
     Usec now;
     Node node;
     Lock lock;
-    int fleet_size;
     DrainReport drain;
     Check failing; /* Says no once the node is cordoned. CHECK_COUNT for none. */
-    bool alert;
-    int reboots, queries;
+    int reboots, lock_reads;
 } Bench;
 
 static int set_up(void **state)
@@ -30,13 +28,12 @@ static int set_up(void **state)
                      .ds_name = "rota",
                      .lock_annotation = "lock",
                      .period = 1 * MINUTES,
-                     .concurrency = 1,
+                     .concurrency = {1},
                      .max_failed_nodes = 1,
                      .max_consecutive_reboots = 3,
                      .drain_timeout = DRAIN_TIMEOUT_UNSET,
                      .reboot_timeout = 30 * MINUTES},
         .now = START,
-        .fleet_size = 1,
         .node = {.name = xstrdup("n1"), .uid = {"u1"}, .version = {"1"}, .ready = true, .boot_id = {"b1"}},
         .drain = {.empty = true},
         .failing = CHECK_COUNT,
@@ -61,6 +58,7 @@ static void perform(Bench *bench, const Effect *effect)
     Node *node = &bench->node;
     const NodePatch *patch = &effect->patch;
     bench->reboots += effect->kind == EFFECT_REBOOT;
+    bench->lock_reads += effect->kind == EFFECT_READ_LOCK;
     if (effect->kind == EFFECT_WRITE_LOCK) {
         lock_clear(&bench->lock);
         bench->lock = lock_copy(&effect->lock);
@@ -78,6 +76,10 @@ static void perform(Bench *bench, const Effect *effect)
         history_clear(&node->history);
         node->history = history_copy(&patch->history);
     }
+    if (patch->ticket_edit != EDIT_KEEP) {
+        ticket_clear(&node->ticket);
+        node->ticket = ticket_copy(&patch->ticket);
+    }
     if (patch->cordon_edit != EDIT_KEEP)
         node->unschedulable = patch->cordon_edit == EDIT_SET;
 
@@ -85,7 +87,6 @@ static void perform(Bench *bench, const Effect *effect)
     Lock seen_lock = lock_copy(&bench->lock);
     cycle_saw_node(bench->cycle, &seen_node);
     cycle_saw_lock(bench->cycle, &seen_lock);
-    cycle_saw_fleet_size(bench->cycle, bench->fleet_size);
     cycle_effect_done(bench->cycle, OUTCOME_DONE, "");
 }
 
@@ -97,14 +98,18 @@ static void run_for(Bench *bench, Usec duration)
         Usec next = step->effect ? 0 : usec_min(step->wake_at, end);
         for (Check check = 0; check < CHECK_COUNT; check++)
             if (step->check_numbers[check]) {
-                bool no = check == CHECK_QUERIES ? bench->alert
-                                                 : check == bench->failing && bench->node.unschedulable;
-                bench->queries += check == CHECK_QUERIES;
+                bool no = check == bench->failing && bench->node.unschedulable;
                 cycle_answer(bench->cycle, check, no ? VERDICT_NO : VERDICT_YES, "");
                 next = 0;
             }
         if (step->effect)
             perform(bench, step->effect);
+        if (step->follow_tickets) {
+            if (cycle_saw_ticket(bench->cycle, &bench->node, false) ||
+                !cycle_facts(bench->cycle)->queue.complete)
+                next = 0;
+            cycle_saw_ticket_list(bench->cycle, true);
+        }
         bench->now = usec_max(next, bench->now + 1);
     }
 }
@@ -174,83 +179,35 @@ TEST(back_off_doubles_up_to_six_hours)
     }
 }
 
-TEST(a_daemonset_too_new_to_report_its_size_delays_no_handoff)
+/* Another node says every 10 s that it is the coordinator, and this one hears of that only by reading. */
+static void wait_behind(Bench *bench, int waiters, Usec duration)
+{
+    for (Usec end = bench->now + duration; bench->now < end; run_for(bench, 10 * SECONDS))
+        bench->lock.coordinator =
+            (Coordinator){"other", .renewed = bench->now, .tickets = waiters, .ready = waiters};
+}
+
+TEST(a_waiter_checks_on_the_coordinator_more_seldom_the_longer_the_queue)
 {
     Bench *bench = *state;
-    bench->fleet_size = 0;
-    run_for(bench, 400 * MILLISECONDS);
-    assert_int_equal(bench->reboots, 1);
+    wait_behind(bench, 50, 2 * DAYS);
+    int among_50 = bench->lock_reads;
+    wait_behind(bench, 500, 2 * DAYS);
+    int among_500 = bench->lock_reads - among_50;
+    /* The whole fleet reads about every two seconds. */
+    assert_in_range(among_50 * 50, DAYS / SECONDS * 7 / 10, DAYS / SECONDS * 12 / 10);
+    assert_in_range(among_500 * 500, DAYS / SECONDS * 7 / 10, DAYS / SECONDS * 12 / 10);
+    assert_int_equal(bench->reboots, 0);
 }
 
-static void show_lock(Bench *bench)
-{
-    Lock seen = lock_copy(&bench->lock);
-    cycle_saw_lock(bench->cycle, &seen);
-}
-
-/* Its own read found no size, and a watch shows none. */
-TEST(a_waiter_takes_the_fleets_size_from_the_holder)
+TEST(a_waiter_takes_the_place_of_a_silent_coordinator)
 {
     Bench *bench = *state;
-    bench->fleet_size = 0;
-    for (uint64_t seed = 1; seed <= 20; seed++) {
-        cycle_free(bench->cycle);
-        bench->cycle = cycle_new(&bench->settings, "b1", seed);
-        lock_put(&bench->lock, (Slot){.node = xstrdup("other"), .created = START, .fleet_size = 5000});
-        run_for(bench, 1 * SECONDS);
-        lock_remove(&bench->lock, "other", START);
-        show_lock(bench);
-        run_for(bench, 1 * SECONDS);
-        assert_int_equal(bench->lock.count, 0);
-    }
-    run_for(bench, 6 * SECONDS);
-    assert_int_equal(bench->reboots, 1);
-}
-
-/* The node waits behind another, and Prometheus starts to object just as the slot frees. */
-static void wait_until_alert_at_handoff(Bench *bench)
-{
-    bench->settings.blocking_queries.count = 1;
-    lock_put(&bench->lock, (Slot){.node = xstrdup("other"), .created = START});
-    bench->lock.coordinator = xstrdup("head");
-    bench->lock.coordinator_since = START;
+    wait_behind(bench, 1, 5 * MINUTES);
     run_for(bench, 10 * SECONDS);
-    assert_int_equal(bench->queries, 1);
-    bench->alert = true;
-    lock_remove(&bench->lock, "other", START);
-}
-
-TEST(the_first_to_meet_an_alert_tells_the_others)
-{
-    Bench *bench = *state;
-    wait_until_alert_at_handoff(bench);
-    show_lock(bench);
-    run_for(bench, 5 * MINUTES);
-    assert_string_equal(bench->lock.coordinator, "n1");
-    assert_in_range(bench->lock.blocked_since, START, START + 11 * SECONDS);
-    assert_true(bench->now - bench->lock.coordinator_since <= 1 * MINUTES);
-
-    bench->alert = false;
-    run_for(bench, 62 * SECONDS);
+    assert_int_equal(bench->reboots, 0);
+    run_for(bench, 40 * SECONDS);
     assert_int_equal(bench->reboots, 1);
-    assert_int_equal(bench->lock.blocked_since, 0);
-}
-
-TEST(the_others_neither_query_nor_write_until_it_falls_silent)
-{
-    Bench *bench = *state;
-    wait_until_alert_at_handoff(bench);
-    bench->lock.blocked_since = bench->now;
-    for (int minute = 0; minute < 9; minute++) {
-        bench->lock.coordinator_since = bench->now;
-        show_lock(bench);
-        run_for(bench, 1 * MINUTES);
-    }
-    assert_int_equal(bench->queries, 1);
-    assert_string_equal(bench->node.condition.reason, "WaitingForLock");
-
-    run_for(bench, 62 * SECONDS);
-    assert_string_equal(bench->node.condition.reason, "Blocked");
 }
 
 int main(void)
@@ -261,12 +218,9 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_drain_timeout_of_0_waits_for_ever, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_pod_that_is_slow_to_stop_is_no_refusal, set_up, tear_down),
         cmocka_unit_test_setup_teardown(an_inhibitor_keeps_a_drained_node_for_30_minutes, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(the_first_to_meet_an_alert_tells_the_others, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(the_others_neither_query_nor_write_until_it_falls_silent, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(a_daemonset_too_new_to_report_its_size_delays_no_handoff, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(a_waiter_takes_the_fleets_size_from_the_holder, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_waiter_checks_on_the_coordinator_more_seldom_the_longer_the_queue,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_waiter_takes_the_place_of_a_silent_coordinator, set_up, tear_down),
         cmocka_unit_test_setup_teardown(back_off_doubles_up_to_six_hours, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -55,7 +55,7 @@ TEST(values_follow_pflag)
         "--message-template-drain --help --max-unavailable=25% --sentinel-preset=Ubuntu --log-format=json --",
         "");
     assert_int_equal(settings->period, 30 * SECONDS);
-    assert_int_equal(settings->concurrency, 8);
+    assert_int_equal(settings->concurrency.amount, 8);
     assert_int_equal(settings->reboot_signal, 16);
     assert_int_equal(settings->drain_grace_period, -5);
     assert_int_equal(settings->drain_timeout, 0);
@@ -77,7 +77,7 @@ TEST(variables_override_values_and_add_to_lists)
               "KURED_CONCURRENCY=010 KURED_DS_NAME= KURED_METRICS_PORT=tcp://10.0.0.1:8080 KURED_PERIODIC=x "
               "KURED_PRE_REBOOT_NODE_LABELS=a=2,c=3 'KURED_BLOCKING_POD_SELECTOR=z\n!w\n' "
               "KURED_NOTIFY_URL=logger:// 'KURED_BLOCKING_QUERY=up\n== 0'");
-    assert_int_equal(settings->concurrency, 10);
+    assert_int_equal(settings->concurrency.amount, 10);
     assert_string_equal(settings->ds_name, "kured");
     assert_int_equal(settings->metrics_port, 9);
     assert_int_equal(settings->pre_reboot_labels.count, 3);

@@ -143,7 +143,7 @@ TEST(a_count_of_failed_nodes_that_cannot_be_read_halts)
     "\"neededSince\":\"2026-01-02T03:00:00Z\",\"kernelBefore\":\"6.1\",\"kernelAfter\":\"6.2\","            \
     "\"pods\":{\"a/b\":\"12345678\",\"static:a/etcd-n1\":\"\"}}}"
 #define STORED_FAILURES                                                                                    \
-    "{\"v\":1,\"nodes\":{\"u1\":\"n1\",\"u2\":\"n2\"},\"haltedAt\":\"2026-01-02T04:00:00Z\",\"details\":{" \
+    "{\"v\":1,\"haltedAt\":\"2026-01-02T04:00:00Z\",\"nodes\":{\"u1\":\"n1\",\"u2\":\"n2\"},\"details\":{" \
     "\"u2\":{"                                                                                             \
     "\"cycle\":\"2026-01-02T03:04:05.12Z\",\"booted\":true,\"recovered\":true,\"cause\":\"why\","          \
     "\"kernelBefore\":\"6.1\",\"kernelAfter\":\"6.2\"}}}"

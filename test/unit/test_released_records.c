@@ -92,8 +92,7 @@ static void check_entries(const char *released, Lock *lock)
 
 static void check_daemonset(const cJSON *json)
 {
-    static const char *const KEYS[] = {"rota.reboot/failed-nodes", "rota.reboot/witness",
-                                       "rota.reboot/stalled"};
+    static const char *const KEYS[] = {"rota.reboot/failed-nodes", "rota.reboot/stalled"};
     Error err;
     CLEAR(lock_clear) Lock lock = {0};
     assert_int_equal(lock_decode(json, LOCK_ANNOTATION, &lock, &err), 0);
@@ -102,6 +101,8 @@ static void check_daemonset(const cJSON *json)
 
     CLEANUP(free) char *text = lock_encode(&lock, LOCK_ANNOTATION, lock.max_owners);
     CLEANUP(cJSON_Delete) cJSON *patch = parse(text);
+    /* Released agents go on using this one among themselves, so a write leaves it as it is. */
+    assert_null(strstr(text, "rota.reboot/witness"));
     FOR_EACH (key, KEYS, ARRAY_SIZE(KEYS))
         if (annotation(json, *key))
             assert_nothing_lost(annotation(json, *key), annotation(patch, *key));

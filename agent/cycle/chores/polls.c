@@ -10,6 +10,8 @@ static Result ask_until_passed(const Facts *facts, const Settings *settings, Che
 STAGE(poll_host)
 {
     Result result = ask_every(facts, CHECK_SENTINEL, LONG_AGO, settings->period);
+    if (facts->stands_aside)
+        return with_wait(result, ask_until_passed(facts, settings, CHECK_POOL));
     bool outside_cycle =
         facts->checkpoint == AT_IDLE || facts->checkpoint == AT_WAITING || facts->checkpoint == AT_DRY_RUN;
     if (!outside_cycle || !facts->node_known || !lock_was_tried(facts))

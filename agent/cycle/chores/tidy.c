@@ -9,7 +9,8 @@ STAGE(find_other_releases)
     const History *history = &node->history;
     bool owes = history_is_unfinished(history) || health_is_in_doubt(&history->health) ||
                 history->consecutive_reboots > 0 || history->labels_due.count > 0;
-    const char *const names[] = {node->record.lock, node->pending.lock, owes ? history->lock : NULL};
+    const char *const names[] = {node->record.lock, node->pending.lock, node->ticket.lock,
+                                 owes ? history->lock : NULL};
     struct {
         LocalTime looked;
         size_t next;

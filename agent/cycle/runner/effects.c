@@ -2,6 +2,7 @@
 
 #include "cycle/limits.h"
 #include "cycle/table.h"
+#include "queue/claim.h"
 
 void effects_wake_in(Effects *effects, Usec duration)
 {
@@ -32,13 +33,19 @@ void effects_cancel_checks(Effects *effects, const Job *asker)
         }
 }
 
-static bool may_start(Effects *effects, const Job *job, EffectKind kind)
+static bool is_paced(const Result *result)
 {
+    return effect_is_write(result->effect->kind) && !result->unpaced;
+}
+
+static bool may_start(Effects *effects, const Job *job, const Result *result)
+{
+    EffectKind kind = result->effect->kind;
     if (effects->running || (kind == EFFECT_WRITE_LOCK && !effects->facts->lock_known))
         return false;
     if (effects->settings->dry_run && effect_is_write(kind) && kind != EFFECT_WRITE_CONDITION)
         return false;
-    Usec delay = job_delay(job, kind, effects->facts->now);
+    Usec delay = job_delay(job, is_paced(result), effects->facts->now);
     if (delay > 0)
         effects_wake_in(effects, delay);
     return delay <= 0;
@@ -66,7 +73,8 @@ static void note_start(Effects *effects, const Effect *effect)
 {
     Facts *facts = effects->facts;
     if (effect->kind == EFFECT_LIST_NODES) {
-        census_start(&facts->census, effects->settings, &facts->releases, &facts->node, &facts->lock,
+        Claim claim = own_claim(facts, effects->settings);
+        census_start(&facts->census, effects->settings, &facts->releases, &facts->node, &claim, &facts->lock,
                      (Instant){facts->now.since_start, facts->cluster_now});
     } else if (effect->kind == EFFECT_READ_HOLDER) {
         node_clear(&facts->holder);
@@ -88,6 +96,7 @@ static void start(Effects *effects, Job *job, Result *result)
         undo_cycle(&effects->facts->node, &result->effect->patch);
         put_labels_off(effects->facts, &job->attempt, &result->effect->patch);
     }
+    effects->paced = is_paced(result);
     effects->step.effect = effects->running = TAKE(result->effect);
     effects->owner = job;
     effects->ends_cycle = result->ends_cycle;
@@ -102,7 +111,7 @@ void effects_obey(Effects *effects, Job *job, Result *result)
     start_checks(effects, job, result);
     if (result->kind != ACT)
         events_move(&effects->events, &result->events);
-    else if (may_start(effects, job, result->effect->kind))
+    else if (may_start(effects, job, result))
         start(effects, job, result);
     result_clear(result);
 }
@@ -140,7 +149,7 @@ void effects_conclude(Effects *effects)
     bool looks_for_other = kind == EFFECT_READ_HOLDER || kind == EFFECT_FIND_OTHER_LOCK;
     if (effects->outcome == OUTCOME_DONE || kind == EFFECT_REBOOT ||
         (looks_for_other && effects->outcome == OUTCOME_MISSING)) {
-        job_succeeded(effects->owner, kind, effects->facts->now);
+        job_succeeded(effects->owner, kind, effects->paced, effects->facts->now);
         note_success(effects, effects->running);
         events_move(&effects->events, &effects->events_on_success);
     } else {

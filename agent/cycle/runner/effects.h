@@ -16,7 +16,7 @@ typedef struct Effects {
     Effect *running;
     Job *owner;
     Events events_on_success;
-    bool ends_cycle;
+    bool ends_cycle, paced;
     Outcome outcome; /* OUTCOME_NONE while it runs. */
     char detail[640];
 

@@ -30,19 +30,19 @@ Result job_run(Job *job, StageFunction *run, const Facts *facts, const Settings 
     return result;
 }
 
-Usec job_delay(const Job *job, EffectKind kind, LocalTime now)
+Usec job_delay(const Job *job, bool paced, LocalTime now)
 {
     Usec in_debt = time_between(now, job->writes_paid_until) - (WRITE_BURST - 1) * WRITE_INTERVAL;
-    return usec_max(time_between(now, job->retry_at), effect_is_write(kind) ? in_debt : 0);
+    return usec_max(time_between(now, job->retry_at), paced ? in_debt : 0);
 }
 
-void job_succeeded(Job *job, EffectKind kind, LocalTime now)
+void job_succeeded(Job *job, EffectKind kind, bool paced, LocalTime now)
 {
     job->state.succeeded = EFFECT_BIT(kind);
     job->attempt.outcome = OUTCOME_DONE;
     job->attempt.failures = 0;
     job->attempt.refused = (Stopwatch){0};
-    if (effect_is_write(kind))
+    if (paced)
         job->writes_paid_until =
             time_plus(is_before(job->writes_paid_until, now) ? now : job->writes_paid_until, WRITE_INTERVAL);
 }

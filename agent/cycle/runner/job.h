@@ -8,7 +8,7 @@ typedef struct Job {
     StageState state;
     Attempt attempt;
     LocalTime retry_at;
-    LocalTime writes_paid_until; /* Each write that succeeds moves this on by WRITE_INTERVAL. */
+    LocalTime writes_paid_until; /* Each paced write that succeeds moves this on by WRITE_INTERVAL. */
 } Job;
 
 /* Zeroes its state, as after an interruption. */
@@ -20,6 +20,6 @@ void job_clear(Job *job);
 Result job_run(Job *job, StageFunction *run, const Facts *facts, const Settings *settings);
 
 /* How long its next effect has to wait. */
-Usec job_delay(const Job *job, EffectKind kind, LocalTime now);
-void job_succeeded(Job *job, EffectKind kind, LocalTime now);
+Usec job_delay(const Job *job, bool paced, LocalTime now);
+void job_succeeded(Job *job, EffectKind kind, bool paced, LocalTime now);
 void job_failed(Job *job, Outcome outcome, const char *detail, LocalTime now, uint64_t *random);

@@ -1,6 +1,7 @@
 #include "cycle/runner/reads.h"
 
 #include "cycle/limits.h"
+#include "queue/claim.h"
 
 static void read_object(Effects *effects, Job *job, EffectKind kind)
 {
@@ -41,7 +42,8 @@ void reads_refresh_lock(Reads *reads, Effects *effects)
     Facts *facts = effects->facts;
     bool in_cycle = facts->node.record.state != RECORD_ABSENT && !other_releases_cycle(facts);
     if (facts->checkpoint == AT_SLOT_TAKEN || facts->checkpoint == AT_RECORDED ||
-        (!in_cycle && reboot_need(facts) == VERDICT_YES)) {
+        (!in_cycle && reboot_need(facts) == VERDICT_YES) ||
+        (is_coordinator(facts) && !effects->settings->dry_run)) {
         reads_follow_lock(reads, effects);
     } else if (facts->checkpoint == AT_IDLE && effects->step.follow_lock) {
         /* A last read, since nothing will correct what the watch has left us with. */

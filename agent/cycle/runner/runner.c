@@ -4,6 +4,7 @@
 #include "cycle/health.h"
 #include "cycle/limits.h"
 #include "cycle/table.h"
+#include "queue/claim.h"
 
 void runner_init(Runner *runner, const Settings *settings, uint64_t seed)
 {
@@ -72,8 +73,10 @@ static void follow_records(Runner *runner)
         begin_rest(runner);
     if (position.cycle && position.cycle != facts->progress.cycle)
         facts->progress = (Progress){.cycle = position.cycle};
-    if (position.cycle)
+    if (position.cycle) {
         facts->progress.reached |= 1U << position.checkpoint;
+        facts->last_slot = position.cycle;
+    }
     if (position.checkpoint == AT_SLOT_TAKEN) {
         facts->rest.cause[0] = '\0';
         strmap_clear(&facts->releases.other_locks);
@@ -102,6 +105,11 @@ static void obey(Runner *runner, Job *job, Result *result)
         set_status(runner, result->reason, result->message);
     if (result->follows_lock)
         reads_follow_lock(&runner->reads, &runner->effects);
+    runner->follows_tickets |= result->follows_tickets;
+    runner->leaves_queue |= result->leaves_queue;
+    if (result->passes_over)
+        queue_pass_over(&runner->facts.queue, runner->facts.lock.coordinator.called,
+                        runner->facts.cluster_now);
     effects_obey(&runner->effects, job, result);
 }
 
@@ -142,7 +150,7 @@ static Result run_stage(Runner *runner, size_t row)
         return result;
     if ((STAGES[row].guards & GATES_OF_SLOT) &&
         time_since(facts, attempt->refused.started) >= REFUSAL_PASSES_WITHIN &&
-        job_delay(&runner->stages[row], result.effect->kind, facts->now) > 0) {
+        job_delay(&runner->stages[row], effect_is_write(result.effect->kind), facts->now) > 0) {
         result_clear(&result);
         return fail_because("%s", attempt->detail);
     }
@@ -212,6 +220,12 @@ static void finish_status(Runner *runner)
     if (reason_phase(status->reason) == PHASE_WAITING && sentinel->verdict == VERDICT_YES &&
         sentinel->detail[0])
         TEXT_FORMAT(status->message, "%s (%s)", status->message, sentinel->detail);
+    const char *priority = node_priority_text(&runner->facts.node);
+    int ignored;
+    if (priority && !priority_parse(priority, &ignored) && reason_phase(status->reason) <= PHASE_WAITING)
+        TEXT_FORMAT(status->message,
+                    "%s; %s counts as 0, because \"%.80s\" is not a whole number of up to nine digits",
+                    status->message, KEY_PRIORITY, priority);
     if (runner->facts.mistake[0])
         TEXT_FORMAT(status->message, "%s; no cycle begins until this is corrected: %s", status->message,
                     runner->facts.mistake);
@@ -238,18 +252,51 @@ static bool is_at_rest(const Runner *runner)
            lock_is_clear && reboot_need(facts) != VERDICT_NONE;
 }
 
+/* Applies what the queue's chores have asked for in this step. */
+static void follow_queue(Runner *runner)
+{
+    Facts *facts = &runner->facts;
+    Step *step = &runner->effects.step;
+    if (facts->lock_known && facts->outside_queue != runner->leaves_queue) {
+        facts->outside_queue = runner->leaves_queue;
+        effects_wake_in(&runner->effects, 1);
+    }
+    if (step->follow_tickets && !runner->follows_tickets)
+        queue_clear(&facts->queue);
+    step->follow_tickets = runner->follows_tickets;
+    step->calls_only = facts->checkpoint == AT_WAITING && !facts->outside_queue &&
+                       facts->lock.coordinator.node[0] && !is_coordinator(facts);
+    runner->follows_tickets = runner->leaves_queue = false;
+}
+
+/* The node's records are the other agent's, so this one writes nothing, and only its log says why. */
+static void stand_aside(Runner *runner)
+{
+    const Answer *answer = &runner->facts.answers[CHECK_POOL];
+    if (answer->verdict == VERDICT_NO)
+        set_status(runner, REASON_BLOCKED, answer->detail);
+    runner->facts.status = runner->status;
+    follow_queue(runner);
+}
+
 static void run_table(Runner *runner)
 {
-    follow_records(runner);
+    if (!runner->facts.stands_aside)
+        follow_records(runner);
     reads_refresh_lock(&runner->reads, &runner->effects);
     if (runner->effects.running)
         return;
+    if (runner->facts.stands_aside) {
+        stand_aside(runner);
+        return;
+    }
 
     runner->refusal[0] = '\0';
     run_chores(runner, BEFORE_STAGES);
     while (walk_stages(runner))
         follow_records(runner);
     run_chores(runner, AFTER_STAGES);
+    follow_queue(runner);
     finish_status(runner);
     run_chores(runner, AFTER_STATUS);
     runner->effects.step.exit = runner->facts.mistake[0] && is_at_rest(runner);

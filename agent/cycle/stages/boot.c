@@ -2,6 +2,7 @@
 
 #include "cycle/health.h"
 #include "cycle/limits.h"
+#include "queue/claim.h"
 
 /* Only a boot, a refusal or the timeout ends this. */
 STAGE(await_boot)
@@ -57,8 +58,8 @@ static void open_verdict(NodePatch *patch, const Facts *facts, const Settings *s
     strmap_merge(&health->pods, &facts->node.record.pods);
     /* With nothing to wait for, the verdict costs no write of its own. */
     if (health->needed_since && health->pods.count == 0 && !health->cause[0] && !came_back_late(health) &&
-        !patch->history.hook_due && settings->lock_release_delay == 0)
-        health_conclude(health, HEALTH_PASSED);
+        !health->canary && !patch->history.hook_due && settings->lock_release_delay == 0)
+        health_pass(health, facts->cluster_now);
 }
 
 Result write_restoration(const Facts *facts, const Settings *settings, const StageState *state, bool rebooted)
@@ -77,6 +78,8 @@ Result write_restoration(const Facts *facts, const Settings *settings, const Sta
     }
     if (rebooted || history->health.cycle == history->cycle)
         open_verdict(patch, facts, settings);
+    if (rebooted && has_own_ticket(facts) && !state->attempt->refused.running)
+        patch->ticket_edit = EDIT_REMOVE;
     /* A label that is refused must not keep the node cordoned. */
     strmap_merge(state->attempt->refused.running ? &history->labels_due : &patch->labels,
                  &settings->post_reboot_labels);

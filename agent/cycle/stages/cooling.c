@@ -1,6 +1,7 @@
 #include "cycle/stages/cooling.h"
 
 #include "cycle/limits.h"
+#include "queue/handover.h"
 
 static bool was_restored(const Facts *facts, const Slot *slot)
 {
@@ -68,12 +69,18 @@ STAGE(release_slot)
     const History *history = &facts->node.history;
     if (!slot)
         return wait_for_change();
+    /* Nothing watches the lock after a boot, and a coordinator will have written to it since. */
+    if (facts->lock_known && facts->lock.coordinator.node[0] &&
+        time_since(facts, facts->lock_seen) > LOCK_READ_FRESH_FOR)
+        return act(EFFECT_READ_LOCK);
 
     Result result = write_lock(facts);
     Lock *lock = &result.effect->lock;
     lock_remove(lock, slot->node, slot->created);
     if (!history_covers(facts, slot))
         return result;
+    if (!state->attempt->refused.running)
+        coordinator_relieve(lock, facts);
     events_add(&result.events, EVENT_LOCK_RELEASED, &facts->node, "released the slot");
     if (history->health.verdict == HEALTH_PASSED && history->health.cycle == slot->created &&
         !lock_halts(lock, settings->max_failed_nodes))

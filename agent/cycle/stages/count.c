@@ -3,13 +3,17 @@
 #include "cycle/control_plane.h"
 #include "cycle/limits.h"
 #include "cycle/slots.h"
+#include "queue/claim.h"
 
 static bool too_many_failed(const Facts *facts, const Settings *settings)
 {
     CLEAR(failures_clear) Failures failed = failures_copy(&facts->lock.failed);
-    FOR_EACH (failure, facts->census.failed.items, facts->census.failed.count)
+    bool canary = false;
+    FOR_EACH (failure, facts->census.failed.items, facts->census.failed.count) {
+        canary |= failure->canary && !failures_find(&failed, &failure->uid);
         failures_put(&failed, failure);
-    return failed.count > (size_t)settings->max_failed_nodes;
+    }
+    return canary || failed.count > (size_t)settings->max_failed_nodes;
 }
 
 static Result count_again_soon(const Facts *facts, const Settings *settings, Usec waited)
@@ -38,7 +42,13 @@ STAGE(count_others)
 
     char cause[MESSAGE_SIZE];
     Usec waited = time_between(state->entered, census->started);
-    if (census->in_cycle.count >= settings->concurrency)
+    Claim claim = own_claim(facts, settings);
+    if (census->canaries.count > 0)
+        return with_status(count_again_soon(facts, settings, waited), REASON_WAITING_FOR_LOCK,
+                           "this node has a slot, but waits for the verdict on the canary %s",
+                           census->canaries.names);
+    if (census->in_cycle.count >=
+        (settings->canary_soak > 0 ? ramp_limit(&claim, census->passed) : claim.limit))
         return with_status(count_again_soon(facts, settings, waited), REASON_WAITING_FOR_LOCK,
                            "this node has a slot, but waits for nodes that are still in a cycle: %s",
                            census->in_cycle.names);

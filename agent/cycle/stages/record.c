@@ -57,6 +57,8 @@ STAGE(record_cycle)
     record->node_uid = node->uid;
     record->cycle = slot->created;
     record->since = facts->cluster_now;
+    record->pool = id_from(settings->pool);
+    record->canary = settings->canary_soak > 0 && facts->census.passed == 0;
     record->expires = slot->ttl > 0 ? slot_expiry(slot) : 0;
 
     /* Kubernetes takes any value but "false", and Calico only this one. */

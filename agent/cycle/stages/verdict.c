@@ -24,8 +24,10 @@ STAGE(adopt_verdict)
     return result;
 }
 
-/* Waits until the node is healthy, or has failed for not being so within `timeout` of the uncordon. */
-static Result await_health(const Facts *facts, const Settings *settings, StageState *state, Usec timeout)
+/* Waits until the node is healthy, or has failed for not being so within `timeout` of the uncordon. The
+ * status speaks of `told`. */
+static Result await_health(const Facts *facts, const Settings *settings, StageState *state, Usec timeout,
+                           Usec told)
 {
     const Answer *list = &facts->answers[CHECK_OWN_PODS];
     CLEAR(examination_clear) Examination found = {0};
@@ -38,7 +40,7 @@ static Result await_health(const Facts *facts, const Settings *settings, StageSt
         return list->verdict == VERDICT_ERROR ? with_status(poll, REASON_COOLING, "%s", list->detail) : poll;
     if (left > 0)
         return with_status(with_wake(poll, left), REASON_COOLING, "waiting up to %s, because %s",
-                           duration_text(settings->daemonset_ready_timeout).text, found.cause);
+                           duration_text(told).text, found.cause);
     /* The last list may be a whole poll old. */
     LocalTime deadline = time_plus(facts->now, left - PODS_FRESH_FOR);
     if (found.pods.count > 0 && is_before(list->asked, deadline))
@@ -55,12 +57,12 @@ static Result await_health(const Facts *facts, const Settings *settings, StageSt
 
 STAGE(await_pods)
 {
-    return verdict_is_pending(facts) ? await_health(facts, settings, state, settings->daemonset_ready_timeout)
-                                     : done();
+    Usec timeout = settings->daemonset_ready_timeout;
+    return verdict_is_pending(facts) ? await_health(facts, settings, state, timeout, timeout) : done();
 }
 
 /* What was true before the hook and the release delay must still be. A pod that is not Ready just now gets
- * the whole timeout again. */
+ * the whole timeout again, or a canary's as long as it has soaked. */
 STAGE(judge_health)
 {
     const History *history = &facts->node.history;
@@ -76,13 +78,18 @@ STAGE(judge_health)
     }
 
     Usec before = facts->cluster_now - health->since - time_since(facts, state->entered);
-    Result result = await_health(facts, settings, state, before + settings->daemonset_ready_timeout);
+    Usec grace = usec_min(settings->daemonset_ready_timeout,
+                          health->canary && settings->canary_soak > 0 ? settings->canary_soak : NEVER);
+    Result result = await_health(facts, settings, state, before + grace, grace);
     if (result.kind != DONE)
         return result;
     result = write_node(facts);
     Health *judged = &node_patch_history(&result.effect->patch, &facts->node)->health;
     if (!judged->cause[0] && health->expires && time_until(facts, health->expires) <= 0)
         TEXT_COPY(judged->cause, "--lock-ttl passed before the node was seen to be healthy");
-    health_conclude(judged, judged->cause[0] ? HEALTH_RECOVERED : HEALTH_PASSED);
+    if (judged->cause[0])
+        health_conclude(judged, HEALTH_RECOVERED);
+    else
+        health_pass(judged, facts->cluster_now);
     return result;
 }

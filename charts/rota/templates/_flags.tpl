@@ -12,6 +12,7 @@
 ends a YAML block is not part of the text. */}}
 {{- define "rota.configuredFlags" -}}
 {{- $flags := list (list "ds-name" (include "rota.fullname" .)) (list "ds-namespace" .Release.Namespace) -}}
+{{- if or .Values.pools .HasPools }}{{ $flags = append $flags (list "pool" (.Pool | default "default")) }}{{ end -}}
 {{- $configuration := omit (.Values.configuration | default dict) "useRebootSentinelHostPath" -}}
 {{- if include "rota.sentinelFolder" . -}}
   {{- $_ := set $configuration "rebootSentinel" (printf "/sentinel/%s" (include "rota.sentinel" . | base)) -}}
@@ -22,7 +23,7 @@ ends a YAML block is not part of the text. */}}
   {{- range kindIs "slice" $value | ternary $value (list $value) -}}
     {{- $text := include "rota.text" . | trimAll "\n" -}}
     {{- if hasPrefix "slack" $key }}{{ $text = tpl $text $ }}{{ end -}}
-    {{- if regexMatch "Timeout$|Delay$|Ttl$|^period$|^stallAfter$" $key }}{{ include "rota.checkDuration" (list $key $text) }}{{ end -}}
+    {{- if regexMatch "Timeout$|Delay$|Ttl$|Soak$|^period$|^stallAfter$" $key }}{{ include "rota.checkDuration" (list $key $text) }}{{ end -}}
     {{- if and $text (or . (not (kindIs "bool" .))) -}}
       {{- $flags = append $flags (list (kebabcase $key) $text) -}}
     {{- end -}}

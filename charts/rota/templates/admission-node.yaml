@@ -1,4 +1,13 @@
 {{- if include "rota.hasPolicy" . -}}
+{{- /* One service account serves every pool. */}}
+{{- $all := dict }}
+{{- include "rota.roots" (list . $all) }}
+{{- $labels := list }}
+{{- $taints := list }}
+{{- range $all.roots }}
+{{- $labels = concat $labels (include "rota.managedLabels" . | fromJsonArray) }}
+{{- $taints = append $taints (include "rota.knownSetting" (list . "prefer-no-schedule-taint") | splitList ":" | first) }}
+{{- end -}}
 {{ include "rota.policy" (dict "root" . "suffix" "node" "group" "" "resources" (list "nodes" "nodes/status")) }}
     {{- include "rota.comparison" (list "Status" "status") | nindent 4 }}
 
@@ -17,9 +26,9 @@
     {{- end }}
     - name: openLabels
       expression: >-
-        {{ include "rota.managedLabels" . }} + variables.oldRecordedLabels
-    - name: taint
-      expression: {{ include "rota.knownSetting" (list . "prefer-no-schedule-taint") | splitList ":" | first | toJson | toJson }}
+        {{ uniq $labels | toJson }} + variables.oldRecordedLabels
+    - name: taints
+      expression: {{ uniq $taints | toJson | toJson }}
 
     # Operators grant these. An agent may only use them up.
     - name: grants
@@ -33,7 +42,7 @@
       expression: >-
         variables.changedAnnotations.filter(k,
           !(k in variables.grants && !(k in variables.newAnnotations)) && !(k in [
-            'rota.reboot/undo', 'rota.reboot/history', 'rota.reboot/notice',
+            'rota.reboot/undo', 'rota.reboot/history', 'rota.reboot/notice', 'rota.reboot/ticket',
             'weave.works/kured-reboot-in-progress', 'weave.works/kured-most-recent-reboot-needed',
             'cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt']))
     - name: oldTaints
@@ -43,10 +52,10 @@
     - name: strayTaints
       expression: >-
         variables.newTaints.filter(t, !(t in variables.oldTaints)
-          && !(t.effect == 'PreferNoSchedule' && t.key == variables.taint)).map(t, string(t.key))
+          && !(t.effect == 'PreferNoSchedule' && t.key in variables.taints)).map(t, string(t.key))
         + variables.oldTaints.filter(t, !(t in variables.newTaints)
-          && !(t.effect == 'PreferNoSchedule' && t.key in [variables.taint, variables.oldRecordedTaint])).map(t, string(t.key))
-        + [variables.newRecordedTaint].filter(k, !(k in ['', variables.taint, variables.oldRecordedTaint]))
+          && !(t.effect == 'PreferNoSchedule' && t.key in variables.taints + [variables.oldRecordedTaint])).map(t, string(t.key))
+        + [variables.newRecordedTaint].filter(k, !(k in variables.taints + ['', variables.oldRecordedTaint]))
     - name: straySpec
       expression: variables.changedSpec.filter(k, !(k in ['unschedulable', 'taints']))
     - name: strayStatus

@@ -2,6 +2,15 @@
 {{- fail "podSecurityPolicy.create cannot be honoured: Kubernetes 1.25 removed PodSecurityPolicy. Set it to false, and label the namespace pod-security.kubernetes.io/enforce=privileged" }}
 {{- end }}
 {{- include "rota.checkAlias" . }}
+{{- $all := dict }}
+{{- include "rota.roots" (list . $all) }}
+{{- include "rota.checkPools" $all.roots }}
+{{- range $all.roots }}
+---
+{{ include "rota.daemonSet" . }}
+{{- end }}
+
+{{- define "rota.daemonSet" }}
 {{- $folders := include "rota.hostFolders" . | fromJsonArray }}
 {{- $strategy := .Values.updateStrategy | default "RollingUpdate" }}
 {{- $podAnnotations := .Values.podAnnotations | default dict | deepCopy }}
@@ -11,13 +20,18 @@
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
-  name: {{ include "rota.fullname" . | quote }}
+  name: {{ include "rota.daemonSetName" . | quote }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "rota.labels" . | nindent 4 }}
+    {{- if .Pool }}
+    rota.reboot/pool: {{ quote .Pool }}
+    {{- else }}
     rota.reboot/agent: "true"
+    {{- end }}
   {{- /* Otherwise Flux removes what kubectl wrote, such as a pause. */}}
   {{- $annotations := merge dict (.Values.dsAnnotations | default dict) (dict "kustomize.toolkit.fluxcd.io/ssa" "Merge") }}
+  {{- if .Pool }}{{ $_ := set $annotations "rota.reboot/lock-daemonset" (include "rota.knownSetting" (list . "ds-name")) }}{{ end }}
   annotations: {{- include "rota.textMap" $annotations | nindent 4 }}
 spec:
   {{- with include "rota.text" .Values.revisionHistoryLimit }}
@@ -30,12 +44,13 @@ spec:
       maxUnavailable: {{ .Values.maxUnavailable | default 1 }}
     {{- end }}
   selector:
-    matchLabels: {{- include "rota.selectorLabels" . | nindent 6 }}
+    matchLabels: {{- include "rota.podSelectorLabels" . | nindent 6 }}
   template:
     metadata:
-      {{- $labels := include "rota.labels" . | fromYaml }}
+      {{- $selector := merge (include "rota.podSelectorLabels" . | fromYaml) (include "rota.agentLabels" . | fromYaml) }}
+      {{- $labels := merge dict $selector (include "rota.labels" . | fromYaml) }}
       {{- range $key, $value := .Values.podLabels }}
-      {{- $selected := get (include "rota.selectorLabels" $ | fromYaml) $key }}
+      {{- $selected := get $selector $key }}
       {{- if and $selected (ne $selected (toString $value)) }}
       {{- fail (printf "podLabels cannot change %s, by which the DaemonSet selects its pods" $key) }}
       {{- end }}
@@ -51,8 +66,8 @@ spec:
       hostPID: true
       {{- end }}
       tolerations: {{- include "rota.tolerations" . | nindent 8 }}
-      {{- with .Values.affinity }}
-      affinity: {{- toYaml . | nindent 8 }}
+      {{- with include "rota.affinity" . }}
+      affinity: {{- nindent 8 . }}
       {{- end }}
       {{- with .Values.initContainers }}
       initContainers: {{- toYaml . | nindent 8 }}
@@ -92,3 +107,4 @@ spec:
           hostPath: {{- toYaml .hostPath | nindent 12 }}
         {{- end }}
         {{- with .Values.volumes }}{{ toYaml . | nindent 8 }}{{ end }}
+{{- end }}

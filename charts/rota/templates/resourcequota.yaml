@@ -1,8 +1,11 @@
 {{- /* Outside kube-system, GKE admits the two system priority classes only where a quota names them. */}}
 {{- $isGKE := or (contains "-gke" .Capabilities.KubeVersion.Version) (.Capabilities.APIVersions.Has "networking.gke.io/v1") }}
 {{- $create := (.Values.resourceQuota).create }}
-{{- $class := .Values.priorityClassName | default "" }}
-{{- if and (kindIs "bool" $create | ternary $create $isGKE) (hasPrefix "system-" $class) (ne .Release.Namespace "kube-system") -}}
+{{- $classes := list }}
+{{- range prepend (.Values.pools | default list) .Values }}
+{{- if hasPrefix "system-" (.priorityClassName | default "") }}{{ $classes = append $classes .priorityClassName | uniq }}{{ end }}
+{{- end }}
+{{- if and (kindIs "bool" $create | ternary $create $isGKE) $classes (ne .Release.Namespace "kube-system") -}}
 apiVersion: v1
 kind: ResourceQuota
 metadata:
@@ -16,5 +19,5 @@ spec:
     matchExpressions:
       - scopeName: PriorityClass
         operator: In
-        values: [{{ quote $class }}]
+        values: {{ toJson $classes }}
 {{- end }}

@@ -11,7 +11,7 @@ metadata:
   {{- end }}
 spec:
   type: {{ $service.type | default "ClusterIP" }}
-  selector: {{- include "rota.selectorLabels" . | nindent 4 }}
+  selector: {{- include "rota.agentLabels" . | nindent 4 }}
   ports:
     - name: metrics
       port: {{ $service.port | default 8080 }}

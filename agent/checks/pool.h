@@ -1,0 +1,6 @@
+/* The agent's own DaemonSet: how many nodes it has, and whether another pool has an agent on this one. */
+#pragma once
+
+#include "checks/probe.h"
+
+Question probe_pool;

@@ -1,0 +1,33 @@
+#include "cycle/stages/canary.h"
+
+#include "cycle/health.h"
+#include "cycle/limits.h"
+
+STAGE(compare_kernel)
+{
+    const Census *census = &facts->census;
+    const CycleRecord *record = &facts->node.record;
+    if (settings->canary_soak == 0 || record->canary)
+        return done();
+    /* A list that fails must not keep the node cordoned. Soaking once too often is safe. */
+    bool counted = census->complete && !is_before(census->started, state->entered);
+    if (!counted && state->attempt->failures < LISTS_BEFORE_SOAKING)
+        return list_nodes_for_census(facts, settings);
+    if (counted && census->kernel_passed)
+        return done();
+    Result result = write_node(facts);
+    node_patch_record(&result.effect->patch, &facts->node, record->phase)->canary = true;
+    return result;
+}
+
+/* It goes by the Node's history, so it outlasts the slot. */
+STAGE(soak)
+{
+    const History *history = &facts->node.history;
+    if (!verdict_is_pending(facts) || !history->health.canary)
+        return done();
+    Usec end = history->last_reboot + settings->canary_soak;
+    return with_status(
+        wait_for(usec_min(time_until(facts, end), health_time_left(facts, NEVER) - JUDGE_BEFORE_TTL)),
+        REASON_COOLING, "this node is a canary, and soaks until %s", time_text_seconds(end).text);
+}

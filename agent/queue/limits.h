@@ -1,0 +1,59 @@
+/* Every limit of the queue, with its reason. */
+#pragma once
+
+#include "base/usec.h"
+
+/* The coordinator. */
+
+/* While a node is ready to go. With the time until the next check, a dead one costs less than a minute. */
+#define RENEW_EVERY (10 * SECONDS)
+#define SILENT_AFTER (25 * SECONDS)
+/* Tickets may wait for days, for a window or an operator. */
+#define DORMANT_RENEW_EVERY (4 * MINUTES)
+#define DORMANT_SILENT_AFTER (10 * MINUTES)
+/* However many wait, one of them checks on the coordinator about this often. */
+#define CHECK_EVERY (2 * SECONDS)
+#define DORMANT_CHECK_EVERY (20 * SECONDS)
+/* So few check too often for it to be worth a write that says how many they are. */
+#define FEW_WAITERS 4
+
+/* Calls. */
+
+/* A called node asks its gates, which usually takes milliseconds. */
+#define ANSWER_FIRST (5 * SECONDS)
+#define ANSWER_MOST (40 * SECONDS)
+#define PASSED_OVER_FIRST (1 * MINUTES)
+#define PASSED_OVER_MOST (8 * MINUTES)
+/* However many agents are dead, calling them takes no more than about one part of the time in so many. */
+#define TIME_PER_TIME_IN_VAIN 4
+/* kured and older agents take slots outside the queue, and nodes that keep trying must leave them a gap. */
+#define GAP_BEFORE_RETRY (2 * SECONDS)
+/* A node that waits for Prometheus on behalf of others may go away without a word. */
+#define OBJECTION_GOOD_FOR (2 * MINUTES)
+
+/* Waiters. */
+
+/* A fleet starts waiting all at once when a window opens. */
+#define FIRST_LOOK_WITHIN (5 * SECONDS)
+/* A node that is called sooner never says that it waits. */
+#define TELL_OF_WAIT_AFTER (1 * SECONDS)
+/* A ticket's `from` may come from the local clock, which is not worth a write when the two drift. */
+#define FROM_TOLERANCE (2 * SECONDS)
+
+/* Without the queue. */
+
+/* A few tries, since the next may be allowed. */
+#define GIVE_UP_AFTER (2 * SECONDS)
+#define TRY_AGAIN_MOST (10 * MINUTES)
+/* So that not all write at once. */
+#define SPREAD_WITHOUT_QUEUE (1 * SECONDS)
+
+/* Holders. */
+
+/* Short turns need no looking after. With the round, that keeps a reclaim within 20 s. */
+#define LOOK_AFTER_STILL_FOR (3 * SECONDS)
+#define ROUND_EVERY (8 * SECONDS)
+/* Every waiter then makes the rounds. */
+#define ROUND_WITHOUT_QUEUE_EVERY (30 * SECONDS)
+/* A holder that is up knows more about its stall, so it gets to speak first. */
+#define HOLDER_SPEAKS_WITHIN (15 * SECONDS)

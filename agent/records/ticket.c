@@ -1,0 +1,74 @@
+#include "records/ticket.h"
+
+#include "base/text.h"
+
+Ticket ticket_decode(const char *text)
+{
+    CLEAR(record_close) RecordReader reader = record_open(text);
+    Ticket ticket = {
+        .lock = xstrdup(record_string(&reader, "lock")),
+        .claim = {.pool = record_id(&reader, "pool"),
+                  .limit = record_count(&reader, "limit"),
+                  .tier = tier_decode(&reader),
+                  .by_zone = record_flag(&reader, "byZone"),
+                  .zone = record_id(&reader, "zone")},
+        .canaries = record_flag(&reader, "canaries"),
+        .since = record_time(&reader, "since"),
+        .last_turn = record_time(&reader, "lastTurn"),
+        .blocked = record_flag(&reader, "blocked"),
+        .from = record_time(&reader, "from"),
+        .prometheus = record_integer(&reader, "prometheus"),
+        .objected = record_time(&reader, "objected"),
+    };
+    record_require(&reader, ticket.lock && ticket.since && ticket.claim.limit > 0);
+    if (reader.state != RECORD_OK)
+        ticket_clear(&ticket);
+    ticket.state = reader.state;
+    return ticket;
+}
+
+char *ticket_encode(const Ticket *ticket)
+{
+    CLEANUP(cJSON_Delete) cJSON *json = record_new();
+    record_add_time(json, "since", ticket->since);
+    record_add_string(json, "pool", ticket->claim.pool.text);
+    record_add_count(json, "limit", ticket->claim.limit);
+    tier_encode(json, ticket->claim.tier);
+    record_add_flag(json, "byZone", ticket->claim.by_zone);
+    record_add_string(json, "zone", ticket->claim.zone.text);
+    record_add_flag(json, "canaries", ticket->canaries);
+    record_add_time(json, "lastTurn", ticket->last_turn);
+    record_add_flag(json, "blocked", ticket->blocked);
+    record_add_time(json, "from", ticket->from);
+    record_add_count(json, "prometheus", ticket->prometheus);
+    record_add_time(json, "objected", ticket->objected);
+    record_add_string(json, "lock", ticket->lock);
+    return json_print(json);
+}
+
+Ticket ticket_copy(const Ticket *ticket)
+{
+    Ticket copy = *ticket;
+    copy.lock = xstrdup(ticket->lock);
+    return copy;
+}
+
+void ticket_clear(Ticket *ticket)
+{
+    free(ticket->lock);
+    *ticket = (Ticket){0};
+}
+
+static bool claim_equal(const Claim *a, const Claim *b)
+{
+    return id_equal(&a->pool, &b->pool) && a->limit == b->limit && tier_compare(a->tier, b->tier) == 0 &&
+           a->by_zone == b->by_zone && id_equal(&a->zone, &b->zone);
+}
+
+bool ticket_equal(const Ticket *a, const Ticket *b)
+{
+    return a->state == b->state && streq(a->lock, b->lock) && claim_equal(&a->claim, &b->claim) &&
+           a->canaries == b->canaries && a->since == b->since && a->last_turn == b->last_turn &&
+           a->blocked == b->blocked && a->from == b->from && a->prometheus == b->prometheus &&
+           a->objected == b->objected;
+}
