@@ -109,8 +109,8 @@ void promises_observe(World *world)
         else
             observe_between_cycles(world, machine);
         observe_explanation(world, machine);
-        safeguards_observe(world, machine);
     }
+    safeguards_observe(world);
     turns_observe(world);
 }
 

@@ -13,24 +13,33 @@ static bool is_unavailable(const World *world, const Node *node)
     return in_cycle || !node->ready || node->unschedulable;
 }
 
-void safeguards_observe(World *world, Machine *machine)
+static bool is_control_plane_member_down(const World *world, const Machine *machine)
 {
-    int unavailable = 0;
-    bool control_plane_up = true;
-    FOR_EACH (other, world->machines, world->count) {
-        if (other == machine || !other->registered)
-            continue;
-        unavailable += is_unavailable(world, &other->node);
-        control_plane_up &= !node_is_control_plane(&other->node) ||
-                            (other->node.ready && (pod_is_up(world, other) || !other->truth.restored_boot ||
-                                                   other->truth.restored_boot != other->boot));
+    bool counts_pod = machine->truth.restored_boot == machine->boot;
+    return (!machine->node.ready || (counts_pod && !pod_is_up(world, machine))) &&
+           node_is_control_plane(&machine->node);
+}
+
+void safeguards_observe(World *world)
+{
+    /* A bit for each machine. */
+    unsigned unavailable = 0, members_down = 0;
+    for (size_t i = 0; i < world->count; i++) {
+        const Machine *machine = &world->machines[i];
+        unavailable |= (unsigned)(machine->registered && is_unavailable(world, &machine->node)) << i;
+        members_down |= (unsigned)(machine->registered && is_control_plane_member_down(world, machine)) << i;
     }
-    if (unavailable < world->settings.max_unavailable.amount)
-        machine->truth.spared_at = world->now;
-    if (!strmap_has(&machine->node.labels, KEY_HOLD))
-        machine->truth.not_held_at = world->now;
-    if (control_plane_up)
-        machine->truth.control_plane_up_at = world->now;
+    FOR_EACH (machine, world->machines, world->count) {
+        unsigned others = ~(1U << (machine - world->machines));
+        if (!machine->registered)
+            continue;
+        if (__builtin_popcount(unavailable & others) < world->settings.max_unavailable.amount)
+            machine->truth.spared_at = world->now;
+        if (!strmap_has(&machine->node.labels, KEY_HOLD))
+            machine->truth.not_held_at = world->now;
+        if (!(members_down & others))
+            machine->truth.control_plane_up_at = world->now;
+    }
 }
 
 static void require_pass(World *world, const Machine *machine, Check check, Usec since, const char *what)

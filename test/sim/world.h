@@ -312,7 +312,7 @@ bool progress_observe(World *world);
 /* safeguards.c */
 /* How old what an agent acts on may be: its answers count for some seconds, and its write may land late. */
 Usec safeguards_slack(const World *world);
-void safeguards_observe(World *world, Machine *machine);
+void safeguards_observe(World *world);
 void safeguards_on_record(World *world, const Agent *agent, const CycleRecord *record);
 void safeguards_on_eviction(World *world, const Machine *machine);
 void safeguards_on_request(World *world, const Machine *machine);
