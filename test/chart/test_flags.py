@@ -106,7 +106,7 @@ def test_values_schema_and_agent_know_the_same_settings(chart, agent):
 
     usage = subprocess.run([agent, "--help"], text=True, capture_output=True, check=True).stdout
     flags = set(re.findall(r"^ +--([a-z-]+)", usage, re.MULTILINE))
-    not_values = {"help", "version", "node-id", "ds-name", "ds-namespace"}
+    not_values = {"help", "version", "node-id", "ds-name", "ds-namespace", "pool"}
     assert flags - not_values == {flag_of(key) for key in [*SAMPLES, "rebootSentinel"]}
 
 

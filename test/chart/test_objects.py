@@ -174,9 +174,15 @@ def test_alerts_fire_when_they_should(render, tmp_path):
         assert rule["alert"] in cases.read_text()
 
 
-@pytest.mark.parametrize(("delay", "wait"), [(0, "3600s"), ("1.5h", "9000s"), ("$(X)", "3600s")])
-def test_the_rest_between_nodes_is_no_stall(render, delay, wait):
-    release = render(MONITORING | {"configuration": {"lockReleaseDelay": delay}})
+SOAKING_POOL = {"name": "gpu", "nodeSelector": {"gpu": "1"}, "configuration": {"canarySoak": "1h"}}
+
+
+@pytest.mark.parametrize(
+    ("delay", "pools", "wait"),
+    [(0, [], "3600s"), ("1.5h", [], "9000s"), ("$(X)", [], "3600s"), ("1m", [SOAKING_POOL], "7260s")],
+)
+def test_the_rest_between_nodes_is_no_stall(render, delay, pools, wait):
+    release = render(MONITORING | {"configuration": {"lockReleaseDelay": delay}, "pools": pools})
     rules = release.one("PrometheusRule")["spec"]["groups"][0]["rules"]
     assert [rule["for"] for rule in rules if rule["alert"] == "RotaCycleStalled"] == [wait]
 

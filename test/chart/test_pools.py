@@ -73,7 +73,7 @@ def test_a_pools_values_lie_over_the_top_level_ones(render, check_config):
 
 
 def test_every_node_gets_the_agent_of_the_first_pool_that_selects_it(render):
-    selectors = {"x": {"a": "1", "b": "1"}, "y": {"a": "2"}, "z": {"b": "1", "c": "1"}}
+    selectors = {"one": {"a": "1", "b": "1"}, "two": {"a": "2"}, "three": {"b": "1", "c": "1"}}
     allowed = [{"matchExpressions": [{"key": k, "operator": "In", "values": ["1"]}]} for k in "de"]
     required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": allowed}}
     values = {
