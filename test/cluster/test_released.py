@@ -190,6 +190,8 @@ def test_a_cycle_survives_a_swap(lab, receiver, release, phase, versions):
     reboots = 0 if phase is rolling_back else 1
     if reboots:
         assert_reboots_safely(node)
+    if versions[-1] == "released":  # It knows no tickets, and so leaves one where it is.
+        node.annotate({records.TICKET: None})
     assert_ends_as_it_began(lab, looks)
     assert node.reboots == len(node.requests) == reboots
     assert lab.timeline.cordons(node.name) == 1

@@ -215,6 +215,10 @@ static void finish_status(Runner *runner)
 {
     Status *status = &runner->facts.status;
     const Answer *sentinel = &runner->facts.answers[CHECK_SENTINEL];
+    /* A short wait is not worth telling, but a refusal is. */
+    if (runner->refusal[0] && runner->facts.checkpoint == AT_WAITING &&
+        reason_phase(runner->status.reason) != PHASE_WAITING)
+        set_status(runner, REASON_WAITING_FOR_LOCK, WAITING_MESSAGE);
     *status = runner->status;
     add_health_to_status(&runner->facts, status);
     if (reason_phase(status->reason) == PHASE_WAITING && sentinel->verdict == VERDICT_YES &&
