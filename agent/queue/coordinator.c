@@ -67,6 +67,12 @@ static bool says_enough(const Coordinator *stored, const Coordinator *wanted, bo
     return same_call(stored, wanted) && heard && !grown && stored->waits == wanted->waits;
 }
 
+static bool has_just_started_a_node(const Facts *facts)
+{
+    const Slot *last = facts->lock.count > 0 ? &facts->lock.slots[facts->lock.count - 1] : NULL;
+    return last && last->phase == PHASE_DRAINING && facts->cluster_now < last->created + JUST_STARTED_FOR;
+}
+
 /* Whom to call now, or NULL. `*wait` gets the time after which that may be another. */
 static const QueueEntry *choose(const Facts *facts, const Order *order, Coordinating *work, Result *wait)
 {
@@ -83,7 +89,10 @@ static const QueueEntry *choose(const Facts *facts, const Order *order, Coordina
     }
 
     bool retries = next->ticket.last_turn >= next->ticket.since && order->count > 1;
-    Usec gap = (retries ? GAP_BEFORE_RETRY : 0) - stopwatch_run(&work->its_turn, facts->now);
+    Usec gap = (retries                          ? GAP_BEFORE_RETRY
+                : has_just_started_a_node(facts) ? GAP_AFTER_START
+                                                 : 0) -
+               stopwatch_run(&work->its_turn, facts->now);
     if (gap > 0) {
         *wait = with_wake(*wait, gap);
         return NULL;

@@ -28,6 +28,10 @@
 #define TIME_PER_TIME_IN_VAIN 4
 /* kured and older agents take slots outside the queue, and nodes that keep trying must leave them a gap. */
 #define GAP_BEFORE_RETRY (2 * SECONDS)
+/* A node with little to drain writes to the lock again at once, and each write in between would make that
+ * fail. */
+#define GAP_AFTER_START (200 * MILLISECONDS)
+#define JUST_STARTED_FOR (2 * SECONDS)
 /* A node that waits for Prometheus on behalf of others may go away without a word. */
 #define OBJECTION_GOOD_FOR (2 * MINUTES)
 
