@@ -12,6 +12,7 @@
 #include "cli/daemonset.h"
 #include "cli/nodes.h"
 #include "cli/running_agent.h"
+#include "drain/drain.h"
 #include "host/boot.h"
 #include "notify/notify.h"
 #include "options/options.h"
@@ -81,6 +82,33 @@ static void examine_standing_alerts(Doctor *doctor)
 {
     if (doctor->site.settings->prometheus && ask_now(doctor, probe_standing_alerts) == VERDICT_NO)
         report(doctor, false, "alerts", "%s", doctor->result.detail);
+}
+
+static void on_drain_surveyed(Verdict verdict, const char *detail, void *userdata)
+{
+    ProbeResult result = {.verdict = verdict};
+    TEXT_COPY(result.detail, detail);
+    on_answer(&result, userdata);
+}
+
+static void examine_drain(Doctor *doctor)
+{
+    if (!check_applies(doctor->site.settings, CHECK_DRAINED))
+        return;
+    Drain *drain = drain_new(doctor->site.settings, doctor->site.kube, NULL, NULL);
+    doctor->answered = false;
+    drain_verify(drain, on_drain_surveyed, doctor);
+    loop_run_until(&doctor->answered);
+    const DrainReport *found = drain_report(drain);
+    if (found->impossible || doctor->result.verdict == VERDICT_ERROR)
+        report(doctor, false, "drain", "%s%s", found->impossible ? "it could not finish: " : "",
+               found->detail);
+    else if (found->missing_rights[0])
+        report(doctor, true, "drain", "budgets and replicas are not checked without these rights: %s",
+               found->missing_rights);
+    else
+        report(doctor, true, "drain", "%s", found->refused ? found->detail : "no budget is in its way");
+    drain_free(drain);
 }
 
 static void examine_node(Doctor *doctor)
@@ -210,6 +238,7 @@ int command_doctor(int argc, char **argv)
     examine_sentinel(&doctor);
     examine_gates(&doctor);
     examine_standing_alerts(&doctor);
+    examine_drain(&doctor);
     examine_node(&doctor);
     examine_lock(&doctor);
     examine_window(&doctor);

@@ -12,7 +12,7 @@ bool check_applies(const Settings *settings, Check check)
     case CHECK_QUERIES:
         return settings->blocking_queries.count > 0;
     case CHECK_DRAINED:
-        return !settings->skip_drain;
+        return !settings->skip_drain || settings->drain_wait_selectors.count > 0;
     case CHECK_OWN_PODS:
         return settings->daemonset_ready_timeout > 0;
     default:

@@ -13,7 +13,7 @@ struct Cycle {
     FutureTimes future_times;
     Usec window_known_from;
     unsigned new_answers; /* CHECK_BITs of those that have come since the last step. */
-    bool new_lock;
+    bool new_lock, told_of_rights;
     Stopwatch since_inhibitor;
     char inhibitor[640];
 };
@@ -181,9 +181,33 @@ void cycle_saw_peer(Cycle *cycle, const Node *peer, Usec now)
     }
 }
 
+DrainTerms cycle_drain_terms(const Cycle *cycle)
+{
+    const Facts *facts = &cycle->runner.facts;
+    DrainTerms terms = {.cycle = facts->node.record.cycle,
+                        .cordoned_at = facts->node.record.cordoned_at,
+                        .needed_since = node_needed_since(&facts->node, facts->cluster_now),
+                        .ahead_since = NEVER};
+    FOR_EACH (slot, facts->lock.slots, facts->lock.count) {
+        if (streq(slot->node, facts->node.name))
+            break;
+        if (slot_is_manual(slot) || slot->phase == PHASE_COOLING)
+            continue;
+        strlist_add(&terms.ahead, slot->node);
+        terms.ahead_since = usec_min(terms.ahead_since, slot->created);
+    }
+    return terms;
+}
+
 void cycle_saw_drain(Cycle *cycle, const DrainReport *report)
 {
     cycle->runner.facts.drain = *report;
+    if (!report->missing_rights[0] || cycle->told_of_rights)
+        return;
+    cycle->told_of_rights = true;
+    events_add(&cycle->runner.effects.events, EVENT_DRAIN_LIMITED, &cycle->runner.facts.node,
+               "the drain cannot check budgets and replicas in full, until the agent's roles allow this: %s",
+               report->missing_rights);
 }
 
 StrList cycle_check_subjects(const Cycle *cycle, Check check)

@@ -36,6 +36,8 @@ void cycle_doubt_node(Cycle *cycle);
 void cycle_doubt_lock(Cycle *cycle);
 /* `now` is the API server's time. */
 void cycle_saw_peer(Cycle *cycle, const Node *peer, Usec now);
+/* While the step says to evict. The caller clears them. */
+DrainTerms cycle_drain_terms(const Cycle *cycle);
 void cycle_saw_drain(Cycle *cycle, const DrainReport *report);
 /* What a check that is starting is about: pods' keys, or nodes' names. The caller owns the list. */
 StrList cycle_check_subjects(const Cycle *cycle, Check check);

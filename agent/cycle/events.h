@@ -20,6 +20,8 @@ typedef enum EventKind {
     EVENT_UNHEALTHY,
     EVENT_RECOVERED,
     EVENT_QUEUE_REFUSED,
+    EVENT_DRAIN_BLOCKED,
+    EVENT_DRAIN_LIMITED,
     EVENT_COUNT,
 } EventKind;
 

@@ -4,6 +4,7 @@
 
 #include "cycle/census.h"
 #include "cycle/checks.h"
+#include "cycle/drain_report.h"
 #include "cycle/effect.h"
 #include "cycle/status.h"
 #include "cycle/system_pods.h"
@@ -25,14 +26,6 @@ typedef enum Checkpoint {
     AT_DRY_RUN,
     AT_STANDSTILL, /* The records allow nothing. */
 } Checkpoint;
-
-typedef struct DrainReport {
-    bool empty;       /* The pods have been listed, and none is left. */
-    bool refused;     /* An eviction or the list failed when it was last tried. */
-    bool slow;        /* `detail` names something that has held the drain up, and is worth telling. */
-    int progress;     /* Grows whenever the drain gets further. */
-    char detail[640]; /* What is left; empty until something is known. */
-} DrainReport;
 
 typedef struct Answer {
     Verdict verdict; /* The last one. */

@@ -28,6 +28,7 @@ void future_times_correct_node(FutureTimes *future, const Settings *settings, No
     History *history = &node->history;
     correct(future, &record->since, now);
     correct(future, &record->cordoned_at, now);
+    correct(future, &record->spared_until, now);
     correct(future, &history->restored, now);
     correct(future, &history->last_reboot, now);
     correct(future, &history->health.since, now);

@@ -49,6 +49,8 @@
 
 /* Something else wants this node to take pods. */
 #define CORDONS_MAX 4
+/* Some operators lift a budget when they see the cordon. It doubles with each failed cycle. */
+#define IMPOSSIBLE_BUDGET_WAIT (30 * SECONDS)
 /* Without --drain-timeout. Long enough for any budget that waits for a replacement. */
 #define NO_PROGRESS_FOR_AT_MOST (30 * MINUTES)
 

@@ -80,6 +80,8 @@ void checks_follow(Daemon *daemon, const Step *step)
         daemon->drain =
             step->evict ? drain_new(daemon->site.settings, daemon->site.kube, on_drain_report, daemon) : NULL;
     }
+    if (daemon->drain)
+        drain_set_terms(daemon->drain, cycle_drain_terms(daemon->cycle));
     if (!drained->number || drained->number != step->check_numbers[CHECK_DRAINED])
         drain_free(TAKE(daemon->survey));
 

@@ -21,6 +21,8 @@ static const struct {
     [EVENT_UNHEALTHY] = {"Unhealthy", .warning = true, .notifies = true},
     [EVENT_RECOVERED] = {"Recovered", .notifies = true},
     [EVENT_QUEUE_REFUSED] = {"QueueRefused", .warning = true},
+    [EVENT_DRAIN_BLOCKED] = {"DrainBlocked", .warning = true, .notifies = true},
+    [EVENT_DRAIN_LIMITED] = {"DrainLimited", .warning = true},
 };
 
 static char *notification(const Daemon *daemon, const CycleEvent *event)

@@ -2,24 +2,20 @@
 
 #include <malloc.h>
 
+#include "base/log.h"
 #include "base/loop.h"
 #include "base/text.h"
-#include "drain/plan.h"
+#include "drain/report.h"
+#include "drain/rules.h"
+#include "drain/survey.h"
 #include "kube/paths.h"
 #include "kube/stream.h"
-
-/* Each needs a TLS connection of its own, and more handshakes cost more time than they save. */
-#define REQUESTS_AT_ONCE 6
-#define RETRY_FIRST (1 * SECONDS)
-#define RETRY_MOST (5 * SECONDS)
-/* In case a watch goes quiet without breaking. */
-#define RELIST_EVERY (1 * MINUTES)
 
 typedef struct Request {
     Drain *drain;
     KubeCall *call;
     Id pod_uid;
-    bool evicts; /* Or else it looks up the DaemonSet. */
+    Move move;
 } Request;
 
 struct Drain {
@@ -29,11 +25,13 @@ struct Drain {
     void *userdata;
 
     Plan plan;
+    Survey *survey;
     char *path;
     Timer *timer;
     KubeStream *list, *watch;
     Usec list_at;
     int list_failures;
+    DrainReport report;
     bool too_many_pods; /* In the latest list. */
     char list_problem[600];
     Request requests[REQUESTS_AT_ONCE];
@@ -43,15 +41,16 @@ struct Drain {
     unsigned answer_after_list; /* The number of the last list that is too old to answer from. */
 };
 
-static void advance_soon(Drain *drain)
+static void advance_soon(void *userdata)
 {
+    Drain *drain = userdata;
     timer_set_after(drain->timer, 0);
 }
 
 static Usec retry_time(int failures, const KubeReply *reply)
 {
     return clock_monotonic() +
-           usec_max(reply->retry_after, jittered(usec_doubled(RETRY_FIRST, failures, RETRY_MOST)));
+           usec_max(reply->retry_after, jittered(usec_doubled(ASK_AGAIN_FIRST, failures, ASK_AGAIN_MOST)));
 }
 
 static bool on_pod(const char *event, const cJSON *object, void *userdata)
@@ -97,49 +96,69 @@ static void on_listed(const KubeReply *reply, void *userdata)
     drain->list_failures = 0;
     plan_end_list(&drain->plan);
     if (!drain->watch && drain->on_report)
-        drain->watch = kube_watch(drain->kube,
-                                  &(KubeStreamRequest){.path = drain->path,
-                                                       .view = KUBE_METADATA,
-                                                       .on_object = on_pod,
-                                                       .on_done = on_watch_end,
-                                                       .userdata = drain},
-                                  json_string(reply->body, "metadata.resourceVersion"));
+        drain->watch = kube_watch(
+            drain->kube,
+            &(KubeStreamRequest){
+                .path = drain->path, .on_object = on_pod, .on_done = on_watch_end, .userdata = drain},
+            json_string(reply->body, "metadata.resourceVersion"));
 }
 
-/* The name alone: the counts in the server's message would make one wait read as many. */
 static void describe_refusal(const KubeReply *reply, char *line, size_t size)
 {
     const char *cause = kube_cause(reply, "DisruptionBudget");
     const char *budget = after_prefix(cause, "The disruption budget ");
     if (budget)
-        text_format(line, size, "the disruption budget %.*s allows no eviction now",
-                    (int)strcspn(budget, " "), budget);
+        text_format(line, size, BUDGET_REFUSAL, (int)strcspn(budget, " "), budget);
     else
         text_format(line, size, "%s", is_empty(cause) ? reply->problem : cause);
+}
+
+static void on_restarted(Plan *plan, PlannedPod *planned, const KubeReply *reply)
+{
+    Workload *workload = planned->workload;
+    char cause[400];
+    free(TAKE(planned->refusal));
+    if (!reply->problem) {
+        log_info("restarted Deployment %s/%s, to move its one replica", planned->namespace, workload->name);
+        workload->spec.restarted_at = plan->terms.cycle;
+        return;
+    }
+    TEXT_FORMAT(cause, "cannot restart Deployment %s: %s", workload->name, reply->problem);
+    workload->given_up =
+        reply->status >= 400 && reply->status < 500 && reply->status != 409 && reply->status != 429;
+    if (workload->given_up)
+        log_warning("%s; evicting its pod instead", cause);
+    else
+        plan_refused(planned, cause, retry_time(planned->refusals, reply));
 }
 
 static void on_reply(const KubeReply *reply, void *userdata)
 {
     Request *request = userdata;
     Plan *plan = &request->drain->plan;
+    bool evicts = request->move == MOVE_EVICT;
     request->call = NULL;
     advance_soon(request->drain);
 
     PlannedPod *planned = plan_find(plan, request->pod_uid.text);
     if (planned)
-        planned->in_flight = false;
+        rules_answered(planned, request->move, !reply->problem);
     /* It has gone, or another reply has settled its fate. */
-    if (!planned || planned->state != (request->evicts ? POD_DUE : POD_UNSURE))
+    if (!planned || planned->state != (request->move == MOVE_FIND_DAEMONSET ? POD_UNSURE : POD_DUE))
         return;
+    if (request->move == MOVE_RESTART_ROLLOUT) {
+        on_restarted(plan, planned, reply);
+        return;
+    }
 
     char cause[400];
-    bool gone = request->evicts ? kube_is_not_found(reply, "pods", planned->name)
-                                : kube_is_not_found(reply, "daemonsets", planned->daemonset);
+    bool gone = evicts ? kube_is_not_found(reply, "pods", planned->name)
+                       : kube_is_not_found(reply, "daemonsets", planned->daemonset);
     if (reply->problem && !gone) {
         /* That includes a conflict: if the UID has changed, the watch is about to say so. */
         describe_refusal(reply, cause, sizeof(cause));
         plan_refused(planned, cause, retry_time(planned->refusals, reply));
-    } else if (!request->evicts) {
+    } else if (!evicts) {
         plan_saw_daemonset(plan, planned, !gone);
     } else if (gone) {
         plan_pod_gone(plan, request->pod_uid.text);
@@ -164,21 +183,39 @@ static char *eviction_body(const Settings *settings, const PlannedPod *planned)
     return json_print(body);
 }
 
-static void start_request(Drain *drain, Request *request, PlannedPod *planned)
+/* The cycle's own time, so that a repeated request changes nothing. */
+static char *restart_body(const Plan *plan)
 {
-    bool evicts = planned->state == POD_DUE;
-    CLEANUP(free) char *pod = kube_path("/api/v1", planned->namespace, "pods", planned->name);
-    CLEANUP(free)
-    char *path =
-        evicts ? xasprintf("%s/eviction", pod) : kube_daemonset_path(planned->namespace, planned->daemonset);
-    CLEANUP(free) char *body = evicts ? eviction_body(drain->settings, planned) : NULL;
-    planned->in_flight = true;
-    *request = (Request){.drain = drain, .pod_uid = planned->uid, .evicts = evicts};
-    request->call = kube_start(drain->kube, &(KubeRequest){.path = path,
-                                                           .body = body,
-                                                           .view = evicts ? KUBE_WHOLE : KUBE_METADATA,
-                                                           .on_done = on_reply,
-                                                           .userdata = request});
+    CLEANUP(cJSON_Delete) cJSON *body = json_new_object();
+    cJSON *template = json_ensure_object(json_ensure_object(body, "spec"), "template");
+    json_add_string(json_ensure_object(json_ensure_object(template, "metadata"), "annotations"),
+                    KEY_RESTARTED_AT, time_text(plan->terms.cycle).text);
+    return json_print(body);
+}
+
+static void start_request(Drain *drain, Request *request, const PlannedPod *planned)
+{
+    CLEANUP(free) char *path = NULL, *body = NULL;
+    if (request->move == MOVE_EVICT) {
+        CLEANUP(free) char *pod = kube_path("/api/v1", planned->namespace, "pods", planned->name);
+        path = xasprintf("%s/eviction", pod);
+        body = eviction_body(drain->settings, planned);
+    } else if (request->move == MOVE_RESTART_ROLLOUT) {
+        path = kube_path("/apis/apps/v1", planned->namespace, "deployments", planned->workload->name);
+        body = restart_body(&drain->plan);
+    } else {
+        path = kube_daemonset_path(planned->namespace, planned->daemonset);
+    }
+    request->drain = drain;
+    request->pod_uid = planned->uid;
+    request->call = kube_start(
+        drain->kube,
+        &(KubeRequest){.path = path,
+                       .body = body,
+                       .patch_type = request->move == MOVE_RESTART_ROLLOUT ? KUBE_MERGE_PATCH : NULL,
+                       .view = request->move == MOVE_EVICT ? KUBE_WHOLE : KUBE_METADATA,
+                       .on_done = on_reply,
+                       .userdata = request});
 }
 
 static void answer_if_known(Drain *drain, const DrainReport *report, Usec cluster_now)
@@ -188,7 +225,7 @@ static void answer_if_known(Drain *drain, const DrainReport *report, Usec cluste
     if (!drain->list_problem[0] && !plan_is_sure(&drain->plan))
         return;
     char left[600];
-    plan_describe(&drain->plan, cluster_now, left, sizeof(left));
+    report_pods_left(&drain->plan, report, cluster_now, left, sizeof(left));
     if (drain->list_problem[0])
         TAKE(drain->answer)(VERDICT_ERROR, drain->list_problem, drain->answer_userdata);
     else
@@ -211,20 +248,39 @@ static void advance(void *userdata)
     }
 
     Usec wake_at = drain->list ? NEVER : drain->list_at;
-    PlannedPod *planned;
-    FOR_EACH (request, drain->requests, REQUESTS_AT_ONCE)
-        if (!request->call && (planned = plan_next(&drain->plan, now, drain->on_report, &wake_at)))
-            start_request(drain, request, planned);
-
-    DrainReport report = plan_report(&drain->plan, now, &wake_at);
+    const PlannedPod *planned;
+    survey_refresh(drain->survey, now.local);
+    FOR_EACH (request, drain->requests, REQUESTS_AT_ONCE) {
+        if (request->call)
+            continue;
+        if (!(planned = rules_next(&drain->plan, now, drain->on_report, &request->move, &wake_at)))
+            break;
+        start_request(drain, request, planned);
+    }
+    rules_judge(&drain->plan, now, &wake_at);
+    DrainReport report = report_progress(&drain->plan, now, &wake_at);
+    TEXT_COPY(report.missing_rights, survey_missing_rights(drain->survey));
     if (drain->list_problem[0] && !report.empty) {
         report.refused = report.slow = true;
         TEXT_COPY(report.detail, drain->list_problem);
     }
+    drain->report = report;
+    survey_advance(drain->survey, now.local, &wake_at);
     timer_set(drain->timer, wake_at);
     if (drain->on_report)
         drain->on_report(&report, drain->userdata);
     answer_if_known(drain, &report, now.cluster);
+}
+
+const DrainReport *drain_report(const Drain *drain)
+{
+    return &drain->report;
+}
+
+void drain_set_terms(Drain *drain, DrainTerms terms)
+{
+    if (plan_set_terms(&drain->plan, &terms))
+        advance_soon(drain);
 }
 
 void drain_verify(Drain *drain, AnswerFn *answer, void *userdata)
@@ -245,8 +301,12 @@ Drain *drain_new(const Settings *settings, Kube *kube,
         .kube = kube,
         .on_report = on_report,
         .userdata = userdata,
-        .plan = {.settings = settings, .own_pod_uid = id_from(own_pod_uid)},
-        .path = kube_pods_path(settings->node_id, NULL, settings->drain_pod_selector),
+        .plan = plan_new(settings, own_pod_uid),
+        .survey = survey_new(&drain->plan, kube, advance_soon, drain),
+        /* Pods that are waited for may be outside the drain's own selector. */
+        .path =
+            kube_pods_path(settings->node_id, NULL,
+                           settings->drain_wait_selectors.count > 0 ? NULL : settings->drain_pod_selector),
         .timer = timer_new(advance, drain),
     };
     advance_soon(drain);
@@ -262,6 +322,7 @@ void drain_free(Drain *drain)
     kube_stream_cancel(drain->list);
     kube_stream_cancel(drain->watch);
     timer_free(drain->timer);
+    survey_free(drain->survey);
     plan_clear(&drain->plan);
     free(drain->path);
     free(drain);

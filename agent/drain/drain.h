@@ -2,8 +2,10 @@
  * arrivals included, until it is freed. */
 #pragma once
 
-#include "cycle/cycle.h"
+#include "base/answer.h"
+#include "cycle/drain_report.h"
 #include "kube/client.h"
+#include "options/settings.h"
 
 typedef struct Drain Drain;
 
@@ -11,6 +13,10 @@ typedef struct Drain Drain;
 Drain *drain_new(const Settings *settings, Kube *kube,
                  void (*on_report)(const DrainReport *report, void *userdata), void *userdata);
 void drain_free(Drain *drain);
+/* Takes what `terms` owns. A drain that evicts needs them before the loop runs. */
+void drain_set_terms(Drain *drain, DrainTerms terms);
+/* The last one. */
+const DrainReport *drain_report(const Drain *drain);
 
 /* Answers yes if a new list shows no pod left to remove. NULL takes the question back. */
 void drain_verify(Drain *drain, AnswerFn *answer, void *userdata);

@@ -4,10 +4,20 @@
 #include "base/text.h"
 #include "records/keys.h"
 
-#define LATE_ARRIVALS_MAX 3
-#define LATE_PACE (1 * SECONDS)
-#define LATE_BURST (5 * SECONDS)
-#define SLOW_AFTER (10 * SECONDS)
+Plan plan_new(const Settings *settings, const char *own_pod_uid)
+{
+    const StrList *waited_for = &settings->drain_wait_selectors;
+    Error err;
+    Plan plan = {.settings = settings,
+                 .own_pod_uid = id_from(own_pod_uid),
+                 .waited_for = xcalloc(waited_for->count + 1, sizeof(Selector)),
+                 .terms.ahead_since = NEVER};
+    ASSERT(!settings->drain_pod_selector ||
+           selector_parse(settings->drain_pod_selector, &plan.drained, &err) >= 0);
+    for (size_t i = 0; i < waited_for->count; i++)
+        ASSERT(selector_parse(waited_for->items[i], &plan.waited_for[i], &err) >= 0);
+    return plan;
+}
 
 static void planned_pod_clear(PlannedPod *planned)
 {
@@ -15,6 +25,9 @@ static void planned_pod_clear(PlannedPod *planned)
     free(planned->name);
     free(planned->daemonset);
     free(planned->refusal);
+    free(planned->finalizers);
+    strmap_clear(&planned->labels);
+    strlist_clear(&planned->claims);
 }
 
 void plan_clear(Plan *plan)
@@ -26,6 +39,32 @@ void plan_clear(Plan *plan)
     FOR_EACH (owner, plan->late_owners, plan->late_owner_count)
         free(owner->key);
     free(plan->late_owners);
+    FOR_EACH (namespace, plan->namespaces, plan->namespace_count)
+        namespace_free(*namespace);
+    free(plan->namespaces);
+    FOR_EACH (selector, plan->waited_for, plan->settings->drain_wait_selectors.count)
+        selector_clear(selector);
+    free(plan->waited_for);
+    selector_clear(&plan->drained);
+    drain_terms_clear(&plan->terms);
+}
+
+bool plan_set_terms(Plan *plan, DrainTerms *terms)
+{
+    bool left = false;
+    FOR_EACH (node, plan->terms.ahead.items, plan->terms.ahead.count)
+        left |= !strlist_has(&terms->ahead, *node);
+    /* The replicas of a node that is back count again, but not those that were seen before it went. */
+    FOR_EACH (namespace, plan->namespaces, left ? plan->namespace_count : 0) {
+        (*namespace)->outdated = true;
+        FOR_EACH (workload, (*namespace)->workloads, (*namespace)->workload_count)
+            FOR_EACH (replica, (*workload)->replicas, (*workload)->count)
+                replica->late = false;
+    }
+    drain_terms_clear(&plan->terms);
+    plan->terms = *terms;
+    *terms = (DrainTerms){0};
+    return left;
 }
 
 PlannedPod *plan_find(const Plan *plan, const char *uid)
@@ -49,6 +88,7 @@ void plan_pod_gone(Plan *plan, const char *uid)
     if (planned && plan->listing) {
         /* The list may be older than this event, and must not bring the pod back. */
         planned->state = POD_STAYS;
+        planned->finished = true;
         free(TAKE(planned->daemonset));
     } else if (planned) {
         remove_pod(plan, planned);
@@ -99,17 +139,22 @@ static void pace_late_arrival(Plan *plan, PlannedPod *planned, const Pod *pod, U
     planned->state = POD_STAYS;
 }
 
-static PodState first_state(const Plan *plan, const Pod *pod)
+static bool belongs_to_node(const Plan *plan, const Pod *pod)
 {
     const Settings *settings = plan->settings;
     bool own_daemonset = pod_is_of_daemonset(pod, settings->ds_namespace, settings->ds_name);
-    if (pod->mirror || streq(pod->uid, plan->own_pod_uid.text) || (own_daemonset && !pod->finished))
-        return POD_STAYS;
-
     /* It has come to stop this drain, and may have no other node to run on. */
-    if (json_member(pod->labels, KEY_UNINSTALL_HOOK) && streq(pod->namespace, settings->ds_namespace))
-        return POD_STAYS;
+    bool uninstalls =
+        json_member(pod->labels, KEY_UNINSTALL_HOOK) && streq(pod->namespace, settings->ds_namespace);
+    return pod->mirror || streq(pod->uid, plan->own_pod_uid.text) || (own_daemonset && !pod->finished) ||
+           uninstalls;
+}
 
+static PodState first_state(const Plan *plan, const PlannedPod *planned, const Pod *pod)
+{
+    if (belongs_to_node(plan, pod) || plan->settings->skip_drain ||
+        !selector_matches(&plan->drained, &planned->labels))
+        return POD_STAYS;
     if (pod->daemonset && !pod->finished) {
         CLEANUP(free) char *key = xasprintf("%s/%s", pod->namespace, pod->daemonset);
         if (!strmap_has(&plan->daemonsets, key))
@@ -118,6 +163,84 @@ static PodState first_state(const Plan *plan, const Pod *pod)
             return POD_STAYS;
     }
     return POD_DUE;
+}
+
+static Namespace *home_of(Plan *plan, const Pod *pod)
+{
+    FOR_EACH (namespace, plan->namespaces, plan->namespace_count)
+        if (streq((*namespace)->name, pod->namespace))
+            return *namespace;
+    Namespace *namespace = xcalloc(1, sizeof(*namespace));
+    namespace->name = xstrdup(pod->namespace);
+    plan->namespaces = xreallocarray(plan->namespaces, plan->namespace_count + 1, sizeof(Namespace *));
+    return plan->namespaces[plan->namespace_count++] = namespace;
+}
+
+/* A second pod can start elsewhere with any of these, or with a claim that turns out to be shared. */
+static void note_volumes(PlannedPod *planned, const cJSON *volumes)
+{
+    static const char *const PORTABLE[] = {"name",        "configMap", "secret",    "projected",
+                                           "downwardAPI", "emptyDir",  "ephemeral", "hostPath",
+                                           "image",       "csi",       "nfs",       "cephfs"};
+    const cJSON *volume, *source;
+    planned->can_surge = true;
+    cJSON_ArrayForEach (volume, volumes)
+        cJSON_ArrayForEach (source, volume) {
+            if (streq(source->string, "persistentVolumeClaim"))
+                strlist_add(&planned->claims, json_string_or(source, "claimName", ""));
+            else if (!source->string || text_index(PORTABLE, ARRAY_SIZE(PORTABLE), source->string) < 0)
+                planned->can_surge = false;
+        }
+}
+
+/* Has the pod wait for a survey of its budgets and its workload. */
+static void protect(Plan *plan, PlannedPod *planned, const Pod *pod)
+{
+    Namespace *home = planned->home = home_of(plan, pod);
+    planned->arrival = ++home->arrivals;
+    planned->has_operator = pod->controller_uid && !pod->workload_kind;
+    if (!pod->workload_kind)
+        return;
+    planned->workload = namespace_find_workload(home, pod->workload_kind, pod->workload);
+    if (!planned->workload && home->workload_count < PLAN_PODS_MAX)
+        planned->workload = namespace_add_workload(home, pod->workload_kind, pod->workload);
+    if (plan->settings->surge_single_replicas && pod->workload_kind == WORKLOAD_DEPLOYMENT && !planned->late)
+        note_volumes(planned, pod->volumes);
+}
+
+static bool has_same_labels(const PlannedPod *planned, const Pod *pod)
+{
+    FOR_EACH (label, planned->labels.pairs, planned->labels.count)
+        if (!streq(label->value, cJSON_GetStringValue(json_member(pod->labels, label->key))))
+            return false;
+    return planned->labels.count == (size_t)cJSON_GetArraySize(pod->labels);
+}
+
+/* An operator may lift a budget by changing the label that it selects. */
+static void update_labels(Plan *plan, PlannedPod *planned, const Pod *pod)
+{
+    strmap_clear(&planned->labels);
+    planned->labels = json_strmap(pod->labels);
+    planned->job = false;
+    FOR_EACH (selector, plan->waited_for, plan->settings->drain_wait_selectors.count)
+        planned->job |=
+            !pod->daemonset && !belongs_to_node(plan, pod) && selector_matches(selector, &planned->labels);
+    if (planned->home)
+        planned->home->outdated = true;
+}
+
+static void update_status(PlannedPod *planned, const Pod *pod)
+{
+    char finalizers[300] = "";
+    const cJSON *finalizer;
+    cJSON_ArrayForEach (finalizer, pod->finalizers)
+        if (pod->deletion_time && cJSON_IsString(finalizer))
+            TEXT_LIST_ADD(finalizers, finalizer->valuestring);
+    str_replace(&planned->finalizers, finalizers[0] ? finalizers : NULL);
+    planned->deletion_time = usec_max(planned->deletion_time, pod->deletion_time);
+    planned->finished |= pod->finished;
+    planned->running = !pod->pending && !planned->finished && !planned->deletion_time;
+    planned->ready = planned->running && pod->ready;
 }
 
 /* Only a whole list removes the pods that have gone, and no list is whole while they fill the plan. So
@@ -148,17 +271,22 @@ bool plan_saw_pod(Plan *plan, const Pod *pod, Usec now)
                                 .name = xstrdup(pod->name),
                                 .daemonset = xstrdup(pod->daemonset),
                                 .uid = uid,
-                                .late = plan->listed,
-                                .state = first_state(plan, pod)};
+                                .late = plan->listed};
+        update_labels(plan, planned, pod);
+        planned->state = first_state(plan, planned, pod);
         if (planned->late && planned->state == POD_DUE)
             pace_late_arrival(plan, planned, pod, now);
+        if (planned->state == POD_DUE && !pod->finished)
+            protect(plan, planned, pod);
     } else if (planned->daemonset && !pod->daemonset && planned->state == POD_STAYS) {
         /* Its DaemonSet has let go of it. */
         free(TAKE(planned->daemonset));
-        planned->state = first_state(plan, pod);
+        planned->state = first_state(plan, planned, pod);
     }
     planned->listed_in = plan->list_number;
-    planned->deletion_time = usec_max(planned->deletion_time, pod->deletion_time);
+    if (!has_same_labels(planned, pod))
+        update_labels(plan, planned, pod);
+    update_status(planned, pod);
 
     /* It is on its way out, as in a namespace that is being deleted, where evictions are refused. */
     if (planned->state == POD_DUE && planned->refusal && planned->deletion_time)
@@ -166,31 +294,11 @@ bool plan_saw_pod(Plan *plan, const Pod *pod, Usec now)
     return true;
 }
 
-/* When --skip-wait-for-delete-timeout gives up on it, in cluster time. */
-static Usec given_up_at(const Plan *plan, const PlannedPod *planned)
+Usec plan_given_up_at(const Plan *plan, const PlannedPod *planned)
 {
     int seconds = plan->settings->skip_wait_for_delete_timeout;
     return seconds > 0 && planned->deletion_time ? planned->deletion_time + (seconds + (Usec)1) * SECONDS
                                                  : NEVER;
-}
-
-static bool is_in_the_way(const Plan *plan, const PlannedPod *planned, Usec cluster_now)
-{
-    return planned->state != POD_STAYS && cluster_now < given_up_at(plan, planned);
-}
-
-PlannedPod *plan_next(Plan *plan, Instant now, bool evicting, Usec *wake_at)
-{
-    FOR_EACH (planned, plan->pods, plan->count) {
-        bool wanted = planned->state == POD_UNSURE ||
-                      (planned->state == POD_DUE && evicting && is_in_the_way(plan, planned, now.cluster));
-        if (!wanted || planned->in_flight)
-            continue;
-        if (planned->retry_at <= now.local)
-            return planned;
-        *wake_at = usec_min(*wake_at, planned->retry_at);
-    }
-    return NULL;
 }
 
 void plan_saw_daemonset(Plan *plan, const PlannedPod *planned, bool exists)
@@ -223,52 +331,8 @@ void plan_refused(PlannedPod *planned, const char *cause, Usec retry_at)
 bool plan_is_sure(const Plan *plan)
 {
     FOR_EACH (planned, plan->pods, plan->count)
-        if (planned->state == POD_UNSURE && !planned->refusal)
+        if ((planned->state == POD_UNSURE && !planned->refusal) ||
+            (planned->wait == WAIT_FOR_SURVEY && !planned->home->problem))
             return false;
     return plan->listed;
-}
-
-/* A refusal is the most worth telling, and a pod that has been named stays named. */
-static int rank(const Plan *plan, const PlannedPod *planned)
-{
-    return 4 * (planned->refusal != NULL) + 2 * (planned->state == POD_EVICTED) +
-           id_equal(&planned->uid, &plan->culprit);
-}
-
-DrainReport plan_report(Plan *plan, Instant now, Usec *wake_at)
-{
-    const PlannedPod *culprit = NULL;
-    FOR_EACH (planned, plan->pods, plan->listed ? plan->count : 0) {
-        if (!is_in_the_way(plan, planned, now.cluster))
-            continue;
-        if (given_up_at(plan, planned) != NEVER)
-            *wake_at = usec_min(*wake_at, given_up_at(plan, planned) - now.cluster + now.local);
-        if (!culprit || rank(plan, planned) > rank(plan, culprit))
-            culprit = planned;
-    }
-
-    DrainReport report = {.empty = plan->listed && !culprit, .progress = plan->progress};
-    if (!culprit)
-        return report;
-    plan->culprit = culprit->uid;
-    report.refused = report.slow = culprit->refusal;
-    if (!culprit->refusal && culprit->state == POD_EVICTED) {
-        report.slow = now.local >= culprit->evicted_at + SLOW_AFTER;
-        *wake_at = usec_min(*wake_at, report.slow ? NEVER : culprit->evicted_at + SLOW_AFTER);
-    }
-    const char *cause = culprit->state == POD_EVICTED ? "it has been evicted and has yet to stop"
-                                                      : "it has yet to be evicted";
-    TEXT_FORMAT(report.detail, "waiting for pod %s/%s: %s", culprit->namespace, culprit->name,
-                culprit->refusal ? culprit->refusal : cause);
-    return report;
-}
-
-void plan_describe(const Plan *plan, Usec cluster_now, char *line, size_t size)
-{
-    char names[400] = "";
-    size_t count = 0;
-    FOR_EACH (planned, plan->pods, plan->count)
-        if (is_in_the_way(plan, planned, cluster_now))
-            TEXT_FORMAT(names, "%s%s%s/%s", names, count++ ? ", " : "", planned->namespace, planned->name);
-    text_format(line, size, "pods to evict (%zu): %s", count, names);
 }

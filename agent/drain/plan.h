@@ -2,10 +2,9 @@
  * --ignore-daemonsets --delete-emptydir-data` skips. */
 #pragma once
 
-#include "cycle/cycle.h"
-#include "kube/pod.h"
-
-#define PLAN_PODS_MAX 10000
+#include "drain/limits.h"
+#include "drain/namespace.h"
+#include "options/settings.h"
 
 typedef enum PodState {
     POD_UNSURE, /* It stays if its DaemonSet exists. */
@@ -14,15 +13,43 @@ typedef enum PodState {
     POD_STAYS,
 } PodState;
 
+/* Why a pod is not evicted now. The later, the more worth telling. */
+typedef enum Wait {
+    WAIT_NONE,
+    WAIT_FOR_OTHERS, /* No pod moves, because of another. */
+    WAIT_FOR_SURVEY,
+    WAIT_FOR_REPLICA,
+    WAIT_FOR_SURGE,
+    WAIT_FOR_BUDGET,
+    WAIT_FOR_JOB, /* It is one. */
+    WAIT_IN_VAIN, /* Its budget is impossible. */
+} Wait;
+
 typedef struct PlannedPod {
     char *namespace, *name, *daemonset;
     Id uid;
+    StrMap labels;
+    char *finalizers; /* Those of a pod that is terminating, or NULL. */
+    bool ready, running, finished;
+    bool job;          /* It matches --drain-wait-selector. */
+    bool has_operator; /* Its controller is no Deployment or StatefulSet. */
+    bool can_surge;    /* As far as its inline volumes go. */
+    StrList claims;
+    Usec deletion_time; /* The cluster's. */
+
+    /* NULL for a pod that nothing protects. */
+    Namespace *home;
+    unsigned arrival; /* Its number there. */
+    Workload *workload;
+    Budget *budgets[2];
+
     PodState state;
+    Wait wait;
     bool late;      /* It came after the first list. */
     bool in_flight; /* A request about it is. */
+    bool recounted; /* Its budget has changed meanwhile. */
     unsigned listed_in;
-    Usec deletion_time; /* The cluster's. */
-    Usec retry_at, evicted_at;
+    Usec retry_at, evicted_at, ask_operator_at;
     int refusals;
     char *refusal;
 } PlannedPod;
@@ -37,18 +64,28 @@ typedef struct LateOwner {
 typedef struct Plan {
     const Settings *settings;
     Id own_pod_uid;
+    Selector drained, *waited_for; /* --drain-pod-selector, and each --drain-wait-selector. */
+    DrainTerms terms;
+
     PlannedPod *pods;
     size_t count;
     StrMap daemonsets; /* From "namespace/name" to "exists" or NULL. */
     LateOwner *late_owners;
     size_t late_owner_count;
+    Namespace **namespaces;
+    size_t namespace_count;
+
     unsigned list_number;
     bool listed, listing;
     int progress;
-    Id culprit; /* The pod that the report names, for as long as it holds the drain up. */
+    Wait stopped; /* Why no pod moves, or WAIT_NONE. */
+    Id culprit;   /* The pod that the report names, for as long as it holds the drain up. */
 } Plan;
 
+Plan plan_new(const Settings *settings, const char *own_pod_uid);
 void plan_clear(Plan *plan);
+/* Takes what `terms` owns. Returns whether that is worth a new look. */
+bool plan_set_terms(Plan *plan, DrainTerms *terms);
 
 /* Pods that are not seen between these two are gone. */
 void plan_begin_list(Plan *plan);
@@ -58,15 +95,11 @@ void plan_end_list(Plan *plan);
 void plan_pod_gone(Plan *plan, const char *uid);
 PlannedPod *plan_find(const Plan *plan, const char *uid);
 
-/* The next pod to evict or whose DaemonSet to look up, or NULL. Lowers *wake_at to when there may be one. */
-PlannedPod *plan_next(Plan *plan, Instant now, bool evicting, Usec *wake_at);
 void plan_saw_daemonset(Plan *plan, const PlannedPod *planned, bool exists);
 void plan_evicted(Plan *plan, PlannedPod *planned, Usec now);
 void plan_refused(PlannedPod *planned, const char *cause, Usec retry_at);
 
+/* When --skip-wait-for-delete-timeout gives up on it, in cluster time. */
+Usec plan_given_up_at(const Plan *plan, const PlannedPod *planned);
 /* Whether every pod's fate is known. */
 bool plan_is_sure(const Plan *plan);
-/* Lowers *wake_at to when time alone changes the report. */
-DrainReport plan_report(Plan *plan, Instant now, Usec *wake_at);
-/* Says which pods are left to evict. */
-void plan_describe(const Plan *plan, Usec cluster_now, char *line, size_t size);

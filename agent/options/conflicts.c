@@ -26,6 +26,8 @@ static const struct {
     {"alert-filter-match-only", SERVES, "alert-filter-regexp"},
     {"drain-pod-selector", YIELDS_TO, "skip-drain"},
     {"drain-grace-period", YIELDS_TO, "skip-drain"},
+    {"surge-single-replicas", YIELDS_TO, "skip-drain"},
+    {"drain-wait-timeout", SERVES, "drain-wait-selector"},
     {"slack-hook-url", YIELDS_TO, "notify-url"},
     {"slack-username", SERVES, "slack-hook-url"},
     {"slack-channel", SERVES, "slack-hook-url"},
@@ -88,7 +90,8 @@ int conflicts_check(const Given *given, Settings *settings, Error *err)
         warn(settings, "--reboot-command has no effect with --reboot-method=%s", method);
     if (given_is_set(given, "reboot-signal") && settings->reboot_method != REBOOT_SIGNAL)
         warn(settings, "--reboot-signal has no effect with --reboot-method=%s", method);
-    if (settings->force_reboot && settings->drain_timeout <= 0 && !settings->skip_drain)
+    if (settings->force_reboot && settings->drain_timeout <= 0 && !settings->skip_drain &&
+        settings->drain_wait_selectors.count == 0)
         warn(settings,
              "--force-reboot has no effect without a --drain-timeout above 0: unlike under kured, a "
              "drain that fails does not end in a reboot");

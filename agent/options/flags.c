@@ -131,13 +131,25 @@ const Flag FLAGS[] = {
      RANGE(-SECONDS_MAX, SECONDS_MAX)},
     {"drain-pod-selector", &SELECTOR, SETTING(drain_pod_selector), NULL,
      "Evict only the pods that match.", .example = "app!=storage"},
+    {"drain-wait-selector", &SELECTOR, SETTING(drain_wait_selectors), NULL,
+     "Let the pods that match finish on the cordoned node, before any other is evicted.", .example = "job-name",
+     .repetition = BY_LINES},
+    {"drain-wait-timeout", &DURATION, SETTING(drain_wait_timeout), "1h",
+     "Roll back if they have not finished this long after the cordon. 0 waits for ever."},
+    {"replica-ready-timeout", &DURATION, SETTING(replica_ready_timeout), "5m",
+     "Keep the last Ready replica of a Deployment or StatefulSet with no budget for up to this long, until "
+     "another is Ready. 0 evicts it at once."},
+    {"surge-single-replicas", &SWITCH, SETTING(surge_single_replicas), "false",
+     "Move a Deployment of one replica by restarting its rollout, so that the new pod is Ready before the old "
+     "one goes."},
     {"skip-wait-for-delete-timeout", &NUMBER, SETTING(skip_wait_for_delete_timeout), "0",
      "Stop waiting for a pod that should have been gone this many seconds ago. 0 is never.", .example = "60",
      RANGE(0, SECONDS_MAX)},
     {"volume-detach-timeout", &DURATION, SETTING(volume_detach_timeout), "0",
      "After the drain, wait for up to this long for volumes to detach. 0 does not wait.", .example = "2m"},
     {"force-reboot", &SWITCH, SETTING(force_reboot), "false",
-     "Reboot even if the drain is not done when --drain-timeout passes."},
+     "Reboot even if the drain is not done when --drain-timeout passes, and "
+     "evict the pods that are waited for when --drain-wait-timeout does."},
 
     {"reboot-method", &CHOICE, SETTING(reboot_method), "systemd",
      "How to reboot. --reboot-command alone implies command.", CHOICES("systemd", "command", "signal"),

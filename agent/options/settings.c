@@ -22,6 +22,7 @@ void settings_free(Settings *settings)
     strlist_clear(&settings->blocking_queries);
     free(settings->liveness_query);
     free(settings->drain_pod_selector);
+    strlist_clear(&settings->drain_wait_selectors);
     strlist_clear(&settings->reboot_command);
     FOR_EACH (hook, settings->hooks, HOOK_COUNT) {
         free(hook->url);

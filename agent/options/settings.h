@@ -87,6 +87,10 @@ typedef struct Settings {
     char *drain_pod_selector;
     int skip_wait_for_delete_timeout; /* Seconds. */
     Usec volume_detach_timeout;
+    Usec replica_ready_timeout;
+    bool surge_single_replicas;
+    StrList drain_wait_selectors;
+    Usec drain_wait_timeout;
 
     RebootMethod reboot_method;
     StrList reboot_command;

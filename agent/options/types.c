@@ -6,9 +6,10 @@
 
 #include "host/words.h"
 #include "http/syntax.h"
+#include "kube/names.h"
+#include "kube/selector.h"
 #include "notify/targets.h"
 #include "notify/template.h"
-#include "options/names.h"
 
 #define OWN_KEY_PREFIX "rota.reboot/"
 #define WRAPPING " \t\r\n\"'"
@@ -244,6 +245,11 @@ PARSER(parse_window)
 PARSER(parse_freeze)
 {
     return calendar_add_freeze(*(Calendar **)field, text, err);
+}
+
+static int check_pool_name(const char *text, Error *err)
+{
+    return check_dns_label(text, "a pool's name", err);
 }
 
 static int check_taint_key(const char *text, Error *err)

@@ -23,6 +23,8 @@ CycleRecord cycle_record_decode(const char *text)
         .requests = record_count(&reader, "requests"),
         .labels = {record_map(&reader, "setLabels"), record_map(&reader, "labels")},
         .annotations = {record_map(&reader, "setAnnotations"), record_map(&reader, "annotations")},
+        .spares = record_flag(&reader, "spares"),
+        .spared_until = record_time(&reader, "sparedUntil"),
         .pool = record_id(&reader, "pool"),
         .canary = record_flag(&reader, "canary"),
         .needed_since = record_time(&reader, "neededSince"),
@@ -60,6 +62,8 @@ char *cycle_record_encode(const CycleRecord *record)
     record_add_time(json, "neededSince", record->needed_since);
     record_add_string(json, "kernel", record->kernel.text);
     record_add_map(json, "pods", &record->pods);
+    record_add_flag(json, "spares", record->spares);
+    record_add_time(json, "sparedUntil", record->spared_until);
     return json_print(json);
 }
 

@@ -25,6 +25,9 @@ typedef struct CycleRecord {
     Usec expires; /* 0 without a TTL. */
     Cordon cordon;
     Usec cordoned_at;
+    /* With --drain-timeout, whose clock starts anew after a wait for jobs or replicas. */
+    bool spares;
+    Usec spared_until;
     int cordons;  /* How often the cycle has had to cordon. */
     int requests; /* How often it may have asked for the reboot. */
     Changes labels, annotations;

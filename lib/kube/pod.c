@@ -9,6 +9,55 @@ static Usec time_or_zero(const cJSON *json, const char *path)
     return time_parse(json_string_or(json, path, ""), &time, &ignored) < 0 ? 0 : time;
 }
 
+static void decode_controller(const cJSON *owner, Pod *pod)
+{
+    const char *kind = json_string(owner, "kind"), *name = json_string_or(owner, "name", "");
+    const char *hash = cJSON_GetStringValue(json_member(pod->labels, "pod-template-hash"));
+    const char *dash = strrchr(name, '-');
+    pod->controller_uid = json_string(owner, "uid");
+    if (!streq(json_string(owner, "apiVersion"), "apps/v1"))
+        return;
+    if (streq(kind, "DaemonSet")) {
+        pod->daemonset = name;
+    } else if (streq(kind, "StatefulSet")) {
+        pod->workload_kind = WORKLOAD_STATEFULSET;
+        TEXT_COPY(pod->workload, name);
+    } else if (streq(kind, "ReplicaSet") && dash && streq(dash + 1, hash)) {
+        /* A Deployment names its ReplicaSets so, which saves reading them. */
+        pod->workload_kind = WORKLOAD_DEPLOYMENT;
+        TEXT_FORMAT(pod->workload, "%.*s", (int)(dash - name), name);
+    }
+}
+
+static bool has_failing_container(const cJSON *statuses)
+{
+    static const char *const REASONS[] = {
+        "CrashLoopBackOff", "ImagePullBackOff",           "ErrImagePull",
+        "InvalidImageName", "CreateContainerConfigError", "CreateContainerError"};
+    const cJSON *status;
+    cJSON_ArrayForEach (status, statuses)
+        if (text_index(REASONS, ARRAY_SIZE(REASONS), json_string_or(status, "state.waiting.reason", "")) >= 0)
+            return true;
+    return false;
+}
+
+static void decode_conditions(const cJSON *conditions, Pod *pod)
+{
+    const cJSON *condition;
+    pod->unready_since = pod->creation_time;
+    cJSON_ArrayForEach (condition, conditions) {
+        const char *type = json_string(condition, "type");
+        bool holds = streq(json_string(condition, "status"), "True");
+        if (streq(type, "Ready"))
+            pod->ready = holds;
+        else if (streq(type, "PodScheduled"))
+            pod->unschedulable = !holds && !pod->node[0];
+        else
+            continue;
+        pod->unready_since = usec_max(pod->unready_since, time_or_zero(condition, "lastTransitionTime"));
+    }
+}
+
 bool pod_decode(const cJSON *json, Pod *ret)
 {
     const cJSON *metadata = json_member(json, "metadata"), *item;
@@ -19,6 +68,11 @@ bool pod_decode(const cJSON *json, Pod *ret)
         .name = json_string(metadata, "name"),
         .uid = json_string(metadata, "uid"),
         .labels = json_member(metadata, "labels"),
+        .finalizers = json_member(metadata, "finalizers"),
+        .pending = streq(phase, "Pending"),
+        .failing = has_failing_container(json_at(json, "status.initContainerStatuses")) ||
+                   has_failing_container(json_at(json, "status.containerStatuses")),
+        .volumes = json_at(json, "spec.volumes"),
         .mirror = json_member(json_member(metadata, "annotations"), "kubernetes.io/config.mirror"),
         .finished = streq(phase, "Succeeded") || streq(phase, "Failed"),
         .creation_time = time_or_zero(metadata, "creationTimestamp"),
@@ -35,17 +89,10 @@ bool pod_decode(const cJSON *json, Pod *ret)
     if (deletion && time_parse(deletion, &pod.deletion_time, &ignored) < 0)
         return false;
 
-    cJSON_ArrayForEach (item, json_member(metadata, "ownerReferences")) {
-        if (!json_is_true(item, "controller"))
-            continue;
-        pod.controller_uid = json_string(item, "uid");
-        if (streq(json_string(item, "apiVersion"), "apps/v1") &&
-            streq(json_string(item, "kind"), "DaemonSet"))
-            pod.daemonset = json_string(item, "name");
-    }
-    cJSON_ArrayForEach (item, json_at(json, "status.conditions"))
-        if (streq(json_string(item, "type"), "Ready"))
-            pod.ready = streq(json_string(item, "status"), "True");
+    cJSON_ArrayForEach (item, json_member(metadata, "ownerReferences"))
+        if (json_is_true(item, "controller"))
+            decode_controller(item, &pod);
+    decode_conditions(json_at(json, "status.conditions"), &pod);
     *ret = pod;
     return true;
 }

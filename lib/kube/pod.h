@@ -4,18 +4,31 @@
 #include "base/json.h"
 #include "base/usec.h"
 
+typedef enum WorkloadKind {
+    WORKLOAD_NONE,
+    WORKLOAD_DEPLOYMENT,
+    WORKLOAD_STATEFULSET,
+} WorkloadKind;
+
 /* Its strings point into the JSON that it was read from. */
 typedef struct Pod {
     const char *namespace, *name, *uid;
     const char *controller_uid; /* NULL for a bare pod. */
     const char *daemonset;      /* The controller's name, if it is a DaemonSet. */
     const cJSON *labels;        /* NULL if it has none. */
+    const cJSON *finalizers;
+    WorkloadKind workload_kind;
+    char workload[256]; /* The name of its Deployment or StatefulSet. */
     bool mirror;
     Usec creation_time;
     Usec deletion_time; /* The end of its grace period, or 0. */
 
     /* These are false or empty when only metadata was asked for. */
-    bool finished, ready, restarts_always;
+    bool pending, finished, ready, restarts_always;
+    bool unschedulable; /* The scheduler has tried, and found no node. */
+    bool failing;       /* A container keeps crashing, or cannot be started. */
+    Usec unready_since; /* Or since it got its node, if that was later. */
+    const cJSON *volumes;
     const char *node;
     const char *container_id; /* Of the first container. */
     Usec container_started;   /* 0 unless it runs. */

@@ -2,10 +2,11 @@
 #include "unit.h"
 
 #include "host/words.h"
+#include "kube/names.h"
+#include "kube/selector.h"
 #include "notify/targets.h"
 #include "notify/template.h"
 #include "options/flags.h"
-#include "options/names.h"
 #include "options/options.h"
 
 static Settings *parse(const char *arguments, const char *variables)

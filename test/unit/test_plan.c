@@ -1,7 +1,8 @@
 #include "unit.h"
 
 #include "base/text.h"
-#include "drain/plan.h"
+#include "drain/report.h"
+#include "drain/rules.h"
 
 static const Settings SETTINGS = {
     .ds_name = "rota", .ds_namespace = "kube-system", .skip_wait_for_delete_timeout = 10};
@@ -17,7 +18,8 @@ static void list_one(Plan *plan, const Pod *pod)
 static DrainReport report(Plan *plan)
 {
     Usec wake_at = NEVER;
-    return plan_report(plan, NOW, &wake_at);
+    rules_judge(plan, NOW, &wake_at);
+    return report_progress(plan, NOW, &wake_at);
 }
 
 TEST(pods_that_stay)
@@ -98,6 +100,7 @@ TEST(the_report_keeps_to_one_refused_pod)
     assert_true(plan_saw_pod(&plan, &(Pod){"default", "first", "1"}, 0) &&
                 plan_saw_pod(&plan, &(Pod){"default", "second", "2"}, 0));
     plan_end_list(&plan);
+    plan.namespaces[0]->surveyed = 2;
     assert_false(report(&plan).slow);
     plan_refused(plan_find(&plan, "2"), "a budget", NEVER);
     assert_true(report(&plan).refused);

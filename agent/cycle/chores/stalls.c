@@ -4,8 +4,9 @@ Usec stall_time(const Settings *settings, Phase phase, Usec since)
 {
     if (settings->stall_after == 0)
         return NEVER;
+    Usec jobs = settings->drain_wait_selectors.count > 0 ? settings->drain_wait_timeout : 0;
     return since + settings->stall_after +
-           (phase == PHASE_DRAINING ? settings->drain_delay + settings->reboot_delay : 0);
+           (phase == PHASE_DRAINING ? settings->drain_delay + jobs + settings->reboot_delay : 0);
 }
 
 static void add_stall(Result *result, const Settings *settings, const Node *node, Phase phase,

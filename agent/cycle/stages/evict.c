@@ -9,9 +9,10 @@ typedef struct Evicting {
 
 static Usec drain_time_left(const Facts *facts, const Settings *settings)
 {
-    return settings->drain_timeout > 0
-               ? time_until(facts, facts->node.record.cordoned_at + settings->drain_timeout)
-               : NEVER;
+    const CycleRecord *record = &facts->node.record;
+    if (settings->drain_timeout <= 0 || record->spares || facts->drain.spares)
+        return NEVER;
+    return time_until(facts, usec_max(record->cordoned_at, record->spared_until) + settings->drain_timeout);
 }
 
 /* A drain that has not reported yet, as after a restart, may turn out to be done. */
@@ -47,13 +48,78 @@ static Result judge_drain(const Facts *facts, const Settings *settings, Evicting
                        drain->slow ? drain->detail : "evicting pods");
 }
 
+/* The stages of the drain look at its report, and keep it running. */
+static Result draining(const Settings *settings, Result result)
+{
+    result.evicts = check_applies(settings, CHECK_DRAINED);
+    return result;
+}
+
+/* So that a restart does not make a wait count toward --drain-timeout. */
+STAGE(record_wait)
+{
+    const DrainReport *drain = &facts->drain;
+    bool known = drain->empty || drain->detail[0];
+    if (settings->drain_timeout <= 0 || !known || drain->spares == facts->node.record.spares)
+        return draining(settings, done());
+    Result result = write_node(facts);
+    CycleRecord *record = node_patch_record(&result.effect->patch, &facts->node, PHASE_DRAINING);
+    record->spares = drain->spares;
+    record->spared_until = facts->cluster_now;
+    return draining(settings, result);
+}
+
+typedef struct Impasse {
+    Stopwatch lasted;
+    bool told;
+} Impasse;
+
+STAGE(check_budgets)
+{
+    Impasse *impasse = stage_memory(state, sizeof(*impasse));
+    const char *cause = facts->drain.detail;
+    if (!facts->drain.impossible) {
+        impasse->lasted = (Stopwatch){0};
+        return draining(settings, done());
+    }
+    Usec lasted = stopwatch_run(&impasse->lasted, facts->now);
+    Usec left = settings->drain_timeout != DRAIN_TIMEOUT_UNSET
+                    ? drain_time_left(facts, settings)
+                    : usec_doubled(IMPOSSIBLE_BUDGET_WAIT, facts->node.history.failed_cycles,
+                                   NO_PROGRESS_FOR_AT_MOST) -
+                          lasted;
+    if (left <= 0)
+        return fail_because("%s", cause);
+
+    Result result =
+        with_wake(with_status(wait_for(left), REASON_DRAINING, "%s", cause), IMPOSSIBLE_BUDGET_WAIT - lasted);
+    if (lasted >= IMPOSSIBLE_BUDGET_WAIT && !impasse->told) {
+        impasse->told = true;
+        events_add(&result.events, EVENT_DRAIN_BLOCKED, &facts->node, "%s", cause);
+    }
+    return draining(settings, result);
+}
+
+/* With --force-reboot, the drain itself ends the wait. */
+STAGE(await_jobs)
+{
+    if (!facts->drain.jobs)
+        return draining(settings, done());
+    Usec timeout = settings->drain_wait_timeout;
+    Usec left = timeout > 0 && !settings->force_reboot
+                    ? time_until(facts, facts->node.record.cordoned_at + timeout)
+                    : NEVER;
+    if (left <= 0)
+        return fail_because("--drain-wait-timeout passed after %s: %s", duration_text(timeout).text,
+                            facts->drain.detail);
+    return draining(settings, with_status(wait_for(left), REASON_DRAINING, "%s", facts->drain.detail));
+}
+
 STAGE(evict)
 {
-    if (settings->skip_drain)
+    if (!check_applies(settings, CHECK_DRAINED))
         return done();
-    Result result = judge_drain(facts, settings, stage_memory(state, sizeof(Evicting)));
-    result.evicts = true;
-    return result;
+    return draining(settings, judge_drain(facts, settings, stage_memory(state, sizeof(Evicting))));
 }
 
 STAGE(settle)

@@ -1,4 +1,4 @@
-#include "options/names.h"
+#include "kube/names.h"
 
 #include <ctype.h>
 
@@ -7,7 +7,6 @@
 #define SUBDOMAIN_LENGTH_MAX 253
 #define NAME_LENGTH_MAX 63
 #define NAME_RULE "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
-#define BLANKS " \t\r\n"
 
 static bool is_word(const char *text, size_t length, const char *inner, bool capitals)
 {
@@ -44,7 +43,7 @@ int check_object_name(const char *text, Error *err)
     return 0;
 }
 
-static int check_dns_label(const char *text, const char *what, Error *err)
+int check_dns_label(const char *text, const char *what, Error *err)
 {
     if (strlen(text) > NAME_LENGTH_MAX || !is_word(text, strlen(text), "-", false))
         return error_set(err, -EINVAL, "\"%s\" is not %s: at most 63 small letters, digits and '-'", text,
@@ -55,11 +54,6 @@ static int check_dns_label(const char *text, const char *what, Error *err)
 int check_namespace(const char *text, Error *err)
 {
     return check_dns_label(text, "a namespace", err);
-}
-
-int check_pool_name(const char *text, Error *err)
-{
-    return check_dns_label(text, "a pool's name", err);
 }
 
 static int check_key(const char *text, bool capitals_in_prefix, Error *err)
@@ -86,65 +80,5 @@ int check_label_value(const char *text, Error *err)
 {
     if (*text && !is_name(text))
         return error_set(err, -EINVAL, "\"%s\" is not a label's value: " NAME_RULE, text);
-    return 0;
-}
-
-/* Moves past `symbol` if it comes next. */
-static bool take(const char **cursor, const char *symbol)
-{
-    const char *rest = after_prefix(*cursor + strspn(*cursor, BLANKS), symbol);
-    if (rest)
-        *cursor = rest;
-    return rest;
-}
-
-static int take_word(const char **cursor, int (*check)(const char *text, Error *err), Error *err)
-{
-    *cursor += strspn(*cursor, BLANKS);
-    CLEANUP(free) char *word = xstrndup(*cursor, strcspn(*cursor, BLANKS "=!(),<>"));
-    *cursor += strlen(word);
-    return check(word, err);
-}
-
-static int check_number(const char *text, Error *err)
-{
-    if (!*text || text[strspn(text, "0123456789")])
-        return error_set(err, -EINVAL, "< and > need a whole number, not \"%s\"", text);
-    return 0;
-}
-
-static int take_requirement(const char **cursor, Error *err)
-{
-    bool negated = take(cursor, "!");
-    if (take_word(cursor, check_label_key, err) < 0)
-        return err->code;
-    if (negated)
-        return 0;
-    if (take(cursor, "==") || take(cursor, "=") || take(cursor, "!="))
-        return take_word(cursor, check_label_value, err);
-    if (take(cursor, "<") || take(cursor, ">"))
-        return take_word(cursor, check_number, err);
-    if (!take(cursor, "in") && !take(cursor, "notin"))
-        return 0;
-
-    if (!take(cursor, "("))
-        return error_set(err, -EINVAL, "\"in\" and \"notin\" need their values in parentheses");
-    do {
-        if (take_word(cursor, check_label_value, err) < 0)
-            return err->code;
-    } while (take(cursor, ","));
-    return take(cursor, ")") ? 0 : error_set(err, -EINVAL, "a ')' is missing");
-}
-
-int check_selector(const char *text, Error *err)
-{
-    const char *cursor = text;
-    do {
-        if (take_requirement(&cursor, err) < 0)
-            return error_wrap(err, "in the selector \"%s\"", text);
-    } while (take(&cursor, ","));
-    cursor += strspn(cursor, BLANKS);
-    if (*cursor)
-        return error_set(err, -EINVAL, "in the selector \"%s\": \"%s\" is out of place", text, cursor);
     return 0;
 }

@@ -1,0 +1,138 @@
+#include "drain/findings.h"
+
+#include "base/text.h"
+
+static void set_covered(PlannedPod *planned, Budget *budget, bool covered)
+{
+    Budget **budgets = planned->budgets;
+    if (covered == (budgets[0] == budget || budgets[1] == budget))
+        return;
+    if (covered) {
+        budgets[budgets[0] != NULL] = budget;
+        return;
+    }
+    budgets[0] = budgets[budgets[0] == budget];
+    budgets[1] = NULL;
+    planned->retry_at = planned->refusal ? 0 : planned->retry_at;
+}
+
+static void remove_budget(Plan *plan, Namespace *namespace, Budget *budget)
+{
+    FOR_EACH (planned, plan->pods, plan->count)
+        set_covered(planned, budget, false);
+    namespace_remove_budget(namespace, budget);
+}
+
+void findings_begin(Namespace *namespace)
+{
+    namespace->outdated = namespace->current = false;
+    strlist_clear(&namespace->shared_claims);
+    FOR_EACH (budget, namespace->budgets, namespace->budget_count)
+        (*budget)->listed = false;
+    FOR_EACH (workload, namespace->workloads, namespace->workload_count)
+        workload_begin_list(*workload);
+}
+
+void findings_end(Plan *plan, Namespace *namespace, unsigned arrivals)
+{
+    for (size_t i = namespace->budget_count; i-- > 0;)
+        if (!namespace->budgets[i]->listed)
+            remove_budget(plan, namespace, namespace->budgets[i]);
+    FOR_EACH (workload, namespace->workloads, namespace->workload_count)
+        workload_end_list(*workload);
+    namespace->surveyed = arrivals;
+    free(TAKE(namespace->problem));
+}
+
+void findings_add_budget(Plan *plan, Namespace *namespace, const Budget *budget, const Selector *selector)
+{
+    Budget *known = namespace_find_budget(namespace, budget->name);
+    int covered = 0, in_flight = 0;
+    FOR_EACH (planned, plan->pods, plan->count) {
+        bool covers = selector && planned->home == namespace && selector_matches(selector, &planned->labels);
+        if (covers && !known)
+            known = namespace_add_budget(namespace, budget->name);
+        if (known)
+            set_covered(planned, known, covers);
+        if (!covers)
+            continue;
+        covered++;
+        in_flight += planned->recounted = planned->in_flight;
+        /* If it was this budget that refused, it is used as soon as it allows. */
+        if (planned->refusal && budget->status.allowed > known->status.allowed)
+            planned->retry_at = 0;
+    }
+    if (known && covered == 0)
+        remove_budget(plan, namespace, known);
+    else if (known)
+        *known = (Budget){known->name,    budget->owned, budget->lets_unready_go,
+                          budget->status, in_flight,     .listed = true};
+}
+
+void findings_add_claim(const Plan *plan, Namespace *namespace, const char *name, bool shared)
+{
+    FOR_EACH (planned, plan->pods, shared ? plan->count : 0)
+        if (planned->home == namespace && strlist_has(&planned->claims, name)) {
+            strlist_add(&namespace->shared_claims, name);
+            return;
+        }
+}
+
+void findings_add_replica(Namespace *namespace, const Pod *pod, bool gone)
+{
+    Workload *workload = namespace_find_workload(namespace, pod->workload_kind, pod->workload);
+    if (workload && workload->guarded)
+        workload_saw_replica(workload, pod, gone);
+}
+
+/* One that lists values, with a key that is in use if it can be. */
+static const Requirement *best_requirement(const Workload *workload, const StrList *keys)
+{
+    const Requirement *best = NULL;
+    FOR_EACH (requirement, workload->selector.items, workload->selector.count)
+        if (requirement->test == LABEL_IN && requirement->key[0] &&
+            (!best || strlist_has(keys, requirement->key)))
+            best = requirement;
+    return best;
+}
+
+static char *selector_for_key(const Namespace *namespace, const StrList *keys, const char *key)
+{
+    CLEAR(strlist_clear) StrList values = {0};
+    FOR_EACH (workload, namespace->workloads, namespace->workload_count) {
+        const Requirement *requirement = (*workload)->guarded ? best_requirement(*workload, keys) : NULL;
+        FOR_EACH (value, requirement->values.items,
+                  requirement && streq(requirement->key, key) ? requirement->values.count : 0)
+            if (values.count <= SELECTOR_VALUES_MAX && !strlist_has(&values, *value))
+                strlist_add(&values, *value);
+    }
+    if (values.count == 0 || values.count > SELECTOR_VALUES_MAX)
+        return values.count == 0 ? NULL : xstrdup(key);
+    Buffer text = {0};
+    buffer_printf(&text, "%s in ", key);
+    FOR_EACH (value, values.items, values.count)
+        buffer_printf(&text, "%c%s", value == values.items ? '(' : ',', *value);
+    buffer_add_text(&text, ")");
+    return buffer_take(&text);
+}
+
+StrList findings_replica_selectors(const Namespace *namespace)
+{
+    CLEAR(strlist_clear) StrList keys = {0};
+    StrList selectors = {0};
+    FOR_EACH (workload, namespace->workloads, namespace->workload_count) {
+        const Requirement *requirement = best_requirement(*workload, &keys);
+        if ((*workload)->guarded && !requirement) {
+            strlist_add(&selectors, "");
+            return selectors;
+        }
+        if ((*workload)->guarded && !strlist_has(&keys, requirement->key))
+            strlist_add(&keys, requirement->key);
+    }
+    FOR_EACH (key, keys.items, keys.count) {
+        CLEANUP(free) char *selector = selector_for_key(namespace, &keys, *key);
+        if (selector)
+            strlist_add(&selectors, selector);
+    }
+    return selectors;
+}

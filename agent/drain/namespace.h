@@ -1,0 +1,31 @@
+/* What a drain knows of a namespace with pods to evict. It keeps only what bears on those. No I/O. */
+#pragma once
+
+#include "drain/budget.h"
+#include "drain/workload.h"
+
+typedef struct Namespace {
+    char *name;
+    Budget **budgets;
+    size_t budget_count;
+    Workload **workloads;
+    size_t workload_count;
+    StrList shared_claims; /* Those that pods on several nodes may mount. */
+
+    unsigned arrivals; /* Of pods to evict. */
+    unsigned surveyed; /* How many of them the last survey has covered. */
+    bool outdated;     /* Something has happened that calls for a new survey. */
+    bool current;      /* What is known can be acted on. */
+    char *problem;     /* Why the last survey has failed, or NULL. */
+
+    bool guards_pods; /* A pod that has yet to go has a budget, or replicas that matter. */
+    bool holds_pods;  /* One is waiting for them. */
+} Namespace;
+
+Budget *namespace_find_budget(const Namespace *namespace, const char *name);
+/* Only its name is set. */
+Budget *namespace_add_budget(Namespace *namespace, const char *name);
+void namespace_remove_budget(Namespace *namespace, Budget *budget);
+Workload *namespace_find_workload(const Namespace *namespace, WorkloadKind kind, const char *name);
+Workload *namespace_add_workload(Namespace *namespace, WorkloadKind kind, const char *name);
+void namespace_free(Namespace *namespace);

@@ -1,0 +1,138 @@
+#include "drain/report.h"
+
+#include "base/text.h"
+#include "drain/rules.h"
+
+static bool is_stuck(const PlannedPod *planned, Usec cluster_now)
+{
+    return planned->deletion_time && cluster_now >= planned->deletion_time + STUCK_AFTER;
+}
+
+static bool is_refused(const PlannedPod *planned, Usec cluster_now)
+{
+    return planned->wait == WAIT_FOR_SURVEY
+               ? planned->home->problem != NULL
+               : planned->wait == WAIT_FOR_BUDGET || is_stuck(planned, cluster_now) ||
+                     (planned->refusal && planned->wait != WAIT_FOR_REPLICA);
+}
+
+static bool waits_for_workload(const PlannedPod *planned)
+{
+    return planned->wait == WAIT_FOR_REPLICA || planned->wait == WAIT_FOR_SURGE;
+}
+
+/* What stops all pods is the most worth telling, and then a refusal. A pod that has been named stays named.
+ */
+static int rank(const Plan *plan, const PlannedPod *planned, Usec cluster_now)
+{
+    int weight = planned->wait >= WAIT_FOR_JOB      ? (int)planned->wait
+                 : is_refused(planned, cluster_now) ? 3
+                 : waits_for_workload(planned)      ? 2
+                                                    : planned->state == POD_EVICTED;
+    return 2 * weight + id_equal(&planned->uid, &plan->culprit);
+}
+
+static void describe_impossible(const PlannedPod *planned, char *line, size_t size)
+{
+    if (planned->budgets[1]) {
+        text_format(
+            line, size,
+            "no pod is moved, because pod %s/%s is under the disruption budgets %s and %s, and Kubernetes "
+            "evicts no such pod; remove one, or narrow its selector",
+            planned->namespace, planned->name, planned->budgets[0]->name, planned->budgets[1]->name);
+        return;
+    }
+    text_format(line, size,
+                "no pod is moved, because the disruption budget %s/%s can never let pod %s go; give it "
+                "maxUnavailable: 1, or add a replica to %s %s",
+                planned->namespace, planned->budgets[0]->name, planned->name,
+                workload_kind_name(planned->workload), planned->workload->name);
+}
+
+static void describe_cause(const Plan *plan, const PlannedPod *planned, Usec cluster_now, char *line,
+                           size_t size)
+{
+    TimeText timeout = duration_text(rules_replica_timeout(plan->settings));
+    if (planned->wait == WAIT_FOR_JOB)
+        text_format(line, size, "it matches --drain-wait-selector, and has yet to finish");
+    else if (planned->wait == WAIT_FOR_SURVEY && planned->home->problem)
+        text_format(line, size, "%s", planned->home->problem);
+    else if (planned->wait == WAIT_FOR_REPLICA)
+        text_format(line, size,
+                    "it is the last Ready replica of %s %s, and stays for up to %s until another is Ready",
+                    workload_kind_name(planned->workload), planned->workload->name, timeout.text);
+    else if (planned->refusal)
+        text_format(line, size, "%s", planned->refusal);
+    else if (planned->wait == WAIT_FOR_SURGE)
+        text_format(line, size, "Deployment %s is being restarted, and its new pod has up to %s to be Ready",
+                    planned->workload->name, timeout.text);
+    else if (planned->wait == WAIT_FOR_BUDGET && planned->budgets[0])
+        text_format(line, size, BUDGET_REFUSAL, (int)strlen(planned->budgets[0]->name),
+                    planned->budgets[0]->name);
+    else if (is_stuck(planned, cluster_now))
+        text_format(
+            line, size,
+            "its grace period is over, and it is still terminating%s%s; --skip-wait-for-delete-timeout "
+            "ends the wait for such pods",
+            planned->finalizers ? ", with the finalizers " : "",
+            planned->finalizers ? planned->finalizers : "");
+    else
+        text_format(line, size, "%s",
+                    planned->state == POD_EVICTED ? "it has been evicted and has yet to stop"
+                                                  : "it has yet to be evicted");
+}
+
+static Usec worth_telling_at(const PlannedPod *planned)
+{
+    if (waits_for_workload(planned) && planned->workload->waited.running)
+        return planned->workload->waited.started.since_start + SLOW_TO_REPLACE_AFTER;
+    return planned->state == POD_EVICTED ? planned->evicted_at + SLOW_TO_STOP_AFTER : NEVER;
+}
+
+DrainReport report_progress(Plan *plan, Instant now, Usec *wake_at)
+{
+    DrainReport report = {.progress = plan->progress};
+    const PlannedPod *culprit = NULL;
+    FOR_EACH (planned, plan->pods, plan->listed ? plan->count : 0) {
+        if (!rules_pod_is_in_the_way(plan, planned, now.cluster))
+            continue;
+        if (planned->deletion_time && !is_stuck(planned, now.cluster))
+            *wake_at = usec_min(*wake_at, planned->deletion_time + STUCK_AFTER - now.cluster + now.local);
+        report.spares |= waits_for_workload(planned);
+        if (!culprit || rank(plan, planned, now.cluster) > rank(plan, culprit, now.cluster))
+            culprit = planned;
+    }
+    report.empty = plan->listed && !culprit;
+    if (!culprit)
+        return report;
+
+    plan->culprit = culprit->uid;
+    report.impossible = culprit->wait == WAIT_IN_VAIN;
+    report.jobs = culprit->wait == WAIT_FOR_JOB;
+    report.spares |= report.jobs;
+    report.refused = report.impossible || is_refused(culprit, now.cluster);
+    report.slow = report.refused || report.jobs || now.local >= worth_telling_at(culprit);
+    if (!report.slow)
+        *wake_at = usec_min(*wake_at, worth_telling_at(culprit));
+
+    char cause[500];
+    describe_cause(plan, culprit, now.cluster, cause, sizeof(cause));
+    if (report.impossible)
+        describe_impossible(culprit, report.detail, sizeof(report.detail));
+    else
+        TEXT_FORMAT(report.detail, "waiting for pod %s/%s: %s", culprit->namespace, culprit->name, cause);
+    return report;
+}
+
+void report_pods_left(const Plan *plan, const DrainReport *report, Usec cluster_now, char *line, size_t size)
+{
+    char names[400] = "";
+    size_t count = 0;
+    FOR_EACH (planned, plan->pods, plan->count)
+        if (rules_pod_is_in_the_way(plan, planned, cluster_now))
+            TEXT_FORMAT(names, "%s%s%s/%s%s", names, count++ ? ", " : "", planned->namespace, planned->name,
+                        planned->wait == WAIT_FOR_JOB ? " (waited for)" : "");
+    text_format(line, size, "%s%s%spods to evict (%zu): %s",
+                report->impossible ? "but the drain cannot finish: " : "",
+                report->impossible ? report->detail : "", report->impossible ? "; " : "", count, names);
+}

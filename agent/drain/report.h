@@ -1,0 +1,12 @@
+/* A plan in words, as last judged. No I/O. */
+#pragma once
+
+#include "drain/plan.h"
+
+/* The name alone: counts would make one wait read as many. */
+#define BUDGET_REFUSAL "the disruption budget %.*s allows no eviction now"
+
+/* Lowers *wake_at to when time alone changes the report. */
+DrainReport report_progress(Plan *plan, Instant now, Usec *wake_at);
+/* Says which pods are left to evict, and what would keep them all. */
+void report_pods_left(const Plan *plan, const DrainReport *report, Usec cluster_now, char *line, size_t size);

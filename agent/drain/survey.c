@@ -1,0 +1,373 @@
+#include "drain/survey.h"
+
+#include "base/loop.h"
+#include "base/text.h"
+#include "drain/findings.h"
+#include "drain/rules.h"
+#include "kube/paths.h"
+#include "kube/stream.h"
+
+/* In the order in which they are listed. */
+typedef enum Topic {
+    TOPIC_BUDGETS,
+    TOPIC_DEPLOYMENTS,
+    TOPIC_STATEFULSETS,
+    TOPIC_CLAIMS,
+    TOPIC_REPLICAS,
+    TOPIC_COUNT,
+} Topic;
+
+static const struct {
+    const char *group, *resource;
+} TOPICS[TOPIC_COUNT] = {
+    {"/apis/policy/v1", "poddisruptionbudgets"},
+    {"/apis/apps/v1", "deployments"},
+    {"/apis/apps/v1", "statefulsets"},
+    {"/api/v1", "persistentvolumeclaims"},
+    {"/api/v1", "pods"},
+};
+
+typedef struct Visit Visit;
+
+/* One list, and the watch that may follow it. */
+typedef struct Feed {
+    Visit *visit;
+    struct Feed *next;
+    Topic topic;
+    char *path, *version;
+    KubeStream *stream;
+} Feed;
+
+/* The survey of one namespace. */
+struct Visit {
+    Survey *survey;
+    Namespace *namespace;
+    Feed *feeds; /* The latest first. */
+    enum {
+        VISIT_IDLE,
+        VISIT_LISTING,
+        VISIT_WATCHING
+    } state;
+    Topic next_topic;
+    StrList selectors; /* Of the replicas. */
+    size_t next_selector;
+    unsigned arrivals;
+    Usec listed_at, retry_at;
+    int failures;
+};
+
+struct Survey {
+    Plan *plan;
+    Kube *kube;
+    void (*on_change)(void *userdata);
+    void *userdata;
+    Visit **visits; /* One for each of the plan's namespaces. */
+    size_t count;
+    bool allowed[TOPIC_COUNT], denied[TOPIC_COUNT], watch_denied;
+    char missing_rights[160];
+};
+
+static void drop_feeds(Visit *visit)
+{
+    for (Feed *feed; (feed = visit->feeds); free(feed)) {
+        visit->feeds = feed->next;
+        kube_stream_cancel(feed->stream);
+        free(feed->path);
+        free(feed->version);
+    }
+    visit->state = VISIT_IDLE;
+}
+
+static bool take_budget(Visit *visit, const cJSON *object, bool gone)
+{
+    Budget budget;
+    CLEAR(selector_clear) Selector selector = {0};
+    if (!budget_decode(object, &budget, &selector))
+        return false;
+    findings_add_budget(visit->survey->plan, visit->namespace, &budget, gone ? NULL : &selector);
+    return true;
+}
+
+static void take_workload(Visit *visit, WorkloadKind kind, const cJSON *object)
+{
+    Workload *workload =
+        namespace_find_workload(visit->namespace, kind, json_string(object, "metadata.name"));
+    if (!workload)
+        return;
+    /* Once a cycle, even if somebody takes the annotation away. */
+    bool restarted =
+        workload->spec.restarted_at && workload->spec.restarted_at == visit->survey->plan->terms.cycle;
+    workload->spec = workload_decode(object);
+    if (restarted)
+        workload->spec.restarted_at = visit->survey->plan->terms.cycle;
+    selector_clear(&workload->selector);
+    workload->selector = selector_decode(json_at(object, "spec.selector"));
+}
+
+static void take_claim(Visit *visit, const cJSON *object)
+{
+    const cJSON *mode;
+    bool shared = false;
+    cJSON_ArrayForEach (mode, json_at(object, "spec.accessModes"))
+        shared |= streq(cJSON_GetStringValue(mode), "ReadWriteMany") ||
+                  streq(cJSON_GetStringValue(mode), "ReadOnlyMany");
+    findings_add_claim(visit->survey->plan, visit->namespace, json_string_or(object, "metadata.name", ""),
+                       shared);
+}
+
+static bool on_object(const char *event, const cJSON *object, void *userdata)
+{
+    Feed *feed = userdata;
+    Visit *visit = feed->visit;
+    Pod pod;
+    if (visit->state == VISIT_WATCHING)
+        visit->survey->on_change(visit->survey->userdata);
+    if (feed->topic == TOPIC_BUDGETS)
+        return take_budget(visit, object, streq(event, "DELETED"));
+    if (feed->topic == TOPIC_CLAIMS)
+        take_claim(visit, object);
+    else if (feed->topic != TOPIC_REPLICAS)
+        take_workload(visit, feed->topic == TOPIC_DEPLOYMENTS ? WORKLOAD_DEPLOYMENT : WORKLOAD_STATEFULSET,
+                      object);
+    else if (pod_decode(object, &pod))
+        findings_add_replica(visit->namespace, &pod, streq(event, "DELETED"));
+    else
+        return false;
+    return true;
+}
+
+static void note_denial(Survey *survey, bool *denied, const char *verb, Topic topic)
+{
+    char right[64];
+    TEXT_FORMAT(right, "%s %s", verb, TOPICS[topic].resource);
+    if (!*denied)
+        TEXT_LIST_ADD(survey->missing_rights, right);
+    *denied = true;
+}
+
+static void try_again_later(Visit *visit, const KubeReply *reply)
+{
+    drop_feeds(visit);
+    visit->listed_at = 0;
+    visit->retry_at = clock_monotonic() +
+                      usec_max(reply->retry_after,
+                               jittered(usec_doubled(ASK_AGAIN_FIRST, visit->failures, ASK_AGAIN_MOST)));
+    visit->failures += visit->failures < 16;
+}
+
+static void list_next(Visit *visit);
+
+static void on_listed(const KubeReply *reply, void *userdata)
+{
+    Feed *feed = userdata;
+    Visit *visit = feed->visit;
+    Survey *survey = visit->survey;
+    feed->stream = NULL;
+    survey->on_change(survey->userdata);
+    /* A right that has been there comes back, as after the start of an API server. */
+    if (reply->status == 403 && !survey->allowed[feed->topic]) {
+        note_denial(survey, &survey->denied[feed->topic], "list", feed->topic);
+    } else if (reply->problem) {
+        free(visit->namespace->problem);
+        visit->namespace->problem = xasprintf("cannot list the %s of its namespace: %s",
+                                              TOPICS[feed->topic].resource, reply->problem);
+        try_again_later(visit, reply);
+        return;
+    } else {
+        survey->allowed[feed->topic] = true;
+        feed->version = xstrdup(json_string_or(reply->body, "metadata.resourceVersion", "0"));
+    }
+    list_next(visit);
+}
+
+static void start_list(Visit *visit, Topic topic, const char *selector)
+{
+    Feed *feed = xcalloc(1, sizeof(*feed));
+    char *path = kube_path(TOPICS[topic].group, visit->namespace->name, TOPICS[topic].resource, NULL);
+    if (topic == TOPIC_REPLICAS) {
+        CLEANUP(free)
+        char *elsewhere = xasprintf("spec.nodeName!=%s", visit->survey->plan->settings->node_id);
+        path = kube_with(kube_with(path, "fieldSelector", elsewhere), "labelSelector",
+                         selector[0] ? selector : NULL);
+    }
+    *feed = (Feed){.visit = visit, .next = visit->feeds, .topic = topic, .path = path};
+    visit->feeds = feed;
+    feed->stream =
+        kube_list(visit->survey->kube, &(KubeStreamRequest){path, KUBE_WHOLE, on_object, on_listed, feed});
+}
+
+static bool is_needed(const Visit *visit, Topic topic)
+{
+    const Survey *survey = visit->survey;
+    /* With the budgets unknown, no workload is known to have none. */
+    if (survey->denied[topic] || survey->denied[TOPIC_BUDGETS])
+        return false;
+    FOR_EACH (planned, survey->plan->pods, topic == TOPIC_BUDGETS ? 0 : survey->plan->count) {
+        const Workload *workload = planned->workload;
+        if (planned->home != visit->namespace || planned->state != POD_DUE || !workload)
+            continue;
+        if (topic == TOPIC_CLAIMS ? planned->claims.count > 0 && workload->spec.replicas == 1
+                                  : (workload->kind == WORKLOAD_DEPLOYMENT) == (topic == TOPIC_DEPLOYMENTS))
+            return true;
+    }
+    return topic == TOPIC_BUDGETS;
+}
+
+static void list_next(Visit *visit)
+{
+    while (visit->next_topic < TOPIC_REPLICAS && !is_needed(visit, visit->next_topic))
+        visit->next_topic++;
+    if (visit->next_topic == TOPIC_REPLICAS) {
+        rules_choose_guarded(visit->survey->plan, visit->namespace);
+        strlist_clear(&visit->selectors);
+        visit->selectors = findings_replica_selectors(visit->namespace);
+        visit->next_selector = 0;
+        visit->next_topic = TOPIC_COUNT;
+    }
+    if (visit->next_topic < TOPIC_REPLICAS) {
+        start_list(visit, visit->next_topic++, NULL);
+    } else if (visit->next_selector < visit->selectors.count) {
+        start_list(visit, TOPIC_REPLICAS, visit->selectors.items[visit->next_selector++]);
+    } else {
+        findings_end(visit->survey->plan, visit->namespace, visit->arrivals);
+        visit->state = VISIT_IDLE;
+        visit->listed_at = clock_monotonic();
+        visit->failures = 0;
+    }
+}
+
+static void start_visit(Visit *visit)
+{
+    drop_feeds(visit);
+    findings_begin(visit->namespace);
+    visit->state = VISIT_LISTING;
+    visit->next_topic = TOPIC_BUDGETS;
+    visit->arrivals = visit->namespace->arrivals;
+    list_next(visit);
+}
+
+static void on_watch_end(const KubeReply *reply, void *userdata)
+{
+    Feed *feed = userdata;
+    Survey *survey = feed->visit->survey;
+    feed->stream = NULL;
+    if (reply->status == 403)
+        note_denial(survey, &survey->watch_denied, "watch", feed->topic);
+    try_again_later(feed->visit, reply);
+    survey->on_change(survey->userdata);
+}
+
+static bool is_worth_watching(const Feed *feed)
+{
+    return feed->version && (feed->topic == TOPIC_REPLICAS ||
+                             (feed->topic == TOPIC_BUDGETS && feed->visit->namespace->budget_count > 0));
+}
+
+static void start_watches(Visit *visit, int *room)
+{
+    for (const Feed *feed = visit->feeds; feed; feed = feed->next)
+        *room -= is_worth_watching(feed);
+    for (Feed *feed = visit->feeds; feed && *room >= 0; feed = feed->next)
+        if (is_worth_watching(feed)) {
+            visit->state = VISIT_WATCHING;
+            feed->stream = kube_watch(
+                visit->survey->kube,
+                &(KubeStreamRequest){feed->path, KUBE_WHOLE, on_object, on_watch_end, feed}, feed->version);
+        }
+}
+
+static bool is_fresh(const Visit *visit, Usec now)
+{
+    return visit->state == VISIT_IDLE && visit->listed_at && now < visit->listed_at + SURVEY_GOOD_FOR;
+}
+
+void survey_refresh(Survey *survey, Usec now)
+{
+    FOR_EACH (visit, survey->visits, survey->count)
+        (*visit)->namespace->current = (*visit)->state == VISIT_WATCHING || is_fresh(*visit, now);
+}
+
+static Usec next_visit_at(const Visit *visit)
+{
+    const Namespace *namespace = visit->namespace;
+    /* Its pods may have to wait for an hour, and a budget that turns impossible should be noticed. */
+    bool waits_for_jobs = visit->survey->plan->stopped == WAIT_FOR_JOB;
+    if (visit->state == VISIT_LISTING)
+        return NEVER;
+    if (namespace->surveyed < namespace->arrivals || (namespace->outdated && namespace->guards_pods))
+        return visit->retry_at;
+    if (!namespace->guards_pods && !waits_for_jobs)
+        return NEVER;
+    Usec every = visit->state == VISIT_WATCHING || waits_for_jobs ? RELIST_EVERY : SURVEY_GOOD_FOR;
+    return usec_max(visit->retry_at, visit->listed_at ? visit->listed_at + every : 0);
+}
+
+void survey_advance(Survey *survey, Usec now, Usec *wake_at)
+{
+    const Plan *plan = survey->plan;
+    while (plan->listed && survey->count < plan->namespace_count) {
+        Visit *visit = xcalloc(1, sizeof(*visit));
+        *visit = (Visit){.survey = survey, .namespace = plan->namespaces[survey->count]};
+        survey->visits = xreallocarray(survey->visits, survey->count + 1, sizeof(Visit *));
+        survey->visits[survey->count++] = visit;
+    }
+    int lists = REQUESTS_AT_ONCE, watches = survey->watch_denied ? 0 : WATCHES_MAX;
+    FOR_EACH (visit, survey->visits, survey->count) {
+        if ((*visit)->state == VISIT_WATCHING && !(*visit)->namespace->guards_pods) {
+            drop_feeds(*visit);
+            (*visit)->listed_at = now - SURVEY_GOOD_FOR;
+        }
+        lists -= (*visit)->state == VISIT_LISTING;
+        for (const Feed *feed = (*visit)->feeds; feed && (*visit)->state == VISIT_WATCHING; feed = feed->next)
+            watches -= feed->stream != NULL;
+    }
+
+    /* Those that have never been surveyed keep all pods waiting, and go first. */
+    for (int again = 0; again <= 1; again++)
+        FOR_EACH (each, survey->visits, survey->count) {
+            Visit *visit = *each;
+            const Namespace *namespace = visit->namespace;
+            if ((namespace->surveyed == namespace->arrivals) != again)
+                continue;
+            /* Most drains are over before a watch would pay. */
+            Usec watch_at = namespace->holds_pods ? now : visit->listed_at + SURVEY_GOOD_FOR / 2;
+            bool watchable = again && namespace->guards_pods && !namespace->outdated &&
+                             is_fresh(visit, now) && watches > 0;
+            if (watchable && now >= watch_at)
+                start_watches(visit, &watches);
+            else if (watchable)
+                *wake_at = usec_min(*wake_at, watch_at);
+
+            if (next_visit_at(visit) > now)
+                *wake_at = usec_min(*wake_at, next_visit_at(visit));
+            else if (lists > 0) {
+                start_visit(visit);
+                /* With no right to list anything, it is over at once. */
+                lists -= visit->state == VISIT_LISTING;
+                *wake_at = visit->state == VISIT_LISTING ? *wake_at : now;
+            }
+        }
+}
+
+const char *survey_missing_rights(const Survey *survey)
+{
+    return survey->missing_rights;
+}
+
+Survey *survey_new(Plan *plan, Kube *kube, void (*on_change)(void *userdata), void *userdata)
+{
+    Survey *survey = xcalloc(1, sizeof(*survey));
+    *survey = (Survey){.plan = plan, .kube = kube, .on_change = on_change, .userdata = userdata};
+    return survey;
+}
+
+void survey_free(Survey *survey)
+{
+    FOR_EACH (visit, survey->visits, survey->count) {
+        drop_feeds(*visit);
+        strlist_clear(&(*visit)->selectors);
+        free(*visit);
+    }
+    free(survey->visits);
+    free(survey);
+}

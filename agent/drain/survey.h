@@ -1,0 +1,19 @@
+/* Reads the budgets, workloads and replicas that bear on a plan, namespace by namespace, and watches those
+ * that a pod is waiting for. */
+#pragma once
+
+#include "drain/plan.h"
+#include "kube/client.h"
+
+typedef struct Survey Survey;
+
+/* `on_change` may run inside libcurl. */
+Survey *survey_new(Plan *plan, Kube *kube, void (*on_change)(void *userdata), void *userdata);
+void survey_free(Survey *survey);
+
+/* Says in each namespace whether what is known of it is current. */
+void survey_refresh(Survey *survey, Usec now);
+/* Starts and ends requests, for the plan as last judged. Lowers *wake_at to when it has more to do. */
+void survey_advance(Survey *survey, Usec now, Usec *wake_at);
+/* Such as "list deployments", or nothing. */
+const char *survey_missing_rights(const Survey *survey);
