@@ -63,6 +63,10 @@ configuration:
   drainTimeout: ""  # 0 waits for ever [roll back after 30m with no progress]
   drainGracePeriod: ""  # seconds; 0 kills pods at once [each pod's own]
   drainPodSelector: ""  # [all pods]
+  drainWaitSelector: []  # pods that may finish on the cordoned node, before any other is evicted
+  drainWaitTimeout: ""  # roll back if they have not; 0 waits for ever [1h]
+  replicaReadyTimeout: ""  # keep a workload's last Ready replica for up to this long; 0 does not [5m]
+  surgeSingleReplicas: false  # move a Deployment of one replica by restarting it; grants that right
   skipWaitForDeleteTimeout: ""  # seconds after which a terminating pod is ignored [never]
   volumeDetachTimeout: ""  # wait for volumes to detach [0: do not wait]
   forceReboot: false  # reboot even if the drain is not done within drainTimeout

@@ -139,3 +139,21 @@ def test_a_users_own_bus_mount_is_not_doubled(render):
     mount = {"name": "bus", "mountPath": "/run/dbus"}
     release = render({"volumeMounts": [mount], "volumes": [{"name": "bus", "emptyDir": {}}]})
     assert release.container["volumeMounts"][1:] == [mount]
+
+
+@pytest.mark.parametrize(
+    ("values", "granted"),
+    [
+        ({}, False),
+        ({"extraArgs": {"surge-single-replicas": "false"}}, False),
+        ({"configuration": {"surgeSingleReplicas": True}}, True),
+        ({"extraArgs": {"surge-single-replicas": ""}}, True),
+        ({"pools": [{"name": "web", "nodeSelector": {"a": "b"}, "configuration": {"surgeSingleReplicas": True}}]}, True),
+    ],
+)
+def test_deployments_may_be_patched_only_for_a_surge_and_under_a_policy(render, values, granted):
+    release = render(values)
+    rules = release.one("ClusterRole")["rules"]
+    assert any("deployments" in r["resources"] and "patch" in r["verbs"] for r in rules) == granted
+    policies = [item["metadata"]["name"] for item in release.all("ValidatingAdmissionPolicy")]
+    assert ("rota-deployment" in policies) == granted

@@ -15,6 +15,10 @@ def is_in_the_lock(call):
     return is_lock_write(call) and records.LOCK.encode() in call.body
 
 
+def evictions(lab):
+    return [request for request in lab.audit.requests() if request.resource == "pods/eviction"]
+
+
 def is_disturbed(node):
     return records.is_cordoned(node) or records.is_in_cycle(node)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from lab import ControlPlane, Lab
+from lab.availability import Availability
 from lab.prometheus import Prometheus
 from lab.receiver import Receiver
 
@@ -38,6 +39,12 @@ def lab(plane, agent, request):
 def prometheus(tmp_path):
     with closing(Prometheus(tmp_path / "prometheus")) as prometheus:
         yield prometheus
+
+
+@pytest.fixture
+def availability(lab):
+    with closing(Availability(lab.api, lab.apps.namespace)) as availability:
+        yield availability
 
 
 @pytest.fixture

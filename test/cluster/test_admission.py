@@ -204,3 +204,24 @@ def test_it_is_the_policy_that_refuses(lab, node):
     other = lab.add_node(agent=False)
     agent = install(lab, node, {"admissionPolicy": {"create": False}})
     wait_for("the write to pass", lambda: agent.patch(other.path, labels({"a": "b"}))[0] == 200)
+
+
+def test_a_token_may_restart_a_deployment_and_change_nothing_else_of_it(lab):
+    node = lab.add_node(agent=False)
+    path = lab.apps.deployment("web", 1)
+    lab.install(surge_single_replicas=True)
+    lab.expects_denials = True
+    token = Token(lab, node)
+
+    def template(changes):
+        return {"spec": {"template": changes}}
+
+    wait_for("the policy", lambda: token.patch(path, {"spec": {"replicas": 0}})[0] == 422)
+    token.may(path, template(annotations({"kubectl.kubernetes.io/restartedAt": "now"})))
+    token.may_not(path, {"spec": {"paused": True}}, "paused")
+    token.may_not(path, template({"spec": {"hostPID": True}}), "spec")
+    token.may_not(path, template(labels({"role": "admin"})), "labels")
+    token.may_not(path, template(annotations({"sidecar": "mine"})), "sidecar")
+    token.may_not(path, annotations({"owner": "me"}), "owner")
+    token.may_not(path, labels({"owner": "me"}), "owner")
+    token.may_not(path, {"metadata": {"finalizers": ["example.com/stay"]}}, "finalizers")

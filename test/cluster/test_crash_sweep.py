@@ -72,6 +72,31 @@ def test_every_run_ends_with_one_reboot_and_a_restored_node(lab, receiver, misha
 
 @pytest.mark.slow
 @pytest.mark.parametrize("share", range(SHARES))
+@pytest.mark.parametrize("mishap", ["killed after", "reply lost"])
+def test_every_run_lets_jobs_finish_and_keeps_the_applications_up(lab, availability, mishap, share):
+    node = lab.add_node(proxy=True)
+    lab.install(drain_wait_selector=["app=job"], surge_single_replicas=True, drain_timeout="1m")
+    spare = lab.add_node()
+    for run in sweep(node, mishap, share, least=14):
+        spare.cordon(True)
+        single = lab.apps.deployment(f"single-{run}", 1, {"lab/start-seconds": "1"}, wait=False)
+        lab.apps.deployment(f"pair-{run}", 2, {"lab/start-seconds": "1"})
+        wait_for("the single replica", lambda run=run: lab.apps.ready(f"single-{run}"))
+        lab.apps.pod("job", node.name)
+        spare.cordon(False)
+        node.require_reboot()
+        node.wait_for_reason("Draining", "--drain-wait-selector")
+        assert "deletionTimestamp" not in lab.apps.find_pod("job")["metadata"]
+        lab.apps.remove_pod("job")
+
+        node.wait_until_done(reboots=run)
+        assert node.requests[-1].was_safe and lab.timeline.cordons(node.name) == run
+        assert lab.api.get(single)["metadata"]["generation"] == 2, "it is restarted once"
+        assert set(availability.outages()) <= {"job"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("share", range(SHARES))
 @pytest.mark.parametrize("broken", ["pod", "verify hook"])
 def test_every_failure_is_counted_and_every_recovery_leaves_the_count(lab, receiver, broken, share):
     node, before = install(lab, receiver, daemonset_ready_timeout="1s", verify_timeout="1s")

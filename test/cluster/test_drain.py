@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from cluster.checks import assert_reboots_safely, assert_rolls_back, start_stuck_drain
+from cluster.checks import assert_reboots_safely, start_stuck_drain
 from lab import faults, stays, wait_for
 from lab.receiver import Receiver
 
@@ -226,23 +226,6 @@ def test_a_burst_of_late_pods_of_one_owner_all_go(lab):
     assert_reboots_safely(node)
 
 
-def test_waiting_on_a_budget_is_said_once_and_is_no_warning(lab):
-    node = lab.add_node(needs_reboot=True)
-    lab.apps.pod("db-0", node.name, app="db")
-    lab.apps.budget("db", name="quorum", minAvailable=1)
-    lab.install(drain_timeout="0")
-
-    node.wait_for_reason("Draining", "db-0", "quorum")
-    wait_for("three refusals", lambda: sum(r.status == 429 for r in lab.audit.requests()) >= 3)
-    (line,) = node.log_lines("db-0", "quorum")
-    assert " info " in line.lower()
-
-    # Some operators lift their budget only once they see the cordon.
-    assert node.cordoned
-    lab.apps.remove_budget("quorum")
-    assert_reboots_safely(node)
-
-
 @pytest.mark.parametrize("code", [400, 429])
 def test_a_refusal_by_a_webhook_is_retried(lab, code):
     node = lab.add_node()
@@ -292,15 +275,6 @@ def add_eviction_webhook(lab, url):
     wait_for("the webhook", lambda: "migrating" in lab.api.send("POST", path, probe)[1])
 
 
-def test_a_pod_under_two_budgets_never_lets_the_node_reboot(lab):
-    node = lab.add_node(needs_reboot=True)
-    lab.apps.pod("db", node.name)
-    lab.apps.budget("db", name="first", minAvailable=0)
-    lab.apps.budget("db", name="second", minAvailable=0)
-    lab.install(drain_timeout="3s")
-    assert_rolls_back(lab, node, "BackingOff", "db")
-
-
 def test_force_reboot_goes_on_after_a_failed_drain(lab):
     node = lab.add_node(needs_reboot=True)
     lab.apps.guarded_pod("db", node.name)
@@ -342,6 +316,17 @@ def test_a_pod_long_past_its_grace_period_is_not_waited_for(lab):
     node.wait_until_done()
     assert node.requests[0].pods == ["slow"]
     assert node.requests[0].at > deadline.timestamp() + 2
+
+
+def test_a_pod_that_never_finishes_terminating_is_named_with_its_finalizers(lab):
+    node = lab.add_node(needs_reboot=True)
+    finalizers = {"finalizers": ["example.com/backup", "example.com/dns"]}
+    lab.apps.pod("db", node.name, metadata=finalizers)
+    lab.install(drain_grace_period=1)
+
+    node.wait_for_reason("Draining", "db", *finalizers["finalizers"], "--skip-wait-for-delete-timeout")
+    lab.api.patch(f"/api/v1/namespaces/{lab.apps.namespace}/pods/db", {"metadata": {"finalizers": None}})
+    assert_reboots_safely(node)
 
 
 def test_skip_drain_reboots_a_one_node_cluster_whose_budget_cannot_be_met(lab):

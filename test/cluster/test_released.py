@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from cluster.checks import appearance, assert_reboots_safely, start_stuck_drain
+from cluster.checks import appearance, assert_reboots_safely, evictions, start_stuck_drain
 from lab import faults, records, released, wait_for
 
 LAST_NEEDED = "weave.works/kured-most-recent-reboot-needed"  # It stays, as under kured.
@@ -261,3 +261,19 @@ def test_a_released_agent_is_not_starved_by_nodes_that_keep_trying(lab, release)
     old.require_reboot()
     assert_reboots_safely(old)
     assert lab.timeline.most_cordoned() == 1
+
+
+@pytest.mark.usefixtures("released_chart")
+def test_under_the_released_chart_a_drain_asks_until_its_budget_allows_and_says_so_once(lab):
+    node = lab.add_node(needs_reboot=True)
+    lab.apps.deployment("db", 1)
+    lab.apps.budget("db", minAvailable=1)
+    lab.apps.pod("web", node.name)
+    lab.install()
+    wait_for("three refusals", lambda: sum(r.status == 429 for r in evictions(lab)) >= 3)
+    assert not lab.apps.find_pod("web")
+    lab.apps.remove_budget("db")
+
+    assert_reboots_safely(node)
+    (event,) = node.events("DrainLimited")
+    assert "list poddisruptionbudgets" in event["note"]

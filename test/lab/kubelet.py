@@ -3,8 +3,9 @@
 Only pods of an image that the lab knows become processes. The others just say that they run, and
 these annotations steer them:
 
-    lab/phase         Succeeded or Failed, in place of Running
-    lab/stop-seconds  how long the pod takes to stop; "never" leaves it terminating
+    lab/phase          Succeeded or Failed, in place of Running
+    lab/start-seconds  how long the pod takes to turn Ready
+    lab/stop-seconds   how long the pod takes to stop; "never" leaves it terminating
 """
 
 import heapq
@@ -34,7 +35,10 @@ def _status(pod: Json, phase: str, ready: bool, node: "Machine") -> Json:
     ended = {"terminated": {"exitCode": int(phase == "Failed")}}
     return {
         "phase": phase,
-        "conditions": [{"type": kind, "status": truth} for kind in ("Ready", "ContainersReady")],
+        "conditions": [
+            {"type": kind, "status": truth, "lastTransitionTime": records.timestamp()}
+            for kind in ("Ready", "ContainersReady")
+        ],
         "containerStatuses": [
             {
                 "name": container["name"],
@@ -63,6 +67,7 @@ class Kubelet:
         self._nodes = nodes
         self._due: list[tuple[float, str]] = []
         self._busy: set[str] = set()
+        self._starting_since: dict[str, float] = {}
         self._stopping_since: dict[str, float] = {}
         self._stopped = False
         self._wakeup = threading.Condition()
@@ -134,20 +139,28 @@ class Kubelet:
         if pod["status"]["phase"] in ("Succeeded", "Failed") or app in node.stale_apps:
             return
         phase = node.run_container(pod) or records.annotations(pod).get("lab/phase", "Running")
-        ready = phase == "Running" and app not in node.unready_apps
+        ready = phase == "Running" and app not in node.unready_apps and self._has_started(pod)
         status = _status(pod, phase, ready, node)
         if _summary(status) != _summary(pod["status"]):
             patch = {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status}
             self._api.patch(pod_path(pod) + "/status", patch, STRATEGIC)
+
+    def _has_waited(self, uid: str, since: dict[str, float], seconds: float) -> bool:
+        remaining = since.setdefault(uid, time.monotonic()) + seconds - time.monotonic()
+        if remaining > 0:
+            self._schedule(uid, remaining)
+        return remaining <= 0
+
+    def _has_started(self, pod: Json) -> bool:
+        seconds = float(records.annotations(pod).get("lab/start-seconds", "0"))
+        return self._has_waited(pod["metadata"]["uid"], self._starting_since, seconds)
 
     def _finish_deletion(self, node: "Machine", pod: Json) -> None:
         uid = pod["metadata"]["uid"]
         seconds = records.annotations(pod).get("lab/stop-seconds", "0")
         if seconds == "never" or pod["metadata"].get("deletionGracePeriodSeconds") == 0:
             return
-        since = self._stopping_since.setdefault(uid, time.monotonic())
-        if (remaining := since + float(seconds) - time.monotonic()) > 0:
-            self._schedule(uid, remaining)
+        if not self._has_waited(uid, self._stopping_since, float(seconds)):
             return
         node.remove_container(pod)
         self._api.delete(pod_path(pod), gracePeriodSeconds=0, preconditions={"uid": uid})

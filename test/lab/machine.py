@@ -166,7 +166,10 @@ class Machine(NodeObject):
 
     def _obey(self) -> None:
         comes_back = self.comes_back
-        self.shut_down()
+        with self._lock:
+            if self._closed:
+                return
+            self.shut_down()
         if comes_back:
             time.sleep(self.boot_seconds)
             self.boot()

@@ -5,6 +5,7 @@ from typing import Any
 
 from . import records
 from .api import Api, Json, path_of
+from .availability import is_serving
 from .kubelet import pod_path
 from .waiting import wait_for
 
@@ -82,9 +83,16 @@ class Workloads:
         self._api.delete(f"/api/v1/namespaces/{self.namespace}/pods/{name}", gracePeriodSeconds=0)
 
     def deployment(
-        self, app: str, replicas: int, annotations: Mapping[str, str] = {}, **pod: object
-    ) -> None:
-        """Its pods start out spread evenly over the nodes."""
+        self,
+        app: str,
+        replicas: int,
+        annotations: Mapping[str, str] = {},
+        spec: Mapping[str, object] = {},
+        kind: str = "Deployment",
+        wait: bool = True,
+        **pod: object,
+    ) -> str:
+        """Its pods start out spread evenly over the nodes. Returns its path."""
         selector = {"matchLabels": {"app": app}}
         spread = {
             "maxSkew": 1,
@@ -94,9 +102,13 @@ class Workloads:
         }
         template = _template(app, topologySpreadConstraints=[spread], **pod)
         template["metadata"]["annotations"] = annotations
-        spec = {"replicas": replicas, "selector": selector, "template": template}
-        self._create("apps/v1", "Deployment", app, spec)
-        wait_for(f"{app} to be ready", lambda: self.ready(app) == replicas)
+        whole = {"replicas": replicas, "selector": selector, "template": template, **spec}
+        if kind == "StatefulSet":
+            whole["serviceName"] = app
+        path = self._create("apps/v1", kind, app, whole)
+        if wait:
+            wait_for(f"{app} to be ready", lambda: self.ready(app) == replicas)
+        return path
 
     def daemonset(self, app: str, nodes: int) -> str:
         """Returns its path."""
@@ -105,21 +117,21 @@ class Workloads:
         wait_for(f"{app} to be ready", lambda: self.ready(app) == nodes)
         return path
 
-    def ready(self, app: str) -> int:
-        pods = self._api.items(f"/api/v1/namespaces/{self.namespace}/pods?labelSelector=app={app}")
-        return sum(
-            records.condition(pod, "Ready").get("status") == "True"
-            and "deletionTimestamp" not in pod["metadata"]
-            for pod in pods
-        )
+    def pods(self, app: str) -> list[Json]:
+        return self._api.items(f"/api/v1/namespaces/{self.namespace}/pods?labelSelector=app={app}")
 
-    def budget(self, app: str, name: str = "", **limit: int) -> None:
+    def ready(self, app: str) -> int:
+        return sum(map(is_serving, self.pods(app)))
+
+    def budget(self, app: str, name: str = "", **limit: int) -> str:
+        """Returns its path."""
         spec = {"selector": {"matchLabels": {"app": app}}, **limit}
         path = self._create("policy/v1", "PodDisruptionBudget", name or app, spec)
         wait_for(
             f"the budget of {app} to be counted",
             lambda: self._api.get(path)["status"].get("observedGeneration"),
         )
+        return path
 
     def remove_budget(self, name: str) -> None:
         self._api.delete(f"/apis/policy/v1/namespaces/{self.namespace}/poddisruptionbudgets/{name}")

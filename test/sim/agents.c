@@ -26,6 +26,7 @@ Event *for_agent(World *world, Usec delay, Agent *agent, void (*happen)(World *,
 
 static void agent_stop(Agent *agent)
 {
+    drain_end(agent);
     cycle_free(TAKE(agent->cycle));
     agent->life++;
     agent->follows_node = agent->follows_lock = agent->evicting = false;
@@ -328,11 +329,9 @@ static void on_answer(World *world, Machine *machine, Event *event)
         fault_strike(world, machine);
 }
 
-static void on_drain(World *world, Machine *machine, Event *event)
+/* Where pods are only a number. */
+static DrainReport drain_counted_pods(World *world, Machine *machine)
 {
-    Agent *agent = event->agent;
-    if (!agent->evicting || event->number != agent->drain_number)
-        return;
     if (machine->pods > 0 && !machine->budget_blocks) {
         safeguards_on_eviction(world, machine);
         machine->pods--;
@@ -343,10 +342,19 @@ static void on_drain(World *world, Machine *machine, Event *event)
                           .progress = machine->evicted};
     if (!report.empty)
         memcpy(report.detail, "a pod is left", sizeof("a pod is left"));
+    return report;
+}
+
+static void on_drain(World *world, Machine *machine, Event *event)
+{
+    Agent *agent = event->agent;
+    if (!agent->evicting || event->number != agent->drain_number)
+        return;
+    DrainReport report = world->weather.apps ? drain_apps(world, agent) : drain_counted_pods(world, machine);
     cycle_saw_drain(agent->cycle, &report);
     agent->wake_at = world->now;
     if (!report.empty)
-        for_agent(world, report.refused ? 15 * SECONDS : between(world, 0, 2 * SECONDS), agent, on_drain)
+        for_agent(world, machine->budget_blocks ? 15 * SECONDS : between(world, 0, 2 * SECONDS), agent, on_drain)
             ->number = event->number;
 }
 
@@ -400,6 +408,7 @@ void agent_step(World *world, Agent *agent)
     }
     if (step->evict != agent->evicting) {
         agent->evicting = step->evict;
+        drain_end(agent);
         agents_see_pods(world, machine);
     }
     if (!step->effect)

@@ -17,7 +17,7 @@ void machine_create(World *world, Machine *machine)
 {
     TEXT_FORMAT(machine->name, "n%td", machine - world->machines + 1);
     name_boot(machine);
-    machine->pods = (int)between(world, 0, 3);
+    machine->pods = world->weather.apps ? 0 : (int)between(world, 0, 3);
     machine->runs_kured = world->weather.kured && chance(world, 500);
     bool second = world->weather.releases != ONE_RELEASE && (machine - world->machines) % 2;
     for (int i = 0; i < RELEASES; i++)
@@ -32,7 +32,7 @@ void machine_create(World *world, Machine *machine)
     machine_set_sentinel(world, machine, machine->update || chance(world, 850));
     api_register(world, machine);
     machine->node.unschedulable = machine->truth.operators_cordon =
-        !world->weather.orderly && !machine->update && chance(world, 100);
+        !world->weather.orderly && !world->weather.apps && !machine->update && chance(world, 100);
     after(world, between(world, 0, 2 * SECONDS), machine, machine->runs_kured ? kured_tick : agents_start);
 }
 

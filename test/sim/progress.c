@@ -39,7 +39,7 @@ static Usec patience(const Settings *settings)
 {
     return RECOVERS_WITHIN + settings->period + settings->drain_delay + settings->volume_detach_timeout +
            settings->reboot_delay + settings->reboot_timeout + settings->daemonset_ready_timeout +
-           settings->lock_release_delay + settings->canary_soak;
+           settings->lock_release_delay + settings->canary_soak + settings->replica_ready_timeout;
 }
 
 bool progress_observe(World *world)

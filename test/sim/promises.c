@@ -261,7 +261,7 @@ void promises_on_patch(World *world, const Agent *agent, const NodePatch *patch)
         if (truth->operators_cordon)
             breach(world, machine, "P3: it lifts a cordon that was there first");
         truth->rotas_cordon = false;
-        machine->pods += (int)between(world, 0, 2);
+        machine->pods += world->weather.apps ? 0 : (int)between(world, 0, 2);
     }
 }
 

@@ -128,6 +128,13 @@ static void choose_settings(World *world)
     if (chance(world, 300))
         strmap_set(&s->post_reboot_labels, LABEL_AFTER_REBOOT, "yes");
     s->calendar = choose_calendar(world);
+    if (!world->weather.apps)
+        return;
+    /* Each of these would take a node down with its pods on it, or two at once without the lock's order. */
+    s->skip_drain = s->force_reboot = s->require_approval = false;
+    s->lock_ttl = 0;
+    s->replica_ready_timeout = 5 * MINUTES;
+    s->drain_timeout = s->drain_timeout > 0 ? 4 * MINUTES : s->drain_timeout;
 }
 
 static void choose_weather(World *world)
@@ -150,7 +157,8 @@ static void choose_weather(World *world)
     weather->slow = chance(world, 200);
     weather->stale = chance(world, 400);
     weather->bad_update = (Update)sometimes(world, 12, between(world, UPDATE_GOOD + 1, UPDATE_COUNT - 1));
-    if (weather->bad_update)
+    weather->apps = !weather->bad_update && chance(world, 60);
+    if (weather->bad_update || weather->apps)
         return;
     weather->meddling = (int)between(world, 0, 100);
     weather->kured = chance(world, 150);
@@ -197,7 +205,9 @@ static void world_create(World *world)
     Usec most =
         weather->orderly || (!weather->nagging && chance(world, 10)) ? MACHINES_MOST : MACHINES_USUALLY;
     world_populate(world, (size_t)(weather->bad_update ? s->max_failed_nodes + s->concurrency.amount + 1
-                                                       : between(world, 1, most)));
+                                                       : between(world, weather->apps ? CONCURRENCY_MOST + 1 : 1, most)));
+    if (weather->apps)
+        apps_create(world);
     if (weather->orderly)
         turns_stage(world);
     Usec storm = between(world, 1, 6) * MINUTES * (chance(world, 100) ? 8 : 1);
@@ -219,6 +229,7 @@ static void world_clear(World *world)
         node_clear(&machine->node);
     }
     free(world->machines);
+    apps_clear(world);
     FOR_EACH (release, world->releases, RELEASES)
         lock_clear(&release->lock);
     strmap_clear(&world->settings.post_reboot_labels);

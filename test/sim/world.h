@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cycle/cycle.h"
+#include "drain/plan.h"
 
 #define LABEL "lb"
 #define LABEL_BEFORE "blue"
@@ -14,6 +15,8 @@
 #define RELEASES 2
 #define CONCURRENCY_MOST 3
 #define MACHINES_MOST 20
+#define APPS 4
+#define APP_PODS_MOST 12
 /* How far an agent's idea of the API server's time can be off. */
 #define SKEW_MAX (1 * SECONDS)
 
@@ -90,9 +93,29 @@ typedef struct Truth {
     int turns;       /* Slots that it has taken. */
     unsigned passed; /* A bit for each machine before which it has gone while that one could. */
     Usec crashed_at;
+    Usec hopeless_at[APPS]; /* When a replacement last had no node to hope for. */
 } Truth;
 
 typedef struct Machine Machine;
+
+typedef struct AppPod {
+    int number;       /* 0 if there is no pod in this place. */
+    Machine *machine; /* NULL until it is scheduled. */
+    bool unschedulable;
+    Usec created, scheduled, next_try, deletion_time, gone_at;
+} AppPod;
+
+/* A Deployment or a StatefulSet. */
+typedef struct App {
+    char name[8];
+    WorkloadKind kind;
+    int replicas;
+    Usec starts_in;
+    bool apart; /* No two of its pods share a node. */
+    enum { BUDGET_NONE, BUDGET_ONE_AT_A_TIME, BUDGET_IMPOSSIBLE } budget;
+    cJSON *labels;
+    AppPod pods[APP_PODS_MOST];
+} App;
 
 /* One release's pod on one machine. */
 typedef struct Agent {
@@ -106,6 +129,9 @@ typedef struct Agent {
     Usec wake_at, local_offset, skew;
     unsigned check_numbers[CHECK_COUNT];
     bool follows_node, follows_lock, evicting;
+    Plan *plan; /* In weather with applications, while it evicts. */
+    unsigned plan_number;
+    Usec survey_again_at;
     bool calls_only, follows_tickets, tickets_listed;
     unsigned drain_number, tickets_number;
     Usec tickets_heard_at; /* Of the last event that is on its way. One watch keeps their order. */
@@ -177,6 +203,7 @@ typedef struct Totals {
     uint64_t verdicts[HEALTH_ACCEPTED + 1];
     uint64_t updates_at_bound[UPDATE_COUNT][CONCURRENCY_MOST]; /* That reached as many nodes as P7 allows. */
     uint64_t canaries_failed, turns_in_order, coordinators_lost;
+    uint64_t replicas_spared, impossible_drains;
     Usec time;
 } Totals;
 
@@ -189,6 +216,7 @@ typedef struct Weather {
     Update bad_update; /* Every machine has it, and no operator acts until the faults stop. */
     bool orderly;      /* The fleet is let go all at once, and only coordinators fail. */
     bool pools;
+    bool apps;       /* Pods have controllers and budgets, the shipped rules drain them, and no operator acts. */
     bool old_policy; /* It refuses tickets and coordinators, and stays. */
     bool nagging;    /* The period is short, and for long something calls every cycle off. */
     enum {
@@ -211,6 +239,8 @@ struct World {
     Machine *machines;
     size_t count;
     Release releases[RELEASES];
+    App apps[APPS];
+    int last_pod;
     uint64_t last_version;
     int last_uid;
     Usec lock_used_at; /* When it last had a holder, or nobody could go. */
@@ -249,6 +279,21 @@ void agent_watch_lock(World *world, Agent *agent);
 Event *for_agent(World *world, Usec delay, Agent *agent, void (*happen)(World *, Machine *, Event *));
 Usec watch_latency(World *world);
 void attach_node(Event *event, const Machine *machine);
+
+/* apps.c */
+void apps_create(World *world);
+void apps_clear(World *world);
+bool app_pod_is_ready(const World *world, const App *app, const AppPod *pod);
+BudgetStatus app_budget_status(const World *world, const App *app);
+/* Whether a pod of it is pending, and no node can take it now. */
+bool app_is_unplaceable(const World *world, const App *app);
+/* As the API server does. Returns whether it was accepted. */
+bool app_evict(World *world, App *app, AppPod *pod);
+
+/* drains.c */
+/* Lets the agent's drain look at the cluster, and act. */
+DrainReport drain_apps(World *world, Agent *agent);
+void drain_end(Agent *agent);
 
 /* tickets.c */
 void tickets_follow(World *world, Agent *agent, bool follow);

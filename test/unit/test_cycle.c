@@ -136,6 +136,35 @@ TEST(a_drain_refused_for_30_minutes_is_rolled_back_and_never_forced)
     assert_int_equal(bench->reboots, 0);
 }
 
+static int count_events(Bench *bench, EventKind kind)
+{
+    int count = 0;
+    for (CycleEvent event; cycle_take_event(bench->cycle, &event);)
+        count += event.kind == kind;
+    return count;
+}
+
+TEST(the_wait_for_an_impossible_budget_doubles_with_each_try)
+{
+    Bench *bench = *state;
+    bench->drain = (DrainReport){.refused = true, .impossible = true, .detail = "a budget"};
+    expect_rollback_after(bench, 30 * SECONDS, "a budget");
+    assert_int_equal(count_events(bench, EVENT_DRAIN_BLOCKED), 0);
+    run_for(bench, bench->node.history.next_try - bench->now);
+    expect_rollback_after(bench, 60 * SECONDS, "a budget");
+    assert_int_equal(count_events(bench, EVENT_DRAIN_BLOCKED), 1);
+}
+
+TEST(a_wait_for_a_replica_fails_no_drain_and_the_timeout_starts_anew)
+{
+    Bench *bench = *state;
+    bench->settings.drain_timeout = 1 * MINUTES;
+    bench->drain = (DrainReport){.spares = true, .detail = "a replica"};
+    run_for(bench, 5 * MINUTES);
+    bench->drain = (DrainReport){.detail = "a slow pod"};
+    expect_rollback_after(bench, 1 * MINUTES, "timed out after 1m: a slow pod");
+}
+
 TEST(a_drain_timeout_of_0_waits_for_ever)
 {
     Bench *bench = *state;
@@ -215,6 +244,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_drain_refused_for_30_minutes_is_rolled_back_and_never_forced,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_wait_for_an_impossible_budget_doubles_with_each_try, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_wait_for_a_replica_fails_no_drain_and_the_timeout_starts_anew, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_drain_timeout_of_0_waits_for_ever, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_pod_that_is_slow_to_stop_is_no_refusal, set_up, tear_down),
         cmocka_unit_test_setup_teardown(an_inhibitor_keeps_a_drained_node_for_30_minutes, set_up, tear_down),

@@ -109,6 +109,57 @@ TEST(the_report_keeps_to_one_refused_pod)
     assert_string_equal(last.detail, "waiting for pod default/second: a budget");
 }
 
+TEST(a_pod_past_its_grace_period_is_no_progress)
+{
+    const Settings settings = {0};
+    for (int late = 0; late <= 1; late++) {
+        CLEAR(plan_clear) Plan plan = {.settings = &settings};
+        list_one(&plan, &(Pod){"default", "db", "u", .deletion_time = NOW.cluster + (late ? -5 : 5) * SECONDS});
+        plan_evicted(&plan, plan_find(&plan, "u"), NOW.local);
+        assert_int_equal(report(&plan).refused, late);
+    }
+}
+
+TEST(selectors_match_as_in_kubernetes)
+{
+    static const struct {
+        const char *text;
+        bool matches;
+    } CASES[] = {
+        {"app=web", true},        {"app==db", false},       {"app!=db", true},     {"tier!=db", true},
+        {"app", true},            {"!app", false},          {"!tier", true},       {"app in (db, web)", true},
+        {"tier in (db)", false},  {"app notin (web)", false}, {"tier notin (a)", true}, {"app=web,tier", false},
+        {"size>9", true},         {"size<10", false},       {"app>1", false},      {"empty=", true},
+    };
+    CLEAR(strmap_clear) StrMap labels = {0};
+    strmap_set(&labels, "app", "web");
+    strmap_set(&labels, "size", "10");
+    strmap_set(&labels, "empty", "");
+    FOR_EACH (test, CASES, ARRAY_SIZE(CASES)) {
+        Error err;
+        CLEAR(selector_clear) Selector selector = {0};
+        assert_int_equal(selector_parse(test->text, &selector, &err), 0);
+        assert_int_equal(selector_matches(&selector, &labels), test->matches);
+    }
+
+    static const struct {
+        const char *text;
+        bool matches;
+    } OBJECTS[] = {
+        {"null", false},
+        {"{}", true},
+        {"{\"matchLabels\":{\"app\":\"db\"}}", false},
+        {"{\"matchExpressions\":[{\"key\":\"app\",\"operator\":\"NotIn\",\"values\":[\"db\"]}]}", true},
+        {"{\"matchExpressions\":[{\"key\":\"app\",\"operator\":\"DoesNotExist\"}]}", false},
+        {"{\"matchExpressions\":[{\"key\":\"app\",\"operator\":\"Other\",\"values\":[\"web\"]}]}", false},
+    };
+    FOR_EACH (test, OBJECTS, ARRAY_SIZE(OBJECTS)) {
+        CLEANUP(cJSON_Delete) cJSON *json = cJSON_Parse(test->text);
+        CLEAR(selector_clear) Selector selector = selector_decode(json);
+        assert_int_equal(selector_matches(&selector, &labels), test->matches);
+    }
+}
+
 TEST(a_plan_that_overflowed_recovers_once_pods_have_gone)
 {
     CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS};
@@ -133,6 +184,8 @@ int main(void)
         cmocka_unit_test(many_pods_of_one_owner_that_arrive_together_all_go),
         cmocka_unit_test(an_old_list_does_not_bring_a_deleted_pod_back),
         cmocka_unit_test(the_report_keeps_to_one_refused_pod),
+        cmocka_unit_test(a_pod_past_its_grace_period_is_no_progress),
+        cmocka_unit_test(selectors_match_as_in_kubernetes),
         cmocka_unit_test(a_plan_that_overflowed_recovers_once_pods_have_gone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

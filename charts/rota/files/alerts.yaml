@@ -40,7 +40,7 @@ groups:
           description: "`kubectl rota status` gives the remedy."
       - alert: RotaCycleStalled
         expr: max by (cluster, node) (rota_phase{phase!~"idle|waiting"}) == 1
-        for: 1h  # plus --lock-release-delay and --canary-soak
+        for: 1h  # plus --lock-release-delay, --canary-soak and any wait for jobs
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.node }} has been in a reboot cycle for over an hour"

@@ -1,4 +1,4 @@
-{{/* What the two admission policies have in common. */}}
+{{/* What the admission policies have in common. */}}
 
 {{/* Kubernetes 1.30 has both the API and tokens that name their node. */}}
 {{- define "rota.hasPolicy" -}}

@@ -35,7 +35,7 @@ ends a YAML block is not part of the text. */}}
 {{/* Every flag, with `extraArgs` last so that it wins. */}}
 {{- define "rota.flags" -}}
 {{- $flags := include "rota.configuredFlags" . | fromJsonArray -}}
-{{- $switches := list "alert-filter-match-only" "alert-firing-only" "annotate-nodes" "dry-run" "exclude-from-load-balancers" "force-reboot" "require-approval" "skip-drain" -}}
+{{- $switches := list "alert-filter-match-only" "alert-firing-only" "annotate-nodes" "dry-run" "exclude-from-load-balancers" "force-reboot" "require-approval" "skip-drain" "surge-single-replicas" -}}
 {{- range $key, $value := .Values.extraArgs -}}
   {{- range kindIs "slice" $value | ternary $value (list $value) -}}
     {{- $flag := trimPrefix "--" $key -}}
@@ -88,6 +88,15 @@ joined by commas. What is only known in the pod, such as a Secret's value, appea
   {{- fail (printf "--%s comes from %s, which is only known in the pod, and the chart needs it: give the value itself" (last .) $text) -}}
 {{- end -}}
 {{- $text -}}
+{{- end -}}
+
+{{/* Whether any pool has --surge-single-replicas, or may have. They share one service account. */}}
+{{- define "rota.surges" -}}
+{{- $all := dict -}}
+{{- include "rota.roots" (list . $all) -}}
+{{- range $all.roots -}}
+  {{- if not (regexMatch "(?i)^(|0|f|false)$" (get (include "rota.settings" . | fromJson) "surge-single-replicas")) }}true{{ end -}}
+{{- end -}}
 {{- end -}}
 
 {{- define "rota.sentinel" -}}

@@ -44,6 +44,21 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [get]
+  # Without these a drain knows nothing of budgets and replicas before it evicts.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [list]
+  {{- if include "rota.surges" . }}
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [list]
+  {{- end }}
 ---
 {{ include "rota.binding" (dict "root" . "kind" "ClusterRole" "name" $name) }}
 ---
