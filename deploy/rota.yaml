@@ -33,6 +33,13 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [get]
+  # Without these a drain knows nothing of budgets and replicas before it evicts.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -6,13 +6,15 @@ import shutil
 import signal
 from pathlib import Path
 
-from . import drain, endurance, fleet, large_cluster, report, rollout
+from . import applications, drain, endurance, fleet, large_cluster, report, rollout
 from .harness import QUICK, Contender, Setup, Sizes, say
 
 ROOT = Path(__file__).resolve().parents[2]
 SECTIONS = {
     "rollout": rollout.measure,
     "drain": drain.measure_full,
+    "deployments": applications.measure_deployments,
+    "availability": applications.measure_availability,
     "large-node": drain.measure_large,
     "fleet": fleet.measure_handoffs,
     "long-queue": large_cluster.measure_queue,

@@ -38,7 +38,7 @@ def _by_kubectl(lab: Lab, node: Node) -> float:
     return cordon_times(lab, node.name)[-2]
 
 
-def _by_bare_evictions(lab: Lab, node: Node) -> float:
+def evict_all(lab: Lab, node: Node) -> float:
     def evict(name: str) -> None:
         eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
         path = f"/api/v1/namespaces/{lab.apps.namespace}/pods/{name}/eviction"
@@ -53,7 +53,7 @@ def _by_bare_evictions(lab: Lab, node: Node) -> float:
 
 def measure_full(setup: Setup) -> str:
     drainers: dict[str, Drainer] = {
-        "Bare evictions, 8 at a time": _by_bare_evictions,
+        "Bare evictions, 8 at a time": evict_all,
         "rota": _by_rota,
         "`kubectl drain`": _by_kubectl,
     }
@@ -64,7 +64,7 @@ def measure_full(setup: Setup) -> str:
         for _ in range(setup.sizes.drain_rounds):
             for name, drainer in drainers.items():
                 add_pods(lab, node, setup.sizes.drain_pods)
-                deletions = Deletions(lab)
+                deletions = Deletions(lab, node)
                 start = drainer(lab, node)
                 samples[name].append(deletions.wait_for_last() - start)
                 say(f"{name}: {seconds(samples[name][-1])}")

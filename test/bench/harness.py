@@ -54,9 +54,11 @@ class Sizes:
     handoffs: int = 20
     cluster_nodes: int = 5000
     soak_cycles: int = 1000
+    workloads: int = 30
+    crowd_pods: int = 20_000
 
 
-QUICK = Sizes(3, 10, 20, 1, 100, 5, (14, 20), 3, 600, 20)
+QUICK = Sizes(3, 10, 20, 1, 100, 5, (14, 20), 3, 600, 20, 10, 200)
 
 
 @dataclass(frozen=True)
@@ -102,11 +104,12 @@ def cordon_times(lab: Lab, name: str) -> list[float]:
 
 
 class Deletions:
-    """Notes when the last of the workload's pods went."""
+    """Notes when the last of the workload's pods went from the node."""
 
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: Lab, node: Node) -> None:
         self._last = 0.0
-        self._pods = Informer(lab.api, f"/api/v1/namespaces/{lab.apps.namespace}/pods", self._note)
+        path = f"/api/v1/namespaces/{lab.apps.namespace}/pods?fieldSelector=spec.nodeName%3D{node.name}"
+        self._pods = Informer(lab.api, path, self._note)
 
     def _note(self, pod: Json, deleted: bool) -> None:
         if deleted:

@@ -123,13 +123,13 @@ class Workloads:
     def ready(self, app: str) -> int:
         return sum(map(is_serving, self.pods(app)))
 
-    def budget(self, app: str, name: str = "", **limit: int) -> str:
+    def budget(self, app: str, name: str = "", wait: bool = True, **limit: int) -> str:
         """Returns its path."""
         spec = {"selector": {"matchLabels": {"app": app}}, **limit}
         path = self._create("policy/v1", "PodDisruptionBudget", name or app, spec)
         wait_for(
             f"the budget of {app} to be counted",
-            lambda: self._api.get(path)["status"].get("observedGeneration"),
+            lambda: not wait or self._api.get(path)["status"].get("observedGeneration"),
         )
         return path
 

@@ -354,7 +354,8 @@ static void on_drain(World *world, Machine *machine, Event *event)
     cycle_saw_drain(agent->cycle, &report);
     agent->wake_at = world->now;
     if (!report.empty)
-        for_agent(world, machine->budget_blocks ? 15 * SECONDS : between(world, 0, 2 * SECONDS), agent, on_drain)
+        for_agent(world, machine->budget_blocks ? 15 * SECONDS : between(world, 0, 2 * SECONDS), agent,
+                  on_drain)
             ->number = event->number;
 }
 

@@ -7,7 +7,8 @@
 
 bool app_pod_is_ready(const World *world, const App *app, const AppPod *pod)
 {
-    return pod->number && pod->machine && !pod->deletion_time && world->now >= pod->scheduled + app->starts_in;
+    return pod->number && pod->machine && !pod->deletion_time &&
+           world->now >= pod->scheduled + app->starts_in;
 }
 
 static bool fits(const App *app, const Machine *machine)
@@ -78,7 +79,9 @@ void apps_create(World *world)
         app->kind = chance(world, 700) ? WORKLOAD_DEPLOYMENT : WORKLOAD_STATEFULSET;
         app->replicas = (int)between(world, 1, 4);
         app->starts_in = between(world, 0, 30 * SECONDS);
-        app->budget = chance(world, 60) ? BUDGET_IMPOSSIBLE : chance(world, 200) ? BUDGET_ONE_AT_A_TIME : BUDGET_NONE;
+        app->budget = chance(world, 60)    ? BUDGET_IMPOSSIBLE
+                      : chance(world, 200) ? BUDGET_ONE_AT_A_TIME
+                                           : BUDGET_NONE;
         app->apart = !app->budget && chance(world, 300);
         app->labels = json_new_object();
         json_add_string(app->labels, "app", app->name);
@@ -98,7 +101,8 @@ void apps_clear(World *world)
 
 BudgetStatus app_budget_status(const World *world, const App *app)
 {
-    BudgetStatus status = {true, .desired = app->replicas - (app->budget == BUDGET_ONE_AT_A_TIME), .expected = app->replicas};
+    BudgetStatus status = {true, .desired = app->replicas - (app->budget == BUDGET_ONE_AT_A_TIME),
+                           .expected = app->replicas};
     FOR_EACH (pod, app->pods, APP_PODS_MOST)
         status.healthy += app_pod_is_ready(world, app, pod);
     status.allowed = (int)usec_max(status.healthy - status.desired, 0);

@@ -4,7 +4,8 @@
 #include "drain/rules.h"
 #include "world.h"
 
-/* A replacement is waited for this long after it last had nowhere to go, and a view may be some seconds old. */
+/* A replacement is waited for this long after it last had nowhere to go, and a view may be some seconds old.
+ */
 #define HOPELESS_FOR (25 * SECONDS)
 #define VIEW_STALE_FOR_AT_MOST (10 * SECONDS)
 
@@ -16,7 +17,9 @@ typedef struct SeenPod {
 static void see_pod(const World *world, const App *app, const AppPod *pod, SeenPod *seen)
 {
     TEXT_FORMAT(seen->uid, "%d", pod->number);
-    seen->pod = (Pod){"default", seen->uid, seen->uid,
+    seen->pod = (Pod){"default",
+                      seen->uid,
+                      seen->uid,
                       .controller_uid = app->name,
                       .labels = app->labels,
                       .workload_kind = app->kind,
@@ -52,7 +55,9 @@ static void survey(const World *world, const Agent *agent, Namespace *namespace)
         Error err;
         ASSERT(selector_parse(text, &selector, &err) >= 0);
         if (app->budget)
-            findings_add_budget(agent->plan, namespace, &(Budget){(char *)app->name, .status = app_budget_status(world, app)}, &selector);
+            findings_add_budget(agent->plan, namespace,
+                                &(Budget){(char *)app->name, .status = app_budget_status(world, app)},
+                                &selector);
         Workload *workload = namespace_find_workload(namespace, app->kind, app->name);
         if (workload)
             workload->spec.replicas = app->replicas;
@@ -73,7 +78,8 @@ static void note_hopeless_apps(const World *world, Machine *machine)
     const Lock *lock = &world->releases->lock;
     FOR_EACH (other, world->machines, world->count) {
         const Slot *slot = api_slot_of(world->releases, other);
-        if (slot && slot < lock_find(lock, machine->name, machine->node.record.cycle) && other->node.unschedulable)
+        if (slot && slot < lock_find(lock, machine->name, machine->node.record.cycle) &&
+            other->node.unschedulable)
             return;
     }
     for (int i = 0; i < APPS; i++)
@@ -87,13 +93,16 @@ static void check_p8(World *world, const Machine *machine, const App *app, const
     FOR_EACH (other, world->apps, APPS)
         FOR_EACH (neighbour, other->pods, other->budget == BUDGET_IMPOSSIBLE ? APP_PODS_MOST : 0)
             if (neighbour->machine == machine)
-                breach(world, machine, "P8: it moves a pod, although the budget of %s can never allow the drain", other->name);
+                breach(world, machine,
+                       "P8: it moves a pod, although the budget of %s can never allow the drain",
+                       other->name);
 
     bool is_last = app_pod_is_ready(world, app, pod) && app_budget_status(world, app).healthy == 1;
     bool has_waited = world->now + 2 * SKEW_MAX >= truth->cordoned_at + world->settings.replica_ready_timeout;
     if (is_last && app->replicas > 1 && !app->budget && !has_waited &&
         world->now > truth->hopeless_at[app - world->apps] + HOPELESS_FOR)
-        breach(world, machine, "P8: it evicts the last Ready replica of %s, which a wait would spare", app->name);
+        breach(world, machine, "P8: it evicts the last Ready replica of %s, which a wait would spare",
+               app->name);
 }
 
 static void on_eviction(World *world, Machine *machine, Event *event)
@@ -109,7 +118,8 @@ static void on_eviction(World *world, Machine *machine, Event *event)
 
     char uid[16];
     TEXT_FORMAT(uid, "%u", event->number);
-    PlannedPod *planned = agent->plan && agent->plan_number == event->sender ? plan_find(agent->plan, uid) : NULL;
+    PlannedPod *planned =
+        agent->plan && agent->plan_number == event->sender ? plan_find(agent->plan, uid) : NULL;
     Usec now = world->now + agent->local_offset;
     if (!planned)
         return;
@@ -132,9 +142,11 @@ DrainReport drain_apps(World *world, Agent *agent)
     plan_set_terms(plan, &terms);
     list_own_pods(world, agent, now.local);
     Namespace *namespace = plan->namespace_count > 0 ? plan->namespaces[0] : NULL;
-    if (namespace && (namespace->surveyed < namespace->arrivals || namespace->outdated || world->now >= agent->survey_again_at)) {
+    if (namespace && (namespace->surveyed < namespace->arrivals || namespace->outdated ||
+                      world->now >= agent->survey_again_at)) {
         survey(world, agent, namespace);
-        agent->survey_again_at = world->now + between(world, 0, world->weather.stale ? VIEW_STALE_FOR_AT_MOST : 0);
+        agent->survey_again_at =
+            world->now + between(world, 0, world->weather.stale ? VIEW_STALE_FOR_AT_MOST : 0);
     }
     note_hopeless_apps(world, agent->machine);
 

@@ -406,7 +406,8 @@ void fault_strike(World *world, Machine *machine)
 
 void faults_continue(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] Event *event)
 {
-    if (world->healed_at || world->weather.calm || world->weather.bad_update || world->weather.orderly || world->weather.apps)
+    if (world->healed_at || world->weather.calm || world->weather.bad_update || world->weather.orderly ||
+        world->weather.apps)
         return;
     fault_strike(world, &world->machines[between(world, 0, (Usec)world->count - 1)]);
     after(world, between(world, 0, 60 * SECONDS), NULL, faults_continue);

@@ -31,8 +31,8 @@ static void print_totals(const Totals *totals)
     printf("%" PRIu64 " turns checked for their order, %" PRIu64 " coordinators lost, %" PRIu64
            " bad updates met by a canary\n",
            totals->turns_in_order, totals->coordinators_lost, totals->canaries_failed);
-    printf("%" PRIu64 " waits for a replica, %" PRIu64 " drains that could not finish\n", totals->replicas_spared,
-           totals->impossible_drains);
+    printf("%" PRIu64 " waits for a replica, %" PRIu64 " drains that could not finish\n",
+           totals->replicas_spared, totals->impossible_drains);
 }
 
 /* Promises that hold because nothing happened would prove nothing. */
@@ -46,7 +46,8 @@ static bool reached_everything(const Totals *totals)
         FOR_EACH (count, totals->updates_at_bound[update], CONCURRENCY_MOST)
             if (*count == 0)
                 return false;
-    return totals->turns_in_order > 0 && totals->coordinators_lost > 0 && totals->canaries_failed > 0 && totals->replicas_spared > 0 && totals->impossible_drains > 0;
+    return totals->turns_in_order > 0 && totals->coordinators_lost > 0 && totals->canaries_failed > 0 &&
+           totals->replicas_spared > 0 && totals->impossible_drains > 0;
 }
 
 int main(int argc, char **argv)

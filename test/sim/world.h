@@ -112,7 +112,11 @@ typedef struct App {
     int replicas;
     Usec starts_in;
     bool apart; /* No two of its pods share a node. */
-    enum { BUDGET_NONE, BUDGET_ONE_AT_A_TIME, BUDGET_IMPOSSIBLE } budget;
+    enum {
+        BUDGET_NONE,
+        BUDGET_ONE_AT_A_TIME,
+        BUDGET_IMPOSSIBLE
+    } budget;
     cJSON *labels;
     AppPod pods[APP_PODS_MOST];
 } App;
@@ -216,7 +220,7 @@ typedef struct Weather {
     Update bad_update; /* Every machine has it, and no operator acts until the faults stop. */
     bool orderly;      /* The fleet is let go all at once, and only coordinators fail. */
     bool pools;
-    bool apps;       /* Pods have controllers and budgets, the shipped rules drain them, and no operator acts. */
+    bool apps; /* Pods have controllers and budgets, the shipped rules drain them, and no operator acts. */
     bool old_policy; /* It refuses tickets and coordinators, and stays. */
     bool nagging;    /* The period is short, and for long something calls every cycle off. */
     enum {

@@ -244,8 +244,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_drain_refused_for_30_minutes_is_rolled_back_and_never_forced,
                                         set_up, tear_down),
-        cmocka_unit_test_setup_teardown(the_wait_for_an_impossible_budget_doubles_with_each_try, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_wait_for_a_replica_fails_no_drain_and_the_timeout_starts_anew, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_wait_for_an_impossible_budget_doubles_with_each_try, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_wait_for_a_replica_fails_no_drain_and_the_timeout_starts_anew,
+                                        set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_drain_timeout_of_0_waits_for_ever, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_pod_that_is_slow_to_stop_is_no_refusal, set_up, tear_down),
         cmocka_unit_test_setup_teardown(an_inhibitor_keeps_a_drained_node_for_30_minutes, set_up, tear_down),

@@ -114,7 +114,8 @@ TEST(a_pod_past_its_grace_period_is_no_progress)
     const Settings settings = {0};
     for (int late = 0; late <= 1; late++) {
         CLEAR(plan_clear) Plan plan = {.settings = &settings};
-        list_one(&plan, &(Pod){"default", "db", "u", .deletion_time = NOW.cluster + (late ? -5 : 5) * SECONDS});
+        list_one(&plan,
+                 &(Pod){"default", "db", "u", .deletion_time = NOW.cluster + (late ? -5 : 5) * SECONDS});
         plan_evicted(&plan, plan_find(&plan, "u"), NOW.local);
         assert_int_equal(report(&plan).refused, late);
     }
@@ -126,10 +127,22 @@ TEST(selectors_match_as_in_kubernetes)
         const char *text;
         bool matches;
     } CASES[] = {
-        {"app=web", true},        {"app==db", false},       {"app!=db", true},     {"tier!=db", true},
-        {"app", true},            {"!app", false},          {"!tier", true},       {"app in (db, web)", true},
-        {"tier in (db)", false},  {"app notin (web)", false}, {"tier notin (a)", true}, {"app=web,tier", false},
-        {"size>9", true},         {"size<10", false},       {"app>1", false},      {"empty=", true},
+        {"app=web", true},
+        {"app==db", false},
+        {"app!=db", true},
+        {"tier!=db", true},
+        {"app", true},
+        {"!app", false},
+        {"!tier", true},
+        {"app in (db, web)", true},
+        {"tier in (db)", false},
+        {"app notin (web)", false},
+        {"tier notin (a)", true},
+        {"app=web,tier", false},
+        {"size>9", true},
+        {"size<10", false},
+        {"app>1", false},
+        {"empty=", true},
     };
     CLEAR(strmap_clear) StrMap labels = {0};
     strmap_set(&labels, "app", "web");
