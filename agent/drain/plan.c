@@ -238,6 +238,7 @@ static void update_status(PlannedPod *planned, const Pod *pod)
             TEXT_LIST_ADD(finalizers, finalizer->valuestring);
     str_replace(&planned->finalizers, finalizers[0] ? finalizers : NULL);
     planned->deletion_time = usec_max(planned->deletion_time, pod->deletion_time);
+    planned->start = start_of(pod);
     planned->finished |= pod->finished;
     planned->running = !pod->pending && !planned->finished && !planned->deletion_time;
     planned->ready = planned->running && pod->ready;

@@ -35,6 +35,7 @@ typedef struct PlannedPod {
     bool has_operator; /* Its controller is no Deployment or StatefulSet. */
     bool can_surge;    /* As far as its inline volumes go. */
     StrList claims;
+    Start start;
     Usec deletion_time; /* The cluster's. */
 
     /* NULL for a pod that nothing protects. */

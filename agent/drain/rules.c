@@ -90,9 +90,13 @@ static void count_own_replica(const Plan *plan, const PlannedPod *planned, Usec 
 {
     OwnReplicas *own = &planned->workload->own;
     bool evicted = planned->state == POD_EVICTED || (planned->in_flight && planned->wait != WAIT_FOR_SURGE);
-    if (planned->deletion_time || evicted) {
-        own->leaving |= !planned->deletion_time ||
-                        cluster_now < planned->deletion_time + rules_replica_timeout(plan->settings);
+    Usec timeout = rules_replica_timeout(plan->settings);
+    /* As the previous node's replacement is, if it has landed here. It is about to be evicted, and start
+     * elsewhere. */
+    bool starting = !planned->ready && !planned->finished &&
+                    cluster_now < start_has_failed_at(planned->start, timeout, &plan->terms);
+    if (planned->deletion_time || evicted || starting) {
+        own->leaving |= !planned->deletion_time || cluster_now < planned->deletion_time + timeout;
     } else if (!planned->finished) {
         own->staying++;
         own->untouched += planned->ready && planned->refusals == 0;

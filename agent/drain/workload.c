@@ -54,11 +54,9 @@ void workload_saw_replica(Workload *workload, const Pod *pod, bool gone)
                                                       .node = xstrdup(pod->node),
                                                       .ready = ready,
                                                       .unschedulable = pod->unschedulable,
-                                                      .failing = pod->failing,
                                                       .late = late,
                                                       .listed = true,
-                                                      .created = pod->creation_time,
-                                                      .unready_since = pod->unready_since,
+                                                      .start = start_of(pod),
                                                       .deletion_time = pod->deletion_time};
 }
 
@@ -86,6 +84,12 @@ void workload_free(Workload *workload)
     free(workload);
 }
 
+Usec start_has_failed_at(Start start, Usec timeout, const DrainTerms *terms)
+{
+    /* One that the rollout has moved may be crashing only until what it needs is back too. */
+    return start.failing && start.created < terms->needed_since ? 0 : start.unready_since + timeout;
+}
+
 static bool is_until(Usec end, Usec now, Usec *changes_at)
 {
     if (now < end)
@@ -101,12 +105,11 @@ static Outlook replica_outlook(const Replica *replica, Usec timeout, const Drain
     /* A node that comes back makes room for what it has evicted, but the pod shows that only some seconds
      * later. */
     if (replica->unschedulable)
-        return replica->created + START_TIME_RESOLUTION >= terms->ahead_since ? OUTLOOK_COMING
-               : replica->late                                                ? OUTLOOK_HOPELESS
-                                                                              : OUTLOOK_DOUBTFUL;
-    if (replica->failing && replica->created < terms->needed_since)
-        return OUTLOOK_HOPELESS;
-    return is_until(replica->unready_since + timeout, now, changes_at) ? OUTLOOK_COMING : OUTLOOK_HOPELESS;
+        return replica->start.created + START_TIME_RESOLUTION >= terms->ahead_since ? OUTLOOK_COMING
+               : replica->late                                                      ? OUTLOOK_HOPELESS
+                                                                                    : OUTLOOK_DOUBTFUL;
+    return is_until(start_has_failed_at(replica->start, timeout, terms), now, changes_at) ? OUTLOOK_COMING
+                                                                                          : OUTLOOK_HOPELESS;
 }
 
 Outlook workload_outlook(const Workload *workload, int wanted, Usec timeout, const DrainTerms *terms,

@@ -16,14 +16,21 @@ typedef struct WorkloadSpec {
     Usec restarted_at;
 } WorkloadSpec;
 
+/* What tells a pod that is starting from one that is broken. */
+typedef struct Start {
+    bool failing;
+    Usec created, unready_since;
+} Start;
+
 /* A pod on another node, or on none. */
 typedef struct Replica {
     Id uid;
     char *node;
-    bool ready, unschedulable, failing;
+    bool ready, unschedulable;
     bool late; /* It came after the first list, so this drain has caused it. */
     bool listed;
-    Usec created, unready_since, deletion_time;
+    Start start;
+    Usec deletion_time;
 } Replica;
 
 /* The workload's pods on this node. */
@@ -31,7 +38,7 @@ typedef struct OwnReplicas {
     int staying;
     int untouched; /* Of those, the Ready ones for which no eviction has been sent. */
     int refused;   /* And the other Ready ones. Their eviction may have landed all the same. */
-    bool leaving;
+    bool leaving;  /* One is going, and will be made anew. */
 } OwnReplicas;
 
 typedef struct Workload {
@@ -57,6 +64,14 @@ typedef enum Outlook {
     OUTLOOK_DOUBTFUL, /* One may be, if a controller or the scheduler has yet to act. */
     OUTLOOK_HOPELESS,
 } Outlook;
+
+static inline Start start_of(const Pod *pod)
+{
+    return (Start){pod->failing, pod->creation_time, pod->unready_since};
+}
+
+/* From when a pod that is not Ready counts as broken. */
+Usec start_has_failed_at(Start start, Usec timeout, const DrainTerms *terms);
 
 WorkloadSpec workload_decode(const cJSON *json);
 void workload_saw_replica(Workload *workload, const Pod *pod, bool gone);

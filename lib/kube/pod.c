@@ -44,18 +44,19 @@ static bool has_failing_container(const cJSON *statuses)
 static void decode_conditions(const cJSON *conditions, Pod *pod)
 {
     const cJSON *condition;
-    pod->unready_since = pod->creation_time;
+    Usec scheduled = 0, reported = 0;
     cJSON_ArrayForEach (condition, conditions) {
         const char *type = json_string(condition, "type");
         bool holds = streq(json_string(condition, "status"), "True");
-        if (streq(type, "Ready"))
+        if (streq(type, "Ready")) {
             pod->ready = holds;
-        else if (streq(type, "PodScheduled"))
+            reported = time_or_zero(condition, "lastTransitionTime");
+        } else if (streq(type, "PodScheduled")) {
             pod->unschedulable = !holds && !pod->node[0];
-        else
-            continue;
-        pod->unready_since = usec_max(pod->unready_since, time_or_zero(condition, "lastTransitionTime"));
+            scheduled = time_or_zero(condition, "lastTransitionTime");
+        }
     }
+    pod->unready_since = reported ? reported : usec_max(scheduled, pod->creation_time);
 }
 
 bool pod_decode(const cJSON *json, Pod *ret)

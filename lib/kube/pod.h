@@ -27,7 +27,7 @@ typedef struct Pod {
     bool pending, finished, ready, restarts_always;
     bool unschedulable; /* The scheduler has tried, and found no node. */
     bool failing;       /* A container keeps crashing, or cannot be started. */
-    Usec unready_since; /* Or since it got its node, if that was later. */
+    Usec unready_since; /* Until its kubelet has reported, since it got its node. */
     const cJSON *volumes;
     const char *node;
     const char *container_id; /* Of the first container. */

@@ -47,6 +47,15 @@ def test_a_replacement_that_waits_for_the_previous_node_is_waited_for(lab, avail
     assert not availability.outages()
 
 
+def test_a_replacement_that_is_starting_on_the_next_node_is_waited_for(lab, availability):
+    nodes = lab.add_nodes(2)
+    lab.apps.deployment("web", 2, SLOW_START)
+    line_up(lab, nodes)
+    unpause(lab)
+    assert_reboots_safely(*nodes)
+    assert not availability.outages()
+
+
 def start_waiting_for_a_replica(lab, **configuration):
     """Both replicas are on the node, and none turns Ready on the other."""
     node = lab.add_node()
@@ -170,7 +179,7 @@ def test_a_single_replica_moves_by_a_surge(lab, availability, extra):
 
     assert_reboots_safely(node)
     assert RESTARTED_AT in records.annotations(lab.api.get(path)["spec"]["template"])
-    assert len(restarts(lab)) == 1 and not evictions(lab) and not availability.outages()
+    assert len(restarts(lab)) == 1 and not availability.outages()
 
 
 @pytest.mark.parametrize("obstacle", ["no option", "Recreate", "no surge", "no minimum", "paused", "a volume"])

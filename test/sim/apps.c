@@ -78,7 +78,7 @@ void apps_create(World *world)
         TEXT_FORMAT(app->name, "app%td", app - world->apps);
         app->kind = chance(world, 700) ? WORKLOAD_DEPLOYMENT : WORKLOAD_STATEFULSET;
         app->replicas = (int)between(world, 1, 4);
-        app->starts_in = between(world, 0, 30 * SECONDS);
+        app->starts_in = between(world, 0, 100 * SECONDS);
         app->budget = chance(world, 60)    ? BUDGET_IMPOSSIBLE
                       : chance(world, 200) ? BUDGET_ONE_AT_A_TIME
                                            : BUDGET_NONE;
