@@ -138,7 +138,12 @@ STAGE(look_after_holders)
 {
     Round *round = stage_memory(state, sizeof(*round));
     round->looked |= state->succeeded == EFFECT_BIT(EFFECT_READ_HOLDER);
-    bool on_its_own = facts->outside_queue && facts->checkpoint == AT_WAITING && !facts->mistake[0];
+    /* A node may have a slot and still wait for those ahead, with nobody left in the queue to look after
+     * them. */
+    bool uncoordinated = time_until(facts, facts->lock.coordinator.renewed + DORMANT_SILENT_AFTER) <= 0;
+    bool waits = facts->checkpoint == AT_SLOT_TAKEN ? uncoordinated && facts->census.in_cycle.count > 0
+                                                    : facts->checkpoint == AT_WAITING && facts->outside_queue;
+    bool on_its_own = waits && !facts->mistake[0];
     if (settings->dry_run || !(is_coordinator(facts) || on_its_own)) {
         *round = (Round){0};
         return done();

@@ -82,6 +82,9 @@ void apps_create(World *world)
         app->budget = chance(world, 60)    ? BUDGET_IMPOSSIBLE
                       : chance(world, 200) ? BUDGET_ONE_AT_A_TIME
                                            : BUDGET_NONE;
+        /* With every node cordoned, only a timeout would end the wait for such a budget. */
+        if (app->budget == BUDGET_ONE_AT_A_TIME && world->count <= (size_t)world->settings.concurrency.amount)
+            app->budget = BUDGET_NONE;
         app->apart = !app->budget && chance(world, 300);
         app->labels = json_new_object();
         json_add_string(app->labels, "app", app->name);

@@ -152,7 +152,8 @@ DrainReport drain_apps(World *world, Agent *agent)
 
     Usec wake_at = NEVER;
     Move move;
-    for (const PlannedPod *planned; (planned = rules_next(plan, now, true, &move, &wake_at));) {
+    bool is_slow = world->weather.stale && chance(world, 700);
+    for (const PlannedPod *planned; (planned = rules_next(plan, now, !is_slow, &move, &wake_at));) {
         Event *request = after(world, between(world, 200, 20 * MILLISECONDS), agent->machine, on_eviction);
         request->agent = agent;
         request->sender = agent->plan_number;

@@ -210,7 +210,8 @@ static void on_cycle_end(World *world, Machine *machine, const NodePatch *patch)
     bool booted = !id_equal(&machine->node.record.boot_id, &machine->boot_id);
     bool counted = patch->history.restored && patch->history.restored == patch->history.last_reboot;
     truth->rollback_boot = booted ? 0 : machine->boot;
-    truth->may_end |= machine->node.record.requests == 3;
+    truth->may_end |= machine->node.record.requests == 3 ||
+                      after_prefix(patch->history.last_rollback, "the rollout is halted");
     if (counted && !booted)
         breach(world, machine, "P4: it counts a reboot, but the boot ID is the same");
     if (counted && !streq(machine->node.boot_id.text, machine->boot_id.text) &&

@@ -77,8 +77,7 @@ typedef struct Truth {
     int restored_boot;
     bool hook_is_owed; /* A pre-drain hook has run, and neither hook that undoes it has passed since. */
     /* Restarts may fairly end a cycle that used up its requests, or whose record came after its writer's
-     * death.
-     */
+     * death. So may a halt. */
     bool may_end;
     Rate cycles; /* Since the last reboot. */
     int failures;

@@ -7,8 +7,9 @@ static bool was_restored(const Facts *facts, const Slot *slot)
 {
     if (history_covers(facts, slot))
         return facts->node.history.restored;
-    /* The slot of an earlier Node of this name. */
-    if (slot->node_uid.text[0] && !id_equal(&slot->node_uid, &facts->node.uid))
+    /* The reboot was another release's, or the slot is that of an earlier Node of this name. */
+    if (other_releases_cycle(facts) ||
+        (slot->node_uid.text[0] && !id_equal(&slot->node_uid, &facts->node.uid)))
         return false;
     return has_reached(facts, AT_BOOTED) || has_reached(facts, AT_KUREDS_SLOT) ||
            (slot->rota == RECORD_OK && !id_equal(&slot->boot_id, &facts->boot_id));
