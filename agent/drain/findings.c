@@ -50,12 +50,13 @@ void findings_add_budget(Plan *plan, Namespace *namespace, const Budget *budget,
     int covered = 0, in_flight = 0;
     FOR_EACH (planned, plan->pods, plan->count) {
         bool covers = selector && planned->home == namespace && selector_matches(selector, &planned->labels);
-        if (covers && !known)
-            known = namespace_add_budget(namespace, budget->name);
-        if (known)
-            set_covered(planned, known, covers);
-        if (!covers)
+        if (!covers) {
+            if (known)
+                set_covered(planned, known, false);
             continue;
+        }
+        known = known ? known : namespace_add_budget(namespace, budget->name);
+        set_covered(planned, known, true);
         covered++;
         in_flight += planned->recounted = planned->in_flight;
         /* If it was this budget that refused, it is used as soon as it allows. */

@@ -24,7 +24,7 @@ typedef struct Namespace {
 
 Budget *namespace_find_budget(const Namespace *namespace, const char *name);
 /* Only its name is set. */
-Budget *namespace_add_budget(Namespace *namespace, const char *name);
+__attribute__((returns_nonnull)) Budget *namespace_add_budget(Namespace *namespace, const char *name);
 void namespace_remove_budget(Namespace *namespace, Budget *budget);
 Workload *namespace_find_workload(const Namespace *namespace, WorkloadKind kind, const char *name);
 Workload *namespace_add_workload(Namespace *namespace, WorkloadKind kind, const char *name);

@@ -22,7 +22,9 @@ BUDGETED_PODS = 10
 def _wait_until_serving(lab: Lab, count: int) -> None:
     def serving() -> int:
         pods = lab.kubelet.pods.objects()
-        return sum(is_serving(pod) for pod in pods if pod["metadata"]["namespace"] == lab.apps.namespace)
+        return sum(
+            is_serving(pod) for pod in pods if pod["metadata"]["namespace"] == lab.apps.namespace
+        )
 
     lab.kubelet.pods.catch_up()
     wait_for(f"{count} Ready pods", lambda: serving() == count, PATIENCE_SECONDS)
@@ -44,7 +46,10 @@ def _fill(lab: Lab, node: Node, other: Node, pods: int, workloads: int) -> None:
     other.cordon(False)
     wait_for(
         "the controllers to catch up",
-        lambda: all(it["status"].get("readyReplicas") == it["spec"]["replicas"] for it in map(lab.api.get, paths)),
+        lambda: all(
+            it["status"].get("readyReplicas") == it["spec"]["replicas"]
+            for it in map(lab.api.get, paths)
+        ),
         PATIENCE_SECONDS,
     )
 
@@ -56,7 +61,7 @@ class Drained(NamedTuple):
 
 
 def _drain(lab: Lab, node: Node) -> Drained:
-    """Requests are those for pods and what they belong to, from the cordon until the last has gone."""
+    """Requests are those for pods, budgets and Deployments, until the last pod has gone."""
     deletions, asked = Deletions(lab, node), len(node.requests)
     node.comes_back, node.shutdown_seconds = False, 1
     with PeakMemory(node) as peak:
@@ -64,7 +69,11 @@ def _drain(lab: Lab, node: Node) -> Drained:
         wait_for("the reboot", lambda: len(node.requests) > asked, PATIENCE_SECONDS)
     start, end = cordon_times(lab, node.name)[-1], deletions.wait_for_last()
     resources = ("pods", "poddisruptionbudgets", "deployments")
-    requests = [r for r in lab.audit.requests(node.name) if start - 0.05 < r.at < end and r.resource in resources]
+    requests = [
+        r
+        for r in lab.audit.requests(node.name)
+        if start - 0.05 < r.at < end and r.resource in resources
+    ]
     say(f"{seconds(end - start)}, {len(requests)} requests, {mib(peak.mib)}")
     return Drained(end - start, len(requests), peak.mib)
 
@@ -129,7 +138,11 @@ def measure_deployments(setup: Setup) -> str:
         [f"{pods} pods of {workloads} Deployments", "Measured", "Target"],
         ["Bare evictions, median", seconds(median(bare for bare, _ in pairs)), ""],
         ["rota, median", seconds(median(ours.took for _, ours in pairs)), ""],
-        [f"Their ratio, median of {len(pairs)} pairs", times(ratio), target("1.25x", ratio <= 1.25)],
+        [
+            f"Their ratio, median of {len(pairs)} pairs",
+            times(ratio),
+            target("1.25x", ratio <= 1.25),
+        ],
         ["kured, once", peer, ""],
         ["Requests beside the evictions, at a tenth of the size", small.requests, ""],
         ["At full size, at most", requests, target("no growth", requests <= small.requests)],
@@ -161,7 +174,9 @@ def _time_until_budget_is_used(setup: Setup, contender: Contender) -> float:
         node.require_reboot()
         wait_for("the reboot", lambda: node.requests, PATIENCE_SECONDS)
         budgets.stop()
-        accepted = [r.at for r in lab.audit.requests() if r.resource == "pods/eviction" and r.status == 201]
+        accepted = [
+            r.at for r in lab.audit.requests() if r.resource == "pods/eviction" and r.status == 201
+        ]
     return median(used - at for at, used in zip(opened, accepted[1:], strict=False))
 
 
@@ -169,13 +184,17 @@ def _seconds_down(setup: Setup, contender: Contender) -> float:
     with contender.lab() as lab:
         nodes = lab.add_nodes(3)
         for number in range(setup.sizes.workloads):
-            lab.apps.deployment(f"app-{number}", 2, {"lab/start-seconds": str(START_SECONDS)}, wait=False)
+            lab.apps.deployment(
+                f"app-{number}", 2, {"lab/start-seconds": str(START_SECONDS)}, wait=False
+            )
         _wait_until_serving(lab, 2 * setup.sizes.workloads)
         with closing(Availability(lab.api, lab.apps.namespace)) as availability:
             for node in nodes:
                 node.require_reboot()
             lab.install(period="10s")
-            wait_for("the last reboot", lambda: len(lab.reboot_order()) == len(nodes), PATIENCE_SECONDS)
+            wait_for(
+                "the last reboot", lambda: len(lab.reboot_order()) == len(nodes), PATIENCE_SECONDS
+            )
             _wait_until_serving(lab, 2 * setup.sizes.workloads)
             return availability.seconds_down()
 
@@ -193,6 +212,9 @@ def measure_availability(setup: Setup) -> str:
 
     return table(
         ["", "rota", "rota at 8fd13d3", "kured", "Target"],
-        ["From a budget allowing an eviction to that eviction, median", *row(_time_until_budget_is_used, "100 ms", 0.1)],
+        [
+            "From a budget allowing an eviction to that eviction, median",
+            *row(_time_until_budget_is_used, "100 ms", 0.1),
+        ],
         ["Time with no Ready replica, summed over the workloads", *row(_seconds_down, "0", 0)],
     )

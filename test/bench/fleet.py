@@ -59,7 +59,7 @@ def _bytes_received(lab: Lab) -> Counter[int]:
 
 def _start_waiting(lab: Lab, nodes: list[Node], **configuration: object) -> None:
     say(f"starting {len(nodes)} agents")
-    lab.install(period="", **configuration)
+    lab.install({}, period="", **configuration)
     occupy_the_lock(lab, slots=int(str(configuration.get("concurrency", 1))))
     for node in nodes:
         node.start_agent()

@@ -108,7 +108,8 @@ class Deletions:
 
     def __init__(self, lab: Lab, node: Node) -> None:
         self._last = 0.0
-        path = f"/api/v1/namespaces/{lab.apps.namespace}/pods?fieldSelector=spec.nodeName%3D{node.name}"
+        here = f"fieldSelector=spec.nodeName%3D{node.name}"
+        path = f"/api/v1/namespaces/{lab.apps.namespace}/pods?{here}"
         self._pods = Informer(lab.api, path, self._note)
 
     def _note(self, pod: Json, deleted: bool) -> None:

@@ -78,7 +78,11 @@ def measure_queue(setup: Setup) -> str:
         ["Uncordon to the next cordon, median", seconds(median(gaps)), ""],
         [f"Longest of {count}", seconds(max(gaps)), ""],
         ["Bytes that the stand-ins hear, for a handoff", f"{heard / count:,.0f}", ""],
-        ["The coordinator's anonymous memory, at its highest", mib(memory), target("8 MiB", memory <= 8)],
+        [
+            "The coordinator's anonymous memory, at its highest",
+            mib(memory),
+            target("8 MiB", memory <= 8),
+        ],
     )
 
 

@@ -179,7 +179,12 @@ SOAKING_POOL = {"name": "gpu", "nodeSelector": {"gpu": "1"}, "configuration": {"
 
 @pytest.mark.parametrize(
     ("delay", "pools", "wait"),
-    [(0, [], "3600s"), ("1.5h", [], "9000s"), ("$(X)", [], "3600s"), ("1m", [SOAKING_POOL], "7260s")],
+    [
+        (0, [], "3600s"),
+        ("1.5h", [], "9000s"),
+        ("$(X)", [], "3600s"),
+        ("1m", [SOAKING_POOL], "7260s"),
+    ],
 )
 def test_the_rest_between_nodes_is_no_stall(render, delay, pools, wait):
     release = render(MONITORING | {"configuration": {"lockReleaseDelay": delay}, "pools": pools})

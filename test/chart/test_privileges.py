@@ -148,7 +148,18 @@ def test_a_users_own_bus_mount_is_not_doubled(render):
         ({"extraArgs": {"surge-single-replicas": "false"}}, False),
         ({"configuration": {"surgeSingleReplicas": True}}, True),
         ({"extraArgs": {"surge-single-replicas": ""}}, True),
-        ({"pools": [{"name": "web", "nodeSelector": {"a": "b"}, "configuration": {"surgeSingleReplicas": True}}]}, True),
+        (
+            {
+                "pools": [
+                    {
+                        "name": "web",
+                        "nodeSelector": {"a": "b"},
+                        "configuration": {"surgeSingleReplicas": True},
+                    }
+                ]
+            },
+            True,
+        ),
     ],
 )
 def test_deployments_may_be_patched_only_for_a_surge_and_under_a_policy(render, values, granted):

@@ -22,7 +22,9 @@ def test_an_impossible_budget_moves_no_pod_is_named_and_lets_the_next_node_go(la
     line_up(lab, [stuck, following], notify_url=f"generic+{receiver.url}")
     unpause(lab)
 
-    stuck.wait_for_reason("Draining", "no pod is moved", "quorum", "maxUnavailable: 1", "Deployment db")
+    stuck.wait_for_reason(
+        "Draining", "no pod is moved", "quorum", "maxUnavailable: 1", "Deployment db"
+    )
     assert stuck.cordoned
     assert_rolls_back(lab, stuck, "BackingOff", "quorum")
     assert_reboots_safely(following)

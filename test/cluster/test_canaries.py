@@ -55,7 +55,7 @@ def test_an_update_that_breaks_a_pod_after_the_boot_reaches_one_node(lab):
 
 @pytest.mark.slow
 def test_a_new_kernel_in_mid_rollout_soaks_again(lab):
-    first, same, newer, last = nodes = lab.add_nodes(4)
+    _, _, newer, last = nodes = lab.add_nodes(4)
     newer.next_kernel = last.next_kernel = "6.2.0"
     line_up(lab, nodes, canary_soak="3s")
     unpause(lab)

@@ -324,8 +324,12 @@ def test_a_pod_that_never_finishes_terminating_is_named_with_its_finalizers(lab)
     lab.apps.pod("db", node.name, metadata=finalizers)
     lab.install(drain_grace_period=1)
 
-    node.wait_for_reason("Draining", "db", *finalizers["finalizers"], "--skip-wait-for-delete-timeout")
-    lab.api.patch(f"/api/v1/namespaces/{lab.apps.namespace}/pods/db", {"metadata": {"finalizers": None}})
+    node.wait_for_reason(
+        "Draining", "db", *finalizers["finalizers"], "--skip-wait-for-delete-timeout"
+    )
+    lab.api.patch(
+        f"/api/v1/namespaces/{lab.apps.namespace}/pods/db", {"metadata": {"finalizers": None}}
+    )
     assert_reboots_safely(node)
 
 

@@ -2,7 +2,13 @@
 
 import pytest
 
-from cluster.checks import Noon, assert_reboots_safely, assert_rolls_back, evictions, start_stuck_drain
+from cluster.checks import (
+    Noon,
+    assert_reboots_safely,
+    assert_rolls_back,
+    evictions,
+    start_stuck_drain,
+)
 from lab import stays, wait_for
 
 SELECTORS = ["app in (backup, report)", "app=render"]

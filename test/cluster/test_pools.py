@@ -119,7 +119,9 @@ def test_a_node_that_changes_its_pool_while_it_is_down_is_restored(lab):
 def test_a_pools_own_query_holds_up_no_other_pool(lab, prometheus):
     storage, other = lab.add_node(labels=STORAGE), lab.add_node()
     values = {"pools": [pool("storage", STORAGE, priority=5, blockingQuery=["vector(1)"])]}
-    line_up(lab, [storage, other], values, prometheus_url=prometheus.url, alert_liveness_query="off")
+    line_up(
+        lab, [storage, other], values, prometheus_url=prometheus.url, alert_liveness_query="off"
+    )
     unpause(lab)
     assert_reboots_safely(other)
     assert_waits(lab, storage, "Blocked", "vector(1)")

@@ -13,7 +13,10 @@ RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 APART = {
     "podAntiAffinity": {
         "requiredDuringSchedulingIgnoredDuringExecution": [
-            {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "web"}}}
+            {
+                "topologyKey": "kubernetes.io/hostname",
+                "labelSelector": {"matchLabels": {"app": "web"}},
+            }
         ]
     }
 }
@@ -37,7 +40,9 @@ def test_a_rollout_never_takes_the_last_ready_replica(lab, availability, concurr
 
 @pytest.mark.slow
 @pytest.mark.parametrize("concurrency", [1, 2])
-def test_a_replacement_that_waits_for_the_previous_node_is_waited_for(lab, availability, concurrency):
+def test_a_replacement_that_waits_for_the_previous_node_is_waited_for(
+    lab, availability, concurrency
+):
     nodes = lab.add_nodes(2)
     nodes[0].boot_seconds = 4
     lab.apps.deployment("web", 2, SLOW_START, affinity=APART)
@@ -76,7 +81,9 @@ def test_the_wait_is_bounded(lab):
 
 
 @pytest.mark.parametrize("force", [False, True])
-def test_the_wait_does_not_count_toward_the_drain_timeout_even_over_a_restart(lab, availability, force):
+def test_the_wait_does_not_count_toward_the_drain_timeout_even_over_a_restart(
+    lab, availability, force
+):
     node, other = start_waiting_for_a_replica(lab, drain_timeout="4s", force_reboot=force)
     node.stop_agent()
     cordoned = lab.timeline.changes(node.name, records.is_cordoned)[-1][0]
@@ -151,7 +158,9 @@ def claim(lab, mode):
     size = {"storage": "1Gi"}
     name = lab.apps.namespace
     volume = {"capacity": size, "accessModes": [mode], "hostPath": {"path": "/data"}}
-    lab.api.create({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": name}, "spec": volume})
+    lab.api.create(
+        {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": name}, "spec": volume}
+    )
     bound = {"pv.kubernetes.io/bind-completed": "yes"}
     lab.api.create(
         {
@@ -182,7 +191,9 @@ def test_a_single_replica_moves_by_a_surge(lab, availability, extra):
     assert len(restarts(lab)) == 1 and not availability.outages()
 
 
-@pytest.mark.parametrize("obstacle", ["no option", "Recreate", "no surge", "no minimum", "paused", "a volume"])
+@pytest.mark.parametrize(
+    "obstacle", ["no option", "Recreate", "no surge", "no minimum", "paused", "a volume"]
+)
 def test_a_single_replica_that_cannot_surge_is_evicted(lab, obstacle):
     node = lab.add_node()
     strategies = {
@@ -191,7 +202,9 @@ def test_a_single_replica_that_cannot_surge_is_evicted(lab, obstacle):
         "no minimum": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": "100%"}},
     }
     volumes = claim(lab, "ReadWriteOnce") if obstacle == "a volume" else []
-    path = lab.apps.deployment("web", 1, spec={"strategy": strategies.get(obstacle, {})}, volumes=volumes)
+    path = lab.apps.deployment(
+        "web", 1, spec={"strategy": strategies.get(obstacle, {})}, volumes=volumes
+    )
     lab.api.patch(path, {"spec": {"paused": obstacle == "paused"}})
     lab.add_node()
     assert_goes_without_a_wait(lab, node, surge_single_replicas=obstacle != "no option")

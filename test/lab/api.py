@@ -187,8 +187,8 @@ class Informer:
 
     def _watch(self) -> None:
         with contextlib.closing(self._api.connect(timeout=None)) as connection:
-            query = f"?watch=1&resourceVersion={self._version}"
-            connection.request("GET", self._path + query.replace("?", "&" if "?" in self._path else "?"), headers=self._api.headers)
+            query = f"{'&' if '?' in self._path else '?'}watch=1&resourceVersion={self._version}"
+            connection.request("GET", self._path + query, headers=self._api.headers)
             self._socket = connection.sock
             reply = connection.getresponse()
             while reply.status == 200 and not self._stopped.is_set():
