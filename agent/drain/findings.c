@@ -26,7 +26,6 @@ static void remove_budget(Plan *plan, Namespace *namespace, Budget *budget)
 void findings_begin(Namespace *namespace)
 {
     namespace->outdated = namespace->current = false;
-    strlist_clear(&namespace->shared_claims);
     FOR_EACH (budget, namespace->budgets, namespace->budget_count)
         (*budget)->listed = false;
     FOR_EACH (workload, namespace->workloads, namespace->workload_count)
@@ -72,7 +71,7 @@ void findings_add_budget(Plan *plan, Namespace *namespace, const Budget *budget,
 
 void findings_add_claim(const Plan *plan, Namespace *namespace, const char *name, bool shared)
 {
-    FOR_EACH (planned, plan->pods, shared ? plan->count : 0)
+    FOR_EACH (planned, plan->pods, shared && !strlist_has(&namespace->shared_claims, name) ? plan->count : 0)
         if (planned->home == namespace && strlist_has(&planned->claims, name)) {
             strlist_add(&namespace->shared_claims, name);
             return;

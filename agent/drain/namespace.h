@@ -10,7 +10,7 @@ typedef struct Namespace {
     size_t budget_count;
     Workload **workloads;
     size_t workload_count;
-    StrList shared_claims; /* Those that pods on several nodes may mount. */
+    StrList shared_claims; /* Those that pods on several nodes may mount. That never changes. */
 
     unsigned arrivals; /* Of pods to evict. */
     unsigned surveyed; /* How many of them the last survey has covered. */

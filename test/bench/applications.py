@@ -61,7 +61,7 @@ class Drained(NamedTuple):
 
 
 def _drain(lab: Lab, node: Node) -> Drained:
-    """Requests are those for pods, budgets and Deployments, until the last pod has gone."""
+    """Requests are those for pods, budgets and Deployments, until the reboot is asked for."""
     deletions, asked = Deletions(lab, node), len(node.requests)
     node.comes_back, node.shutdown_seconds = False, 1
     with PeakMemory(node) as peak:
@@ -72,7 +72,7 @@ def _drain(lab: Lab, node: Node) -> Drained:
     requests = [
         r
         for r in lab.audit.requests(node.name)
-        if start - 0.05 < r.at < end and r.resource in resources
+        if start - 0.05 < r.at < node.requests[-1].at and r.resource in resources
     ]
     say(f"{seconds(end - start)}, {len(requests)} requests, {mib(peak.mib)}")
     return Drained(end - start, len(requests), peak.mib)
@@ -114,6 +114,9 @@ def measure_deployments(setup: Setup) -> str:
         _fill(lab, node, other, pods // 10, workloads // 10)
         small = _drain(lab, node)
         _boot(node)
+        _fill(lab, node, other, 2 * pods, 2 * workloads)
+        large = _drain(lab, node)
+        _boot(node)
         for _ in range(setup.sizes.drain_rounds):
             _fill(lab, node, other, pods, workloads)
             bare = _evict_bare(lab, node)
@@ -144,8 +147,9 @@ def measure_deployments(setup: Setup) -> str:
             target("1.25x", ratio <= 1.25),
         ],
         ["kured, once", peer, ""],
-        ["Requests beside the evictions, at a tenth of the size", small.requests, ""],
-        ["At full size, at most", requests, target("no growth", requests <= small.requests)],
+        ["Requests beside the evictions, at most", requests, ""],
+        ["At a tenth of the size", small.requests, ""],
+        ["At twice the size", large.requests, target("no growth", large.requests <= requests)],
         ["Peak anonymous memory", f"{mib(min(memory))} to {mib(max(memory))}", ""],
         [
             f"With {crowd:,} pods and {crowd // 10:,} budgets on other nodes",

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from cluster.checks import assert_reboots_safely, evictions, line_up, unpause
-from lab import records, wait_for
+from lab import faults, records, wait_for
 from lab.kubelet import pod_path
 
 SLOW_START = {"lab/start-seconds": "3"}
@@ -175,9 +175,14 @@ def claim(lab, mode):
 
 @pytest.mark.parametrize("extra", ["nothing", "an impossible budget", "a shared volume"])
 def test_a_single_replica_moves_by_a_surge(lab, availability, extra):
-    node = lab.add_node()
+    node = lab.add_node(proxy=True)
+    # So the namespace is surveyed again and again while the pod waits.
+    node.proxy.inject(
+        faults.fail(403, "Forbidden"),
+        lambda call: call.is_watch and "/namespaces/apps" in call.path,
+    )
     volumes = claim(lab, "ReadWriteMany") if extra == "a shared volume" else []
-    path = lab.apps.deployment("web", 1, SLOW_START, volumes=volumes)
+    path = lab.apps.deployment("web", 1, {"lab/start-seconds": "6"}, volumes=volumes)
     if extra == "an impossible budget":
         lab.apps.budget("web", minAvailable=1)
     lab.add_node()
