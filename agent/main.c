@@ -3,45 +3,23 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/commands.h"
-#include "cli/session.h"
+#include "cli/completion.h"
+#include "cli/verbs.h"
 #include "daemon/daemon.h"
 #include "options/options.h"
 #include "options/print.h"
 #include "options/salvage.h"
 
-static const struct {
-    const char *verb, *arguments, *help;
-    Command *run;
-} COMMANDS[] = {
-    {"status", "[-o json] [--watch]", "show the lock and where each node stands", command_status},
-    {"pause", "[REASON] [--wait=5m]", "stop the fleet, and wait for its nodes to be clean", command_pause},
-    {"unpause", "", "lift the pause", command_unpause},
-    {"hold", "NODE...", "keep nodes from rebooting", command_hold},
-    {"unhold", "NODE...", "lift a hold", command_unhold},
-    {"approve", "NODE...", "allow one reboot under --require-approval", command_approve},
-    {"request", "NODE...", "ask for one reboot with no sentinel", command_request},
-    {"resume", "[NODE...]", "go on after a halt, a reboot loop or a back-off", command_resume},
-    {"restore", "NODE...", "undo the cycle of a node whose agent is gone", command_restore},
-    {"doctor", "[--notify]", "in the agent's pod: check all that a reboot needs", command_doctor},
-    {"config", "[FLAGS]", "check flags and variables, and print the settings", command_config},
-    {"schedule", "[FLAGS] [--at=TIME]", "print whether the window is open, and the next ones",
-     command_schedule},
-};
-
 static int print_help(void)
 {
-    printf("rota reboots Kubernetes nodes in turn when their package manager asks for it.\n\n"
-           "Usage:\n  %-36s %s\n",
-           "rota [FLAGS]", "run the agent");
-    FOR_EACH (command, COMMANDS, ARRAY_SIZE(COMMANDS))
-        printf("  rota %-8s %-22s %s\n", command->verb, command->arguments, command->help);
-    printf("\nThe verbs from status to restore also run as \"kubectl rota VERB\". They find the agent's "
-           "DaemonSet\n"
-           "themselves, and take --ds-name, --ds-namespace (-n), --lock-annotation, --context and "
-           "--kubeconfig.\n\n");
+    printf("rota reboots Kubernetes nodes in turn when their package manager asks for it.\n\nUsage:\n");
     if (!runs_as_plugin())
+        printf("  rota %-9s %s\n", "[FLAGS]", "run the agent");
+    verbs_print_summary();
+    if (!runs_as_plugin()) {
+        putchar('\n');
         options_print_help(stdout);
+    }
     return EXIT_SUCCESS;
 }
 
@@ -106,18 +84,25 @@ static void block_signals(void)
 int main(int argc, char **argv)
 {
     block_signals();
+    if (runs_as_completer())
+        return complete(argc - 1, argv + 1);
     if (argc < 2 || argv[1][0] == '-')
         return run_agent(argc - 1, argv + 1);
 
     bool wants_help = streq(argv[1], "help");
+    if (wants_help && (argc == 2 || argv[2][0] == '-'))
+        return print_help();
+    const char *name = argv[wants_help ? 2 : 1];
+    const Verb *verb = verb_find(name);
+    if (!verb) {
+        fprintf(stderr, "rota: there is no subcommand \"%s\"; \"rota --help\" lists them\n", name);
+        return EXIT_USAGE;
+    }
+
     for (int i = 2; i < argc; i++)
         wants_help |= streq(argv[i], "--help") || streq(argv[i], "-h");
-    if (wants_help)
-        return print_help();
-
-    FOR_EACH (command, COMMANDS, ARRAY_SIZE(COMMANDS))
-        if (streq(command->verb, argv[1]))
-            return command->run(argc - 2, argv + 2);
-    fprintf(stderr, "rota: there is no subcommand \"%s\"; \"rota --help\" lists them\n", argv[1]);
-    return EXIT_USAGE;
+    if (!wants_help)
+        return verb_run(verb, argc - 2, argv + 2);
+    verb_print_help(verb);
+    return EXIT_SUCCESS;
 }

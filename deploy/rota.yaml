@@ -159,7 +159,7 @@ spec:
           effect: NoSchedule
       containers:
         - name: rota
-          image: "localhost/rota:0.1.0"
+          image: "localhost/rota:0.2.0"
           imagePullPolicy: IfNotPresent
           command: [/usr/bin/rota]
           args:
@@ -177,6 +177,10 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: spec.nodeName
+            - name: ROTA_POD_UID
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.uid
           ports:
             - name: metrics
               containerPort: 8080
@@ -280,12 +284,12 @@ spec:
       expression: >-
         variables.newSpec.filter(k, !(k in variables.oldSpec) || variables.oldSpec[k] != variables.newSpec[k])
         + variables.oldSpec.filter(k, !(k in variables.newSpec))
-    - name: strayMetadata
-      expression: variables.changedMetadata.filter(k, !(k in ['labels', 'annotations', 'managedFields', 'resourceVersion', 'generation']))
     - name: byUninstallHook
       expression: >-
         request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([])
         .exists(name, name.startsWith('rota-uninstall-'))
+    - name: strayMetadata
+      expression: variables.changedMetadata.filter(k, !(k in ['labels', 'annotations', 'managedFields', 'resourceVersion', 'generation']))
     - name: openAnnotations
       expression: >-
         variables.byUninstallHook ? ['rota.reboot/paused'] : [
@@ -365,6 +369,10 @@ spec:
       expression: >-
         variables.newSpec.filter(k, !(k in variables.oldSpec) || variables.oldSpec[k] != variables.newSpec[k])
         + variables.oldSpec.filter(k, !(k in variables.newSpec))
+    - name: byUninstallHook
+      expression: >-
+        request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([])
+        .exists(name, name.startsWith('rota-uninstall-'))
     - name: strayMetadata
       expression: variables.changedMetadata.filter(k, !(k in ['labels', 'annotations', 'managedFields', 'resourceVersion', 'generation']))
     - name: oldStatus
@@ -433,6 +441,9 @@ spec:
   validations:
     - expression: >-
         object.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+        || variables.byUninstallHook
+          && size(variables.changedSpec) + size(variables.changedLabels) + size(variables.changedAnnotations) == 0
+          && !variables.newStatus.?conditions.orValue([]).exists(c, c.type == 'RebootRequired')
       message: a rota agent may change only the Node that it runs on
     - expression: size(variables.strayMetadata) == 0
       messageExpression: >-

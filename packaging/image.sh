@@ -1,21 +1,21 @@
 #!/bin/bash
-# Usage: image.sh AGENT ARCHIVE
-# Builds the OCI archive of a release build, under the name that the chart uses by default.
+# Usage: image.sh AGENT ARCHIVE [REGISTRY]
+# Builds the OCI archive of a release build. With no registry it has the chart's default name.
 set -euo pipefail
 
-agent=${1:?usage: image.sh AGENT ARCHIVE}
-archive=${2:?usage: image.sh AGENT ARCHIVE}
-limit_bytes=12000000
+agent=${1:?usage: image.sh AGENT ARCHIVE [REGISTRY]}
+archive=${2:?usage: image.sh AGENT ARCHIVE [REGISTRY]}
+limit_bytes=7000000
 here=$(dirname "$0")
-version=$(sed -n 's/^appVersion: "\(.*\)"/\1/p' "$here/../charts/rota/Chart.yaml")
+name=${3:-localhost}/rota:$("$here/version.sh")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 "$here/stage.sh" "$agent" "$work/root"
-"$here/pack.sh" "$work/root" "localhost/rota:$version" "$archive" /usr/bin/rota
+"$here/pack.sh" "$work/root" "$name" "$archive" /usr/bin/rota
 
 size=$(stat -c %s "$archive")
-echo "$archive: localhost/rota:$version, $size bytes"
+echo "$archive: $name, $size bytes"
 if ((size > limit_bytes)); then
     echo "image.sh: that is over the limit of $limit_bytes bytes" >&2
     exit 1

@@ -2,10 +2,12 @@
 
 install(TARGETS rota)
 
-# kubectl finds its plugins by this name.
+# kubectl finds a plugin, and what completes its arguments, by these names.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/plugin)
-file(CREATE_LINK rota ${PROJECT_BINARY_DIR}/plugin/kubectl-rota SYMBOLIC)
-install(FILES ${PROJECT_BINARY_DIR}/plugin/kubectl-rota TYPE BIN)
+foreach(name kubectl-rota kubectl_complete-rota)
+    file(CREATE_LINK rota ${PROJECT_BINARY_DIR}/plugin/${name} SYMBOLIC)
+    install(FILES ${PROJECT_BINARY_DIR}/plugin/${name} TYPE BIN)
+endforeach()
 
 install(DIRECTORY charts/rota DESTINATION ${CMAKE_INSTALL_DATADIR}/rota/charts)
 install(FILES packaging/50-rota.rules DESTINATION ${CMAKE_INSTALL_DATADIR}/rota)

@@ -1,12 +1,15 @@
 #!/bin/bash
 # Usage: stage.sh AGENT ROOT
 # Lays out the image's files in the new folder ROOT, from the Debian or Ubuntu system that built AGENT.
+# libcurl and libmicrohttpd are those of libraries.sh.
 set -euo pipefail
 umask 022
 
 agent=${1:?usage: stage.sh AGENT ROOT}
 root=${2:?usage: stage.sh AGENT ROOT}
 packages=(base-files ca-certificates)
+folders=$("$(dirname "$0")/libraries.sh")
+mapfile -t rebuilt < <(sort <<<"$folders")
 
 # dpkg may know a file by its name from before /lib moved into /usr.
 package_of() {
@@ -23,17 +26,21 @@ stage_agent() {
 
 stage_libraries() {
     local libraries library
-    libraries=$(ldd "$agent")
-    if grep -E 'not found|libasan' <<<"$libraries" >&2; then
+    libraries=$(LD_LIBRARY_PATH=$(IFS=: && echo "${rebuilt[*]/%//lib}") ldd -r "$agent" 2>&1)
+    if grep -E 'not found|undefined symbol|no version information|libasan' <<<"$libraries" >&2; then
         echo "stage.sh: $agent is not a release build with all of its libraries" >&2
         exit 1
     fi
     mkdir "$root/usr/lib" "$root/usr/lib64"
     ln -s usr/lib usr/lib64 "$root"
     while read -r library; do
-        install -D "$library" "$root$library"
-        packages+=("$(package_of "$library")")
-    done < <(grep -o '/[^ ]*' <<<"$libraries")
+        if grep -qxF "${library%/lib/*}" <<<"$folders"; then
+            install -D -t "$root/usr/lib/$(gcc -print-multiarch)" "$library"
+        else
+            install -D "$library" "$root$library"
+            packages+=("$(package_of "$library")")
+        fi
+    done < <(sed -nE 's|^[^/]*(/.*) \(0x.*|\1|p' <<<"$libraries")
 }
 
 stage_data() {
@@ -54,7 +61,7 @@ stage_data() {
 
 # What scanners and licences ask for.
 stage_records() {
-    local package
+    local package folder
     cp -L /etc/os-release /etc/debian_version "$root/etc"
     cp -a /usr/share/common-licenses "$root/usr/share"
     mkdir -p "$root/var/lib/dpkg"
@@ -65,6 +72,11 @@ stage_records() {
             install -D -m 644 {,"$root"}"/usr/share/doc/$package/copyright"
         fi
     done < <(printf '%s\n' "${packages[@]}" | sort -u)
+    for folder in "${rebuilt[@]}"; do
+        { cat "$folder/status" && echo; } >>"$root/var/lib/dpkg/status"
+        package=$(sed -n 's/^Package: //p' "$folder/status")
+        install -D -m 644 -t "$root/usr/share/doc/$package" "$folder/copyright"
+    done
 }
 
 mkdir "$root"

@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        command: [lint, test, test-vm -k test_one_guest]
+        command: [lint, test, test-install, test-vm -k test_one_guest]
         kubernetes: ["1.34"]
         include:
           - {command: test, kubernetes: "1.30"}
@@ -35,9 +35,19 @@ jobs:
         env:
           ROTA_KUBERNETES: ${{ matrix.kubernetes }}
 
+  arm64:
+    runs-on: ubuntu-24.04
+    container: debian:bookworm # Ubuntu keeps its arm64 packages on another mirror.
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: ./dev test-arm64
+
   dockerfile:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
         with:

@@ -53,6 +53,8 @@ void probe_hook(Probe *probe)
         CLEANUP(cJSON_Delete) cJSON *json = json_new_object();
         json_add_string(json, "node", settings->node_id);
         json_add_string(json, "hook", name);
+        if (settings->cluster_name)
+            json_add_string(json, "cluster", settings->cluster_name);
         CLEANUP(free) char *body = json_print(json);
         probe->http = http_start(probe->site->http, &(HttpRequest){.url = hook->url,
                                                                    .headers = &headers,
@@ -64,7 +66,9 @@ void probe_hook(Probe *probe)
     } else {
         CLEANUP(free) char *node = xasprintf("ROTA_NODE=%s", settings->node_id);
         CLEANUP(free) char *which = xasprintf("ROTA_HOOK=%s", name);
-        const StrList environment = {(char *[]){node, which, NULL}, 2};
+        CLEANUP(free)
+        char *cluster = xasprintf("ROTA_CLUSTER=%s", settings->cluster_name ? settings->cluster_name : "");
+        const StrList environment = {(char *[]){node, which, cluster, NULL}, 3};
         /* A hook may start a daemon on purpose. */
         probe_run_command(probe, &hook->command, &environment, settings->hook_timeout, LEFTOVERS_LIMIT,
                           on_exit_code);

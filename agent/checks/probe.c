@@ -10,6 +10,7 @@ void probe_cancel(Probe *probe)
     host_command_cancel(probe->command);
     bus_call_cancel(probe->bus);
     prometheus_cancel(probe->prometheus);
+    silences_cancel(probe->silences);
     timer_free(probe->delivery);
     strlist_clear(&probe->subjects);
     system_pods_clear(&probe->result.pods);

@@ -2,6 +2,7 @@
  * sentinel, yes means "go on", and any other answer comes with a sentence for the operator. */
 #pragma once
 
+#include "alertmanager/silences.h"
 #include "base/answer.h"
 #include "base/loop.h"
 #include "base/text.h"
@@ -54,6 +55,7 @@ struct Probe {
     HostCommand *command;
     BusCall *bus;
     PrometheusCall *prometheus;
+    SilencesCall *silences;
 
     size_t index; /* Of the selector, query, permission or hook in hand. */
     char found[400];

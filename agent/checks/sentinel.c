@@ -3,6 +3,7 @@
 #include "checks/commands.h"
 #include "checks/sentinel_files.h"
 #include "checks/sentinel_kernel.h"
+
 /* `found` holds the failure of a sign that was read earlier. */
 static void answer_no_unless_failed(Probe *probe)
 {

@@ -9,6 +9,7 @@
 #include "checks/sentinel.h"
 #include "checks/sentinel_files.h"
 #include "checks/sentinel_kernel.h"
+#include "checks/silences.h"
 #include "checks/system_pods.h"
 
 const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
@@ -27,6 +28,8 @@ const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
                            .thorough = probe_all_permissions},
     [CHECK_OWN_PODS] = {probe_own_pods},
     [CHECK_PEERS_PODS] = {probe_peers_pods},
+    [CHECK_SILENCED] = {probe_open_silences},
+    [CHECK_UNSILENCED] = {probe_end_silences},
 };
 
 Probe *probe_start_check(const Site *site, Check check, StrList subjects, ProbeFn *done, void *userdata)

@@ -1,11 +1,12 @@
-/* The subcommands. Each takes the words after its verb and returns the exit status. */
+/* The subcommands. verbs.c has their table. */
 #pragma once
 
+#include "cli/cluster/session.h"
+
+/* These take the agent's flags. Each gets the words after its verb, and returns the exit status. */
 typedef int Command(int argc, char **argv);
+Command command_config, command_schedule, command_doctor;
 
-/* These touch neither cluster nor host. */
-Command command_config, command_schedule;
-
-Command command_status, command_doctor;
-Command command_pause, command_unpause, command_hold, command_unhold, command_approve, command_request;
-Command command_resume, command_restore;
+SessionFn verb_status, verb_plan, verb_history;
+SessionFn verb_pause, verb_unpause, verb_hold, verb_unhold, verb_approve, verb_request;
+SessionFn verb_resume, verb_restore;

@@ -1,5 +1,6 @@
 #include "cycle/census.h"
 
+#include "base/array.h"
 #include "base/text.h"
 #include "cycle/limits.h"
 
@@ -70,8 +71,7 @@ static void add_peer(Census *census, const Node *node, bool ahead)
     census->control_plane_elder |=
         node->record.phase == PHASE_DRAINING && node->record.cycle <= census->self->record.cycle;
 
-    census->peers = xreallocarray(census->peers, census->peer_count + 1, sizeof(*census->peers));
-    Peer *peer = &census->peers[census->peer_count++];
+    Peer *peer = ARRAY_APPEND(census->peers, census->peer_count, (Peer){0});
     TEXT_COPY(peer->name, node->name);
     peer->rebooted_after =
         census->now < history->last_reboot + MIRROR_PODS_STALE_FOR ? history->health.cycle : 0;

@@ -21,6 +21,10 @@ typedef enum Check {
     /* These two list pods, and call cycle_saw_pods before they answer. */
     CHECK_OWN_PODS,
     CHECK_PEERS_PODS,
+
+    /* These two make it so, in Alertmanager. */
+    CHECK_SILENCED,
+    CHECK_UNSILENCED,
     CHECK_FIRST_HOOK,
     CHECK_COUNT = CHECK_FIRST_HOOK + HOOK_COUNT,
 } Check;

@@ -6,6 +6,7 @@
 #include "cycle/future_times.h"
 #include "cycle/limits.h"
 #include "cycle/runner/runner.h"
+#include "cycle/stages/silence.h"
 #include "cycle/table.h"
 
 struct Cycle {
@@ -67,6 +68,8 @@ static void bring_facts_up_to(Cycle *cycle, Instant now)
     future_times_correct_node(&cycle->future_times, settings, &facts->node, now.cluster);
     future_times_correct_lock(&cycle->future_times, &facts->lock, now.cluster);
 
+    facts->too_old = settings->max_uptime > 0 && uptime(facts) >= settings->max_uptime;
+
     for (Check check = 0; cycle->new_answers >> check; check++)
         if (cycle->new_answers & CHECK_BIT(check))
             facts->answers[check].answered = facts->now;
@@ -84,6 +87,7 @@ const Step *cycle_step(Cycle *cycle, Instant now)
     effects->step.effect = NULL;
     effects->step.wake_at = NEVER;
     bring_facts_up_to(cycle, now);
+    effects_wake_in(effects, time_until_lapse(effects->facts, effects->settings));
     effects_conclude(effects);
     runner_step(&cycle->runner);
     return &effects->step;
@@ -219,6 +223,8 @@ StrList cycle_check_subjects(const Cycle *cycle, Check check)
         strlist_add(&subjects, pod->key);
     FOR_EACH (peer, facts->census.peers, check == CHECK_PEERS_PODS ? facts->census.peer_count : 0)
         strlist_add(&subjects, peer->name);
+    if (check == CHECK_SILENCED)
+        strlist_add(&subjects, time_text(silence_end(facts, cycle->runner.settings)).text);
     return subjects;
 }
 

@@ -39,7 +39,8 @@ void cycle_saw_peer(Cycle *cycle, const Node *peer, Usec now);
 /* While the step says to evict. The caller clears them. */
 DrainTerms cycle_drain_terms(const Cycle *cycle);
 void cycle_saw_drain(Cycle *cycle, const DrainReport *report);
-/* What a check that is starting is about: pods' keys, or nodes' names. The caller owns the list. */
+/* What a check that is starting is about: pods' keys, nodes' names, or the end of a silence. The caller owns
+ * the list. */
 StrList cycle_check_subjects(const Cycle *cycle, Check check);
 /* Takes what `pods` owns, if `check` is one that lists them. */
 void cycle_saw_pods(Cycle *cycle, Check check, SystemPods *pods);

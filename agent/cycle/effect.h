@@ -46,7 +46,6 @@ typedef struct Attempt {
     Stopwatch refused; /* Runs while the API server refuses it each time. */
 } Attempt;
 
-Effect *effect_copy(const Effect *effect);
 void effect_free(Effect *effect);
 
 static inline bool effect_is_write(EffectKind kind)

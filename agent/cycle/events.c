@@ -1,18 +1,12 @@
 #include "cycle/events.h"
 
+#include "base/array.h"
 #include "base/text.h"
-
-static CycleEvent *append(Events *events)
-{
-    events->items = xreallocarray(events->items, events->count + 1, sizeof(*events->items));
-    return &events->items[events->count++];
-}
 
 void events_add(Events *events, EventKind kind, const Node *node, const char *format, ...)
 {
-    CycleEvent *event = append(events);
-    event->kind = kind;
-    event->node_uid = node->uid;
+    CycleEvent *event =
+        ARRAY_APPEND(events->items, events->count, (CycleEvent){.kind = kind, .node_uid = node->uid});
     TEXT_COPY(event->node, node->name);
     va_list args;
     va_start(args, format);
@@ -48,6 +42,26 @@ static void add_verdict(Events *events, const Health *old, const Node *node)
                    health->cause);
 }
 
+static void add_account(Events *events, const PastCycles *old, const Node *node)
+{
+    const PastCycles *past = &node->history.past;
+    const PastCycle *cycle = past->count > 0 ? &past->items[past->count - 1] : NULL;
+    const PastCycle *before = cycle ? past_cycles_find(old, cycle->started) : NULL;
+    if (!cycle || !cycle->ended || (before && before->verdict == cycle->verdict))
+        return;
+
+    CLEANUP(cJSON_Delete) cJSON *json = past_cycle_encode(cycle);
+    char *text = json_print(json);
+    /* Escapes can make it too long for an Event, and half a record is no JSON. */
+    if (strlen(text) >= MESSAGE_SIZE) {
+        cJSON_DeleteItemFromObjectCaseSensitive(json, "cause");
+        free(text);
+        text = json_print(json);
+    }
+    events_add(events, EVENT_CYCLE_ENDED, node, "%s", text);
+    free(text);
+}
+
 void events_add_changes(Events *events, const Settings *settings, const Node *old, const Node *node)
 {
     const CycleRecord *record = &node->record;
@@ -62,12 +76,13 @@ void events_add_changes(Events *events, const Settings *settings, const Node *ol
     if (node->history.cycle && node->history.cycle != old->history.cycle)
         add_ending(events, &old->history, node);
     add_verdict(events, &old->history.health, node);
+    add_account(events, &old->history.past, node);
 }
 
 void events_move(Events *events, Events *from)
 {
     FOR_EACH (event, from->items, from->count)
-        *append(events) = *event;
+        ARRAY_APPEND(events->items, events->count, *event);
     events_clear(from);
 }
 
@@ -76,7 +91,7 @@ bool events_take(Events *events, CycleEvent *ret)
     if (events->count == 0)
         return false;
     *ret = events->items[0];
-    memmove(events->items, events->items + 1, --events->count * sizeof(*events->items));
+    ARRAY_REMOVE(events->items, events->count, &events->items[0]);
     return true;
 }
 

@@ -22,6 +22,10 @@ typedef enum EventKind {
     EVENT_QUEUE_REFUSED,
     EVENT_DRAIN_BLOCKED,
     EVENT_DRAIN_LIMITED,
+    EVENT_CYCLE_ENDED, /* Its message is the account of the cycle, as JSON. */
+    EVENT_SILENCE_FAILED,
+    EVENT_ROLLOUT_STARTED,
+    EVENT_ROLLOUT_ENDED,
     EVENT_COUNT,
 } EventKind;
 

@@ -15,9 +15,54 @@ void facts_clear(Facts *facts)
     releases_clear(&facts->releases);
 }
 
+Usec uptime(const Facts *facts)
+{
+    return usec_min(facts->now.since_start, facts->cluster_now - facts->node.history.last_reboot);
+}
+
+Usec time_until_lapse(const Facts *facts, const Settings *settings)
+{
+    const Usec ends[] = {lock_pause(&facts->lock, facts->cluster_now).until,
+                         own_steering(facts, KEY_HOLD).until, own_steering(facts, KEY_APPROVED).until,
+                         own_steering(facts, KEY_REQUESTED).until};
+    Usec left = settings->max_uptime > 0 && !facts->too_old ? settings->max_uptime - uptime(facts) : NEVER;
+    FOR_EACH (end, ends, ARRAY_SIZE(ends))
+        left = usec_min(left, time_until(facts, *end));
+    return left;
+}
+
+bool window_allows(const Facts *facts)
+{
+    return facts->window_open || own_steering(facts, KEY_REQUESTED).urgent;
+}
+
+bool reboot_is_ordered(const Facts *facts)
+{
+    return facts->too_old || own_steering(facts, KEY_REQUESTED).set;
+}
+
 Verdict reboot_need(const Facts *facts)
 {
-    return node_has(&facts->node, KEY_REQUESTED) ? VERDICT_YES : facts->answers[CHECK_SENTINEL].verdict;
+    return reboot_is_ordered(facts) ? VERDICT_YES : facts->answers[CHECK_SENTINEL].verdict;
+}
+
+void describe_need(const Facts *facts, char *line, size_t size)
+{
+    const Answer *sentinel = &facts->answers[CHECK_SENTINEL];
+    Steering request = own_steering(facts, KEY_REQUESTED);
+    char parts[3][MESSAGE_SIZE] = {""};
+    if (request.set)
+        TEXT_FORMAT(parts[0], "%srequest%s%.*s", request.urgent ? "urgent " : "",
+                    request.reason_length ? ": " : "", STEERING_REASON(request));
+    if (facts->too_old)
+        TEXT_COPY(parts[1], "uptime over --max-uptime");
+    if (sentinel->verdict == VERDICT_YES)
+        TEXT_COPY(parts[2], sentinel->detail);
+
+    line[0] = '\0';
+    FOR_EACH (part, parts, ARRAY_SIZE(parts))
+        if (**part)
+            text_format(line, size, "%s%s%s", line, line[0] ? "; " : "", *part);
 }
 
 bool in_reboot_loop(const Facts *facts, const Settings *settings)

@@ -71,6 +71,7 @@ typedef struct Facts {
     Usec cluster_now;
     Id boot_id;
     char mistake[640]; /* In the settings, or empty. */
+    bool too_old;      /* By --max-uptime. */
     bool window_open;
     Usec window_changes_at; /* In the API server's time. */
 
@@ -122,8 +123,24 @@ static inline bool has_reached(const Facts *facts, Checkpoint checkpoint)
     return facts->progress.reached & 1U << checkpoint;
 }
 
-/* Whether the sentinel or an operator asks for a reboot. */
+static inline Steering own_steering(const Facts *facts, const char *key)
+{
+    return node_steering(&facts->node, key, facts->cluster_now);
+}
+
+/* Since the machine booted, or since rota saw it come back, if that was later. */
+Usec uptime(const Facts *facts);
+/* How long until time alone changes what an operator has set, or the node's need. */
+Usec time_until_lapse(const Facts *facts, const Settings *settings);
+/* Whether the window is open, or an urgent request waives it. */
+bool window_allows(const Facts *facts);
+/* Whether an operator or --max-uptime asks for a reboot, whatever the sentinel says. */
+bool reboot_is_ordered(const Facts *facts);
+/* Whether either of those or the sentinel does. */
 Verdict reboot_need(const Facts *facts);
+/* Why: the request, the uptime and what the sentinel tells. Empty if the sentinel alone asks, and tells
+ * nothing. */
+void describe_need(const Facts *facts, char *line, size_t size);
 bool in_reboot_loop(const Facts *facts, const Settings *settings);
 
 /* The answer to a question put at `since` or later, or VERDICT_NONE. A check that does not apply says yes. */

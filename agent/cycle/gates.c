@@ -70,11 +70,10 @@ GATE(lock_is_known)
 
 GATE(not_paused)
 {
-    const char *reason = facts->lock.paused;
-    if (!reason)
+    Steering pause = lock_pause(&facts->lock, facts->cluster_now);
+    if (!pause.set)
         return done();
-    return closed(REASON_PAUSED,
-                  cancel_because("the fleet is paused: %s", reason[0] ? reason : "no reason was given"));
+    return closed(REASON_PAUSED, cancel_because("%s", steering_text("the fleet is paused", pause).text));
 }
 
 GATE(no_manual_lock)
@@ -100,9 +99,11 @@ GATE(lock_is_readable)
 
 GATE(not_held)
 {
-    if (!node_has(&facts->node, KEY_HOLD))
+    Steering hold = own_steering(facts, KEY_HOLD);
+    if (!hold.set)
         return done();
-    return closed(REASON_HELD, cancel_because("the node is held by %s", KEY_HOLD));
+    return closed(REASON_HELD,
+                  cancel_because("%s", steering_text("the node is held by " KEY_HOLD, hold).text));
 }
 
 GATE(not_halted)
@@ -154,7 +155,7 @@ GATE(inside_window)
 {
     const Calendar *calendar = settings->calendar;
     Usec change = facts->window_changes_at;
-    if (facts->window_open)
+    if (window_allows(facts))
         return with_wake(done(), time_until(facts, change));
     const char *state = calendar_is_frozen(calendar, facts->cluster_now) ? "reboots are frozen"
                                                                          : "the reboot window is closed";
@@ -167,7 +168,7 @@ GATE(inside_window)
 
 GATE(approved)
 {
-    if (!settings->require_approval || node_has(&facts->node, KEY_APPROVED))
+    if (!settings->require_approval || own_steering(facts, KEY_APPROVED).set)
         return done();
     return closed(REASON_AWAITING_APPROVAL,
                   cancel_because("the reboot needs approval: set %s=true on the Node", KEY_APPROVED));

@@ -45,6 +45,14 @@
 /* Half of the time after which the coordinator takes a holder whose Node is in no cycle for gone. */
 #define RENEW_SLOT_EVERY (1 * MINUTES)
 
+/* Silences. */
+
+/* The alerts of a drain take minutes to fire, so a slow Alertmanager is not waited for. */
+#define SILENCE_OPENS_WITHIN (1 * SECONDS)
+/* So the boot gets nearly all of --silence-duration. */
+#define RENEW_SILENCE_EVERY (2 * MINUTES)
+#define SILENCE_RETRY_FIRST (2 * SECONDS)
+
 /* The drain. */
 
 /* Something else wants this node to take pods. */

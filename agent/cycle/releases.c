@@ -12,7 +12,7 @@ Owner releases_owner(const Releases *releases, const char *lock)
     return strmap_get(&releases->other_locks, lock) ? OWNER_OTHER : OWNER_US;
 }
 
-bool releases_is_elsewhere(const Releases *releases, const char *lock)
+static bool is_elsewhere(const Releases *releases, const char *lock)
 {
     size_t length = lock_name_daemonset_length(lock);
     return length > 0 && strncmp(lock, releases->own_lock, length + 1) != 0;
@@ -20,7 +20,7 @@ bool releases_is_elsewhere(const Releases *releases, const char *lock)
 
 bool releases_may_act_on(const Releases *releases, const char *lock)
 {
-    return !releases_is_elsewhere(releases, lock) || releases_owner(releases, lock) == OWNER_US;
+    return !is_elsewhere(releases, lock) || releases_owner(releases, lock) == OWNER_US;
 }
 
 void releases_note(Releases *releases, const char *lock, bool exists)

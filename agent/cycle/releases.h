@@ -19,8 +19,6 @@ Owner releases_owner(const Releases *releases, const char *lock);
 /* Whether this agent may act on such a record on its own Node. That includes one from before a change of
  * --lock-annotation. */
 bool releases_may_act_on(const Releases *releases, const char *lock);
-/* Whether that depends on another DaemonSet. */
-bool releases_is_elsewhere(const Releases *releases, const char *lock);
 
 void releases_note(Releases *releases, const char *lock, bool exists);
 void releases_clear(Releases *releases);

@@ -1,5 +1,6 @@
 #include "cycle/system_pods.h"
 
+#include "base/array.h"
 #include "base/text.h"
 #include "cycle/limits.h"
 
@@ -16,10 +17,8 @@ void system_pods_add(SystemPods *pods, const SystemPod *pod)
     SystemPod *old = system_pods_find(pods, pod->key);
     if (old && (old->terminating != pod->terminating ? old->terminating : pod->created > old->created))
         *old = *pod;
-    if (old || pods->count >= SYSTEM_PODS_MAX)
-        return;
-    pods->items = xreallocarray(pods->items, pods->count + 1, sizeof(*pods->items));
-    pods->items[pods->count++] = *pod;
+    if (!old && pods->count < SYSTEM_PODS_MAX)
+        ARRAY_APPEND(pods->items, pods->count, *pod);
 }
 
 void system_pods_clear(SystemPods *pods)

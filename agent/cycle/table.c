@@ -19,6 +19,7 @@
 #include "cycle/stages/record.h"
 #include "cycle/stages/resting.h"
 #include "cycle/stages/roll_back.h"
+#include "cycle/stages/silence.h"
 #include "cycle/stages/verdict.h"
 #include "kured/takeover.h"
 #include "queue/coordinator.h"
@@ -44,6 +45,7 @@ const Stage STAGES[] = {
     {"pre-drain hook",       AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  run_pre_drain_hook},
     {"record",               AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  record_cycle, undo_record},
 
+    {"silence",              AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  await_silences},
     {"drain delay",          AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  await_drain_delay},
     {"check again",          AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  check_before_cordon},
     {"cordon",               AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  cordon, undo_cordon, .lasting = true},
@@ -103,6 +105,7 @@ const Chore CHORES[] = {
     {"watch for recovery",        watch_for_recovery,    BEFORE_STAGES},
     {"leave the failed nodes",    leave_failed_nodes,    BEFORE_STAGES},
     {"show the pending reboot",   update_pending_reboot, BEFORE_STAGES},
+    {"keep the silences",         keep_silences,         BEFORE_STAGES},
     {"keep the ticket",           keep_ticket,           BEFORE_STAGES},
     {"renew the slot",            renew_slot,            AFTER_STAGES},
     {"coordinate",                coordinate,            AFTER_STAGES},

@@ -1,6 +1,5 @@
 #include "daemon/daemon.h"
 
-#include "base/pages.h"
 #include "checks/table.h"
 #include "daemon/checks.h"
 #include "daemon/effects.h"
@@ -81,7 +80,6 @@ int daemon_run(const Settings *settings, const char *mistake, Error *err)
 
     log_info("rota %s on node %s, with its lock on DaemonSet %s/%s", ROTA_VERSION, settings->node_id,
              settings->ds_namespace, settings->ds_name);
-    pages_release_read_only();
     daemon_step_soon(&daemon);
     loop_run_until(&daemon.stopping);
     return mistake ? error_set(err, -EINVAL, "%s", cycle_facts(daemon.cycle)->mistake) : 0;

@@ -2,27 +2,36 @@
 
 #include "notify/template.h"
 
+#define AT(level) .levels = (1U << (level))
+#define ALWAYS .levels = ~0U
+
 static const struct {
     const char *reason;
-    bool warning, notifies;
+    bool warning;
+    unsigned levels; /* A bit for each NotifyLevel at which it is a notification too. */
 } EVENTS[EVENT_COUNT] = {
     [EVENT_CYCLE_STARTED] = {"CycleStarted"},
-    [EVENT_DRAINING] = {"Draining", .notifies = true},
-    [EVENT_REBOOTING] = {"Rebooting", .notifies = true},
-    [EVENT_RESTORED] = {"Restored", .notifies = true},
+    [EVENT_DRAINING] = {"Draining", AT(NOTIFY_ALL)},
+    [EVENT_REBOOTING] = {"Rebooting", AT(NOTIFY_ALL)},
+    [EVENT_RESTORED] = {"Restored", AT(NOTIFY_ALL)},
     [EVENT_LOCK_RELEASED] = {"LockReleased"},
-    [EVENT_CANCELLED] = {"RolledBack", .warning = true, .notifies = true},
-    [EVENT_FAILED] = {"RolledBack", .warning = true, .notifies = true},
-    [EVENT_REBOOT_LOOP] = {"RebootLoop", .warning = true, .notifies = true},
-    [EVENT_HALTED] = {"Halted", .warning = true, .notifies = true},
-    [EVENT_STALLED] = {"Stalled", .warning = true, .notifies = true},
+    [EVENT_CANCELLED] = {"RolledBack", .warning = true, ALWAYS},
+    [EVENT_FAILED] = {"RolledBack", .warning = true, ALWAYS},
+    [EVENT_REBOOT_LOOP] = {"RebootLoop", .warning = true, ALWAYS},
+    [EVENT_HALTED] = {"Halted", .warning = true, ALWAYS},
+    [EVENT_STALLED] = {"Stalled", .warning = true, ALWAYS},
     [EVENT_SLOT_RECLAIMED] = {"SlotReclaimed", .warning = true},
-    [EVENT_LABEL_REFUSED] = {"LabelRefused", .warning = true, .notifies = true},
-    [EVENT_UNHEALTHY] = {"Unhealthy", .warning = true, .notifies = true},
-    [EVENT_RECOVERED] = {"Recovered", .notifies = true},
+    [EVENT_LABEL_REFUSED] = {"LabelRefused", .warning = true, ALWAYS},
+    [EVENT_UNHEALTHY] = {"Unhealthy", .warning = true, ALWAYS},
+    /* It takes a warning back. */
+    [EVENT_RECOVERED] = {"Recovered", ALWAYS},
     [EVENT_QUEUE_REFUSED] = {"QueueRefused", .warning = true},
-    [EVENT_DRAIN_BLOCKED] = {"DrainBlocked", .warning = true, .notifies = true},
+    [EVENT_DRAIN_BLOCKED] = {"DrainBlocked", .warning = true, ALWAYS},
     [EVENT_DRAIN_LIMITED] = {"DrainLimited", .warning = true},
+    [EVENT_CYCLE_ENDED] = {"CycleEnded"},
+    [EVENT_SILENCE_FAILED] = {"SilenceFailed", .warning = true},
+    [EVENT_ROLLOUT_STARTED] = {"RolloutStarted", AT(NOTIFY_SUMMARY)},
+    [EVENT_ROLLOUT_ENDED] = {"RolloutEnded", AT(NOTIFY_SUMMARY)},
 };
 
 static char *notification(const Daemon *daemon, const CycleEvent *event)
@@ -35,6 +44,8 @@ static char *notification(const Daemon *daemon, const CycleEvent *event)
     /* The template says "uncordoned", which a node that was cordoned before is not. */
     if (event->kind == EVENT_RESTORED && !cycle_facts(daemon->cycle)->node.unschedulable)
         return template_expand(settings->template_uncordon, event->node);
+    if (event->kind == EVENT_ROLLOUT_STARTED || event->kind == EVENT_ROLLOUT_ENDED)
+        return xstrdup(event->message);
     return xasprintf("Node %s: %s", event->node, event->message);
 }
 
@@ -51,7 +62,7 @@ static void report_event(Daemon *daemon, const CycleEvent *event)
                                                   .action = "Reboot",
                                                   .reason = reason,
                                                   .note = event->message});
-    if (EVENTS[event->kind].notifies) {
+    if (EVENTS[event->kind].levels & 1U << daemon->site.settings->notify_level) {
         CLEANUP(free) char *text = notification(daemon, event);
         notifier_send(daemon->notifier, text);
     }

@@ -1,6 +1,8 @@
 #include "daemon/routes.h"
 
 #include "metrics/exposition.h"
+#include "queue/claim.h"
+#include "queue/rollout.h"
 
 static double seconds(Usec time)
 {
@@ -25,6 +27,11 @@ static void write_node_state(Exposition *out, const Daemon *daemon)
     gauge(out, "rota_unhealthy", "Whether the node has failed its last reboot and has not recovered.",
           node->history.health.verdict == HEALTH_FAILED);
 
+    exposition_begin(out, "rota_verdict", "gauge", "The verdict on the node's last reboot.");
+    for (HealthVerdict verdict = HEALTH_PENDING; verdict <= HEALTH_ACCEPTED; verdict++)
+        exposition_sample(out, "verdict", health_verdict_name(verdict),
+                          verdict == node->history.health.verdict);
+
     exposition_begin(out, "rota_blocked", "gauge", "What keeps the node from a reboot.");
     for (Reason reason = 0; reason < REASON_COUNT; reason++)
         if (reason_blocks(reason))
@@ -36,6 +43,31 @@ static void write_node_state(Exposition *out, const Daemon *daemon)
     exposition_sample(out, "check", "reboot-method",
                       check_fails(cycle_facts(daemon->cycle), CHECK_REBOOT_METHOD));
     exposition_sample(out, "check", "permissions", check_fails(cycle_facts(daemon->cycle), CHECK_ROLES));
+}
+
+/* Only the coordinator knows of all the nodes. */
+static void write_rollout(Exposition *out, const Facts *facts, Usec now)
+{
+    if (!is_coordinator(facts) || !facts->queue.complete)
+        return;
+    const Rollout *rollout = &facts->lock.coordinator.rollout;
+    CLEAR(order_clear) Order order = order_of(&facts->queue, &facts->lock, now);
+    Usec oldest = now;
+    int holders = 0;
+    FOR_EACH (place, order.places, order.count)
+        oldest = usec_min(oldest, place->entry->ticket.since);
+    FOR_EACH (slot, facts->lock.slots, facts->lock.count)
+        holders += !slot_is_manual(slot);
+
+    gauge(out, "rota_oldest_waiting_seconds",
+          "How long the node that has waited longest has needed its reboot.", seconds(now - oldest));
+    gauge(out, "rota_rollout_started_timestamp_seconds", "When the rollout under way started, or 0.",
+          seconds(rollout->started));
+    exposition_begin(out, "rota_rollout_nodes", "gauge", "The nodes of the rollout, by how far they are.");
+    exposition_sample(out, "state", "waiting", (double)order.count);
+    exposition_sample(out, "state", "in-cycle", holders);
+    exposition_sample(out, "state", "passed", rollout->passed);
+    exposition_sample(out, "state", "failed", rollout->started ? rollout_failed_count(&facts->lock) : 0);
 }
 
 static void write_phases(Exposition *out, const Daemon *daemon)
@@ -76,6 +108,7 @@ static unsigned metrics(Buffer *body, void *userdata)
     const Daemon *daemon = userdata;
     Exposition out = {.out = body, .common_label = "node", .common_value = daemon->site.settings->node_id};
     write_node_state(&out, daemon);
+    write_rollout(&out, cycle_facts(daemon->cycle), kube_now(daemon->site.kube));
     write_phases(&out, daemon);
     write_counts(&out, daemon);
     exposition_begin(&out, "rota_build_info", "gauge", "The agent's version.");

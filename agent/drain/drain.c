@@ -24,7 +24,7 @@ struct Drain {
     void (*on_report)(const DrainReport *report, void *userdata);
     void *userdata;
 
-    Plan plan;
+    DrainPlan plan;
     Survey *survey;
     char *path;
     Timer *timer;
@@ -113,7 +113,7 @@ static void describe_refusal(const KubeReply *reply, char *line, size_t size)
         text_format(line, size, "%s", is_empty(cause) ? reply->problem : cause);
 }
 
-static void on_restarted(Plan *plan, PlannedPod *planned, const KubeReply *reply)
+static void on_restarted(DrainPlan *plan, PlannedPod *planned, const KubeReply *reply)
 {
     Workload *workload = planned->workload;
     char cause[400];
@@ -135,7 +135,7 @@ static void on_restarted(Plan *plan, PlannedPod *planned, const KubeReply *reply
 static void on_reply(const KubeReply *reply, void *userdata)
 {
     Request *request = userdata;
-    Plan *plan = &request->drain->plan;
+    DrainPlan *plan = &request->drain->plan;
     bool evicts = request->move == MOVE_EVICT;
     request->call = NULL;
     advance_soon(request->drain);
@@ -184,7 +184,7 @@ static char *eviction_body(const Settings *settings, const PlannedPod *planned)
 }
 
 /* The cycle's own time, so that a repeated request changes nothing. */
-static char *restart_body(const Plan *plan)
+static char *restart_body(const DrainPlan *plan)
 {
     CLEANUP(cJSON_Delete) cJSON *body = json_new_object();
     cJSON *template = json_ensure_object(json_ensure_object(body, "spec"), "template");

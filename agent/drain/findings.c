@@ -16,7 +16,7 @@ static void set_covered(PlannedPod *planned, Budget *budget, bool covered)
     planned->retry_at = planned->refusal ? 0 : planned->retry_at;
 }
 
-static void remove_budget(Plan *plan, Namespace *namespace, Budget *budget)
+static void remove_budget(DrainPlan *plan, Namespace *namespace, Budget *budget)
 {
     FOR_EACH (planned, plan->pods, plan->count)
         set_covered(planned, budget, false);
@@ -32,7 +32,7 @@ void findings_begin(Namespace *namespace)
         workload_begin_list(*workload);
 }
 
-void findings_end(Plan *plan, Namespace *namespace, unsigned arrivals)
+void findings_end(DrainPlan *plan, Namespace *namespace, unsigned arrivals)
 {
     for (size_t i = namespace->budget_count; i-- > 0;)
         if (!namespace->budgets[i]->listed)
@@ -43,7 +43,8 @@ void findings_end(Plan *plan, Namespace *namespace, unsigned arrivals)
     free(TAKE(namespace->problem));
 }
 
-void findings_add_budget(Plan *plan, Namespace *namespace, const Budget *budget, const Selector *selector)
+void findings_add_budget(DrainPlan *plan, Namespace *namespace, const Budget *budget,
+                         const Selector *selector)
 {
     Budget *known = namespace_find_budget(namespace, budget->name);
     int covered = 0, in_flight = 0;
@@ -69,8 +70,28 @@ void findings_add_budget(Plan *plan, Namespace *namespace, const Budget *budget,
                           budget->status, in_flight,     .listed = true};
 }
 
-void findings_add_claim(const Plan *plan, Namespace *namespace, const char *name, bool shared)
+void findings_add_workload(const DrainPlan *plan, Namespace *namespace, WorkloadKind kind, const cJSON *json)
 {
+    Workload *workload = namespace_find_workload(namespace, kind, json_string(json, "metadata.name"));
+    if (!workload)
+        return;
+    /* Once a cycle, even if somebody takes the annotation away. */
+    bool restarted = workload->spec.restarted_at && workload->spec.restarted_at == plan->terms.cycle;
+    workload->spec = workload_decode(json);
+    if (restarted)
+        workload->spec.restarted_at = plan->terms.cycle;
+    selector_clear(&workload->selector);
+    workload->selector = selector_decode(json_at(json, "spec.selector"));
+}
+
+void findings_add_claim(const DrainPlan *plan, Namespace *namespace, const cJSON *json)
+{
+    const char *name = json_string_or(json, "metadata.name", "");
+    const cJSON *mode;
+    bool shared = false;
+    cJSON_ArrayForEach (mode, json_at(json, "spec.accessModes"))
+        shared |= streq(cJSON_GetStringValue(mode), "ReadWriteMany") ||
+                  streq(cJSON_GetStringValue(mode), "ReadOnlyMany");
     FOR_EACH (planned, plan->pods, shared && !strlist_has(&namespace->shared_claims, name) ? plan->count : 0)
         if (planned->home == namespace && strlist_has(&planned->claims, name)) {
             strlist_add(&namespace->shared_claims, name);

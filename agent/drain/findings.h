@@ -6,11 +6,13 @@
 /* Budgets and replicas that are not seen between these two are gone. The end gets the `arrivals` of the
  * start. */
 void findings_begin(Namespace *namespace);
-void findings_end(Plan *plan, Namespace *namespace, unsigned arrivals);
+void findings_end(DrainPlan *plan, Namespace *namespace, unsigned arrivals);
 
 /* `selector` is NULL for a budget that is gone. */
-void findings_add_budget(Plan *plan, Namespace *namespace, const Budget *budget, const Selector *selector);
-void findings_add_claim(const Plan *plan, Namespace *namespace, const char *name, bool shared);
+void findings_add_budget(DrainPlan *plan, Namespace *namespace, const Budget *budget,
+                         const Selector *selector);
+void findings_add_workload(const DrainPlan *plan, Namespace *namespace, WorkloadKind kind, const cJSON *json);
+void findings_add_claim(const DrainPlan *plan, Namespace *namespace, const cJSON *json);
 void findings_add_replica(Namespace *namespace, const Pod *pod, bool gone);
 
 /* Selectors that together match the replicas of every guarded workload, and as few of them as can be. An

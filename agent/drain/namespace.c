@@ -1,5 +1,6 @@
 #include "drain/namespace.h"
 
+#include "base/array.h"
 #include "base/text.h"
 
 Budget *namespace_find_budget(const Namespace *namespace, const char *name)
@@ -14,8 +15,7 @@ Budget *namespace_add_budget(Namespace *namespace, const char *name)
 {
     Budget *budget = xcalloc(1, sizeof(*budget));
     budget->name = xstrdup(name);
-    namespace->budgets = xreallocarray(namespace->budgets, namespace->budget_count + 1, sizeof(Budget *));
-    return namespace->budgets[namespace->budget_count++] = budget;
+    return *ARRAY_APPEND(namespace->budgets, namespace->budget_count, budget);
 }
 
 void namespace_remove_budget(Namespace *namespace, Budget *budget)
@@ -39,9 +39,7 @@ Workload *namespace_add_workload(Namespace *namespace, WorkloadKind kind, const 
 {
     Workload *workload = xcalloc(1, sizeof(*workload));
     *workload = (Workload){.kind = kind, .name = xstrdup(name)};
-    namespace->workloads =
-        xreallocarray(namespace->workloads, namespace->workload_count + 1, sizeof(Workload *));
-    return namespace->workloads[namespace->workload_count++] = workload;
+    return *ARRAY_APPEND(namespace->workloads, namespace->workload_count, workload);
 }
 
 void namespace_free(Namespace *namespace)

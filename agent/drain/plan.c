@@ -1,17 +1,18 @@
 #include "drain/plan.h"
 
+#include "base/array.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "records/keys.h"
 
-Plan plan_new(const Settings *settings, const char *own_pod_uid)
+DrainPlan plan_new(const Settings *settings, const char *own_pod_uid)
 {
     const StrList *waited_for = &settings->drain_wait_selectors;
     Error err;
-    Plan plan = {.settings = settings,
-                 .own_pod_uid = id_from(own_pod_uid),
-                 .waited_for = xcalloc(waited_for->count + 1, sizeof(Selector)),
-                 .terms.ahead_since = NEVER};
+    DrainPlan plan = {.settings = settings,
+                      .own_pod_uid = id_from(own_pod_uid),
+                      .waited_for = xcalloc(waited_for->count + 1, sizeof(Selector)),
+                      .terms.ahead_since = NEVER};
     ASSERT(!settings->drain_pod_selector ||
            selector_parse(settings->drain_pod_selector, &plan.drained, &err) >= 0);
     for (size_t i = 0; i < waited_for->count; i++)
@@ -30,7 +31,7 @@ static void planned_pod_clear(PlannedPod *planned)
     strlist_clear(&planned->claims);
 }
 
-void plan_clear(Plan *plan)
+void plan_clear(DrainPlan *plan)
 {
     FOR_EACH (planned, plan->pods, plan->count)
         planned_pod_clear(planned);
@@ -49,7 +50,7 @@ void plan_clear(Plan *plan)
     drain_terms_clear(&plan->terms);
 }
 
-bool plan_set_terms(Plan *plan, DrainTerms *terms)
+bool plan_set_terms(DrainPlan *plan, DrainTerms *terms)
 {
     bool left = false;
     FOR_EACH (node, plan->terms.ahead.items, plan->terms.ahead.count)
@@ -58,8 +59,7 @@ bool plan_set_terms(Plan *plan, DrainTerms *terms)
     FOR_EACH (namespace, plan->namespaces, left ? plan->namespace_count : 0) {
         (*namespace)->outdated = true;
         FOR_EACH (workload, (*namespace)->workloads, (*namespace)->workload_count)
-            FOR_EACH (replica, (*workload)->replicas, (*workload)->count)
-                replica->late = false;
+            workload_expect_room(*workload);
     }
     drain_terms_clear(&plan->terms);
     plan->terms = *terms;
@@ -67,7 +67,7 @@ bool plan_set_terms(Plan *plan, DrainTerms *terms)
     return left;
 }
 
-PlannedPod *plan_find(const Plan *plan, const char *uid)
+PlannedPod *plan_find(const DrainPlan *plan, const char *uid)
 {
     FOR_EACH (planned, plan->pods, plan->count)
         if (streq(planned->uid.text, uid))
@@ -75,14 +75,14 @@ PlannedPod *plan_find(const Plan *plan, const char *uid)
     return NULL;
 }
 
-static void remove_pod(Plan *plan, PlannedPod *planned)
+static void remove_pod(DrainPlan *plan, PlannedPod *planned)
 {
     plan->progress += !planned->late;
     planned_pod_clear(planned);
     *planned = plan->pods[--plan->count];
 }
 
-void plan_pod_gone(Plan *plan, const char *uid)
+void plan_pod_gone(DrainPlan *plan, const char *uid)
 {
     PlannedPod *planned = plan_find(plan, uid);
     if (planned && plan->listing) {
@@ -95,13 +95,13 @@ void plan_pod_gone(Plan *plan, const char *uid)
     }
 }
 
-void plan_begin_list(Plan *plan)
+void plan_begin_list(DrainPlan *plan)
 {
     plan->list_number++;
     plan->listing = true;
 }
 
-void plan_end_list(Plan *plan)
+void plan_end_list(DrainPlan *plan)
 {
     plan->listed = true;
     plan->listing = false;
@@ -110,7 +110,7 @@ void plan_end_list(Plan *plan)
             remove_pod(plan, &plan->pods[i]);
 }
 
-static LateOwner *late_owner_of(Plan *plan, const Pod *pod, Usec now)
+static LateOwner *late_owner_of(DrainPlan *plan, const Pod *pod, Usec now)
 {
     CLEANUP(free)
     char *key = xasprintf("%s/%s", pod->namespace, pod->controller_uid ? pod->controller_uid : pod->name);
@@ -119,15 +119,13 @@ static LateOwner *late_owner_of(Plan *plan, const Pod *pod, Usec now)
             return owner;
     if (plan->late_owner_count == PLAN_PODS_MAX)
         return NULL;
-    plan->late_owners =
-        xreallocarray(plan->late_owners, plan->late_owner_count + 1, sizeof(*plan->late_owners));
-    plan->late_owners[plan->late_owner_count] = (LateOwner){.key = TAKE(key), .first_at = now};
-    return &plan->late_owners[plan->late_owner_count++];
+    return ARRAY_APPEND(plan->late_owners, plan->late_owner_count,
+                        (LateOwner){.key = TAKE(key), .first_at = now});
 }
 
 /* A pod that tolerates the cordon may be put straight back, and evicting it for ever would help nobody. Pods
  * that the scheduler placed just as the cordon came all arrive at once, which tells the two apart. */
-static void pace_late_arrival(Plan *plan, PlannedPod *planned, const Pod *pod, Usec now)
+static void pace_late_arrival(DrainPlan *plan, PlannedPod *planned, const Pod *pod, Usec now)
 {
     LateOwner *owner = late_owner_of(plan, pod, now);
     int earlier = owner ? owner->arrivals++ : 0;
@@ -139,7 +137,7 @@ static void pace_late_arrival(Plan *plan, PlannedPod *planned, const Pod *pod, U
     planned->state = POD_STAYS;
 }
 
-static bool belongs_to_node(const Plan *plan, const Pod *pod)
+static bool belongs_to_node(const DrainPlan *plan, const Pod *pod)
 {
     const Settings *settings = plan->settings;
     bool own_daemonset = pod_is_of_daemonset(pod, settings->ds_namespace, settings->ds_name);
@@ -150,7 +148,7 @@ static bool belongs_to_node(const Plan *plan, const Pod *pod)
            uninstalls;
 }
 
-static PodState first_state(const Plan *plan, const PlannedPod *planned, const Pod *pod)
+static PodState first_state(const DrainPlan *plan, const PlannedPod *planned, const Pod *pod)
 {
     if (belongs_to_node(plan, pod) || plan->settings->skip_drain ||
         !selector_matches(&plan->drained, &planned->labels))
@@ -165,15 +163,22 @@ static PodState first_state(const Plan *plan, const PlannedPod *planned, const P
     return POD_DUE;
 }
 
-static Namespace *home_of(Plan *plan, const Pod *pod)
+Namespace *plan_find_namespace(const DrainPlan *plan, const char *name)
 {
     FOR_EACH (namespace, plan->namespaces, plan->namespace_count)
-        if (streq((*namespace)->name, pod->namespace))
+        if (streq((*namespace)->name, name))
             return *namespace;
+    return NULL;
+}
+
+static Namespace *home_of(DrainPlan *plan, const Pod *pod)
+{
+    Namespace *known = plan_find_namespace(plan, pod->namespace);
+    if (known)
+        return known;
     Namespace *namespace = xcalloc(1, sizeof(*namespace));
     namespace->name = xstrdup(pod->namespace);
-    plan->namespaces = xreallocarray(plan->namespaces, plan->namespace_count + 1, sizeof(Namespace *));
-    return plan->namespaces[plan->namespace_count++] = namespace;
+    return *ARRAY_APPEND(plan->namespaces, plan->namespace_count, namespace);
 }
 
 /* A second pod can start elsewhere with any of these, or with a claim that turns out to be shared. */
@@ -194,7 +199,7 @@ static void note_volumes(PlannedPod *planned, const cJSON *volumes)
 }
 
 /* Has the pod wait for a survey of its budgets and its workload. */
-static void protect(Plan *plan, PlannedPod *planned, const Pod *pod)
+static void protect(DrainPlan *plan, PlannedPod *planned, const Pod *pod)
 {
     Namespace *home = planned->home = home_of(plan, pod);
     planned->arrival = ++home->arrivals;
@@ -217,7 +222,7 @@ static bool has_same_labels(const PlannedPod *planned, const Pod *pod)
 }
 
 /* An operator may lift a budget by changing the label that it selects. */
-static void update_labels(Plan *plan, PlannedPod *planned, const Pod *pod)
+static void update_labels(DrainPlan *plan, PlannedPod *planned, const Pod *pod)
 {
     strmap_clear(&planned->labels);
     planned->labels = json_strmap(pod->labels);
@@ -246,7 +251,7 @@ static void update_status(PlannedPod *planned, const Pod *pod)
 
 /* Only a whole list removes the pods that have gone, and no list is whole while they fill the plan. So
  * forget a pod that this list has not shown yet. If it still exists, the list will bring it back. */
-static bool make_room(Plan *plan)
+static bool make_room(DrainPlan *plan)
 {
     FOR_EACH (planned, plan->pods, plan->listing ? plan->count : 0)
         if (planned->listed_in != plan->list_number) {
@@ -257,22 +262,19 @@ static bool make_room(Plan *plan)
     return false;
 }
 
-bool plan_saw_pod(Plan *plan, const Pod *pod, Usec now)
+bool plan_saw_pod(DrainPlan *plan, const Pod *pod, Usec now)
 {
     PlannedPod *planned = plan_find(plan, pod->uid);
     if (!planned) {
         Id uid = id_from(pod->uid);
         if (!uid.text[0] || (plan->count == PLAN_PODS_MAX && !make_room(plan)))
             return false;
-        /* Doubles at each power of two. */
-        if ((plan->count & (plan->count - 1)) == 0)
-            plan->pods = xreallocarray(plan->pods, 2 * plan->count + 1, sizeof(*plan->pods));
-        planned = &plan->pods[plan->count++];
-        *planned = (PlannedPod){.namespace = xstrdup(pod->namespace),
-                                .name = xstrdup(pod->name),
-                                .daemonset = xstrdup(pod->daemonset),
-                                .uid = uid,
-                                .late = plan->listed};
+        planned = ARRAY_APPEND(plan->pods, plan->count,
+                               (PlannedPod){.namespace = xstrdup(pod->namespace),
+                                            .name = xstrdup(pod->name),
+                                            .daemonset = xstrdup(pod->daemonset),
+                                            .uid = uid,
+                                            .late = plan->listed});
         update_labels(plan, planned, pod);
         planned->state = first_state(plan, planned, pod);
         if (planned->late && planned->state == POD_DUE)
@@ -295,14 +297,14 @@ bool plan_saw_pod(Plan *plan, const Pod *pod, Usec now)
     return true;
 }
 
-Usec plan_given_up_at(const Plan *plan, const PlannedPod *planned)
+Usec plan_given_up_at(const DrainPlan *plan, const PlannedPod *planned)
 {
     int seconds = plan->settings->skip_wait_for_delete_timeout;
     return seconds > 0 && planned->deletion_time ? planned->deletion_time + (seconds + (Usec)1) * SECONDS
                                                  : NEVER;
 }
 
-void plan_saw_daemonset(Plan *plan, const PlannedPod *planned, bool exists)
+void plan_saw_daemonset(DrainPlan *plan, const PlannedPod *planned, bool exists)
 {
     CLEANUP(free) char *key = xasprintf("%s/%s", planned->namespace, planned->daemonset);
     strmap_set(&plan->daemonsets, key, exists ? "exists" : NULL);
@@ -314,7 +316,7 @@ void plan_saw_daemonset(Plan *plan, const PlannedPod *planned, bool exists)
         }
 }
 
-void plan_evicted(Plan *plan, PlannedPod *planned, Usec now)
+void plan_evicted(DrainPlan *plan, PlannedPod *planned, Usec now)
 {
     plan->progress += !planned->late;
     planned->state = POD_EVICTED;
@@ -329,7 +331,7 @@ void plan_refused(PlannedPod *planned, const char *cause, Usec retry_at)
     planned->retry_at = retry_at;
 }
 
-bool plan_is_sure(const Plan *plan)
+bool plan_is_sure(const DrainPlan *plan)
 {
     FOR_EACH (planned, plan->pods, plan->count)
         if ((planned->state == POD_UNSURE && !planned->refusal) ||

@@ -62,7 +62,7 @@ typedef struct LateOwner {
     Usec first_at;
 } LateOwner;
 
-typedef struct Plan {
+typedef struct DrainPlan {
     const Settings *settings;
     Id own_pod_uid;
     Selector drained, *waited_for; /* --drain-pod-selector, and each --drain-wait-selector. */
@@ -81,26 +81,27 @@ typedef struct Plan {
     int progress;
     Wait stopped; /* Why no pod moves, or WAIT_NONE. */
     Id culprit;   /* The pod that the report names, for as long as it holds the drain up. */
-} Plan;
+} DrainPlan;
 
-Plan plan_new(const Settings *settings, const char *own_pod_uid);
-void plan_clear(Plan *plan);
+DrainPlan plan_new(const Settings *settings, const char *own_pod_uid);
+void plan_clear(DrainPlan *plan);
 /* Takes what `terms` owns. Returns whether that is worth a new look. */
-bool plan_set_terms(Plan *plan, DrainTerms *terms);
+bool plan_set_terms(DrainPlan *plan, DrainTerms *terms);
 
 /* Pods that are not seen between these two are gone. */
-void plan_begin_list(Plan *plan);
-void plan_end_list(Plan *plan);
+void plan_begin_list(DrainPlan *plan);
+void plan_end_list(DrainPlan *plan);
 /* False past PLAN_PODS_MAX. */
-[[nodiscard]] bool plan_saw_pod(Plan *plan, const Pod *pod, Usec now);
-void plan_pod_gone(Plan *plan, const char *uid);
-PlannedPod *plan_find(const Plan *plan, const char *uid);
+[[nodiscard]] bool plan_saw_pod(DrainPlan *plan, const Pod *pod, Usec now);
+void plan_pod_gone(DrainPlan *plan, const char *uid);
+PlannedPod *plan_find(const DrainPlan *plan, const char *uid);
+Namespace *plan_find_namespace(const DrainPlan *plan, const char *name);
 
-void plan_saw_daemonset(Plan *plan, const PlannedPod *planned, bool exists);
-void plan_evicted(Plan *plan, PlannedPod *planned, Usec now);
+void plan_saw_daemonset(DrainPlan *plan, const PlannedPod *planned, bool exists);
+void plan_evicted(DrainPlan *plan, PlannedPod *planned, Usec now);
 void plan_refused(PlannedPod *planned, const char *cause, Usec retry_at);
 
 /* When --skip-wait-for-delete-timeout gives up on it, in cluster time. */
-Usec plan_given_up_at(const Plan *plan, const PlannedPod *planned);
+Usec plan_given_up_at(const DrainPlan *plan, const PlannedPod *planned);
 /* Whether every pod's fate is known. */
-bool plan_is_sure(const Plan *plan);
+bool plan_is_sure(const DrainPlan *plan);

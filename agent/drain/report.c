@@ -23,7 +23,7 @@ static bool waits_for_workload(const PlannedPod *planned)
 
 /* What stops all pods is the most worth telling, and then a refusal. A pod that has been named stays named.
  */
-static int rank(const Plan *plan, const PlannedPod *planned, Usec cluster_now)
+static int rank(const DrainPlan *plan, const PlannedPod *planned, Usec cluster_now)
 {
     int weight = planned->wait >= WAIT_FOR_JOB      ? (int)planned->wait
                  : is_refused(planned, cluster_now) ? 3
@@ -49,7 +49,7 @@ static void describe_impossible(const PlannedPod *planned, char *line, size_t si
                 workload_kind_name(planned->workload), planned->workload->name);
 }
 
-static void describe_cause(const Plan *plan, const PlannedPod *planned, Usec cluster_now, char *line,
+static void describe_cause(const DrainPlan *plan, const PlannedPod *planned, Usec cluster_now, char *line,
                            size_t size)
 {
     TimeText timeout = duration_text(rules_replica_timeout(plan->settings));
@@ -82,6 +82,16 @@ static void describe_cause(const Plan *plan, const PlannedPod *planned, Usec clu
                                                   : "it has yet to be evicted");
 }
 
+void report_wait(const DrainPlan *plan, const PlannedPod *planned, Usec cluster_now, char *line, size_t size)
+{
+    char cause[500];
+    describe_cause(plan, planned, cluster_now, cause, sizeof(cause));
+    if (planned->wait == WAIT_IN_VAIN)
+        describe_impossible(planned, line, size);
+    else
+        text_format(line, size, "waiting for pod %s/%s: %s", planned->namespace, planned->name, cause);
+}
+
 static Usec worth_telling_at(const PlannedPod *planned)
 {
     if (waits_for_workload(planned) && planned->workload->waited.running)
@@ -89,7 +99,7 @@ static Usec worth_telling_at(const PlannedPod *planned)
     return planned->state == POD_EVICTED ? planned->evicted_at + SLOW_TO_STOP_AFTER : NEVER;
 }
 
-DrainReport report_progress(Plan *plan, Instant now, Usec *wake_at)
+DrainReport report_progress(DrainPlan *plan, Instant now, Usec *wake_at)
 {
     DrainReport report = {.progress = plan->progress};
     const PlannedPod *culprit = NULL;
@@ -115,16 +125,12 @@ DrainReport report_progress(Plan *plan, Instant now, Usec *wake_at)
     if (!report.slow)
         *wake_at = usec_min(*wake_at, worth_telling_at(culprit));
 
-    char cause[500];
-    describe_cause(plan, culprit, now.cluster, cause, sizeof(cause));
-    if (report.impossible)
-        describe_impossible(culprit, report.detail, sizeof(report.detail));
-    else
-        TEXT_FORMAT(report.detail, "waiting for pod %s/%s: %s", culprit->namespace, culprit->name, cause);
+    report_wait(plan, culprit, now.cluster, report.detail, sizeof(report.detail));
     return report;
 }
 
-void report_pods_left(const Plan *plan, const DrainReport *report, Usec cluster_now, char *line, size_t size)
+void report_pods_left(const DrainPlan *plan, const DrainReport *report, Usec cluster_now, char *line,
+                      size_t size)
 {
     char names[400] = "";
     size_t count = 0;

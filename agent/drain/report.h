@@ -7,6 +7,9 @@
 #define BUDGET_REFUSAL "the disruption budget %.*s allows no eviction now"
 
 /* Lowers *wake_at to when time alone changes the report. */
-DrainReport report_progress(Plan *plan, Instant now, Usec *wake_at);
+DrainReport report_progress(DrainPlan *plan, Instant now, Usec *wake_at);
+/* Says what the pod waits for. */
+void report_wait(const DrainPlan *plan, const PlannedPod *planned, Usec cluster_now, char *line, size_t size);
 /* Says which pods are left to evict, and what would keep them all. */
-void report_pods_left(const Plan *plan, const DrainReport *report, Usec cluster_now, char *line, size_t size);
+void report_pods_left(const DrainPlan *plan, const DrainReport *report, Usec cluster_now, char *line,
+                      size_t size);

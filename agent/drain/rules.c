@@ -13,13 +13,13 @@ Usec rules_replica_timeout(const Settings *settings)
     return settings->replica_ready_timeout > 0 ? settings->replica_ready_timeout : SURGE_TIMEOUT;
 }
 
-bool rules_pod_is_in_the_way(const Plan *plan, const PlannedPod *planned, Usec cluster_now)
+bool rules_pod_is_in_the_way(const DrainPlan *plan, const PlannedPod *planned, Usec cluster_now)
 {
     return (planned->state != POD_STAYS || planned->wait == WAIT_FOR_JOB) &&
            cluster_now < plan_given_up_at(plan, planned);
 }
 
-static bool is_job_to_wait_for(const Plan *plan, const PlannedPod *planned, Instant now, Usec *wake_at)
+static bool is_job_to_wait_for(const DrainPlan *plan, const PlannedPod *planned, Instant now, Usec *wake_at)
 {
     const Settings *settings = plan->settings;
     if (!planned->job || planned->finished || planned->deletion_time || planned->state == POD_EVICTED)
@@ -30,7 +30,7 @@ static bool is_job_to_wait_for(const Plan *plan, const PlannedPod *planned, Inst
     return now.cluster < end;
 }
 
-static bool surges(const PlannedPod *planned)
+bool rules_surges(const PlannedPod *planned)
 {
     const Workload *workload = planned->workload;
     FOR_EACH (claim, planned->claims.items, planned->claims.count)
@@ -40,16 +40,16 @@ static bool surges(const PlannedPod *planned)
            !workload->given_up;
 }
 
-static bool needs_replicas(const Plan *plan, const PlannedPod *planned)
+static bool needs_replicas(const DrainPlan *plan, const PlannedPod *planned)
 {
     const Workload *workload = planned->workload;
     if (!workload || workload->given_up || planned->state != POD_DUE)
         return false;
-    return surges(planned) ||
+    return rules_surges(planned) ||
            (workload->spec.replicas > 1 && plan->settings->replica_ready_timeout > 0 && !planned->budgets[0]);
 }
 
-void rules_choose_guarded(const Plan *plan, Namespace *namespace)
+void rules_choose_guarded(const DrainPlan *plan, Namespace *namespace)
 {
     FOR_EACH (workload, namespace->workloads, namespace->workload_count)
         (*workload)->guarded = false;
@@ -58,13 +58,13 @@ void rules_choose_guarded(const Plan *plan, Namespace *namespace)
             planned->workload->guarded = true;
 }
 
-static bool can_never_go(const Plan *plan, const PlannedPod *planned)
+static bool can_never_go(const DrainPlan *plan, const PlannedPod *planned)
 {
     const Settings *settings = plan->settings;
     const Budget *budget = planned->budgets[0];
     const Workload *workload = planned->workload;
     if (!planned->running || !budget || (settings->force_reboot && settings->drain_timeout > 0) ||
-        (planned->ready && surges(planned)))
+        (planned->ready && rules_surges(planned)))
         return false;
     if (planned->budgets[1] || !workload)
         return planned->budgets[1];
@@ -75,7 +75,7 @@ static bool can_never_go(const Plan *plan, const PlannedPod *planned)
 }
 
 /* What keeps this pod, and with it all others, on the node. */
-static Wait reason_to_stop(const Plan *plan, const PlannedPod *planned, Instant now, Usec *wake_at)
+static Wait reason_to_stop(const DrainPlan *plan, const PlannedPod *planned, Instant now, Usec *wake_at)
 {
     if (is_job_to_wait_for(plan, planned, now, wake_at))
         return WAIT_FOR_JOB;
@@ -86,7 +86,7 @@ static Wait reason_to_stop(const Plan *plan, const PlannedPod *planned, Instant 
     return can_never_go(plan, planned) ? WAIT_IN_VAIN : WAIT_NONE;
 }
 
-static void count_own_replica(const Plan *plan, const PlannedPod *planned, Usec cluster_now)
+static void count_own_replica(const DrainPlan *plan, const PlannedPod *planned, Usec cluster_now)
 {
     OwnReplicas *own = &planned->workload->own;
     bool evicted = planned->state == POD_EVICTED || (planned->in_flight && planned->wait != WAIT_FOR_SURGE);
@@ -105,10 +105,10 @@ static void count_own_replica(const Plan *plan, const PlannedPod *planned, Usec 
 }
 
 /* Whether a Ready pod stays until another replica is Ready. */
-static bool waits_for_replica(const Plan *plan, const PlannedPod *planned, Instant now, Usec *wake_at)
+static bool waits_for_replica(const DrainPlan *plan, const PlannedPod *planned, Instant now, Usec *wake_at)
 {
     Workload *workload = planned->workload;
-    bool surge = surges(planned), untouched = planned->refusals == 0;
+    bool surge = rules_surges(planned), untouched = planned->refusals == 0;
     Usec timeout = rules_replica_timeout(plan->settings), changes_at = NEVER;
     Outlook outlook = workload_outlook(workload, workload->spec.replicas + surge, timeout, &plan->terms,
                                        now.cluster, &changes_at);
@@ -136,7 +136,7 @@ static bool waits_for_replica(const Plan *plan, const PlannedPod *planned, Insta
     return true;
 }
 
-static Wait reason_to_wait(const Plan *plan, const PlannedPod *planned, Wait before, Instant now,
+static Wait reason_to_wait(const DrainPlan *plan, const PlannedPod *planned, Wait before, Instant now,
                            Usec *wake_at)
 {
     Namespace *home = planned->home;
@@ -152,11 +152,11 @@ static Wait reason_to_wait(const Plan *plan, const PlannedPod *planned, Wait bef
     if (!guarded)
         return planned->budgets[1] || budget_allows(planned->budgets[0], planned->ready) ? WAIT_NONE
                                                                                          : WAIT_FOR_BUDGET;
-    Wait wait = surges(planned) ? WAIT_FOR_SURGE : WAIT_FOR_REPLICA;
+    Wait wait = rules_surges(planned) ? WAIT_FOR_SURGE : WAIT_FOR_REPLICA;
     return waits_for_replica(plan, planned, now, wake_at) ? wait : WAIT_NONE;
 }
 
-void rules_judge(Plan *plan, Instant now, Usec *wake_at)
+void rules_judge(DrainPlan *plan, Instant now, Usec *wake_at)
 {
     plan->stopped = plan->listed ? WAIT_NONE : WAIT_FOR_SURVEY;
     FOR_EACH (namespace, plan->namespaces, plan->namespace_count) {
@@ -189,7 +189,7 @@ void rules_judge(Plan *plan, Instant now, Usec *wake_at)
 }
 
 /* When a request for it may be sent. */
-static Usec next_request_at(const Plan *plan, const PlannedPod *planned, Instant now, bool evicting)
+static Usec next_request_at(const DrainPlan *plan, const PlannedPod *planned, Instant now, bool evicting)
 {
     if (planned->in_flight)
         return NEVER;
@@ -200,12 +200,12 @@ static Usec next_request_at(const Plan *plan, const PlannedPod *planned, Instant
     if (planned->wait == WAIT_FOR_BUDGET && planned->budgets[0] &&
         (planned->budgets[0]->owned || planned->has_operator))
         return usec_max(planned->retry_at, planned->ask_operator_at);
-    bool restarts = planned->wait == WAIT_FOR_SURGE && surges(planned) &&
+    bool restarts = planned->wait == WAIT_FOR_SURGE && rules_surges(planned) &&
                     planned->workload->spec.restarted_at != plan->terms.cycle;
     return restarts || planned->wait == WAIT_NONE ? planned->retry_at : NEVER;
 }
 
-PlannedPod *rules_next(Plan *plan, Instant now, bool evicting, Move *ret_move, Usec *wake_at)
+PlannedPod *rules_next(DrainPlan *plan, Instant now, bool evicting, Move *ret_move, Usec *wake_at)
 {
     rules_judge(plan, now, wake_at);
     FOR_EACH (planned, plan->pods, plan->count) {

@@ -1,5 +1,6 @@
 #include "drain/survey.h"
 
+#include "base/array.h"
 #include "base/loop.h"
 #include "base/text.h"
 #include "drain/findings.h"
@@ -57,7 +58,7 @@ struct Visit {
 };
 
 struct Survey {
-    Plan *plan;
+    DrainPlan *plan;
     Kube *kube;
     void (*on_change)(void *userdata);
     void *userdata;
@@ -88,33 +89,6 @@ static bool take_budget(Visit *visit, const cJSON *object, bool gone)
     return true;
 }
 
-static void take_workload(Visit *visit, WorkloadKind kind, const cJSON *object)
-{
-    Workload *workload =
-        namespace_find_workload(visit->namespace, kind, json_string(object, "metadata.name"));
-    if (!workload)
-        return;
-    /* Once a cycle, even if somebody takes the annotation away. */
-    bool restarted =
-        workload->spec.restarted_at && workload->spec.restarted_at == visit->survey->plan->terms.cycle;
-    workload->spec = workload_decode(object);
-    if (restarted)
-        workload->spec.restarted_at = visit->survey->plan->terms.cycle;
-    selector_clear(&workload->selector);
-    workload->selector = selector_decode(json_at(object, "spec.selector"));
-}
-
-static void take_claim(Visit *visit, const cJSON *object)
-{
-    const cJSON *mode;
-    bool shared = false;
-    cJSON_ArrayForEach (mode, json_at(object, "spec.accessModes"))
-        shared |= streq(cJSON_GetStringValue(mode), "ReadWriteMany") ||
-                  streq(cJSON_GetStringValue(mode), "ReadOnlyMany");
-    findings_add_claim(visit->survey->plan, visit->namespace, json_string_or(object, "metadata.name", ""),
-                       shared);
-}
-
 static bool on_object(const char *event, const cJSON *object, void *userdata)
 {
     Feed *feed = userdata;
@@ -125,10 +99,11 @@ static bool on_object(const char *event, const cJSON *object, void *userdata)
     if (feed->topic == TOPIC_BUDGETS)
         return take_budget(visit, object, streq(event, "DELETED"));
     if (feed->topic == TOPIC_CLAIMS)
-        take_claim(visit, object);
+        findings_add_claim(visit->survey->plan, visit->namespace, object);
     else if (feed->topic != TOPIC_REPLICAS)
-        take_workload(visit, feed->topic == TOPIC_DEPLOYMENTS ? WORKLOAD_DEPLOYMENT : WORKLOAD_STATEFULSET,
-                      object);
+        findings_add_workload(visit->survey->plan, visit->namespace,
+                              feed->topic == TOPIC_DEPLOYMENTS ? WORKLOAD_DEPLOYMENT : WORKLOAD_STATEFULSET,
+                              object);
     else if (pod_decode(object, &pod))
         findings_add_replica(visit->namespace, &pod, streq(event, "DELETED"));
     else
@@ -304,12 +279,11 @@ static Usec next_visit_at(const Visit *visit)
 
 void survey_advance(Survey *survey, Usec now, Usec *wake_at)
 {
-    const Plan *plan = survey->plan;
+    const DrainPlan *plan = survey->plan;
     while (plan->listed && survey->count < plan->namespace_count) {
         Visit *visit = xcalloc(1, sizeof(*visit));
         *visit = (Visit){.survey = survey, .namespace = plan->namespaces[survey->count]};
-        survey->visits = xreallocarray(survey->visits, survey->count + 1, sizeof(Visit *));
-        survey->visits[survey->count++] = visit;
+        ARRAY_APPEND(survey->visits, survey->count, visit);
     }
     int lists = REQUESTS_AT_ONCE, watches = survey->watch_denied ? 0 : WATCHES_MAX;
     FOR_EACH (visit, survey->visits, survey->count) {
@@ -354,7 +328,7 @@ const char *survey_missing_rights(const Survey *survey)
     return survey->missing_rights;
 }
 
-Survey *survey_new(Plan *plan, Kube *kube, void (*on_change)(void *userdata), void *userdata)
+Survey *survey_new(DrainPlan *plan, Kube *kube, void (*on_change)(void *userdata), void *userdata)
 {
     Survey *survey = xcalloc(1, sizeof(*survey));
     *survey = (Survey){.plan = plan, .kube = kube, .on_change = on_change, .userdata = userdata};

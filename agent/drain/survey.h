@@ -8,7 +8,7 @@
 typedef struct Survey Survey;
 
 /* `on_change` may run inside libcurl. */
-Survey *survey_new(Plan *plan, Kube *kube, void (*on_change)(void *userdata), void *userdata);
+Survey *survey_new(DrainPlan *plan, Kube *kube, void (*on_change)(void *userdata), void *userdata);
 void survey_free(Survey *survey);
 
 /* Says in each namespace whether what is known of it is current. */

@@ -1,5 +1,6 @@
 #include "drain/workload.h"
 
+#include "base/array.h"
 #include "base/text.h"
 #include "cycle/limits.h"
 #include "drain/limits.h"
@@ -49,15 +50,15 @@ void workload_saw_replica(Workload *workload, const Pod *pod, bool gone)
     if (gone || pod->finished || alike >= REPLICAS_KEPT)
         return;
 
-    workload->replicas = xreallocarray(workload->replicas, workload->count + 1, sizeof(*workload->replicas));
-    workload->replicas[workload->count++] = (Replica){.uid = id_from(pod->uid),
-                                                      .node = xstrdup(pod->node),
-                                                      .ready = ready,
-                                                      .unschedulable = pod->unschedulable,
-                                                      .late = late,
-                                                      .listed = true,
-                                                      .start = start_of(pod),
-                                                      .deletion_time = pod->deletion_time};
+    ARRAY_APPEND(workload->replicas, workload->count,
+                 (Replica){.uid = id_from(pod->uid),
+                           .node = xstrdup(pod->node),
+                           .ready = ready,
+                           .unschedulable = pod->unschedulable,
+                           .late = late,
+                           .listed = true,
+                           .start = start_of(pod),
+                           .deletion_time = pod->deletion_time});
 }
 
 void workload_begin_list(Workload *workload)
@@ -72,6 +73,13 @@ void workload_end_list(Workload *workload)
         if (!workload->replicas[i].listed)
             remove_replica(workload, &workload->replicas[i]);
     workload->replicas_known = workload->guarded;
+}
+
+void workload_expect_room(Workload *workload)
+{
+    FOR_EACH (replica, workload->replicas, workload->count)
+        replica->late = false;
+    workload->replicas_known = false;
 }
 
 void workload_free(Workload *workload)

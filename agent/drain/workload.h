@@ -78,6 +78,8 @@ void workload_saw_replica(Workload *workload, const Pod *pod, bool gone);
 /* Replicas that are not seen between these two are gone. */
 void workload_begin_list(Workload *workload);
 void workload_end_list(Workload *workload);
+/* A node is back, so the scheduler may yet place the replicas seen so far, and those of the next list. */
+void workload_expect_room(Workload *workload);
 void workload_free(Workload *workload);
 
 /* For a workload that should have `wanted` pods, each of which may take `timeout` to start. Lowers

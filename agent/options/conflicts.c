@@ -20,6 +20,11 @@ static const struct {
     {"prometheus-token-file", NEEDS, "prometheus-url"},
     {"prometheus-ca-file", NEEDS, "prometheus-url"},
     {"prometheus-header", NEEDS, "prometheus-url"},
+    {"alertmanager-token-file", NEEDS, "alertmanager-url"},
+    {"alertmanager-ca-file", NEEDS, "alertmanager-url"},
+    {"alertmanager-header", NEEDS, "alertmanager-url"},
+    {"silence", NEEDS, "alertmanager-url"},
+    {"silence-duration", SERVES, "alertmanager-url"},
     {"alert-filter-regexp", SERVES, "prometheus-url"},
     {"alert-liveness-query", SERVES, "prometheus-url"},
     {"alert-firing-only", SERVES, "prometheus-url"},
@@ -60,23 +65,22 @@ static int check_rules(const Given *given, Settings *settings, Error *err)
     return 0;
 }
 
-static int check_credentials(const Prometheus *prometheus, Error *err)
+static int check_login(const Endpoint *endpoint, const char *name, const char *flag, Error *err)
 {
-    const char *authority = strstr(prometheus->url, "://") + strlen("://");
-    int count = !!prometheus->token_file + !!memchr(authority, '@', strcspn(authority, "/?#"));
-    FOR_EACH (header, prometheus->headers.items, prometheus->headers.count)
-        count += strncasecmp(*header, "authorization:", strlen("authorization:")) == 0;
-    if (count > 1)
-        return error_set(err, -EINVAL,
-                         "give Prometheus one login: --prometheus-token-file, a user in --prometheus-url, or "
-                         "Authorization in --prometheus-header");
+    if (endpoint->url && endpoint_login_count(endpoint) > 1)
+        return error_set(
+            err, -EINVAL,
+            "give %s one login: --%s-token-file, a user in --%s-url, or Authorization in --%s-header", name,
+            flag, flag, flag);
     return 0;
 }
 
 int conflicts_check(const Given *given, Settings *settings, Error *err)
 {
     if (check_rules(given, settings, err) < 0 ||
-        (settings->prometheus && check_credentials(settings->prometheus, err) < 0))
+        check_login(&settings->alertmanager, "Alertmanager", "alertmanager", err) < 0 ||
+        (settings->prometheus &&
+         check_login(&settings->prometheus->endpoint, "Prometheus", "prometheus", err) < 0))
         return err->code;
 
     if (settings->canary_soak > 0 && settings->lock_ttl > 0 && settings->lock_ttl <= settings->canary_soak)

@@ -3,7 +3,10 @@
 #include "base/text.h"
 #include "notify/targets.h"
 #include "options/conflicts.h"
-#include "options/recipe.h"
+#include "options/needs_restarting.h"
+
+/* kube-state-metrics and the kubelet name a node by the first label, and node exporters by the second. */
+static const char *const DEFAULT_SILENCES[] = {"node=%s", "instance=~%s(:[0-9]+)?"};
 
 static int parse_flags(const Given *given, Draft *draft, Error *err)
 {
@@ -47,8 +50,14 @@ static int combine_flags(const Given *given, Draft *draft, Error *err)
         notify_targets_add_slack(&settings->notify_targets, draft->slack_hook_url, draft->slack_username,
                                  draft->slack_channel, err) < 0)
         return given_blame(given, flag_find("slack-hook-url"), err);
-    settings->prometheus_digest = draft->prometheus.url ? digest_prometheus_flags(given) : 0;
-    if (is_needs_restarting_recipe(&settings->sentinel_command)) {
+    if (settings->notify_targets) {
+        settings->notify_targets->node = settings->node_id;
+        settings->notify_targets->cluster = settings->cluster_name;
+    }
+    FOR_EACH (silence, DEFAULT_SILENCES, given_is_set(given, "silence") ? 0 : ARRAY_SIZE(DEFAULT_SILENCES))
+        strlist_add(&settings->silences, *silence);
+    settings->prometheus_digest = draft->prometheus.endpoint.url ? digest_prometheus_flags(given) : 0;
+    if (is_needs_restarting_command(&settings->sentinel_command)) {
         strlist_clear(&settings->sentinel_command);
         settings->sentinel_presets |= PRESET_RHEL;
         strlist_add(
@@ -66,7 +75,7 @@ static Settings *draft_finish(Draft *draft)
     *settings = draft->settings;
     settings->prometheus = xcalloc(1, sizeof(*settings->prometheus));
     *settings->prometheus = draft->prometheus;
-    if (!settings->prometheus->url)
+    if (!settings->prometheus->endpoint.url)
         prometheus_free(TAKE(settings->prometheus));
     free(draft->slack_hook_url);
     free(draft->slack_username);

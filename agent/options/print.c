@@ -50,7 +50,7 @@ void options_print_help(FILE *out)
         print_wrapped(out, description.data);
     }
     fputs("\nEach flag has a variable that overrides it: KURED_LOCK_TTL for --lock-ttl.\n"
-          "Durations are written like 90s or 1h30m.\n",
+          "Durations are written like 90s, 1h30m or 7d.\n",
           out);
 }
 

@@ -9,6 +9,7 @@ void settings_free(Settings *settings)
     if (!settings)
         return;
     free(settings->node_id);
+    free(settings->cluster_name);
     free(settings->sentinel_file);
     strlist_clear(&settings->sentinel_command);
     free(settings->ds_name);
@@ -35,6 +36,8 @@ void settings_free(Settings *settings)
     free(settings->template_drain);
     free(settings->template_reboot);
     free(settings->template_uncordon);
+    endpoint_clear(&settings->alertmanager);
+    strlist_clear(&settings->silences);
     free(settings->metrics_host);
     strlist_clear(&settings->warnings);
     free(settings);

@@ -4,6 +4,7 @@
 #include "base/collections.h"
 #include "base/log.h"
 #include "base/usec.h"
+#include "http/endpoint.h"
 
 typedef enum RebootMethod {
     REBOOT_SYSTEMD,
@@ -18,6 +19,12 @@ typedef enum SentinelPreset {
     PRESET_FLATCAR = 1 << 3,
     PRESET_KERNEL = 1 << 4,
 } SentinelPreset;
+
+typedef enum NotifyLevel {
+    NOTIFY_ALL,
+    NOTIFY_SUMMARY,
+    NOTIFY_WARNINGS,
+} NotifyLevel;
 
 typedef enum HookKind {
     HOOK_PRE_DRAIN,
@@ -53,7 +60,7 @@ static inline int share_of(Share share, int total)
 
 /* Strings that are not set are NULL, and no duration is negative. */
 typedef struct Settings {
-    char *node_id;
+    char *node_id, *cluster_name;
     Usec period;
     bool dry_run;
 
@@ -61,6 +68,7 @@ typedef struct Settings {
     StrList sentinel_command;
     unsigned sentinel_presets; /* A set of SentinelPreset. */
     Usec sentinel_timeout;
+    Usec max_uptime;
 
     char *ds_name, *ds_namespace, *lock_annotation;
     char *pool;
@@ -107,7 +115,11 @@ typedef struct Settings {
 
     struct NotifyTargets *notify_targets; /* NULL when there are none. */
     char *template_drain, *template_reboot, *template_uncordon;
+    NotifyLevel notify_level;
     Usec stall_after;
+    Endpoint alertmanager;
+    StrList silences; /* Each is a list of matchers. */
+    Usec silence_duration;
 
     LogFormat log_format;
     char *metrics_host;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "alertmanager/matchers.h"
 #include "host/words.h"
 #include "http/syntax.h"
 #include "kube/names.h"
@@ -14,6 +15,7 @@
 #define OWN_KEY_PREFIX "rota.reboot/"
 #define WRAPPING " \t\r\n\"'"
 #define HIDDEN "(hidden)"
+#define CLUSTER_NAME_SIZE_MAX 128
 
 /* The signature of FlagType.parse. */
 #define PARSER(name)                                                                  \
@@ -81,6 +83,13 @@ PARSER(parse_duration)
     if (*(Usec *)field < flag->least)
         return error_set(err, -ERANGE, "%s is less than %s", text, duration_text(flag->least).text);
     return 0;
+}
+
+PARSER(parse_duration_or_off)
+{
+    return duration_parse(text, field, err) >= 0 && *(Usec *)field == 0
+               ? 0
+               : parse_duration(flag, text, field, err);
 }
 
 PARSER(parse_choice)
@@ -252,6 +261,16 @@ static int check_pool_name(const char *text, Error *err)
     return check_dns_label(text, "a pool's name", err);
 }
 
+static int check_cluster_name(const char *text, Error *err)
+{
+    char line[CLUSTER_NAME_SIZE_MAX + 1];
+    TEXT_COPY(line, text);
+    if (!streq(line, text))
+        return error_set(err, -EINVAL, "the name must be one line of at most %d bytes",
+                         CLUSTER_NAME_SIZE_MAX);
+    return 0;
+}
+
 static int check_taint_key(const char *text, Error *err)
 {
     if (strpbrk(text, "=:"))
@@ -302,6 +321,7 @@ static char *hide_hook(const char *text)
 const FlagType SWITCH = {NULL, parse_switch, .takes_empty = true};
 const FlagType NUMBER = {"N", parse_number, .takes_empty = true};
 const FlagType DURATION = {"DURATION", parse_duration, .takes_empty = true};
+const FlagType DURATION_OR_OFF = {"DURATION", parse_duration_or_off, .takes_empty = true};
 const FlagType CHOICE = {"WORD", parse_choice};
 const FlagType PRESET = {"WORD", parse_preset};
 const FlagType SHARE = {"N[%]", parse_share};
@@ -315,8 +335,10 @@ const FlagType POOL = {"NAME", parse_text, check_pool_name};
 const FlagType LABEL_KEY = {"KEY", parse_text, check_label_key};
 const FlagType TAINT_KEY = {"KEY", parse_text, check_taint_key};
 const FlagType ANNOTATION_KEY = {"KEY", parse_text, check_lock_key};
+const FlagType CLUSTER_NAME = {"NAME", parse_text, check_cluster_name};
 const FlagType SELECTOR = {"SELECTOR", parse_text, check_selector};
 const FlagType QUERY = {"PROMQL", parse_text};
+const FlagType SILENCE = {"MATCHERS", parse_text, matchers_check};
 const FlagType TEMPLATE = {"TEMPLATE", parse_text, template_check};
 const FlagType WEB_URL = {"URL", parse_unquoted, check_web_url, hide_web_url};
 const FlagType HEADER = {"HEADER", parse_text, http_check_header, hide_header};

@@ -3,17 +3,18 @@
 
 #include "options/flag.h"
 
-extern const FlagType SWITCH;      /* bool */
-extern const FlagType NUMBER;      /* int */
-extern const FlagType DURATION;    /* Usec */
-extern const FlagType CHOICE;      /* An enum: the index in `choices`. */
-extern const FlagType PRESET;      /* SentinelPreset */
-extern const FlagType SHARE;       /* Share */
-extern const FlagType CONCURRENCY; /* Share */
+extern const FlagType SWITCH;          /* bool */
+extern const FlagType NUMBER;          /* int */
+extern const FlagType DURATION;        /* Usec */
+extern const FlagType DURATION_OR_OFF; /* Usec, which may be 0 whatever the least is. */
+extern const FlagType CHOICE;          /* An enum: the index in `choices`. */
+extern const FlagType PRESET;          /* SentinelPreset */
+extern const FlagType SHARE;           /* Share */
+extern const FlagType CONCURRENCY;     /* Share */
 
 /* char *, or for a flag that repeats, StrList. */
 extern const FlagType TEXT, FILE_PATH, OBJECT_NAME, NAMESPACE, POOL, LABEL_KEY, TAINT_KEY, ANNOTATION_KEY,
-    SELECTOR, QUERY, TEMPLATE, WEB_URL, HEADER;
+    CLUSTER_NAME, SELECTOR, QUERY, SILENCE, TEMPLATE, WEB_URL, HEADER;
 
 extern const FlagType QUERY_OR_OFF; /* char *, which stays NULL for "off". */
 extern const FlagType COMMAND;      /* StrList */

@@ -3,20 +3,25 @@
 #include "base/text.h"
 #include "cycle/limits.h"
 
-Claim own_claim(const Facts *facts, const Settings *settings)
+Claim claim_of(const Node *node, const Settings *settings, int pool_size, Usec now)
 {
-    const Node *node = &facts->node;
     const char *priority = node_priority_text(node);
     Claim claim = {
         .pool = id_from(settings->pool),
-        .limit = (int)usec_min(share_of(settings->concurrency, facts->pool_size), CONCURRENCY_MAX),
-        .tier = {settings->priority, node_is_control_plane(node)},
+        .limit = (int)usec_min(share_of(settings->concurrency, pool_size), CONCURRENCY_MAX),
+        .tier = {settings->priority, node_is_control_plane(node),
+                 node_steering(node, KEY_REQUESTED, now).urgent},
         .by_zone = settings->topology_key,
         .zone = id_from(zone_of(settings, node)),
     };
     if (priority && !priority_parse(priority, &claim.tier.priority))
         claim.tier.priority = 0;
     return claim;
+}
+
+Claim own_claim(const Facts *facts, const Settings *settings)
+{
+    return claim_of(&facts->node, settings, facts->pool_size, facts->cluster_now);
 }
 
 Usec own_last_turn(const Facts *facts)

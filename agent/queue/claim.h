@@ -3,6 +3,7 @@
 
 #include "cycle/facts.h"
 
+Claim claim_of(const Node *node, const Settings *settings, int pool_size, Usec now);
 Claim own_claim(const Facts *facts, const Settings *settings);
 /* When this node last took a slot, or 0. */
 Usec own_last_turn(const Facts *facts);

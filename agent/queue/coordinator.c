@@ -6,6 +6,7 @@
 #include "queue/limits.h"
 #include "queue/order.h"
 #include "queue/refusal.h"
+#include "queue/rollout.h"
 
 typedef struct Coordinating {
     Refusal refusal;
@@ -13,6 +14,7 @@ typedef struct Coordinating {
     Id next;            /* The token of the node whose turn it is. */
     Stopwatch its_turn; /* Since it has been. */
     Stopwatch calling;
+    Stopwatch quiet; /* Since the rollout has seemed to be over. */
 } Coordinating;
 
 /* Those that wait for a window begin to check on the coordinator when it opens, before they hear of it again.
@@ -44,7 +46,8 @@ static Coordinator wanted_record(const Facts *facts, const Order *order, const Q
                           .renewed = facts->cluster_now,
                           .called_turn = called ? called->ticket.last_turn : 0,
                           .tickets = (int)order->count,
-                          .ready = count_soonest(order, facts->cluster_now)};
+                          .ready = count_soonest(order, facts->cluster_now),
+                          .rollout = facts->lock.coordinator.rollout};
     TEXT_COPY(wanted.node, facts->node.name);
     TEXT_COPY(wanted.called, called ? called->name : "");
 
@@ -117,7 +120,17 @@ static Result lead(const Facts *facts, const Settings *settings, Coordinating *w
         if (has_own_ticket(facts))
             return wait_for_change();
         Result result = write_lock(facts);
+        if (rollout_is_over(facts, &order))
+            rollout_end(&result, facts, 0);
         coordinator_resign(&result.effect->lock);
+        return result;
+    }
+    /* The tickets come by another watch, so that of a node which has just released its slot may be late. */
+    if (!rollout_is_over(facts, &order)) {
+        work->quiet = (Stopwatch){0};
+    } else if (stopwatch_run(&work->quiet, facts->now) >= TICKET_FOLLOWS_WITHIN) {
+        Result result = write_lock(facts);
+        rollout_end(&result, facts, order.count);
         return result;
     }
 
@@ -125,6 +138,8 @@ static Result lead(const Facts *facts, const Settings *settings, Coordinating *w
     if (stopped)
         order.next = NULL;
     Result wait = with_wake(wait_for_change(), time_until(facts, order.changes_at));
+    if (work->quiet.running)
+        wait = with_wake(wait, TICKET_FOLLOWS_WITHIN - time_since(facts, work->quiet.started));
     const QueueEntry *called = choose(facts, &order, work, &wait);
     Coordinator wanted = wanted_record(facts, &order, stopped ? NULL : called, stopped);
     Usec renew_in = time_until(facts, stored->renewed +

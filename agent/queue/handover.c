@@ -6,7 +6,7 @@
 
 void coordinator_resign(Lock *lock)
 {
-    *lock_edit_coordinator(lock) = (Coordinator){.label = {CALL_ALL}};
+    *lock_edit_coordinator(lock) = (Coordinator){.rollout = lock->coordinator.rollout, .label = {CALL_ALL}};
 }
 
 void coordinator_appoint(Lock *lock, const char *node, bool waits, Usec now)

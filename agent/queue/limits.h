@@ -61,3 +61,12 @@
 #define ROUND_WITHOUT_QUEUE_EVERY (30 * SECONDS)
 /* A holder that is up knows more about its stall, so it gets to speak first. */
 #define HOLDER_SPEAKS_WITHIN (15 * SECONDS)
+
+/* The rollout's summary. */
+
+/* A node that tries again this soon, or whose window opens this soon, belongs to the same rollout. */
+#define ROLLOUT_WAITS_FOR (5 * MINUTES)
+/* The agent that should have ended it may have died, or an older one may have gone last. */
+#define ROLLOUT_FORGOTTEN_AFTER (12 * HOURS)
+/* From a slot's release, or from a gate that opens, to the coordinator's sight of the ticket. */
+#define TICKET_FOLLOWS_WITHIN (2 * SECONDS)

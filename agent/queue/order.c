@@ -55,8 +55,12 @@ static void take_places(Order *order, const Queue *queue, const Lock *lock, Usec
         if (ready && since < longest_since && pool_has_room(lock, &ticket->claim.pool, ticket->claim.limit))
             longest_since = since;
     }
-    FOR_EACH (place, order->places, order->count)
-        place->repeats = place->entry->ticket.last_turn > longest_since;
+    FOR_EACH (place, order->places, order->count) {
+        const Ticket *ticket = &place->entry->ticket;
+        /* An urgent request is not held to account for a reboot that is over. */
+        bool excused = ticket->claim.tier.urgent && ticket->last_turn < ticket->since;
+        place->repeats = ticket->last_turn > longest_since && !excused;
+    }
 }
 
 /* Negative if `a` is of a class that goes before that of `b`. */

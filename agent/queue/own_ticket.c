@@ -12,7 +12,7 @@ static Usec earliest_start(const Facts *facts)
     Usec now = facts->cluster_now, stored = facts->node.ticket.from;
     Usec rested = now + facts->rest.length - time_since(facts, facts->rest.began);
     Usec from = usec_max(usec_max(facts->node.history.next_try, rested),
-                         facts->window_open ? now : facts->window_changes_at);
+                         window_allows(facts) ? now : facts->window_changes_at);
     if (from != NEVER && llabs(usec_max(stored, now) - from) <= (from > now ? FROM_TOLERANCE : 0))
         return stored;
     return from > now ? from : 0;

@@ -1,20 +1,17 @@
 #include "queue/queue.h"
 
+#include "base/array.h"
 #include "base/text.h"
 #include "queue/limits.h"
 
-/* Where the name is, or belongs. */
+static int compare_name_with_entry(const void *name, const void *entry)
+{
+    return strcmp(name, ((const QueueEntry *)entry)->name);
+}
+
 static size_t position(const Queue *queue, const char *name)
 {
-    size_t low = 0, high = queue->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (strcmp(queue->entries[middle].name, name) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return ARRAY_POSITION(queue->entries, queue->count, name, compare_name_with_entry);
 }
 
 QueueEntry *queue_find(const Queue *queue, const char *name)
@@ -23,15 +20,12 @@ QueueEntry *queue_find(const Queue *queue, const char *name)
     return at < queue->count && streq(queue->entries[at].name, name) ? &queue->entries[at] : NULL;
 }
 
-static QueueEntry *insert(Queue *queue, const char *name)
+QueueEntry *queue_insert(Queue *queue, const char *name)
 {
-    size_t at = position(queue, name);
-    if (queue->count % 64 == 0)
-        queue->entries = xreallocarray(queue->entries, queue->count + 64, sizeof(*queue->entries));
-    QueueEntry *entry = &queue->entries[at];
-    memmove(entry + 1, entry, (queue->count++ - at) * sizeof(*entry));
-    *entry = (QueueEntry){.name = xstrdup(name)};
-    return entry;
+    QueueEntry *known = queue_find(queue, name);
+    return known ? known
+                 : ARRAY_INSERT(queue->entries, queue->count, position(queue, name),
+                                (QueueEntry){.name = xstrdup(name)});
 }
 
 bool queue_remove(Queue *queue, const char *name)
@@ -40,8 +34,7 @@ bool queue_remove(Queue *queue, const char *name)
     if (!entry)
         return false;
     free(entry->name);
-    queue->count--;
-    memmove(entry, entry + 1, (size_t)(queue->entries + queue->count - entry) * sizeof(*entry));
+    ARRAY_REMOVE(queue->entries, queue->count, entry);
     return true;
 }
 
@@ -54,8 +47,7 @@ bool queue_put(Queue *queue, const Node *node, const char *lock)
     if (node_is_in_cycle(node) || (ticket.state != RECORD_OK && !passed))
         return queue_remove(queue, node->name);
 
-    QueueEntry *entry = queue_find(queue, node->name);
-    entry = entry ? entry : insert(queue, node->name);
+    QueueEntry *entry = queue_insert(queue, node->name);
     bool changed = !ticket_equal(&entry->ticket, &ticket) || entry->passed != passed;
     if (changed)
         *entry = (QueueEntry){.name = entry->name, .ticket = ticket};

@@ -25,6 +25,8 @@ typedef struct Queue {
 bool queue_put(Queue *queue, const Node *node, const char *lock);
 bool queue_remove(Queue *queue, const char *name);
 QueueEntry *queue_find(const Queue *queue, const char *name);
+/* The same, but adds an empty one if there is none. */
+QueueEntry *queue_insert(Queue *queue, const char *name);
 /* Between these two every Node is put. The others are removed at the end. */
 void queue_begin_list(Queue *queue);
 void queue_end_list(Queue *queue);

@@ -7,6 +7,7 @@
 #include "queue/handover.h"
 #include "queue/limits.h"
 #include "queue/order.h"
+#include "queue/rollout.h"
 
 typedef struct Try {
     Stopwatch began, asking, passed;
@@ -65,8 +66,10 @@ static Result go_for_slot(const Facts *facts, const Settings *settings, StageSta
     stopwatch_run(&try->passed, facts->now);
 
     result = write_own_slot(facts, settings, facts->cluster_now, PHASE_DRAINING);
-    if (is_called(facts) && !state->attempt->refused.running)
+    if (is_called(facts) && !state->attempt->refused.running) {
+        rollout_note_turn(&result, facts);
         coordinator_answer_call(&result.effect->lock, facts);
+    }
     return result;
 }
 

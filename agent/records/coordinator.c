@@ -4,10 +4,26 @@
 
 #include "base/text.h"
 
+static Rollout rollout_decode(RecordReader *record)
+{
+    RecordReader reader = record_part(record, "rollout");
+    return (Rollout){record_time(&reader, "started"), record_time(&reader, "updated"),
+                     record_count(&reader, "passed"), record_count(&reader, "failed"),
+                     record_count(&reader, "rolledBack")};
+}
+
+static void rollout_encode(cJSON *json, const Rollout *rollout)
+{
+    record_add_time(json, "started", rollout->started);
+    record_add_time(json, "updated", rollout->updated - rollout->updated % SECONDS);
+    record_add_count(json, "passed", rollout->passed);
+    record_add_count(json, "failed", rollout->failed);
+    record_add_count(json, "rolledBack", rollout->rolled_back);
+}
+
 Coordinator coordinator_decode(const char *text, const char *label)
 {
     CLEAR(record_close) RecordReader reader = record_open(text);
-    const char *node = record_string(&reader, "node"), *called = record_string(&reader, "called");
     Coordinator coordinator = {
         .waits = record_flag(&reader, "waits"),
         .renewed = record_time(&reader, "renewed"),
@@ -15,10 +31,11 @@ Coordinator coordinator_decode(const char *text, const char *label)
         .tickets = record_count(&reader, "tickets"),
         .ready = record_count(&reader, "ready"),
     };
-    TEXT_COPY(coordinator.node, node ? node : "");
-    TEXT_COPY(coordinator.called, called ? called : "");
+    RECORD_TEXT(&reader, "node", coordinator.node);
+    RECORD_TEXT(&reader, "called", coordinator.called);
     if (reader.state != RECORD_OK || !coordinator.node[0])
         coordinator = (Coordinator){0};
+    coordinator.rollout = rollout_decode(&reader);
     coordinator.label = id_from(label);
     return coordinator;
 }
@@ -33,6 +50,8 @@ cJSON *coordinator_encode(const Coordinator *coordinator)
     record_add_time(record, "calledTurn", coordinator->called_turn);
     record_add_count(record, "tickets", coordinator->tickets);
     record_add_count(record, "ready", coordinator->ready);
+    if (coordinator->rollout.started)
+        rollout_encode(json_ensure_object(record, "rollout"), &coordinator->rollout);
     return record;
 }
 

@@ -6,6 +6,13 @@
 /* The label that every waiter hears. */
 #define CALL_ALL "all"
 
+/* The rollout under way, for its summary and the metrics. Nothing else rests on it. */
+typedef struct Rollout {
+    Usec started; /* 0 if there is none. */
+    Usec updated;
+    int passed, failed, rolled_back;
+} Rollout;
+
 typedef struct Coordinator {
     char node[256]; /* Empty if there is none. */
     bool waits;     /* It needs a reboot itself, so another would be better. */
@@ -18,7 +25,8 @@ typedef struct Coordinator {
     int tickets;
     int ready; /* Those that can go, or are the next that can. It falls only when all are told. */
 
-    Id label; /* CALL_ALL, a node's token, or empty. */
+    Rollout rollout; /* It outlasts a coordinator that resigns. */
+    Id label;        /* CALL_ALL, a node's token, or empty. */
 } Coordinator;
 
 /* It is only advice, so what cannot be read counts as absent. Both arguments may be NULL. */

@@ -31,6 +31,7 @@ CycleRecord cycle_record_decode(const char *text)
         .kernel = record_id(&reader, "kernel"),
         .pods = record_map(&reader, "pods"),
     };
+    RECORD_TEXT(&reader, "why", record.why);
     record_require(&reader, record.phase == PHASE_DRAINING || record.phase == PHASE_REBOOTING);
     record_require(&reader, cordon >= 0 && record.boot_id.text[0] && record.cycle && record.since);
     if (reader.state != RECORD_OK)
@@ -62,6 +63,7 @@ char *cycle_record_encode(const CycleRecord *record)
     record_add_time(json, "neededSince", record->needed_since);
     record_add_string(json, "kernel", record->kernel.text);
     record_add_map(json, "pods", &record->pods);
+    record_add_string(json, "why", record->why);
     record_add_flag(json, "spares", record->spares);
     record_add_time(json, "sparedUntil", record->spared_until);
     return json_print(json);

@@ -4,6 +4,8 @@
 #include "records/phase.h"
 #include "records/record.h"
 
+#define WHY_SIZE 256
+
 typedef enum Cordon {
     CORDON_NONE,
     CORDON_OURS,
@@ -31,6 +33,7 @@ typedef struct CycleRecord {
     int cordons;  /* How often the cycle has had to cordon. */
     int requests; /* How often it may have asked for the reboot. */
     Changes labels, annotations;
+    char why[WHY_SIZE]; /* The node needs its reboot. It may be empty. */
     Id pool;
     bool canary; /* It is to soak, and its failure halts the rollout. */
 

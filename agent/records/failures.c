@@ -1,5 +1,6 @@
 #include "records/failures.h"
 
+#include "base/array.h"
 #include "base/text.h"
 
 /* Every waiter reads this record, so a long list tells less of each node. */
@@ -9,8 +10,7 @@
 static void decode_details(RecordReader *details, Failure *failure)
 {
     RecordReader reader = record_part(details, failure->uid.text);
-    const char *cause = record_string(&reader, "cause");
-    TEXT_COPY(failure->cause, cause ? cause : "");
+    RECORD_TEXT(&reader, "cause", failure->cause);
     failure->cycle = record_time(&reader, "cycle");
     failure->booted = record_flag(&reader, "booted");
     failure->canary = record_flag(&reader, "canary");
@@ -113,16 +113,13 @@ Failure *failures_find(const Failures *failures, const Id *uid)
 void failures_put(Failures *failures, const Failure *failure)
 {
     Failure *place = failures_find(failures, &failure->uid);
-    if (!place && failures->count < FAILURES_MAX) {
-        failures->items = xreallocarray(failures->items, failures->count + 1, sizeof(*failures->items));
-        place = &failures->items[failures->count++];
-    }
     if (place)
         *place = *failure;
+    else if (failures->count < FAILURES_MAX)
+        ARRAY_APPEND(failures->items, failures->count, *failure);
 }
 
 void failures_remove(Failures *failures, size_t index)
 {
-    Failure *failure = &failures->items[index];
-    memmove(failure, failure + 1, (--failures->count - index) * sizeof(*failure));
+    ARRAY_REMOVE(failures->items, failures->count, &failures->items[index]);
 }

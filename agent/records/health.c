@@ -9,12 +9,17 @@ const char *health_verdict_name(HealthVerdict verdict)
     return VERDICTS[verdict];
 }
 
+HealthVerdict health_verdict_from_name(const char *name)
+{
+    int verdict = text_index(VERDICTS, ARRAY_SIZE(VERDICTS), name);
+    return verdict < 0 ? HEALTH_NONE : (HealthVerdict)verdict;
+}
+
 Health health_decode(RecordReader *record)
 {
     RecordReader reader = record_part(record, "health");
-    int verdict = text_index(VERDICTS, ARRAY_SIZE(VERDICTS), record_string(&reader, "verdict"));
     Health health = {
-        .verdict = verdict < 0 ? HEALTH_NONE : (HealthVerdict)verdict,
+        .verdict = health_verdict_from_name(record_string(&reader, "verdict")),
         .cycle = record_time(&reader, "cycle"),
         .since = record_time(&reader, "since"),
         .expires = record_time(&reader, "expires"),
@@ -26,9 +31,8 @@ Health health_decode(RecordReader *record)
         .kernel_after = record_id(&reader, "kernelAfter"),
         .pods = record_map(&reader, "pods"),
     };
-    const char *cause = record_string(&reader, "cause");
-    TEXT_COPY(health.cause, cause ? cause : "");
-    record_require(record, reader.state == RECORD_OK && (verdict > HEALTH_NONE || !reader.root));
+    RECORD_TEXT(&reader, "cause", health.cause);
+    record_require(record, reader.state == RECORD_OK && (health.verdict != HEALTH_NONE || !reader.root));
     return health;
 }
 

@@ -31,6 +31,7 @@ Health health_decode(RecordReader *record);
 void health_encode(cJSON *record, const Health *health);
 /* NULL for HEALTH_NONE. */
 const char *health_verdict_name(HealthVerdict verdict);
+HealthVerdict health_verdict_from_name(const char *name);
 /* HEALTH_RECOVERED or HEALTH_ACCEPTED. */
 void health_conclude(Health *health, HealthVerdict verdict);
 void health_pass(Health *health, Usec now);

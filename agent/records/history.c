@@ -16,11 +16,12 @@ History history_decode(const char *text)
         .restored = record_time(&reader, "restored"),
         .hook_due = record_flag(&reader, "hookDue"),
         .rollback_hook_due = record_flag(&reader, "rollbackHookDue"),
+        .silence_due = record_flag(&reader, "silenceDue"),
         .health = health_decode(&reader),
+        .past = past_cycles_decode(&reader),
         .labels_due = record_map(&reader, "labelsDue"),
     };
-    const char *cause = record_string(&reader, "lastRollback");
-    TEXT_COPY(history.last_rollback, cause ? cause : "");
+    RECORD_TEXT(&reader, "lastRollback", history.last_rollback);
     if (reader.state != RECORD_OK)
         history_clear(&history);
     history.state = reader.state;
@@ -43,6 +44,8 @@ char *history_encode(const History *history)
     record_add_count(record, "cancelledCycles", history->cancelled_cycles);
     record_add_map(record, "labelsDue", &history->labels_due);
     record_add_string(record, "lock", history->lock);
+    record_add_flag(record, "silenceDue", history->silence_due);
+    past_cycles_encode(record, &history->past);
     return json_print(record);
 }
 
@@ -65,6 +68,7 @@ History history_copy(const History *history)
     copy.lock = xstrdup(history->lock);
     copy.labels_due = strmap_copy(&history->labels_due);
     copy.health.pods = strmap_copy(&history->health.pods);
+    copy.past = past_cycles_copy(&history->past);
     return copy;
 }
 
@@ -73,5 +77,6 @@ void history_clear(History *history)
     free(history->lock);
     strmap_clear(&history->labels_due);
     strmap_clear(&history->health.pods);
+    past_cycles_clear(&history->past);
     *history = (History){0};
 }

@@ -1,7 +1,7 @@
 /* History: what a Node remembers of its finished cycles, and what they still owe. */
 #pragma once
 
-#include "records/health.h"
+#include "records/past_cycles.h"
 
 typedef struct History {
     RecordState state;
@@ -15,7 +15,9 @@ typedef struct History {
     Usec restored;          /* When it did, unless it was rolled back. */
     bool hook_due;          /* The post-reboot hook has yet to pass. */
     bool rollback_hook_due; /* From before the pre-drain hook until the boot, or until this hook passes. */
+    bool silence_due;       /* From before a silence is opened until it has been ended. */
     Health health;
+    PastCycles past;
     StrMap labels_due; /* Changes of labels that the API server refused. A NULL value removes the label. */
 } History;
 

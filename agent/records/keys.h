@@ -31,10 +31,8 @@
 #define KEY_CALL "rota.reboot/call"
 #define KEY_STALLED "rota.reboot/stalled"
 
-/* On the DaemonSet of a pool, by the chart. */
-#define KEY_LOCK_OWNER "rota.reboot/lock-daemonset"
-
 /* On a Pod, by the chart. */
+#define KEY_AGENT_OF "rota.reboot/agent-of"
 #define KEY_UNINSTALL_HOOK "rota.reboot/uninstall-hook"
 
 #define CONDITION_TYPE "RebootRequired"

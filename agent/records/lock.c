@@ -1,5 +1,6 @@
 #include "records/lock.h"
 
+#include "base/array.h"
 #include "base/text.h"
 
 char *lock_name_new(const char *namespace, const char *daemonset, const char *annotation)
@@ -11,12 +12,6 @@ size_t lock_name_daemonset_length(const char *name)
 {
     const char *first = name ? strchr(name, '/') : NULL, *second = first ? strchr(first + 1, '/') : NULL;
     return second && first > name && second > first + 1 ? (size_t)(second - name) : 0;
-}
-
-static void append_slot(Lock *lock, Slot slot)
-{
-    lock->slots = xreallocarray(lock->slots, lock->count + 1, sizeof(*lock->slots));
-    lock->slots[lock->count++] = slot;
 }
 
 static void clear_slots(Lock *lock)
@@ -32,7 +27,7 @@ static bool decode_slot(const cJSON *json, Lock *lock)
     Slot slot;
     if (lock->count >= LOCK_SLOTS_MAX || !slot_decode(json, &slot))
         return false;
-    append_slot(lock, slot);
+    ARRAY_APPEND(lock->slots, lock->count, slot);
     return true;
 }
 
@@ -68,7 +63,7 @@ int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err
     lock.unreadable = text && !decode_slots(text, &lock);
     if (lock.unreadable)
         clear_slots(&lock);
-    lock.paused = xstrdup(steering_value(&labels, &annotations, KEY_PAUSED));
+    lock.paused = xstrdup(steering_longest(&labels, &annotations, KEY_PAUSED));
 
     lock.failed = failures_decode(strmap_get(&annotations, KEY_FAILED_NODES));
 
@@ -146,7 +141,7 @@ Lock lock_copy(const Lock *lock)
     copy.slots = NULL;
     copy.count = 0;
     FOR_EACH (slot, lock->slots, lock->count)
-        append_slot(&copy, slot_copy(slot));
+        ARRAY_APPEND(copy.slots, copy.count, slot_copy(slot));
     copy.slots_edited = copy.coordinator_edited = false;
     copy.paused = xstrdup(lock->paused);
     copy.failed = failures_copy(&lock->failed);
@@ -198,7 +193,7 @@ void lock_put(Lock *lock, Slot slot)
         slot_clear(old);
         *old = slot;
     } else {
-        append_slot(lock, slot);
+        ARRAY_APPEND(lock->slots, lock->count, slot);
     }
     lock->slots_edited = true;
 }
@@ -209,7 +204,6 @@ void lock_remove(Lock *lock, const char *node, Usec created)
     if (!slot)
         return;
     slot_clear(slot);
-    lock->count--;
-    memmove(slot, slot + 1, (size_t)(lock->slots + lock->count - slot) * sizeof(*slot));
+    ARRAY_REMOVE(lock->slots, lock->count, slot);
     lock->slots_edited = true;
 }

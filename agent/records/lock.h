@@ -18,7 +18,7 @@ typedef struct Lock {
     int max_owners;    /* As the text says; 1 in the single form. */
     bool slots_edited; /* Otherwise a write leaves the lock's text alone. */
 
-    char *paused; /* The reason, or NULL. */
+    char *paused; /* As written, or NULL. It may have lapsed: see lock_pause. */
 
     Failures failed;
 
@@ -39,6 +39,11 @@ size_t lock_name_daemonset_length(const char *name);
 char *lock_encode(const Lock *lock, const char *annotation, int concurrency);
 Lock lock_copy(const Lock *lock);
 void lock_clear(Lock *lock);
+
+static inline Steering lock_pause(const Lock *lock, Usec now)
+{
+    return steering_parse(lock->paused, now);
+}
 
 /* Whether too many nodes have failed since the last resume, or their count cannot be read. */
 bool lock_halts(const Lock *lock, int max_failed_nodes);

@@ -6,6 +6,7 @@
 #include "records/history.h"
 #include "records/keys.h"
 #include "records/pending_reboot.h"
+#include "records/steering.h"
 #include "records/ticket.h"
 
 #define MESSAGE_SIZE 1024
@@ -47,16 +48,23 @@ static inline bool node_is_in_cycle(const Node *node)
 /* By any distribution's label. A node that runs only etcd counts too. */
 bool node_is_control_plane(const Node *node);
 
-/* Whether an operator has set `key`. */
-static inline bool node_has(const Node *node, const char *key)
+/* What an operator has set under `key`. */
+static inline Steering node_steering(const Node *node, const char *key, Usec now)
 {
-    return steering_value(&node->labels, &node->annotations, key);
+    return steering_read(&node->labels, &node->annotations, key, now);
 }
 
 /* It has committed to a reboot, and no operator has excused it from coming back. */
 static inline bool node_has_not_come_back(const Node *node)
 {
-    return node->record.phase == PHASE_REBOOTING && !node_has(node, KEY_EXCUSED);
+    return node->record.phase == PHASE_REBOOTING && !node_steering(node, KEY_EXCUSED, 0).set;
+}
+
+/* It has asked for its reboot, and its kubelet has not reported since. */
+static inline bool node_is_down_for_reboot(const Node *node)
+{
+    return node->record.phase == PHASE_REBOOTING &&
+           (!node->ready || id_equal(&node->boot_id, &node->record.boot_id));
 }
 
 /* It has not come back, and its --lock-ttl has passed. */

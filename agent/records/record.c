@@ -1,7 +1,5 @@
 #include "records/record.h"
 
-#include <strings.h>
-
 #include "base/text.h"
 
 #define COUNT_MAX 1000000
@@ -61,6 +59,12 @@ static const cJSON *field(RecordReader *reader, const char *key, cJSON_bool (*ha
 const char *record_string(RecordReader *reader, const char *key)
 {
     return cJSON_GetStringValue(field(reader, key, cJSON_IsString));
+}
+
+void record_text(RecordReader *reader, const char *key, char *line, size_t size)
+{
+    const char *text = record_string(reader, key);
+    text_format(line, size, "%s", text ? text : "");
 }
 
 Id record_id(RecordReader *reader, const char *key)
@@ -153,19 +157,4 @@ void record_add_map(cJSON *record, const char *key, const StrMap *map)
 const char *record_problem(RecordState state)
 {
     return state == RECORD_NEWER ? "is from a newer version of rota" : "cannot be read";
-}
-
-static bool is_set(const char *value)
-{
-    static const char *const NEGATIVES[] = {"false", "no", "off", "0"};
-    FOR_EACH (negative, NEGATIVES, value ? ARRAY_SIZE(NEGATIVES) : 0)
-        if (strcasecmp(value, *negative) == 0)
-            return false;
-    return value;
-}
-
-const char *steering_value(const StrMap *labels, const StrMap *annotations, const char *key)
-{
-    const char *annotation = strmap_get(annotations, key), *label = strmap_get(labels, key);
-    return is_set(annotation) ? annotation : is_set(label) ? label : NULL;
 }

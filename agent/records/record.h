@@ -42,6 +42,9 @@ RecordReader record_open_json(const cJSON *root);
 void record_close(RecordReader *reader);
 void record_require(RecordReader *reader, bool condition);
 const char *record_string(RecordReader *reader, const char *key);
+/* Copies it into an array, as one line that fits. */
+#define RECORD_TEXT(reader, key, array) record_text((reader), (key), (array), sizeof(array))
+void record_text(RecordReader *reader, const char *key, char *line, size_t size);
 Id record_id(RecordReader *reader, const char *key);
 /* 0 when missing, or no later than the epoch. */
 Usec record_time(RecordReader *reader, const char *key);
@@ -63,7 +66,3 @@ void record_add_map(cJSON *record, const char *key, const StrMap *map);
 
 /* "cannot be read" or "is from a newer version of rota". */
 const char *record_problem(RecordState state);
-
-/* The value of a label or annotation by which an operator steers, or NULL if neither is set. People
- * write "false" to take one back, so that and its like count as not set. */
-const char *steering_value(const StrMap *labels, const StrMap *annotations, const char *key);

@@ -14,6 +14,8 @@ fullnameOverride: ""
 # Each key is the flag of the same name: lockTtl is --lock-ttl. An empty value leaves the agent's
 # default, which is given in brackets. $(NAME) stands for a variable of extraEnvVars.
 configuration:
+  clusterName: ""  # a name for notifications, hooks and silences
+
   # Is a reboot needed?
   rebootSentinel: /var/run/reboot-required  # a file on the host
   useRebootSentinelHostPath: true  # not a flag: mount that file's folder from the host
@@ -21,6 +23,7 @@ configuration:
   sentinelPreset: ""  # debian, ubuntu, rhel, suse, flatcar or kernel; join several with commas
   sentinelTimeout: ""  # limit of a sentinel command [1m]
   period: ""  # time between checks [1m]
+  maxUptime: ""  # a reboot is also needed after this long, such as 30d [0: never]
 
   # When may it happen?
   rebootDays: []  # [every day]
@@ -96,6 +99,7 @@ configuration:
 
   # Reporting. Whoever can read the DaemonSet can read these: put URLs in a Secret (extraEnvVars).
   notifyUrl: ""  # one URL or a list
+  notifyLevel: ""  # all, summary or warnings [all]
   slackHookUrl: ""  # the three slack* values are Helm templates
   slackChannel: ""
   slackUsername: ""
@@ -106,6 +110,14 @@ configuration:
   logFormat: text  # or json
   metricsHost: ""  # [every address]
   metricsPort: 8080
+
+  # Silences during a node's cycle
+  alertmanagerUrl: ""
+  alertmanagerTokenFile: ""  # a path in the pod; see volumes
+  alertmanagerCaFile: ""
+  alertmanagerHeader: []  # "Name: value"
+  silence: []  # the matchers of each, with %s for the node's name [alerts whose node or instance it is]
+  silenceDuration: ""  # how long one outlasts an agent that is gone [30m]
 
 # Groups of nodes with values of their own, each in one more DaemonSet. See docs/rollouts.md.
 pools: []

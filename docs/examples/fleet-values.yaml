@@ -7,6 +7,7 @@ configuration:
   # These two are for the nodes that no pool selects. At equal priority, workers go before the control plane.
   concurrency: 25%
   canarySoak: 30m
+  notifyLevel: summary
 
 pools:
   - name: storage

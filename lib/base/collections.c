@@ -1,5 +1,6 @@
 #include "base/collections.h"
 
+#include "base/array.h"
 #include "base/text.h"
 
 void strlist_add(StrList *list, const char *text)
@@ -30,19 +31,13 @@ static StrPair *find(const StrMap *map, const char *key)
     return NULL;
 }
 
-static void append(StrMap *map, const char *key, const char *value)
-{
-    map->pairs = xreallocarray(map->pairs, map->count + 1, sizeof(*map->pairs));
-    map->pairs[map->count++] = (StrPair){xstrdup(key), xstrdup(value)};
-}
-
 void strmap_set(StrMap *map, const char *key, const char *value)
 {
     StrPair *pair = find(map, key);
     if (pair)
         str_replace(&pair->value, value);
     else
-        append(map, key, value);
+        ARRAY_APPEND(map->pairs, map->count, (StrPair){xstrdup(key), xstrdup(value)});
 }
 
 void strmap_merge(StrMap *map, const StrMap *from)
@@ -58,8 +53,7 @@ void strmap_remove(StrMap *map, const char *key)
         return;
     free(pair->key);
     free(pair->value);
-    map->count--;
-    memmove(pair, pair + 1, (size_t)(map->pairs + map->count - pair) * sizeof(*pair));
+    ARRAY_REMOVE(map->pairs, map->count, pair);
 }
 
 bool strmap_has(const StrMap *map, const char *key)

@@ -122,8 +122,14 @@ void text_vformat(char *line, size_t size, const char *format, va_list args)
     ASSERT(size >= sizeof("...") && size <= TEXT_SIZE_MAX);
     vsnprintf(raw, size + 1, format, args);
 
-    size_t length = 0, cut_at = 0;
-    for (const char *at = raw; *at;) {
+    /* Most lines are printable ASCII, and every step of the cycle writes several. */
+    size_t length = 0;
+    while (length + sizeof("...") < size && raw[length] >= ' ' && raw[length] <= '~')
+        length++;
+    memcpy(line, raw, length);
+
+    size_t cut_at = length;
+    for (const char *at = raw + length; *at;) {
         Shown shown = show_character(at);
         size_t added = strlen(shown.text);
         if (length + added >= size) {

@@ -28,6 +28,7 @@ static int64_t read_unit_nanoseconds(const char **cursor)
         {"s", 1000 * SECONDS},
         {"m", 1000 * MINUTES},
         {"h", 1000 * HOURS},
+        {"d", 1000 * DAYS},
     };
     size_t length = strcspn(*cursor, "0123456789.");
     FOR_EACH (unit, UNITS, ARRAY_SIZE(UNITS))
@@ -62,7 +63,7 @@ int duration_parse(const char *text, Usec *ret, Error *err)
         int64_t unit = read_unit_nanoseconds(&cursor);
         if (!has_digit || unit == 0)
             return error_set(err, -EINVAL,
-                             "\"%s\" is not a duration: each number needs a unit (ms, s, m or h)", text);
+                             "\"%s\" is not a duration: each number needs a unit (ms, s, m, h or d)", text);
         total += whole * unit + fraction * unit / scale;
         if (total > INT64_MAX - 999)
             return error_set(err, -ERANGE, "\"%s\" is longer than 292 years", text);

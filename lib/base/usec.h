@@ -32,7 +32,8 @@ static inline Usec usec_max(Usec a, Usec b)
 /* `first`, doubled `times` times but no further than `most`. */
 Usec usec_doubled(Usec first, int times, Usec most);
 
-/* Go's syntax, such as "1h30m" or "-.5s", up to 292 years. Parts of a microsecond round away from zero. */
+/* Go's syntax, such as "1h30m" or "-.5s", with "d" for 24 hours, up to 292 years. Parts of a microsecond
+ * round away from zero. */
 [[nodiscard]] int duration_parse(const char *text, Usec *ret, Error *err);
 /* Go's syntax without its empty units: "1h30m", "1.5s", "0s". */
 TimeText duration_text(Usec duration);

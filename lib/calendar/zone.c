@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/file.h"
 
 #define ZONE_FOLDER "/usr/share/zoneinfo"
@@ -12,12 +13,10 @@
 
 static void add_period(Zone *zone, Usec start, Usec offset, const char *abbreviation)
 {
-    if (zone->count % 64 == 0)
-        zone->periods = xreallocarray(zone->periods, zone->count + 64, sizeof(*zone->periods));
     if (zone->count > 0)
         zone->periods[zone->count - 1].end = start;
-    ZonePeriod *period = &zone->periods[zone->count++];
-    *period = (ZonePeriod){.start = start, .end = NEVER, .offset = offset};
+    ZonePeriod *period = ARRAY_APPEND(zone->periods, zone->count,
+                                      (ZonePeriod){.start = start, .end = NEVER, .offset = offset});
     TEXT_COPY(period->abbreviation, abbreviation);
 }
 

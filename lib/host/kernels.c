@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "host/release.h"
+#include "host/kernel_release.h"
 
 DEFINE_CLEANUP(DIR, closedir)
 
@@ -53,7 +53,8 @@ static int find_newest(const KernelFolders *folders, const char *running, char *
             continue;
         if (++count > KERNELS_MAX)
             return error_set(err, -E2BIG, "%s has more than %d entries", folders->modules, KERNELS_MAX);
-        if (!release_same_flavour(release, running) || (newest && release_compare(release, newest) <= 0))
+        if (!kernel_release_same_flavour(release, running) ||
+            (newest && kernel_release_compare(release, newest) <= 0))
             continue;
         int r = has_image(folders, release, err);
         if (r < 0)
@@ -92,7 +93,7 @@ int kernels_find_newer(const KernelFolders *folders, const char *running, char *
     int r = find_newest(folders, running, &newest, err);
     if (r < 0)
         return r;
-    bool is_newer = release_compare(newest, running) > 0;
+    bool is_newer = kernel_release_compare(newest, running) > 0;
     if (is_newer && check_complete(folders, newest, running, err) < 0)
         return err->code;
     *ret = is_newer ? TAKE(newest) : NULL;

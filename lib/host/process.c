@@ -24,8 +24,8 @@ struct Process {
     ProcessFn *done;
     void *userdata;
 
-    pid_t
-        supervisor; /* 0 if there is none. It is not reaped while the Process lives, so the ID stays good. */
+    /* 0 if there is none. It is not reaped while the Process lives, so the ID stays good. */
+    pid_t supervisor;
     bool succeeded, may_leave_orphans;
     int output_fd, report_fd;
     sd_event_source *report_source, *output_source;

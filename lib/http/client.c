@@ -51,10 +51,13 @@ static void call_finish(HttpCall *call, CURLcode result)
 {
     HttpReply reply = {0};
     char failure[CURL_ERROR_SIZE];
+    CLEANUP(free) char *location = NULL;
     if (result == CURLE_OK) {
         curl_off_t seconds = 0;
         curl_easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &reply.status);
         curl_easy_getinfo(call->easy, CURLINFO_RETRY_AFTER, &seconds);
+        curl_easy_getinfo(call->easy, CURLINFO_REDIRECT_URL, &reply.location);
+        reply.location = location = xstrdup(reply.location); /* The handle goes before the callback. */
         reply.retry_after = usec_min(usec_max(seconds, 0), RETRY_AFTER_MAX_SECONDS) * SECONDS;
     } else {
         long sent = 0;
@@ -183,14 +186,12 @@ static size_t on_header(char *bytes, [[maybe_unused]] size_t one, size_t length,
     return length;
 }
 
-static void restrict_protocols(CURL *easy, const char *protocols)
+static void allow_only_http(CURL *easy)
 {
 #if LIBCURL_VERSION_NUM >= 0x075500
-    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, protocols);
+    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
 #else
-    curl_easy_setopt(easy, CURLOPT_PROTOCOLS,
-                     (long)(strstr(protocols, "smtp") ? CURLPROTO_SMTP | CURLPROTO_SMTPS
-                                                      : CURLPROTO_HTTP | CURLPROTO_HTTPS));
+    curl_easy_setopt(easy, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
 #endif
 }
 
@@ -222,10 +223,12 @@ HttpCall *http_start(HttpClient *client, const HttpRequest *request)
     CURL *easy = call->easy;
     /* With no URL, libcurl fails the request by the usual path. */
     curl_easy_setopt(easy, CURLOPT_URL, call->refusal ? NULL : request->url);
-    restrict_protocols(easy, request->protocols ? request->protocols : "http,https");
+    allow_only_http(easy);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, call->headers);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "rota/" ROTA_VERSION);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
+    curl_easy_setopt(easy, CURLOPT_USERNAME, request->user);
+    curl_easy_setopt(easy, CURLOPT_PASSWORD, request->password);
     curl_easy_setopt(easy, CURLOPT_UNIX_SOCKET_PATH, request->unix_socket);
     if (request->body)
         curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, request->body);

@@ -18,7 +18,8 @@ typedef struct HttpReply {
     bool unsent;         /* Then whether the request certainly never left. */
     const char *body;    /* Followed by a NUL. Empty if `on_data` took it. */
     size_t body_length;
-    Usec retry_after; /* 0 without the header. */
+    Usec retry_after;     /* 0 without the header. */
+    const char *location; /* Where a redirect points, made absolute, or NULL. It may hold secrets. */
 } HttpReply;
 
 typedef struct HttpRequest {
@@ -26,11 +27,11 @@ typedef struct HttpRequest {
     const char *method;     /* NULL: GET, or POST with a body. */
     const StrList *headers; /* "Name: value". One with a line break fails the request. */
     const char *body;
+    const char *user, *password; /* For basic authentication. Optional. */
     Usec timeout;
     size_t reply_size_max;   /* 0: HTTP_REPLY_SIZE_DEFAULT. */
     const char *ca_file;     /* Trust this alone, reading it anew for each connection. */
     const char *unix_socket; /* Connect here instead. */
-    const char *protocols;   /* NULL: "http,https". Redirects are not followed. */
 
     /* Sets further options on the handle before it starts. */
     void (*configure)(CURL *easy, void *userdata);

@@ -1,17 +1,12 @@
 #include "http/environment.h"
 
 #include "base/text.h"
+#include "http/syntax.h"
 
-DEFINE_CLEANUP(CURLU, curl_url_cleanup)
-DEFINE_CLEANUP(char, curl_free)
-
-static bool is_remote_plain_http(const char *text)
+static bool is_remote_plain_http(const char *url)
 {
-    CLEANUP(curl_url_cleanup) CURLU *url = must(curl_url());
-    CLEANUP(curl_free) char *host = NULL;
-    return strncasecmp(text, "http:", strlen("http:")) == 0 &&
-           curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK &&
-           curl_url_get(url, CURLUPART_HOST, &host, 0) == CURLUE_OK && !streq(host, "localhost") &&
+    CLEANUP(free) char *host = http_url_part(url, CURLUPART_HOST, 0);
+    return host && strncasecmp(url, "http:", strlen("http:")) == 0 && !streq(host, "localhost") &&
            !streq(host, "[::1]") && !after_prefix(host, "127.");
 }
 

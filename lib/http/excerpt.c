@@ -2,8 +2,10 @@
 
 #include <ctype.h>
 
+#include "base/base64.h"
 #include "base/collections.h"
-#include "base/encoding.h"
+#include "http/encoding.h"
+#include "http/syntax.h"
 
 #define READ_MAX 1024
 #define BLANKS " \t\r\n"
@@ -19,21 +21,12 @@ typedef struct Secrets {
     bool beyond_ascii;
 } Secrets;
 
-/* In place. Gives whether there was an escape. */
-static bool percent_decode(char *text)
+/* Replaces *text. Gives whether there was an escape. */
+static bool decode_once(char **text)
 {
-    char *to = text;
-    const char *from = text;
-    for (; *from; from++, to++) {
-        *to = *from;
-        if (from[0] == '%' && isxdigit((unsigned char)from[1]) && isxdigit((unsigned char)from[2])) {
-            long byte = strtol((char[]){from[1], from[2], '\0'}, NULL, 16);
-            *to = (char)(byte ? byte : ' ');
-            from += 2;
-        }
-    }
-    *to = '\0';
-    return to != from;
+    CLEANUP(free) char *encoded = *text;
+    *text = percent_decoded(encoded, strlen(encoded));
+    return strcmp(*text, encoded) != 0;
 }
 
 static void add_secret(Secrets *secrets, const char *text, size_t length)
@@ -60,35 +53,38 @@ static void add_parts(Secrets *secrets, const char *text)
     }
 }
 
-static void add_spellings(Secrets *secrets, const char *text, size_t length)
+static void add_spellings(Secrets *secrets, const char *text)
 {
-    CLEANUP(free) char *spelling = xstrndup(text, length);
+    CLEANUP(free) char *spelling = xstrndup(text, strlen(text));
     do
         add_parts(secrets, spelling);
-    while (percent_decode(spelling));
+    while (decode_once(&spelling));
 }
 
 /* The server gets the user and password in base64, and may echo that header. */
-static void add_authorization(Secrets *secrets, const char *text, size_t length)
+static void add_authorization(Secrets *secrets, const char *url)
 {
-    CLEANUP(free) char *login = xasprintf("%.*s%s", (int)length, text, memchr(text, ':', length) ? "" : ":");
+    CLEANUP(free) char *user = http_url_part(url, CURLUPART_USER, 0);
+    CLEANUP(free) char *password = http_url_part(url, CURLUPART_PASSWORD, 0);
+    if (!user && !password)
+        return;
+    CLEANUP(free) char *login = xasprintf("%s:%s", user ? user : "", password ? password : "");
     CLEAR(buffer_clear) Buffer encoded = {0};
-    percent_decode(login);
+    decode_once(&login);
     buffer_add_base64(&encoded, login, strlen(login));
     add_parts(secrets, buffer_text(&encoded));
 }
 
 static Secrets find_secrets(const char *url)
 {
+    static const CURLUPart PARTS[] = {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_PATH, CURLUPART_QUERY,
+                                      CURLUPART_FRAGMENT};
     Secrets secrets = {0};
-    const char *authority = strstr(url, "://") + strlen("://");
-    const char *path = authority + strcspn(authority, "/?#");
-    const char *at = memrchr(authority, '@', (size_t)(path - authority));
-    if (at) {
-        add_spellings(&secrets, authority, (size_t)(at - authority));
-        add_authorization(&secrets, authority, (size_t)(at - authority));
+    FOR_EACH (part, PARTS, ARRAY_SIZE(PARTS)) {
+        CLEANUP(free) char *text = http_url_part(url, *part, 0);
+        add_spellings(&secrets, text ? text : "");
     }
-    add_spellings(&secrets, path, strlen(path));
+    add_authorization(&secrets, url);
     return secrets;
 }
 
@@ -117,7 +113,7 @@ static bool is_echo(const Secrets *secrets, const char *text, size_t length)
         FOR_EACH (secret, secrets->texts.items, secrets->texts.count)
             if (holds(word, *secret))
                 return true;
-    } while (percent_decode(word));
+    } while (decode_once(&word));
     return false;
 }
 

@@ -1,11 +1,11 @@
 #include "http/syntax.h"
 
 #include <ctype.h>
-#include <curl/curl.h>
 
 #include "base/text.h"
 
 DEFINE_CLEANUP(CURLU, curl_url_cleanup)
+DEFINE_CLEANUP(char, curl_free)
 
 bool http_is_url(const char *text)
 {
@@ -32,16 +32,26 @@ int http_check_any_url(const char *text, Error *err)
     return 0;
 }
 
+char *http_url_part(const char *text, CURLUPart part, unsigned flags)
+{
+    CLEANUP(curl_url_cleanup) CURLU *url = must(curl_url());
+    CLEANUP(curl_free) char *value = NULL;
+    if (curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK)
+        curl_url_get(url, part, &value, flags);
+    return xstrdup(value);
+}
+
 char *http_url_origin(const char *text)
 {
     if (!http_is_url(text))
         return NULL;
-    const char *authority = strstr(text, "://") + strlen("://");
-    const char *end = authority + strcspn(authority, "/?#");
-    const char *at = memrchr(authority, '@', (size_t)(end - authority));
-    const char *host = at ? at + 1 : authority;
-    return xasprintf("%.*s%s%.*s%s", (int)(authority - text), text, at ? "(hidden)@" : "", (int)(end - host),
-                     host, *end && !streq(end, "/") ? "/(hidden)" : "");
+    CLEANUP(free) char *host = http_url_part(text, CURLUPART_HOST, 0);
+    CLEANUP(free) char *port = http_url_part(text, CURLUPART_PORT, 0);
+    CLEANUP(free) char *user = http_url_part(text, CURLUPART_USER, 0);
+    CLEANUP(free) char *path = http_url_part(text, CURLUPART_PATH, 0);
+    bool has_more = !streq(path, "/") || strpbrk(text, "?#");
+    return xasprintf("%.*s://%s%s%s%s%s", (int)strcspn(text, ":"), text, user ? "(hidden)@" : "",
+                     host ? host : "", port ? ":" : "", port ? port : "", has_more ? "/(hidden)" : "");
 }
 
 bool http_is_token(const char *text, size_t length)

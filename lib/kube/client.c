@@ -1,6 +1,6 @@
 #include "kube/client.h"
 
-#include "base/encoding.h"
+#include "base/base64.h"
 #include "base/file.h"
 #include "base/loop.h"
 
@@ -240,6 +240,10 @@ uint64_t kube_fault_count(const Kube *kube, KubeFault fault)
 
 char *kube_own_pod_uid(void)
 {
+    const char *given = getenv("ROTA_POD_UID");
+    if (!is_empty(given))
+        return xstrdup(given);
+    /* Older charts and kured's manifests do not set it. The host name will not do: hostNetwork changes it. */
     Error ignored;
     CLEANUP(free) char *token = NULL;
     if (file_read_text(TOKEN_FILE, TOKEN_SIZE_MAX, &token, &ignored) < 0 || !strchr(token, '.'))

@@ -72,5 +72,5 @@ const char *kube_cause(const KubeReply *reply, const char *type);
 /* Whether the API server itself says that this object does not exist. `resource` is as in a path: "pods".
  * A 404 from a proxy, or about another object, proves nothing. */
 bool kube_is_not_found(const KubeReply *reply, const char *resource, const char *name);
-/* The UID of the pod that the token is bound to, or NULL. The caller frees it. */
+/* From ROTA_POD_UID, or else the pod that the token is bound to, or NULL. The caller frees it. */
 char *kube_own_pod_uid(void);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/array.h"
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/text.h"
@@ -44,7 +45,7 @@ static void on_posted(const KubeReply *reply, void *userdata)
     events->failing = failed;
     events->tries = 0;
     free(events->queue[0]);
-    memmove(events->queue, events->queue + 1, --events->count * sizeof(*events->queue));
+    ARRAY_REMOVE(events->queue, events->count, &events->queue[0]);
     if (events->count > 0)
         timer_set_after(events->next, 0);
     else

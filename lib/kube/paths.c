@@ -1,6 +1,6 @@
 #include "kube/paths.h"
 
-#include "base/encoding.h"
+#include "http/encoding.h"
 
 char *kube_path(const char *group, const char *namespace, const char *resource, const char *name)
 {

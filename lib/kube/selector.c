@@ -1,5 +1,6 @@
 #include "kube/selector.h"
 
+#include "base/array.h"
 #include "base/text.h"
 #include "kube/names.h"
 
@@ -7,9 +8,7 @@
 
 static Requirement *append(Selector *selector, const char *key)
 {
-    selector->items = xreallocarray(selector->items, selector->count + 1, sizeof(*selector->items));
-    selector->items[selector->count] = (Requirement){xstrdup(key), LABEL_IN};
-    return &selector->items[selector->count++];
+    return ARRAY_APPEND(selector->items, selector->count, (Requirement){xstrdup(key), LABEL_IN});
 }
 
 void selector_clear(Selector *selector)

@@ -1,7 +1,7 @@
 #include "kube/tracker.h"
 
-#include "base/encoding.h"
 #include "base/loop.h"
+#include "http/encoding.h"
 #include "kube/paths.h"
 #include "kube/stream.h"
 

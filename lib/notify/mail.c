@@ -3,7 +3,6 @@
 #include <curl/curl.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -15,8 +14,8 @@
 struct MailCall {
     /* The thread's, until it is joined. */
     CURL *easy;
-    struct curl_slist *recipients;
-    FILE *text;
+    struct curl_slist *recipients, *headers;
+    curl_mime *parts;
     CURLcode result;
 
     pthread_t thread;
@@ -29,15 +28,18 @@ struct MailCall {
     void *userdata;
 };
 
-void mail_route_free(MailRoute *route)
+void mail_free(Mail *mail)
 {
-    if (!route)
+    if (!mail)
         return;
-    free(route->user);
-    free(route->password);
-    free(route->from);
-    free(route->to);
-    free(route);
+    free(mail->user);
+    free(mail->password);
+    free(mail->from);
+    free(mail->to);
+    strlist_clear(&mail->headers);
+    free(mail->text);
+    free(mail->html);
+    free(mail);
 }
 
 static void join(MailCall *call)
@@ -59,7 +61,8 @@ void mail_cancel(MailCall *call)
     timer_free(call->no_thread);
     curl_easy_cleanup(call->easy);
     curl_slist_free_all(call->recipients);
-    fclose(call->text);
+    curl_slist_free_all(call->headers);
+    curl_mime_free(call->parts);
     free(call);
 }
 
@@ -107,24 +110,53 @@ static void *run(void *userdata)
     return NULL;
 }
 
-static void set_route(MailCall *call, const MailRoute *route)
+static void set_route(MailCall *call, const Mail *mail)
 {
     static const long LEVELS[] = {
         [MAIL_CLEAR] = CURLUSESSL_NONE, [MAIL_TLS_IF_OFFERED] = CURLUSESSL_TRY, [MAIL_TLS] = CURLUSESSL_ALL};
     CURL *easy = call->easy;
-    call->recipients = must(curl_slist_append(NULL, route->to));
-    curl_easy_setopt(easy, CURLOPT_USE_SSL, LEVELS[route->security]);
-    curl_easy_setopt(easy, CURLOPT_MAIL_FROM, route->from);
+    call->recipients = must(curl_slist_append(NULL, mail->to));
+    curl_easy_setopt(easy, CURLOPT_USE_SSL, LEVELS[mail->security]);
+    curl_easy_setopt(easy, CURLOPT_MAIL_FROM, mail->from);
     curl_easy_setopt(easy, CURLOPT_MAIL_RCPT, call->recipients);
-    if (!route->mechanisms)
+    if (!mail->mechanisms)
         return;
-    curl_easy_setopt(easy, CURLOPT_LOGIN_OPTIONS, route->mechanisms);
+    curl_easy_setopt(easy, CURLOPT_LOGIN_OPTIONS, mail->mechanisms);
     curl_easy_setopt(easy, CURLOPT_SASL_IR, 1L);
-    curl_easy_setopt(easy, CURLOPT_USERNAME, route->user);
-    if (strstr(route->mechanisms, "OAUTH"))
-        curl_easy_setopt(easy, CURLOPT_XOAUTH2_BEARER, route->password);
+    curl_easy_setopt(easy, CURLOPT_USERNAME, mail->user);
+    if (strstr(mail->mechanisms, "OAUTH"))
+        curl_easy_setopt(easy, CURLOPT_XOAUTH2_BEARER, mail->password);
     else
-        curl_easy_setopt(easy, CURLOPT_PASSWORD, route->password);
+        curl_easy_setopt(easy, CURLOPT_PASSWORD, mail->password);
+}
+
+/* Quoted-printable passes any server, and stays readable. */
+static void add_part(curl_mime *parts, const char *type, const char *text)
+{
+    /* Mail's lines end in CRLF, and libcurl would encode a bare LF as data. */
+    CLEAR(buffer_clear) Buffer lines = {0};
+    for (const char *at = text; *at; at++) {
+        if (*at == '\n' && (at == text || at[-1] != '\r'))
+            buffer_add_text(&lines, "\r");
+        buffer_add(&lines, at, 1);
+    }
+    curl_mimepart *part = must(curl_mime_addpart(parts));
+    ASSERT(curl_mime_data(part, buffer_text(&lines), lines.length) == CURLE_OK);
+    ASSERT(curl_mime_type(part, type) == CURLE_OK);
+    ASSERT(curl_mime_encoder(part, "quoted-printable") == CURLE_OK);
+}
+
+static void set_content(MailCall *call, const Mail *mail)
+{
+    call->parts = must(curl_mime_init(call->easy));
+    add_part(call->parts, "text/plain; charset=utf-8", mail->text);
+    if (mail->html)
+        add_part(call->parts, "text/html; charset=utf-8", mail->html);
+    call->headers = must(curl_slist_append(NULL, "Content-Type: multipart/alternative"));
+    FOR_EACH (header, mail->headers.items, mail->headers.count)
+        must(curl_slist_append(call->headers, *header));
+    curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers);
+    curl_easy_setopt(call->easy, CURLOPT_MIMEPOST, call->parts);
 }
 
 static void set_limits(MailCall *call, Usec timeout)
@@ -143,23 +175,20 @@ static void set_limits(MailCall *call, Usec timeout)
     curl_easy_setopt(easy, CURLOPT_XFERINFODATA, call);
 }
 
-MailCall *mail_start(const char *url, const MailRoute *route, const char *text, Usec timeout, MailFn *done,
-                     void *userdata)
+MailCall *mail_start(const char *url, const Mail *mail, Usec timeout, MailFn *done, void *userdata)
 {
     MailCall *call = xcalloc(1, sizeof(*call));
     call->easy = must(curl_easy_init());
-    call->text = must(fmemopen((char *)text, strlen(text), "r"));
     call->result = CURLE_FAILED_INIT;
     call->no_thread = timer_new(finish, call);
     call->done = done;
     call->userdata = userdata;
 
     curl_easy_setopt(call->easy, CURLOPT_URL, url);
-    set_route(call, route);
+    set_route(call, mail);
+    set_content(call, mail);
     set_limits(call, timeout);
     http_apply_environment(call->easy, url);
-    curl_easy_setopt(call->easy, CURLOPT_UPLOAD, 1L);
-    curl_easy_setopt(call->easy, CURLOPT_READDATA, call->text);
 
     call->ended_fd = eventfd(0, EFD_CLOEXEC);
     call->running =

@@ -2,6 +2,7 @@
  * under its multi interface, so each mail has a thread, which shares nothing with the loop. */
 #pragma once
 
+#include "base/collections.h"
 #include "base/usec.h"
 
 typedef enum MailSecurity {
@@ -10,23 +11,24 @@ typedef enum MailSecurity {
     MAIL_TLS,
 } MailSecurity;
 
-typedef struct MailRoute {
+typedef struct Mail {
     MailSecurity security;
     const char *mechanisms; /* As libcurl takes them: "AUTH=PLAIN". NULL: no login. */
     char *user, *password;
     char *from, *to;
-} MailRoute;
+    StrList headers;   /* Encoded already. libcurl adds those of MIME. */
+    char *text, *html; /* UTF-8. `html` may be NULL. */
+} Mail;
 
-void mail_route_free(MailRoute *route);
+void mail_free(Mail *mail);
 
 typedef struct MailCall MailCall;
 
 /* `failure` is NULL if the server took the mail. `lasting` says that another try is no use. */
 typedef void MailFn(const char *failure, bool lasting, void *userdata);
 
-/* `url` is smtp://HOST:PORT/OUR-NAME or smtps://. `text` must outlive the call.
+/* `url` is smtp://HOST:PORT/OUR-NAME or smtps://.
  * `done` runs once, from the loop; the call is gone by then. libcurl must be initialised. */
-MailCall *mail_start(const char *url, const MailRoute *route, const char *text, Usec timeout, MailFn *done,
-                     void *userdata);
+MailCall *mail_start(const char *url, const Mail *mail, Usec timeout, MailFn *done, void *userdata);
 /* No callback follows. It may wait a second or two for the thread. Accepts NULL. */
 void mail_cancel(MailCall *call);

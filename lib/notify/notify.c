@@ -2,9 +2,10 @@
 
 #include <ctype.h>
 
+#include "base/array.h"
 #include "base/log.h"
 #include "base/loop.h"
-#include "notify/service.h"
+#include "notify/redirect.h"
 
 #define FIRST_RETRY_DELAY SECONDS
 #define RETRY_DELAY_MAX (10 * SECONDS)
@@ -12,7 +13,7 @@
 #define EXPLANATION_LENGTH_MAX 80
 
 /* The messages of one target. */
-typedef struct Line {
+typedef struct Outbox {
     Notifier *notifier;
     const Target *target;
     char *waiting[NOTIFY_QUEUE_MAX];
@@ -20,31 +21,33 @@ typedef struct Line {
 
     Delivery delivery; /* Its message is NULL between two. */
     bool session_is_old;
-    int attempts; /* Of the delivery's first request. */
-    Timer *timer; /* The next attempt. */
+    int attempts;  /* Of the delivery's first request. */
+    Timer *timer;  /* The next attempt. */
+    Usec deadline; /* Of the attempt, with all its redirects. */
+    Hop hop;
     HttpCall *http;
     MailCall *mail;
     Buffer reply;
-} Line;
+} Outbox;
 
 struct Notifier {
     HttpClient *client;
     void (*on_idle)(void *userdata);
     void *userdata;
-    Line *lines;
-    size_t line_count;
+    Outbox *outboxes;
+    size_t outbox_count;
     char last_failure[512];
 };
 
-static bool line_is_idle(const Line *line)
+static bool outbox_is_idle(const Outbox *outbox)
 {
-    return !line->delivery.message && line->waiting_count == 0;
+    return !outbox->delivery.message && outbox->waiting_count == 0;
 }
 
 bool notifier_is_idle(const Notifier *notifier)
 {
-    FOR_EACH (line, notifier->lines, notifier->line_count)
-        if (!line_is_idle(line))
+    FOR_EACH (outbox, notifier->outboxes, notifier->outbox_count)
+        if (!outbox_is_idle(outbox))
             return false;
     return true;
 }
@@ -55,57 +58,55 @@ const char *notifier_last_failure(const Notifier *notifier)
 }
 
 /* Any other part of the URL may be a secret. */
-static void report_failure(Line *line, const char *cause)
+static void report_failure(Outbox *outbox, const char *cause)
 {
-    Notifier *notifier = line->notifier;
-    TEXT_FORMAT(notifier->last_failure, "cannot notify target %td (%s): %s", line - notifier->lines + 1,
-                line->target->url.scheme, cause);
+    Notifier *notifier = outbox->notifier;
+    TEXT_FORMAT(notifier->last_failure, "cannot notify target %td (%s): %s", outbox - notifier->outboxes + 1,
+                outbox->target->url.scheme, cause);
     log_warning("%s", notifier->last_failure);
 }
 
-static char *take_oldest(Line *line)
+static char *take_oldest(Outbox *outbox)
 {
-    char *message = line->waiting[0];
-    memmove(line->waiting, line->waiting + 1, --line->waiting_count * sizeof(*line->waiting));
+    char *message = outbox->waiting[0];
+    ARRAY_REMOVE(outbox->waiting, outbox->waiting_count, &outbox->waiting[0]);
     return message;
 }
 
 /* Takes `message`. */
-static void begin_delivery(Line *line, char *message)
+static void begin_delivery(Outbox *outbox, char *message)
 {
     Error err;
-    delivery_reset(&line->delivery);
-    line->delivery.message = message;
-    line->session_is_old = line->delivery.session;
-    line->attempts = 0;
-    if (line->target->service->compose(&line->delivery, line->target, &err) < 0)
-        report_failure(line, err.text);
+    outbox->session_is_old = outbox->delivery.session;
+    outbox->attempts = 0;
+    if (target_compose(outbox->target, &outbox->delivery, message, &err) < 0)
+        report_failure(outbox, err.text);
 }
 
 /* `failure` is NULL after a success. `retry_after` is NEVER if another try is no use. */
-static void end_attempt(Line *line, const char *failure, Usec retry_after)
+static void end_attempt(Outbox *outbox, const char *failure, Usec retry_after)
 {
-    if (failure && line->attempts < NOTIFY_ATTEMPTS_MAX && retry_after <= RETRY_DELAY_MAX) {
-        Usec delay = jittered(usec_doubled(FIRST_RETRY_DELAY, line->attempts - 1, RETRY_DELAY_MAX));
-        timer_set_after(line->timer, retry_after + delay);
+    if (failure && outbox->attempts < NOTIFY_ATTEMPTS_MAX && retry_after <= RETRY_DELAY_MAX) {
+        Usec delay = jittered(usec_doubled(FIRST_RETRY_DELAY, outbox->attempts - 1, RETRY_DELAY_MAX));
+        timer_set_after(outbox->timer, retry_after + delay);
         return;
     }
     if (failure)
-        report_failure(line, failure);
-    delivery_drop_first(&line->delivery);
-    line->attempts = 0;
-    timer_set(line->timer, 0);
+        report_failure(outbox, failure);
+    delivery_drop_first(&outbox->delivery);
+    outbox->attempts = 0;
+    timer_set(outbox->timer, 0);
 }
 
 /* Adds the service's own words, such as "channel_not_found", if they cannot be an echo of a secret. */
-static void add_explanation(const Line *line, const char *body, const cJSON *reply, Error *err)
+static void add_explanation(const Outbox *outbox, const char *body, const cJSON *reply, Error *err)
 {
     static const char *const FIELDS[] = {"error", "description", "message", "msg"};
     const char *text = reply ? NULL : body;
     FOR_EACH (field, FIELDS, ARRAY_SIZE(FIELDS))
         text = text ? text : json_string(reply, *field);
-    if (is_empty(text) || strlen(text) > EXPLANATION_LENGTH_MAX || url_is_echoed(&line->target->url, text) ||
-        (line->delivery.session && strstr(text, line->delivery.session)))
+    if (is_empty(text) || strlen(text) > EXPLANATION_LENGTH_MAX ||
+        target_is_echoed(outbox->target, &outbox->delivery, text))
         return;
     for (const char *at = text; *at; at++)
         if (!isalpha((unsigned char)*at) && !strchr(" _:,.'", *at))
@@ -113,90 +114,118 @@ static void add_explanation(const Line *line, const char *body, const cJSON *rep
     TEXT_FORMAT(err->text, "%s: %s", err->text, text);
 }
 
-static int judge_reply(Line *line, const HttpReply *http, Error *err)
+static int judge_reply(Outbox *outbox, const HttpReply *http, Error *err)
 {
+    /* libcurl may quote the host, which after a redirect is the server's text. */
+    bool redirected = outbox->hop.redirects > 0;
+    if (http->status == 0 && redirected && target_is_echoed(outbox->target, &outbox->delivery, http->failure))
+        return error_set(err, -EIO, "the request failed");
     if (http->status == 0)
         return error_set(err, -EIO, "%s", http->failure);
-    const char *body = http->status == 200 ? buffer_text(&line->reply) : http->body;
+    const char *body = http->status == 200 ? buffer_text(&outbox->reply) : http->body;
     CLEANUP(cJSON_Delete) cJSON *reply = NULL;
     if (json_parse(body, strlen(body), &reply, err) < 0)
         reply = NULL;
 
-    const Request *request = line->delivery.requests;
+    const Request *request = outbox->delivery.requests;
     if (http->status < 200 || http->status > 299)
         error_fill(err, -EIO, "HTTP status %ld", http->status);
-    else if (!request->on_reply || request->on_reply(&line->delivery, line->target, reply, err) >= 0)
+    else if (!request->on_reply || request->on_reply(&outbox->delivery, outbox->target, reply, err) >= 0)
         return 0;
-    add_explanation(line, body, reply, err);
+    if (!redirected) /* It might echo a secret of the new URL. */
+        add_explanation(outbox, body, reply, err);
     return -EIO;
 }
 
+static void start_hop(Outbox *outbox);
+
 static void on_http_done(const HttpReply *http, void *userdata)
 {
-    Line *line = userdata;
-    line->http = NULL;
+    Outbox *outbox = userdata;
+    outbox->http = NULL;
     Error err;
-    bool failed = judge_reply(line, http, &err) < 0;
-    buffer_clear(&line->reply);
+    if (status_is_redirect(http->status) && http->location) {
+        if (hop_follow(&outbox->hop, http->status, http->location, outbox->target, &outbox->delivery, &err) <
+            0)
+            end_attempt(outbox, err.text, NEVER);
+        else
+            start_hop(outbox);
+        return;
+    }
+    bool failed = judge_reply(outbox, http, &err) < 0;
+    if (failed && outbox->hop.redirects > 0)
+        error_prefix(&err, "after a redirect%s", outbox->hop.abroad ? " that no credentials may follow" : "");
+    buffer_clear(&outbox->reply);
 
-    if (http->status == 401 && line->session_is_old) {
-        str_replace(&line->delivery.session, NULL);
-        begin_delivery(line, TAKE(line->delivery.message));
-        timer_set(line->timer, 0);
+    if (http->status == 401 && outbox->session_is_old && !outbox->hop.abroad) {
+        str_replace(&outbox->delivery.session, NULL);
+        begin_delivery(outbox, TAKE(outbox->delivery.original));
+        timer_set(outbox->timer, 0);
         return;
     }
     bool passing = http->status == 0 || http->status == 408 || http->status == 429 || http->status >= 500;
-    end_attempt(line, failed ? err.text : NULL, passing ? http->retry_after : NEVER);
+    end_attempt(outbox, failed ? err.text : NULL, passing ? http->retry_after : NEVER);
 }
 
 /* A long reply is cut, not refused: the message has arrived. */
 static bool on_http_data(const char *bytes, size_t length, void *userdata)
 {
-    Line *line = userdata;
-    if (line->reply.length < REPLY_SIZE_MAX)
-        buffer_add(&line->reply, bytes, length);
+    Outbox *outbox = userdata;
+    if (outbox->reply.length < REPLY_SIZE_MAX)
+        buffer_add(&outbox->reply, bytes, length);
     return true;
 }
 
 static void on_mail_done(const char *failure, bool lasting, void *userdata)
 {
-    Line *line = userdata;
-    line->mail = NULL;
-    end_attempt(line, failure, lasting ? NEVER : 0);
+    Outbox *outbox = userdata;
+    outbox->mail = NULL;
+    end_attempt(outbox, failure, lasting ? NEVER : 0);
 }
 
-static void start_attempt(Line *line, const Request *request)
+static void start_hop(Outbox *outbox)
 {
-    line->attempts++;
-    if (request->mail) {
-        line->mail = mail_start(request->url.data, request->mail, request->body.data, NOTIFY_TIMEOUT,
-                                on_mail_done, line);
-        return;
-    }
+    const Hop *hop = &outbox->hop;
     HttpRequest http = {
-        .url = request->url.data,
-        .method = request->method,
-        .headers = &request->headers,
-        .body = request->body.data,
-        .timeout = NOTIFY_TIMEOUT,
+        .url = hop->url,
+        .method = hop->method,
+        .headers = &hop->headers,
+        .body = hop->body,
+        .user = hop->user,
+        .password = hop->password,
+        .timeout = usec_max(outbox->deadline - clock_monotonic(), 1),
         .on_data = on_http_data,
         .on_done = on_http_done,
-        .userdata = line,
+        .userdata = outbox,
     };
-    line->http = http_start(line->notifier->client, &http);
+    outbox->http = http_start(outbox->notifier->client, &http);
+}
+
+static void start_attempt(Outbox *outbox, const Request *request)
+{
+    outbox->attempts++;
+    if (request->mail) {
+        outbox->mail = mail_start(request->url.data, request->mail, NOTIFY_TIMEOUT, on_mail_done, outbox);
+        return;
+    }
+    outbox->deadline = clock_monotonic() + NOTIFY_TIMEOUT;
+    hop_begin(&outbox->hop, request);
+    start_hop(outbox);
 }
 
 static void advance(void *userdata)
 {
-    Line *line = userdata;
-    while (!line->delivery.requests && line->waiting_count > 0)
-        begin_delivery(line, take_oldest(line));
-    if (line->delivery.requests) {
-        start_attempt(line, line->delivery.requests);
+    Outbox *outbox = userdata;
+    while (!outbox->delivery.requests && outbox->waiting_count > 0) {
+        outbox->delivery.id = random_u64();
+        begin_delivery(outbox, take_oldest(outbox));
+    }
+    if (outbox->delivery.requests) {
+        start_attempt(outbox, outbox->delivery.requests);
         return;
     }
-    delivery_reset(&line->delivery);
-    Notifier *notifier = line->notifier;
+    delivery_reset(&outbox->delivery);
+    Notifier *notifier = outbox->notifier;
     if (notifier->on_idle && notifier_is_idle(notifier))
         notifier->on_idle(notifier->userdata);
 }
@@ -205,14 +234,14 @@ void notifier_send(Notifier *notifier, const char *message)
 {
     if (notifier_is_idle(notifier))
         notifier->last_failure[0] = '\0';
-    FOR_EACH (line, notifier->lines, notifier->line_count) {
-        if (line_is_idle(line))
-            timer_set(line->timer, 0);
-        if (line->waiting_count == NOTIFY_QUEUE_MAX) {
-            free(take_oldest(line));
-            report_failure(line, "too many messages are waiting, so the oldest was dropped");
+    FOR_EACH (outbox, notifier->outboxes, notifier->outbox_count) {
+        if (outbox_is_idle(outbox))
+            timer_set(outbox->timer, 0);
+        if (outbox->waiting_count == NOTIFY_QUEUE_MAX) {
+            free(take_oldest(outbox));
+            report_failure(outbox, "too many messages are waiting, so the oldest was dropped");
         }
-        line->waiting[line->waiting_count++] = message_cut(message, NOTIFY_MESSAGE_SIZE_MAX);
+        outbox->waiting[outbox->waiting_count++] = message_cut(message, NOTIFY_MESSAGE_SIZE_MAX);
     }
 }
 
@@ -223,10 +252,13 @@ Notifier *notifier_new(HttpClient *client, const NotifyTargets *targets, void (*
     *notifier = (Notifier){.client = client, .on_idle = on_idle, .userdata = userdata};
     if (!targets || targets->count == 0)
         return notifier;
-    notifier->lines = xcalloc(targets->count, sizeof(*notifier->lines));
+    notifier->outboxes = xcalloc(targets->count, sizeof(*notifier->outboxes));
     FOR_EACH (target, targets->items, targets->count) {
-        Line *line = &notifier->lines[notifier->line_count++];
-        *line = (Line){.notifier = notifier, .target = *target, .timer = timer_new(advance, line)};
+        Outbox *outbox = &notifier->outboxes[notifier->outbox_count++];
+        *outbox = (Outbox){.notifier = notifier,
+                           .target = *target,
+                           .delivery = {.node = targets->node, .cluster = targets->cluster},
+                           .timer = timer_new(advance, outbox)};
     }
     return notifier;
 }
@@ -235,16 +267,17 @@ void notifier_free(Notifier *notifier)
 {
     if (!notifier)
         return;
-    FOR_EACH (line, notifier->lines, notifier->line_count) {
-        http_cancel(line->http);
-        mail_cancel(line->mail);
-        timer_free(line->timer);
-        while (line->waiting_count > 0)
-            free(take_oldest(line));
-        delivery_reset(&line->delivery);
-        free(line->delivery.session);
-        buffer_clear(&line->reply);
+    FOR_EACH (outbox, notifier->outboxes, notifier->outbox_count) {
+        http_cancel(outbox->http);
+        mail_cancel(outbox->mail);
+        timer_free(outbox->timer);
+        while (outbox->waiting_count > 0)
+            free(take_oldest(outbox));
+        delivery_reset(&outbox->delivery);
+        free(outbox->delivery.session);
+        buffer_clear(&outbox->reply);
+        hop_clear(&outbox->hop);
     }
-    free(notifier->lines);
+    free(notifier->outboxes);
     free(notifier);
 }

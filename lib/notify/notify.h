@@ -5,7 +5,6 @@
 #include "notify/targets.h"
 
 #define NOTIFY_QUEUE_MAX 16
-#define NOTIFY_MESSAGE_SIZE_MAX 2000
 #define NOTIFY_TIMEOUT (10 * SECONDS)
 #define NOTIFY_ATTEMPTS_MAX 3
 

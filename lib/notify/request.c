@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/encoding.h"
+#include "http/encoding.h"
 #include "http/syntax.h"
 
 Request *delivery_add(Delivery *delivery, const char *url_format, ...)
@@ -36,10 +36,12 @@ void delivery_drop_first(Delivery *delivery)
     Request *request = delivery->requests;
     delivery->requests = request->next;
     free(request->method);
+    free(request->user);
+    free(request->password);
     buffer_clear(&request->url);
     strlist_clear(&request->headers);
     buffer_clear(&request->body);
-    mail_route_free(request->mail);
+    mail_free(request->mail);
     free(request);
 }
 
@@ -47,6 +49,7 @@ void delivery_reset(Delivery *delivery)
 {
     while (delivery->requests)
         delivery_drop_first(delivery);
+    str_replace(&delivery->original, NULL);
     str_replace(&delivery->message, NULL);
 }
 
@@ -87,10 +90,8 @@ void request_set_authorization(Request *request, const char *kind, const char *c
 
 void request_set_basic_login(Request *request, const char *user, const char *password)
 {
-    CLEANUP(free) char *login = xasprintf("%s:%s", user, password);
-    CLEAR(buffer_clear) Buffer encoded = {0};
-    buffer_add_base64(&encoded, login, strlen(login));
-    request_set_authorization(request, "Basic", encoded.data);
+    str_replace(&request->user, user);
+    str_replace(&request->password, password);
 }
 
 void request_set_body(Request *request, const char *content_type, const char *body)

@@ -7,6 +7,7 @@
 #include "notify/url.h"
 
 #define DELIVERY_REQUESTS_MAX 64
+#define NOTIFY_MESSAGE_SIZE_MAX 2000
 
 typedef struct Delivery Delivery;
 typedef struct Request Request;
@@ -17,14 +18,19 @@ struct Request {
     char *method; /* NULL: POST, or GET if there is no body. */
     Buffer url;
     StrList headers;
+    char *user, *password; /* For basic authentication, or NULL. */
     Buffer body;
-    MailRoute *mail; /* Then `url` is an SMTP server's and `body` is a mail. */
+    bool body_is_secret; /* Then no redirect takes it to another host. */
+    Mail *mail;          /* Then `url` is an SMTP server's and the rest is unused. */
     /* Judges a 2xx reply, which is NULL unless it is JSON, and may add requests. Optional. */
     int (*on_reply)(Delivery *delivery, const Target *target, const cJSON *reply, Error *err);
 };
 
 struct Delivery {
-    char *message;
+    const char *node, *cluster; /* Who sends. They are borrowed, and may be NULL. */
+    uint64_t id;       /* Random. It is new for each message, and the same when that is sent again. */
+    char *original;    /* The message as it was given. */
+    char *message;     /* With the cluster's name in front, in the service's markup. */
     Request *requests; /* They are sent one by one. One that fails does not stop the rest. */
     char *session;     /* A login's token. It stays from message to message, until a 401. */
 };
@@ -34,7 +40,7 @@ PRINTF(2) Request *delivery_add(Delivery *delivery, const char *url_format, ...)
 /* The same for an http or https URL that needs no change. */
 Request *delivery_add_as_given(Delivery *delivery, const Url *url);
 void delivery_drop_first(Delivery *delivery);
-/* Leaves only the session. */
+/* Frees the message and its requests. */
 void delivery_reset(Delivery *delivery);
 
 void request_add_segment(Request *request, const char *text);

@@ -90,6 +90,20 @@ int target_read_options(Target *target, Error *err)
     return 0;
 }
 
+int target_compose(const Target *target, Delivery *delivery, char *message, Error *err)
+{
+    delivery_reset(delivery);
+    delivery->original = message;
+    CLEANUP(free) char *named = cluster_name_prefix(delivery->cluster, message, target->service->markup);
+    delivery->message = message_cut(named, NOTIFY_MESSAGE_SIZE_MAX);
+    return target->service->compose(delivery, target, err);
+}
+
+bool target_is_echoed(const Target *target, const Delivery *delivery, const char *text)
+{
+    return url_is_echoed(&target->url, text) || (delivery->session && strstr(text, delivery->session));
+}
+
 const char *option(const Target *target, const char *name)
 {
     return strmap_get(&target->options, name);

@@ -2,6 +2,7 @@
  * one needs that in services/, and a row in services/table.c and table.h. */
 #pragma once
 
+#include "notify/cluster_name.h"
 #include "notify/request.h"
 #include "notify/url.h"
 
@@ -27,7 +28,9 @@ typedef struct Service {
     /* Adds the requests for the delivery's message, or fails if the URL is wrong. It is tried once at start,
      * and whether it fails must not depend on the message. */
     int (*compose)(Delivery *delivery, const Target *target, Error *err);
-    const Option *options; /* Any other key is an error. NULL leaves the query to `compose`. */
+    const Option *options;  /* Any other key is an error. NULL leaves the query to `compose`. */
+    Markup markup;          /* What it makes of a message's text. */
+    bool has_plain_address; /* Its path and query hold no token of ours, so a redirect may take them along. */
 } Service;
 
 struct Target {
@@ -51,6 +54,12 @@ StrList option_list(const Target *target, const char *name);
 const char *option_scheme(const Target *target);
 /* Adds the options of these names, separated by commas, that are given. */
 void json_add_options(cJSON *object, const Target *target, const char *names);
+
+/* Replaces the delivery's requests with those for `message`, which it takes. */
+[[nodiscard]] int target_compose(const Target *target, Delivery *delivery, char *message, Error *err);
+
+/* Whether `text` gives away a part of the target's URL, or the token of a login. */
+bool target_is_echoed(const Target *target, const Delivery *delivery, const char *text);
 
 /* Checks the query against the service's options and fills target->options. */
 [[nodiscard]] int target_read_options(Target *target, Error *err);

@@ -29,8 +29,8 @@ static int check_request(const Request *request, Error *err)
 /* Composing a message shows all that is wrong with a URL, and sends nothing. */
 static int rehearse(const Target *target, Error *err)
 {
-    CLEAR(delivery_reset) Delivery delivery = {.message = xstrdup("rehearsal")};
-    if (target->service->compose(&delivery, target, err) < 0)
+    CLEAR(delivery_reset) Delivery delivery = {0};
+    if (target_compose(target, &delivery, xstrdup("rehearsal"), err) < 0)
         return err->code;
     size_t count = 0;
     for (const Request *request = delivery.requests; request; request = request->next) {

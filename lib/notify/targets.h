@@ -10,6 +10,7 @@ typedef struct Target Target;
 typedef struct NotifyTargets {
     Target *items[NOTIFY_TARGETS_MAX];
     size_t count;
+    const char *node, *cluster; /* Who sends. They are borrowed, and may be NULL. */
 } NotifyTargets;
 
 /* Makes *targets if it is NULL. No error quotes a secret. */

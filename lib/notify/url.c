@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/text.h"
+#include "http/encoding.h"
 
 #define SECRET_LENGTH_MIN 4
 
@@ -20,16 +20,10 @@ static int check_characters(const char *text, Error *err)
 
 static char *decode(const char *text, size_t length, bool plus_is_space)
 {
-    Buffer decoded = {0};
-    for (size_t i = 0; i < length; i++) {
-        char byte = text[i] == '+' && plus_is_space ? ' ' : text[i];
-        if (byte == '%') {
-            byte = (char)strtol((char[]){text[i + 1], text[i + 2], '\0'}, NULL, 16);
-            i += 2;
-        }
-        buffer_add(&decoded, &byte, 1);
-    }
-    return buffer_take(&decoded);
+    CLEANUP(free) char *copy = xstrndup(text, length);
+    for (char *at = copy; plus_is_space && (at = strchr(at, '+'));)
+        *at = ' ';
+    return percent_decoded(copy, length);
 }
 
 static void add_decoded(StrList *list, const char *text, size_t length, bool plus_is_space)

@@ -1,4 +1,6 @@
-/* Splits a notification URL. libcurl's parser will not do, since tokens stand where it wants a host. */
+/* Splits a notification URL. libcurl decodes the parts, but its parser will not do for kured's URLs: it
+ * reads the ID in discord://TOKEN@123 as an IPv4 address, refuses a bare '@' in a user's name and an empty
+ * host as in teams://?host=, and ends the query at the '#' of color=#f00. */
 #pragma once
 
 #include "base/collections.h"

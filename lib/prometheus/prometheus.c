@@ -1,13 +1,11 @@
 #include "prometheus/prometheus.h"
 
-#include "base/encoding.h"
-#include "base/file.h"
 #include "base/loop.h"
+#include "http/encoding.h"
 
 /* An alert that fires for a thousand pods comes back as one series. */
 #define ALERTS_QUERY "max by (alertname, alertstate) (ALERTS)"
 #define STANDING_ALERTS_QUERY "max by (alertname, alertstate) (ALERTS{alertname=~'Watchdog|InfoInhibitor'})"
-#define TOKEN_SIZE_MAX ((size_t)32 * 1024)
 
 struct PrometheusCall {
     const Prometheus *prometheus;
@@ -26,10 +24,7 @@ void prometheus_free(Prometheus *prometheus)
 {
     if (!prometheus)
         return;
-    free(prometheus->url);
-    free(prometheus->token_file);
-    free(prometheus->ca_file);
-    strlist_clear(&prometheus->headers);
+    endpoint_clear(&prometheus->endpoint);
     alert_filter_free(prometheus->alerts.filter);
     free(prometheus);
 }
@@ -89,53 +84,23 @@ static void on_done(const HttpReply *http, void *userdata)
     finish(call);
 }
 
-static char *query_url(const PrometheusCall *call)
-{
-    const char *base = call->prometheus->url;
-    size_t length = strcspn(base, "?#");
-    const char *own_query = base + length;
-    while (base[length - 1] == '/')
-        length--;
-
-    Buffer url = {0};
-    buffer_add(&url, base, length);
-    buffer_add_text(&url, "/api/v1/query");
-    buffer_add(&url, own_query, strcspn(own_query, "#"));
-    if (call->by_get)
-        buffer_printf(&url, "%c%s", *own_query == '?' ? '&' : '?', call->form.data);
-    return buffer_take(&url);
-}
-
-static int add_token(const char *path, StrList *headers, Error *err)
-{
-    CLEANUP(free) char *token = NULL;
-    if (file_read_text(path, TOKEN_SIZE_MAX, &token, err) < 0)
-        return err->code;
-    if (is_empty(token))
-        return error_set(err, -ENODATA, "the token file %s is empty", path);
-    CLEANUP(free) char *header = xasprintf("Authorization: Bearer %s", token);
-    strlist_add(headers, header);
-    return 0;
-}
-
 static void send_query(void *userdata)
 {
     PrometheusCall *call = userdata;
-    const Prometheus *prometheus = call->prometheus;
+    const Endpoint *endpoint = &call->prometheus->endpoint;
     CLEAR(strlist_clear) StrList headers = {0};
-    FOR_EACH (header, prometheus->headers.items, prometheus->headers.count)
-        strlist_add(&headers, *header);
-    if (prometheus->token_file && add_token(prometheus->token_file, &headers, &call->reply.failure) < 0) {
+    if (endpoint_add_headers(endpoint, &headers, &call->reply.failure) < 0) {
         finish(call);
         return;
     }
-    CLEANUP(free) char *url = query_url(call);
+
+    CLEANUP(free) char *url = endpoint_url(endpoint, "/api/v1/query", call->by_get ? call->form.data : NULL);
     HttpRequest request = {
         .url = url,
         .headers = &headers,
         .body = call->by_get ? NULL : call->form.data,
         .timeout = PROMETHEUS_TIMEOUT,
-        .ca_file = prometheus->ca_file,
+        .ca_file = endpoint->ca_file,
         .on_data = on_data,
         .on_done = on_done,
         .userdata = call,

@@ -3,16 +3,14 @@
 #pragma once
 
 #include "http/client.h"
+#include "http/endpoint.h"
 #include "prometheus/reply.h"
 
 #define PROMETHEUS_TIMEOUT (30 * SECONDS)
 
 /* Starts zeroed and owns what it holds. It must outlive its calls. */
 typedef struct Prometheus {
-    char *url;        /* Its path and query are kept; a user and password become basic authentication. */
-    char *token_file; /* A bearer token, read for each question. Or NULL. */
-    char *ca_file;    /* NULL: the system's authorities. */
-    StrList headers;
+    Endpoint endpoint;
     AlertRules alerts;
 } Prometheus;
 

@@ -6,12 +6,23 @@ import shutil
 import signal
 from pathlib import Path
 
-from . import applications, drain, endurance, fleet, large_cluster, report, rollout
+from . import (
+    applications,
+    drain,
+    endurance,
+    fleet,
+    large_cluster,
+    plan,
+    report,
+    rollout,
+    whole_rollout,
+)
 from .harness import QUICK, Contender, Setup, Sizes, say
 
 ROOT = Path(__file__).resolve().parents[2]
 SECTIONS = {
     "rollout": rollout.measure,
+    "whole-rollout": whole_rollout.measure,
     "drain": drain.measure_full,
     "deployments": applications.measure_deployments,
     "availability": applications.measure_availability,
@@ -19,6 +30,7 @@ SECTIONS = {
     "fleet": fleet.measure_handoffs,
     "long-queue": large_cluster.measure_queue,
     "large-cluster": large_cluster.measure_listing,
+    "plan": plan.measure,
     "idle": endurance.measure_idle,
     "soak": endurance.measure_soak,
 }
@@ -34,7 +46,7 @@ def parse_options() -> argparse.Namespace:
     add("--quick", action="store_true", help="small sizes, to see that the benchmark works")
     add("--update-docs", action="store_true", help="write the figures into docs/performance.md")
     add("--output", type=path, default=ROOT / "build/bench", help="folder for tables and chart")
-    add("--agent", type=path, default=ROOT / "build/rota", help="a release build")
+    add("--agent", type=path, default=ROOT / "build/image", help="an unpacked image, or a binary")
     add("--chart", type=path, default=ROOT / "charts/rota", help="its chart")
     add("--peer-agent", type=path, help="kured's binary")
     add("--peer-chart", type=path, help="kured's chart")

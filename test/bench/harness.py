@@ -20,7 +20,7 @@ PATIENCE_SECONDS = 1800
 @dataclass(frozen=True)
 class Contender:
     name: str
-    binary: Path
+    binary: Path  # Or an unpacked image.
     chart: Path
 
     @contextlib.contextmanager
@@ -56,9 +56,10 @@ class Sizes:
     soak_cycles: int = 1000
     workloads: int = 30
     crowd_pods: int = 20_000
+    boot_seconds: int = 60
 
 
-QUICK = Sizes(3, 10, 20, 1, 100, 5, (14, 20), 3, 600, 20, 10, 200)
+QUICK = Sizes(3, 10, 20, 1, 100, 5, (14, 20), 3, 600, 20, 10, 200, 6)
 
 
 @dataclass(frozen=True)

@@ -138,7 +138,7 @@ def measure(setup: Setup) -> str:
             title, value, peer, seconds, target(f"{factor}x", peer and peer / value >= factor)
         )
 
-    def cost(title: str, field: str, limit: int, show: Callable[[float], str]) -> list[str]:
+    def cost(title: str, field: str, limit: float, show: Callable[[float], str]) -> list[str]:
         value, peer = getattr(ours, field), getattr(theirs, field, None)
         return row(title, value, peer, show, target(show(limit), value <= limit))
 
@@ -151,7 +151,14 @@ def measure(setup: Setup) -> str:
         speed("The same, with rota at `--period=1h`", "handoff", 5, hourly),
         speed(f"Cordon to reboot request, {setup.sizes.rollout_pods} pods", "drain", 8),
         speed("The three together", "total", 40),
-        cost("Resident memory", "resident", 14, mib),
-        cost("Of it anonymous", "anonymous", 3, mib),
+        row(
+            "The same, with kured's first row taken as zero",
+            ours.total,
+            theirs.handoff + theirs.drain if theirs else None,
+            seconds,
+            "",
+        ),
+        cost("Resident memory", "resident", 9, mib),
+        cost("Of it anonymous", "anonymous", 2.5, mib),
         cost("Requests, evictions aside", "requests", 40, lambda count: f"{count:.0f}"),
     )

@@ -250,3 +250,14 @@ def test_the_plain_manifest_is_current():
 def test_the_chart_names_this_version_of_the_agent(render, agent):
     version = subprocess.check_output([agent, "--version"], text=True).split()[-1]
     assert render().container["image"] == f"localhost/rota:{version}"
+
+
+def test_days_count_wherever_the_chart_adds_durations(render):
+    values = {"configuration": {"canarySoak": "1d", "lockReleaseDelay": "0.5d30m"}}
+    release = render(
+        MONITORING | values | {"uninstallHook": {"inRenderedOutput": True, "wait": "1d"}}
+    )
+    rules = release.one("PrometheusRule")["spec"]["groups"][0]["rules"]
+    (stalled,) = (rule for rule in rules if rule["alert"] == "RotaCycleStalled")
+    assert stalled["for"] == f"{(1 + 24 + 12) * 3600 + 1800}s"
+    assert release.one("Job")["spec"]["activeDeadlineSeconds"] == 86400 + 45

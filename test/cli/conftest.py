@@ -9,7 +9,9 @@ import pytest
 def rota(agent):
     def rota(*arguments, status=0, **variables):
         # Anything else would start the agent on this machine.
-        assert arguments[0] in ("config", "schedule", "--help", "--version")
+        assert arguments[0] in ("config", "schedule", "help", "--help", "--version") or (
+            arguments[0].isalpha() and (arguments[-1] == "--help" or status == 2)
+        )
         done = subprocess.run(
             [agent, *arguments], env=variables, capture_output=True, text=True, timeout=60
         )

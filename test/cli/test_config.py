@@ -154,6 +154,24 @@ def test_secrets_are_hidden(rota):
         ("--prometheus-header=A: hunter2\nB: c", "line break"),
         ("--pre-drain-hook=htps://ops/hunter2", "http://"),
         ("--slack-hook-url=hunter2", "http://"),
+        ("--max-uptime=30m", "less than 1h"),
+        ("--cluster-name=a\nb", "one line"),
+        ("--alertmanager-url=hunter2:9093", "http://"),
+        ("--silence={}", "nearly every alert"),
+        ("--silence=node!=%s", "nearly every alert"),
+        ('--silence=node=""', "nearly every alert"),
+        ('--silence=alertname=~".+", job!="x"', "nearly every alert"),
+        ('--silence=node=~"%s|"', "nearly every alert"),
+        ('--silence=severity=~"warning|critical", cluster=prod', "nearly every alert"),
+        ("--silence=TargetDown", "a label's name"),
+        ("--silence=node==%s", "a label's name"),
+        ("--silence=node=%s job=x", "a comma between"),
+        ("--silence=node='%s'", "double quotes"),
+        ('--silence=node="%s', "not closed"),
+        ('--silence=node="{{ .Node }}"', "write %s"),
+        ("--silence=node=$NODE", "write %s"),
+        ('--silence=job=~"(a"', "parenthesis"),
+        ("--silence=" + "a=b," * 17, "more than 16"),
         ("--notify-url=hunter2", "scheme"),
         ("--notify-url=slak://hunter2", "is not one of bark"),
         ("--notify-url=https://host/hunter2", "generic+https"),
@@ -184,7 +202,7 @@ def test_a_bad_value_is_refused_with_its_flag_and_a_good_one(rota, flag, cause):
 
 
 def test_a_bad_variable_is_named(rota):
-    done = rota("config", status=2, KURED_LOCK_TTL="1d")
+    done = rota("config", status=2, KURED_LOCK_TTL="1w")
     assert done.stderr.startswith("rota: --lock-ttl (from KURED_LOCK_TTL): ")
 
 

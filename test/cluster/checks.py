@@ -6,6 +6,16 @@ from zoneinfo import ZoneInfo
 from lab import records, stays, wait_for
 
 
+def output(done, status=0):
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout
+
+
+def row(table, name):
+    (line,) = (line for line in table.splitlines() if line.split()[:1] == [name])
+    return line
+
+
 def is_lock_write(call):
     return call.is_write and "/daemonsets/" in call.path
 
@@ -94,6 +104,10 @@ class Noon:
 
     def after(self, **span):
         return datetime.now(ZoneInfo(self.zone)).replace(microsecond=0) + timedelta(**span)
+
+    def closed(self):
+        """Settings whose window opens in three hours."""
+        return {"time_zone": self.zone, "window": ["15:30-17:00"]}
 
     def clock(self, **span):
         return f"{self.after(**span):%H:%M:%S}"

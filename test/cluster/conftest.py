@@ -1,4 +1,32 @@
-"""Each pytest worker has one control plane, and each test a fresh lab on it."""
+"""Each pytest worker has one control plane, and each test a fresh lab on it.
+
+    def test_a_budget_holds_the_drain_until_it_is_lifted(lab):
+        node = lab.add_node(needs_reboot=True)
+        lab.apps.guarded_pod("db", node.name)
+        lab.install(drain_timeout="0")  # The chart's configuration.drainTimeout.
+
+        node.wait_for_reason("Draining", "db")
+        lab.apps.remove_budget("db")
+        assert_reboots_safely(node)
+
+Add nodes before the install. The period is one second unless the test sets it. Wait on conditions
+with `wait_for`. To show that something does not happen, first wait until the agent says why not,
+then use `stays`. Mark a test `slow` if it takes over about twenty seconds, so that it starts early.
+
+To see the cluster at a reboot request    node.requests
+To miss no passing state                  lab.timeline
+To have nodes wait in a known order       line_up() and unpause(); then lab.reboot_order()
+To count what agents asked                lab.audit
+To keep a node down, or ignore a request  node.go_down_for_reboot(), node.obeys_reboot
+To have an update break a pod             node.update_breaks, lab.apps.static_pod()
+To hold an inhibitor or remove logind     node.bus
+To put a command or kernel on the host    node.host.add_command(), node.host.install_kernel()
+To make a request hang, fail or be late   lab.add_node(proxy=True), node.proxy.inject(), lab.faults
+To set the API server's clock apart       node.proxy.clock_offset
+To skip minutes of waiting                node.edit_record(), to age a stored time
+To run a subcommand or the plugin         node.rota("doctor"), lab.laptop.rota("status")
+To run another agent or chart             --agent and --chart, lab.add_image(), node.binary
+"""
 
 import tempfile
 from contextlib import closing
@@ -7,6 +35,7 @@ from pathlib import Path
 import pytest
 
 from lab import ControlPlane, Lab
+from lab.alertmanager import Alertmanager
 from lab.availability import Availability
 from lab.prometheus import Prometheus
 from lab.receiver import Receiver
@@ -39,6 +68,12 @@ def lab(plane, agent, request):
 def prometheus(tmp_path):
     with closing(Prometheus(tmp_path / "prometheus")) as prometheus:
         yield prometheus
+
+
+@pytest.fixture
+def alertmanager(tmp_path):
+    with closing(Alertmanager(tmp_path / "alertmanager")) as alertmanager:
+        yield alertmanager
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ from lab import faults, records, wait_for
 
 # Each test takes every third write, so that the sweep spreads over the workers.
 SHARES = 3
+# Every run waits for a check of the sentinel.
+PERIOD = "200ms"
 
 MISHAPS = {
     "killed before": lambda node: faults.instead(node.kill_agent),
@@ -44,6 +46,7 @@ def install(lab, receiver, **configuration):
     lab.apps.daemonset("cni", nodes=1)
     hooks = ("pre_drain", "pre_reboot", "verify", "post_reboot", "rollback")
     lab.install(
+        period=PERIOD,
         pre_reboot_node_labels=["pool=draining"],
         prefer_no_schedule_taint="example.com/rebooting",
         exclude_from_load_balancers=True,
@@ -75,7 +78,12 @@ def test_every_run_ends_with_one_reboot_and_a_restored_node(lab, receiver, misha
 @pytest.mark.parametrize("mishap", ["killed after", "reply lost"])
 def test_every_run_lets_jobs_finish_and_keeps_the_applications_up(lab, availability, mishap, share):
     node = lab.add_node(proxy=True)
-    lab.install(drain_wait_selector=["app=job"], surge_single_replicas=True, drain_timeout="1m")
+    lab.install(
+        period=PERIOD,
+        drain_wait_selector=["app=job"],
+        surge_single_replicas=True,
+        drain_timeout="1m",
+    )
     spare = lab.add_node()
     for run in sweep(node, mishap, share, least=14):
         spare.cordon(True)

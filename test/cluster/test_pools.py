@@ -142,8 +142,6 @@ def test_the_verbs_and_the_uninstall_cover_every_pool(lab):
 
     assert waiting.rota("doctor").returncode == 0
     assert draining.name in waiting.rota("status").stdout.splitlines()[0]
-    refused = lab.laptop.rota("pause", "--ds-name=rota-storage")
-    assert refused.returncode != 0 and "is on rota" in refused.stderr
 
     lab.expects_denials = True  # Agents outlive their RBAC by a moment.
     lab.helm("uninstall", "rota")

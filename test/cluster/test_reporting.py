@@ -76,10 +76,9 @@ def test_each_step_has_an_event(lab):
     assert_reboots_safely(node)
 
     wait_for("the last Event", lambda: node.events("LockReleased"))
-    assert [(event["type"], event["reason"]) for event in node.events()] == [
-        ("Normal", reason)
-        for reason in ("CycleStarted", "Draining", "Rebooting", "Restored", "LockReleased")
-    ]
+    own = [event for event in node.events() if not event["reason"].startswith("Rollout")]
+    steps = ("CycleStarted", "Draining", "Rebooting", "Restored", "CycleEnded", "LockReleased")
+    assert [(event["type"], event["reason"]) for event in own] == [("Normal", s) for s in steps]
     assert "LockReleased" in lab.plane.kubectl("describe", "node", node.name)
 
 

@@ -5,18 +5,8 @@ import re
 
 import pytest
 
-from cluster.checks import assert_reboots_safely, assert_rolls_back, start_stuck_drain
+from cluster.checks import assert_reboots_safely, assert_rolls_back, output, row, start_stuck_drain
 from lab import records, wait_for
-
-
-def output(done):
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def row(table, name):
-    (line,) = (line for line in table.splitlines() if line.split()[:1] == [name])
-    return line
 
 
 @pytest.fixture
@@ -54,20 +44,15 @@ def test_status_as_json(lab, fleet):
     assert abs(records.seconds_until(nodes[rebooted.name]["lastReboot"])) < 120
 
 
-def test_status_watch_follows_a_rollout(lab, tmp_path):
+def test_status_watch_follows_a_rollout(lab):
     node = lab.add_node()
     lab.install()
-    screen = tmp_path / "screen"
-    with screen.open("wb") as file:
-        view = lab.laptop.spawn("status", "--watch", output=file)
-    try:
+    with lab.laptop.watching("status", "--watch") as screen:
         wait_for("the first table", lambda: "NotRequired" in screen.read_text())
         start_stuck_drain(lab, node)
         wait_for("the drain", lambda: "Draining" in screen.read_text())
         lab.annotate({records.PAUSED: "quarter end"})
         wait_for("the pause", lambda: "quarter end" in screen.read_text())
-    finally:
-        view.kill()
 
 
 def test_the_plugin_uses_kubectls_login_and_contexts(lab):

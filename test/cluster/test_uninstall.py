@@ -2,7 +2,9 @@
 
 import pytest
 
-from lab.records import PAUSED
+from cluster.checks import output
+from lab import stays
+from lab.records import HOLD, PAUSED
 
 LABELS = {"pre_reboot_node_labels": ["lb=off"]}
 
@@ -65,3 +67,28 @@ def test_restore_undoes_the_cycle_after_an_uninstall_without_the_hook(lab, cordo
     done = lab.laptop.rota("restore", node.name)
     assert done.returncode == 0, done.stderr
     assert (node.cordoned, node.in_cycle, node.labels["lb"]) == (cordoned_before, False, "on")
+
+
+def test_uninstalling_takes_the_condition_off_every_node(lab):
+    idle, waiting = lab.add_node(), lab.add_node(labels={HOLD: "true"}, needs_reboot=True)
+    dead = lab.add_node()
+    helm_install(lab)
+    waiting.wait_for_reason("Held")
+    for node in (idle, dead):
+        node.wait_for_reason("NotRequired")
+    dead.stop_agent()
+    lab.expects_denials = True
+
+    lab.helm("uninstall", "rota")
+
+    stays("no condition", lambda: not any(node.condition for node in (idle, waiting, dead)))
+
+
+def test_the_condition_comes_back_if_the_uninstall_is_called_off(lab):
+    node = lab.add_node()
+    lab.install()
+    node.wait_for_reason("NotRequired")
+    output(lab.laptop.rota("pause", "uninstalling", "--wait=1m"))
+    stays("no condition", lambda: not node.condition)
+    output(lab.laptop.rota("unpause"))
+    node.wait_for_reason("NotRequired")

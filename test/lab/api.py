@@ -76,15 +76,22 @@ class Api:
         """Returns the status and the body, whatever they are."""
         payload = None if body is None else json.dumps(body).encode()
         all_headers = {**self.headers, "Content-Type": "application/json", **(headers or {})}
+        reply, content = self.exchange(method, path, payload, all_headers)
+        return reply.status, content.decode()
+
+    def exchange(
+        self, method: str, path: str, payload: bytes | None, headers: Mapping[str, str]
+    ) -> tuple[http.client.HTTPResponse, bytes]:
+        """Sends a request as it is, on a connection that is kept: a handshake costs more."""
         while True:
             try:
                 connection, reused = self._idle.get_nowait(), True
             except queue.Empty:
                 connection, reused = self.connect(), False
             try:
-                connection.request(method, path, payload, all_headers)
+                connection.request(method, path, payload, headers)
                 reply = connection.getresponse()
-                answer = reply.status, reply.read().decode()
+                answer = reply, reply.read()
             except (ConnectionError, ssl.SSLError):
                 connection.close()
                 if reused:  # It may be from before the server restarted.

@@ -14,8 +14,9 @@ import os
 import select
 import signal
 import sys
+import warnings  # noqa: F401  (os.execvpe imports it, when the new root may hold no Python)
 
-NEW_MOUNTS, NEW_USERS, NEW_PIDS = 0x20000, 0x10000000, 0x20000000
+NEW_CLOCKS, NEW_MOUNTS, NEW_USERS, NEW_PIDS = 0x80, 0x20000, 0x10000000, 0x20000000
 MS_BIND, MS_REC, MS_PRIVATE, MNT_DETACH = 0x1000, 0x4000, 0x40000, 2
 PR_SET_PDEATHSIG, PR_CAPBSET_DROP, PR_SET_NO_NEW_PRIVS = 1, 24, 38
 SYS_MOUNT_SETATTR, AT_FDCWD, AT_RECURSIVE, MOUNT_ATTR_RDONLY = 442, -100, 0x8000, 1
@@ -82,6 +83,12 @@ def join(pid: int, kinds: list[str]) -> None:
     handles = [os.open(f"/proc/{pid}/ns/{kind}", os.O_RDONLY) for kind in kinds]
     for handle in handles:
         call("setns", handle, 0)
+
+
+def add_uptime(seconds: int) -> None:
+    call("unshare", NEW_CLOCKS)
+    with open("/proc/self/timens_offsets", "w") as file:
+        file.write(f"monotonic {seconds} 0\nboottime {seconds} 0\n")
 
 
 def bind(source: str, target: str) -> None:
@@ -151,6 +158,8 @@ def main() -> int:
         become_root()
     if "pid" not in plan["shares"]:
         call("unshare", NEW_PIDS)
+    if plan["extra_uptime"]:
+        add_uptime(plan["extra_uptime"])
 
     if child := os.fork():
         os.write(report, f"{child}\n".encode())

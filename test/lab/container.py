@@ -107,6 +107,9 @@ class PodFiles:
             return str(self.pod[section][name])
         if key := source.get("secretKeyRef"):
             return self._secret(key["name"])[key["key"]].decode()
+        if key := source.get("configMapKeyRef"):
+            data = self._api.get(f"{self._namespace}/configmaps/{key['name']}")["data"]
+            return str(data[key["key"]])
         if source:
             raise NotImplementedError(f"the played kubelet cannot fill {variable}")
         return _expand(variable.get("value", ""), self.env)
@@ -136,7 +139,7 @@ class PodFiles:
 class Runtime:
     """What a node adds to a pod's spec."""
 
-    binary: Path
+    binary: Path  # It runs on the machine's libraries. A folder is a whole image, unpacked.
     env: dict[str, str]
     address: str  # The node's own, on loopback.
     log: Path
@@ -154,7 +157,7 @@ class Container:
         env = {"PATH": PATH, **_SANITIZERS, **runtime.env, **files.env}
         if "KURED_METRICS_HOST" in env:  # It would override the flag.
             env["KURED_METRICS_HOST"] = runtime.address
-        self._address = runtime.address
+        self.address = runtime.address
         self._plan = plan = Plan(
             argv=_on_loopback([_expand(word, files.env) for word in command], runtime.address),
             env=env,
@@ -162,12 +165,17 @@ class Container:
             beside=host.pid,
             shares=["pid"] if files.pod["spec"].get("hostPID") else [],
             capabilities=_capabilities(spec),
+            extra_uptime=host.extra_uptime,
         )
-        # Like the image, it has no shell. kured's has nsenter.
-        plan.add_basics(host.boot_id_file)
-        plan.borrow("/usr/bin/nsenter")
-        plan.links["/usr/bin/kured"] = "rota"
-        plan.mounts.append(Mount(str(runtime.binary), "/usr/bin/rota"))
+        if runtime.binary.is_dir():
+            plan.add_image(runtime.binary)
+            plan.add_runtime_files(host.boot_id_file)
+        else:
+            # Like the image, it has no shell. kured's has nsenter.
+            plan.add_basics(host.boot_id_file)
+            plan.borrow("/usr/bin/nsenter")
+            plan.links["/usr/bin/kured"] = "rota"
+            plan.mounts.append(Mount(str(runtime.binary), "/usr/bin/rota"))
         plan.mounts += sorted(files.mounts, key=lambda mount: mount.target)
         with runtime.log.open("ab") as log:
             self.sandbox = Sandbox(plan, log)
@@ -202,7 +210,7 @@ class Container:
         """As `kubectl exec` does."""
         plan = dataclasses.replace(
             self._plan,
-            argv=_on_loopback(argv, self._address),
+            argv=_on_loopback(argv, self.address),
             beside=self.sandbox.pid,
             shares=["pid", "mnt"],
         )

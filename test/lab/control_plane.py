@@ -99,6 +99,11 @@ class ControlPlane:
             server.stop()
             server.start()
 
+    def stop_controllers(self) -> None:
+        """For good. Objects then stay as they are made."""
+        self._scheduler.stop()
+        self._controllers.stop()
+
     def _server(self, name: str, flags: Sequence[str]) -> Server:
         return Server([name, *flags], self.folder / f"{name}.log")
 

@@ -36,6 +36,7 @@ class Host:
         self._on_reboot = on_reboot
         self._init: Sandbox | None = None
         self.boot_id = ""
+        self.extra_uptime = 0  # Seconds that its containers see beyond the machine's uptime.
         for made in (self.run, self.disk, self.modules, self.kernels, self.scratch_root, self._bin):
             made.mkdir(parents=True)
         for name in _UTILITIES:

@@ -1,6 +1,9 @@
 """An operator's machine: kubectl, its login, and the agent's binary as the plugin."""
 
+import contextlib
+import re
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -8,10 +11,19 @@ from .control_plane import ControlPlane
 from .sandbox import Mount, Plan, Sandbox
 from .servers import program
 
+_PLUGIN_NAMES = ("kubectl-rota", "kubectl_complete-rota")
+
+
+def _libraries_of(name: str) -> list[str]:
+    """None if it is linked statically, in which case ldd fails."""
+    listing = subprocess.run(["ldd", program(name)], capture_output=True, text=True).stdout
+    return re.findall(r"/\S+", listing)
+
 
 class Laptop:
     def __init__(self, folder: Path, plane: ControlPlane, agent: Path) -> None:
         self._root = folder / "root"
+        self._screen = folder / "screen"
         self.home = folder / "home"
         for made in (self._root, self.home / ".kube"):
             made.mkdir(parents=True)
@@ -19,18 +31,45 @@ class Laptop:
         self.kubeconfig.write_text(plane.kubeconfig.read_text())
         self._mounts = [
             Mount(program("kubectl"), "/usr/bin/kubectl"),
-            Mount(str(agent), "/usr/bin/kubectl-rota"),
             Mount(str(plane.ca), str(plane.ca)),
         ]
+        binary = agent / "usr/bin/rota" if agent.is_dir() else agent
+        self._plugin = [Mount(str(binary), f"/usr/bin/{name}") for name in _PLUGIN_NAMES]
+        self._has_libraries = True
+
+    def install_plugin(self, folder: Path) -> None:
+        """Takes the plugin from that folder, which is put on PATH, in place of the agent."""
+        self._plugin = [Mount(str(folder), "/opt/plugin")]
+
+    def remove_libraries(self) -> None:
+        """Leaves kubectl, sh and readlink, and only the libraries that those load."""
+        self._has_libraries = False
+        self._mounts += [Mount(program(name), f"/bin/{name}") for name in ("sh", "readlink")]
+        needed = {path for name in ("kubectl", "sh", "readlink") for path in _libraries_of(name)}
+        self._mounts += [Mount(path, path) for path in sorted(needed)]
 
     def spawn(self, *args: str, output: IO[bytes] | int = subprocess.PIPE) -> Sandbox:
         """Starts `kubectl rota ARGS`."""
-        env = {"PATH": "/usr/bin", "HOME": "/home", "TMPDIR": "/home", "TERM": "xterm"}
+        path = "/usr/bin:/bin:/opt/plugin"
+        env = {"PATH": path, "HOME": "/home", "TMPDIR": "/home", "TERM": "xterm"}
         plan = Plan(["kubectl", "rota", *args], env, root=str(self._root), capabilities=[])
-        plan.add_basics()
-        plan.mounts += [*self._mounts, Mount(str(self.home), "/home", writable=True)]
+        if self._has_libraries:
+            plan.add_basics()
+        else:
+            plan.add_runtime_files()
+        plan.mounts += [*self._mounts, *self._plugin, Mount(str(self.home), "/home", writable=True)]
         plan.links["/run"] = "home"
         return Sandbox(plan, output, output)
 
     def rota(self, *args: str) -> subprocess.CompletedProcess[str]:
         return self.spawn(*args).finish()
+
+    @contextlib.contextmanager
+    def watching(self, *args: str) -> Iterator[Path]:
+        """Runs `kubectl rota ARGS` meanwhile, and gives the file that takes its output."""
+        with self._screen.open("wb") as file:
+            view = self.spawn(*args, output=file)
+        try:
+            yield self._screen
+        finally:
+            view.kill()

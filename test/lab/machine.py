@@ -68,6 +68,7 @@ class Machine(NodeObject):
         self._lab = lab
         self._proxy = Proxy(lab.api, lab.plane.authority, proxy_host) if proxy_host else None
         self._address = LoopbackAddress()
+        self._second_address = LoopbackAddress()
         self._lock = threading.RLock()
         self._files: dict[str, PodFiles] = {}
         self._containers: dict[str, Container] = {}
@@ -86,6 +87,7 @@ class Machine(NodeObject):
             finally:
                 self.host.close()
                 self._address.release()
+                self._second_address.release()
                 if self._proxy:
                     self._proxy.close()
 
@@ -245,4 +247,15 @@ class Machine(NodeObject):
         env = {"KUBERNETES_SERVICE_HOST": server.host, "KUBERNETES_SERVICE_PORT": str(server.port)}
         if not is_agent:
             return Runtime(binary, env, self._address.host, self.host.folder / "job.log")
-        return Runtime(self.binary or binary, env, self._address.host, self.log_file)
+        return Runtime(self.binary or binary, env, self._address_for(pod), self.log_file)
+
+    def _address_for(self, pod: Json) -> str:
+        """Real pods have a network each, so the agents of two DaemonSets never share a port."""
+        taken = any(
+            other.exit_code is None
+            and other.address == self._address.host
+            and other.files.pod["metadata"].get("generateName") != pod["metadata"]["generateName"]
+            and of_daemonset(other.files.pod)
+            for other in self._containers.values()
+        )
+        return (self._second_address if taken else self._address).host

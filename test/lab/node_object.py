@@ -59,6 +59,10 @@ class NodeObject:
         return dict(json.loads(self.annotations.get(records.TICKET, "{}")))
 
     @property
+    def past_cycles(self) -> list[Json]:
+        return list(self.history.get("cycles", []))
+
+    @property
     def verdict(self) -> str | None:
         """On the last reboot."""
         return dict[str, str](self.history.get("health", {})).get("verdict")

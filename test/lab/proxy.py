@@ -95,9 +95,8 @@ class Proxy:
 
     def apply(self, call: Call) -> tuple[int, bytes, dict[str, str]]:
         """Sends the call to the API server and returns the reply."""
-        with contextlib.closing(self._api.connect()) as upstream:
-            reply = _send(upstream, call)
-            return reply.status, reply.read(), self._headers(reply)
+        reply, body = self._api.exchange(call.method, call.path, call.body or None, call.headers)
+        return reply.status, body, self._headers(reply)
 
     def forward(self, exchange: Exchange, call: Call) -> None:
         if call.is_watch:
@@ -107,7 +106,8 @@ class Proxy:
 
     def _forward_watch(self, exchange: Exchange, call: Call) -> None:
         with contextlib.closing(self._api.connect(timeout=None)) as upstream:
-            reply = _send(upstream, call)
+            upstream.request(call.method, call.path, headers=call.headers)
+            reply = upstream.getresponse()
             if reply.status != 200:
                 exchange.reply(reply.status, reply.read(), self._headers(reply))
                 return
@@ -149,8 +149,3 @@ class Proxy:
             self._choose(call)(self, exchange, call)
         except http.client.HTTPException:
             exchange.hang_up()
-
-
-def _send(upstream: http.client.HTTPSConnection, call: Call) -> http.client.HTTPResponse:
-    upstream.request(call.method, call.path, call.body or None, call.headers)
-    return upstream.getresponse()

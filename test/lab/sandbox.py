@@ -35,6 +35,7 @@ class Plan:
     beside: int | None = None
     shares: list[str] = dataclasses.field(default_factory=list)
     capabilities: list[int] | None = None  # None keeps all.
+    extra_uptime: int = 0  # Seconds beyond the machine's.
 
     def borrow(self, *paths: str) -> None:
         """Shows those of the machine's files that exist, read-only and in the same place."""
@@ -44,9 +45,22 @@ class Plan:
             elif os.path.exists(path):
                 self.mounts.append(Mount(path, path))
 
+    def add_image(self, root: Path) -> None:
+        """Shows an unpacked image. Its top folders are made anew, to take other mounts too."""
+        for top in root.iterdir():
+            if top.is_symlink():
+                self.links[f"/{top.name}"] = os.readlink(top)
+            else:
+                self.mounts += [Mount(str(p), f"/{p.relative_to(root)}") for p in top.iterdir()]
+
     def add_basics(self, boot_id: Path | None = None) -> None:
+        """The machine's libraries and data, and what a container runtime adds."""
         self.borrow("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/share", "/etc/ld.so.cache")
-        self.borrow("/etc/ssl/certs", "/etc/passwd", "/etc/group", "/etc/hosts")
+        self.borrow("/etc/ssl/certs", "/etc/passwd", "/etc/group")
+        self.add_runtime_files(boot_id)
+
+    def add_runtime_files(self, boot_id: Path | None = None) -> None:
+        self.borrow("/etc/hosts")
         self.mounts += [Mount(path, path, True) for path in ("/dev/null", "/dev/urandom")]
         if boot_id:
             self.mounts.append(Mount(str(boot_id), "/proc/sys/kernel/random/boot_id"))

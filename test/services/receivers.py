@@ -20,6 +20,7 @@ HOSTS = (
     *("hooks.slack.com", "slack.com", "discord.com", "api.telegram.org", "api.pushover.net"),
     *("api.pushbullet.com", "maker.ifttt.com", "joinjoaomgcd.appspot.com", "chat.googleapis.com"),
     *("outlook.office.com", "*.webhook.office.com", "*.westus.logic.azure.com", "host.example"),
+    "other.example",
 )
 
 

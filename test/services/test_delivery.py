@@ -27,7 +27,7 @@ def test_three_attempts_are_all(notify, internet):
 
 @pytest.mark.parametrize(
     "answer",
-    [(404, ""), (302, "", {"Location": "https://host.example/"}), (429, "", {"Retry-After": "60"})],
+    [(404, ""), (302, ""), (429, "", {"Retry-After": "60"})],
 )
 def test_what_will_not_pass_soon_is_not_retried(notify, internet, answer):
     internet.answer_in_turn(answer)

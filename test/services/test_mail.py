@@ -18,7 +18,7 @@ def server(certificate):
 
 
 def text_of(part):
-    return part.get_content().replace("\r\n", "\n").removesuffix("\n")
+    return part.get_body(("plain", "html")).get_content().replace("\r\n", "\n")
 
 
 def test_each_recipient_gets_a_mail(notify, server):
@@ -45,7 +45,9 @@ def test_text_stays_text(notify, server):
     assert mail["From"].addresses[0].display_name == 'a"b'
     parts = [(part.get_content_type(), text_of(part)) for part in mail.iter_parts()]
     assert parts == [("text/plain", message), ("text/html", message)]
-    assert session.data.isascii() and max(map(len, session.data.split(b"\r\n"))) <= 78
+    assert mail.get_content_type() == "multipart/alternative" and b"=0A" not in session.data
+    lines = [line for line in session.data.split(b"\r\n") if b"boundary=" not in line]
+    assert session.data.isascii() and max(map(len, lines)) <= 78
 
 
 DIGEST = hmac.new(b"p@ss", MailServer.CHALLENGE, "md5").hexdigest().encode()

@@ -236,6 +236,17 @@ static void on_request(World *world, Machine *machine, Event *event)
         agent_crash(world, agent);
 }
 
+static Effect *effect_copy(const Effect *effect)
+{
+    Effect *copy = xcalloc(1, sizeof(*copy));
+    *copy = *effect;
+    copy->subject = xstrdup(effect->subject);
+    copy->lock = lock_copy(&effect->lock);
+    copy->lock.slots_edited = effect->lock.slots_edited;
+    copy->patch = node_patch_copy(&effect->patch);
+    return copy;
+}
+
 static void send_request(World *world, Agent *agent, const Effect *effect)
 {
     bool late = stormy(world, world->weather.late), lost = stormy(world, world->weather.lost / 2);
@@ -302,6 +313,13 @@ static Verdict evaluate(World *world, const Agent *agent, Check check)
         if (machine->pods > 0)
             agents_see_pods(world, machine);
         return stormy(world, world->weather.lost) ? VERDICT_ERROR : yes_if(machine->pods == 0);
+    case CHECK_SILENCED:
+    case CHECK_UNSILENCED:
+        if (machine->hook_fails)
+            return VERDICT_ERROR;
+        machine->truth.silenced_until[agent->release - world->releases] =
+            check == CHECK_SILENCED ? world->now + world->settings.silence_duration : 0;
+        return VERDICT_YES;
     case CHECK_OWN_PODS:
     case CHECK_PEERS_PODS:
         if (stormy(world, world->weather.lost))

@@ -137,7 +137,7 @@ DrainReport drain_apps(World *world, Agent *agent)
         agent->plan = xcalloc(1, sizeof(*agent->plan));
         *agent->plan = plan_new(&agent->settings, NULL);
     }
-    Plan *plan = agent->plan;
+    DrainPlan *plan = agent->plan;
     DrainTerms terms = cycle_drain_terms(agent->cycle);
     plan_set_terms(plan, &terms);
     list_own_pods(world, agent, now.local);

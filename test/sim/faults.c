@@ -1,4 +1,4 @@
-/* What operators and the world do to a cluster, and how an operator puts it right in the end. */
+/* What operators and the world do to a cluster. */
 #include "world.h"
 
 /* Returns false if it does not apply just now. */
@@ -188,7 +188,7 @@ static bool toggle_refusal(World *world, Machine *machine)
     return true;
 }
 
-static void set_dry_run(World *world, Agent *agent, bool dry_run)
+void fault_set_dry_run(World *world, Agent *agent, bool dry_run)
 {
     agent->dry_run = dry_run;
     if (agent->cycle && agent->settings.dry_run != dry_run)
@@ -198,7 +198,7 @@ static void set_dry_run(World *world, Agent *agent, bool dry_run)
 static bool toggle_dry_run(World *world, Machine *machine)
 {
     Agent *agent = &machine->agents[some_release(world, machine) - world->releases];
-    set_dry_run(world, agent, !agent->dry_run);
+    fault_set_dry_run(world, agent, !agent->dry_run);
     return true;
 }
 
@@ -212,24 +212,28 @@ static bool toggle_key(World *world, Machine *machine, const char *key)
     return true;
 }
 
-static bool toggle_hold(World *world, Machine *machine)
+bool fault_toggle_hold(World *world, Machine *machine)
 {
     return toggle_key(world, machine, KEY_HOLD);
 }
 
-static bool toggle_approval(World *world, Machine *machine)
+bool fault_toggle_approval(World *world, Machine *machine)
 {
     return toggle_key(world, machine, KEY_APPROVED);
 }
 
 static bool toggle_request(World *world, Machine *machine)
 {
-    return !machine->runs_kured && toggle_key(world, machine, KEY_REQUESTED);
+    if (machine->runs_kured || strmap_has(&machine->node.labels, KEY_REQUESTED) || chance(world, 500))
+        return !machine->runs_kured && toggle_key(world, machine, KEY_REQUESTED);
+    strmap_set(&machine->node.labels, KEY_REQUESTED, URGENT_REQUEST);
+    api_node_changed(world, machine);
+    return true;
 }
 
 /* A cordon on top of rota's own cannot be seen, and an entry in kured's form knows only how things
  * stood when the slot was taken. */
-static bool toggle_cordon(World *world, Machine *machine)
+bool fault_toggle_cordon(World *world, Machine *machine)
 {
     Node *node = &machine->node;
     bool about_to_start = needs_reboot(machine) && !world->healed_at;
@@ -312,7 +316,7 @@ static bool replace_node(World *world, Machine *machine)
     return true;
 }
 
-static bool upgrade_from_kured(World *world, Machine *machine)
+bool fault_upgrade_from_kured(World *world, Machine *machine)
 {
     if (!machine->runs_kured || machine->power == POWER_STOPPING ||
         (machine->kured_in_cycle && world->settings.lock_ttl))
@@ -362,10 +366,10 @@ static const struct {
     FAULT(toggle_label_refused, 3),
     FAULT(toggle_dry_run, 3),
     FAULT(toggle_pause, 3),
-    FAULT(toggle_hold, 2),
-    FAULT(toggle_approval, 5),
+    FAULT(fault_toggle_hold, 2),
+    FAULT(fault_toggle_approval, 5),
     FAULT(toggle_request, 2),
-    FAULT(toggle_cordon, 8),
+    FAULT(fault_toggle_cordon, 8),
     FAULT(touch_node, 8),
     FAULT(add_pod, 4),
     FAULT(add_pod_unseen, 4),
@@ -374,7 +378,7 @@ static const struct {
     FAULT(break_watches, 3),
     FAULT(delete_node, 1),
     FAULT(replace_node, 1),
-    FAULT(upgrade_from_kured, 8),
+    FAULT(fault_upgrade_from_kured, 8),
     FAULT(toggle_sentinel_sticks, 4),
     FAULT(toggle_sentinel_broken, 2),
     FAULT(toggle_inhibited, 3),
@@ -423,94 +427,7 @@ void faults_nag(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] E
         machine->hook_fails = machine->budget_blocks = true;
         machine->pods = 1;
         if (node_is_in_cycle(&machine->node) != strmap_has(&machine->node.labels, KEY_HOLD))
-            toggle_hold(world, machine);
+            fault_toggle_hold(world, machine);
     }
     after(world, 2 * SECONDS, NULL, faults_nag);
-}
-
-/* The operator of one release may be slow, and that must not hold up another. */
-static bool other_release_is_busy(const World *world, const Machine *dead)
-{
-    if (world->weather.releases != RELEASES_APART || world->settings.max_unavailable.amount > 0 ||
-        node_is_control_plane(&dead->node) || !dead->agents[0].machine)
-        return false;
-    FOR_EACH (machine, world->machines, world->count)
-        if (machine->agents[1].machine && progress_unsettled(world, machine))
-            return true;
-    return false;
-}
-
-static void resume_rollouts(World *world)
-{
-    FOR_EACH (release, world->releases, RELEASES)
-        if (lock_halts(&release->lock, world->settings.max_failed_nodes)) {
-            TRACE(world, NULL, "OPERATOR: resumes the rollout");
-            failures_clear(&release->lock.failed);
-            api_lock_changed(world, release);
-        }
-}
-
-/* Only what the manual tells an operator to do. Stranded slots and cordons are left to the agents. */
-static void operate(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] Event *event)
-{
-    size_t cordoned = 0;
-    resume_rollouts(world);
-    FOR_EACH (machine, world->machines, world->count) {
-        Node *node = &machine->node;
-        if (!machine->registered)
-            continue;
-        if (machine->dead) {
-            if (other_release_is_busy(world, machine))
-                continue;
-            TRACE(world, machine, "OPERATOR: deletes the Node");
-            api_delete(world, machine);
-            world->excused_at = world->now;
-        } else if (streq(node->condition.reason, reason_name(REASON_REBOOT_LOOP))) {
-            TRACE(world, machine, "OPERATOR: resumes the node");
-            node->history.consecutive_reboots = machine->truth.reboots_for_this_sentinel = 0;
-            api_node_changed(world, machine);
-        } else if (world->settings.require_approval && needs_reboot(machine) &&
-                   !node_has(node, KEY_APPROVED)) {
-            toggle_approval(world, machine);
-        }
-        /* kured never frees the slot of a deleted node. */
-        if (world->now > world->healed_at + 10 * MINUTES && !machine->dead &&
-            upgrade_from_kured(world, machine))
-            world->excused_at = world->now;
-        if (machine->truth.operators_cordon && world->settings.max_unavailable.amount > 0 && ++cordoned > 1)
-            toggle_cordon(world, machine);
-    }
-    after(world, 1 * MINUTES, NULL, operate);
-}
-
-/* A policy that refuses the post-reboot label stays, since it must hold nothing up. */
-void faults_heal(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] Event *event)
-{
-    updates_require_halt(world);
-    TRACE(world, NULL, "THE FAULTS STOP");
-    world->healed_at = world->excused_at = world->now;
-    FOR_EACH (release, world->releases, RELEASES) {
-        free(TAKE(release->lock.paused));
-        release->lock.unreadable = false;
-        lock_remove(&release->lock, release->manual_lock, 0);
-        release->manual_lock[0] = '\0';
-        api_lock_changed(world, release);
-    }
-
-    FOR_EACH (machine, world->machines, world->count) {
-        machine->sentinel_sticks = machine->sentinel_broken = machine->inhibited = machine->alert = false;
-        machine->refuses_reboot = machine->ignores_reboot = machine->budget_blocks = machine->hook_fails =
-            false;
-        machine->verify_fails = false;
-        machine->pod_starts_in =
-            machine->pod_broken ? world->now - machine->booted_at : machine->pod_starts_in;
-        machine->pod_broken = false;
-        machine->update = UPDATE_GOOD;
-        machine->refused_effects = 0;
-        if (strmap_has(&machine->node.labels, KEY_HOLD))
-            toggle_hold(world, machine);
-        FOR_EACH (agent, machine->agents, RELEASES)
-            set_dry_run(world, agent, false);
-    }
-    operate(world, NULL, NULL);
 }

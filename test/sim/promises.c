@@ -61,6 +61,8 @@ static void observe_premises(World *world, Machine *machine)
         [PREMISE_ALLOWED] = !lock->paused && !strmap_has(&node->labels, KEY_HOLD) &&
                             (!settings->require_approval || strmap_has(&node->labels, KEY_APPROVED)),
     };
+    if (streq(strmap_get(&node->labels, KEY_REQUESTED), URGENT_REQUEST))
+        truth->urgent_at = world->now;
     for (Premise premise = 0; premise < PREMISE_COUNT; premise++)
         if (holds[premise])
             truth->true_at[premise] = world->now;
@@ -154,7 +156,8 @@ static void check_p2(World *world, const Machine *machine)
         if (world->now > machine->truth.true_at[premise] + (slow ? SLOW_NETWORK_SLACK : QUICK_NETWORK_SLACK))
             breach(world, machine, "P2: it asks for a reboot without %s", MISSING[premise]);
     }
-    if (!calendar_is_open(calendar, world->now - SKEW_MAX) &&
+    bool urgent = world->now <= machine->truth.urgent_at + (slow ? SLOW_NETWORK_SLACK : QUICK_NETWORK_SLACK);
+    if (!urgent && !calendar_is_open(calendar, world->now - SKEW_MAX) &&
         !calendar_is_open(calendar, world->now + SKEW_MAX))
         breach(world, machine, "P2: it asks for a reboot outside the window");
 }
@@ -212,6 +215,9 @@ static void on_cycle_end(World *world, Machine *machine, const NodePatch *patch)
     truth->rollback_boot = booted ? 0 : machine->boot;
     truth->may_end |= machine->node.record.requests == 3 ||
                       after_prefix(patch->history.last_rollback, "the rollout is halted");
+    const PastCycle *account = past_cycles_find(&patch->history.past, machine->node.record.cycle);
+    if (!account || (account->verdict != HEALTH_NONE) != counted)
+        breach(world, machine, "the history has no true account of the cycle");
     if (counted && !booted)
         breach(world, machine, "P4: it counts a reboot, but the boot ID is the same");
     if (counted && !streq(machine->node.boot_id.text, machine->boot_id.text) &&
@@ -238,6 +244,9 @@ void promises_on_patch(World *world, const Agent *agent, const NodePatch *patch)
     if (in_cycle && truth->release != agent->release && (patch->record_edit || patch->cordon_edit))
         breach(world, machine, "P3: it meddles with the cycle of another release");
     updates_on_patch(world, machine, patch);
+    if (node->history.silence_due && patch->history_edit == EDIT_SET && !patch->history.silence_due &&
+        truth->silenced_until[agent->release - world->releases] > world->now + 2 * SKEW_MAX)
+        breach(world, machine, "P3: a silence stands, with no record to end it");
     if (patch->record_edit == EDIT_SET && !in_cycle)
         on_cycle_start(world, agent, &patch->record);
     if (patch->record_edit == EDIT_REMOVE && in_cycle)

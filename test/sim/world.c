@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/array.h"
 #include "calendar/calendar.h"
 
 /* 2026-01-01T00:00:00Z */
@@ -40,13 +41,10 @@ Event *after(World *world, Usec delay, Machine *machine, void (*happen)(World *,
     *event = (Event){.time = world->now + delay, .happen = happen, .machine = machine};
 
     /* The soonest comes last. */
-    if (world->event_count % 64 == 0)
-        world->events = xreallocarray(world->events, world->event_count + 64, sizeof(*world->events));
-    size_t at = world->event_count++;
-    for (; at > 0 && world->events[at - 1]->time <= event->time; at--)
-        world->events[at] = world->events[at - 1];
-    world->events[at] = event;
-    return event;
+    size_t at = world->event_count;
+    while (at > 0 && world->events[at - 1]->time <= event->time)
+        at--;
+    return *ARRAY_INSERT(world->events, world->event_count, at, event);
 }
 
 static void event_free(Event *event)
@@ -124,6 +122,8 @@ static void choose_settings(World *world)
     if (bad_update == UPDATE_FAILS_HOOK || chance(world, world->weather.nagging ? 500 : 250))
         FOR_EACH (hook, s->hooks, HOOK_COUNT)
             hook->command = some;
+    s->alertmanager.url = chance(world, 200) ? "x" : NULL;
+    s->silence_duration = 30 * MINUTES;
     strmap_set(&s->pre_reboot_labels, LABEL, LABEL_DURING);
     if (chance(world, 300))
         strmap_set(&s->post_reboot_labels, LABEL_AFTER_REBOOT, "yes");
@@ -215,7 +215,7 @@ static void world_create(World *world)
           weather->orderly                          ? 60 * MINUTES
           : weather->nagging || weather->bad_update ? 40 * MINUTES
                                                     : storm,
-          NULL, faults_heal);
+          NULL, healing_begin);
     after(world, 0, NULL, world->weather.nagging ? faults_nag : faults_continue);
 }
 

@@ -63,6 +63,8 @@ typedef struct Rate {
 } Rate;
 
 /* What really happened, kept apart from anything that an agent can write. */
+#define URGENT_REQUEST "urgent-until=2100-01-01T00:00:00Z"
+
 typedef struct Truth {
     bool out; /* Between an accepted reboot request and the restoration. */
     int out_boot;
@@ -83,7 +85,8 @@ typedef struct Truth {
     int failures;
     Usec quiet_until;
     int reboots_for_this_sentinel;
-    Usec needed_since;
+    Usec needed_since, urgent_at;
+    Usec silenced_until[RELEASES];
     Usec true_at[PREMISE_COUNT];
     Usec spared_at; /* When --max-unavailable last left room for this node. */
     Usec control_plane_up_at;
@@ -132,7 +135,7 @@ typedef struct Agent {
     Usec wake_at, local_offset, skew;
     unsigned check_numbers[CHECK_COUNT];
     bool follows_node, follows_lock, evicting;
-    Plan *plan; /* In weather with applications, while it evicts. */
+    DrainPlan *plan; /* In weather with applications, while it evicts. */
     unsigned plan_number;
     Usec survey_again_at;
     bool calls_only, follows_tickets, tickets_listed;
@@ -336,8 +339,16 @@ void fault_strike(World *world, Machine *machine);
 void faults_continue(World *world, Machine *none, Event *event);
 /* Gives false if there is none. */
 bool fault_kill_coordinator(World *world, Machine *machine);
+bool fault_upgrade_from_kured(World *world, Machine *machine);
 void faults_nag(World *world, Machine *none, Event *event);
-void faults_heal(World *world, Machine *none, Event *event);
+/* These take themselves back too. */
+bool fault_toggle_hold(World *world, Machine *machine);
+bool fault_toggle_approval(World *world, Machine *machine);
+bool fault_toggle_cordon(World *world, Machine *machine);
+void fault_set_dry_run(World *world, Agent *agent, bool dry_run);
+
+/* healing.c */
+void healing_begin(World *world, Machine *none, Event *event);
 
 /* promises.c */
 PRINTF(3) void breach(World *world, const Machine *machine, const char *format, ...);

@@ -1,6 +1,7 @@
 #include "unit.h"
 
-#include "base/encoding.h"
+#include "base/array.h"
+#include "base/base64.h"
 #include "base/json.h"
 #include "base/splitter.h"
 #include "base/usec.h"
@@ -21,10 +22,11 @@ TEST(durations_follow_go)
         {"1ns", 1, "0.000001s"},
         {"2\u00b5s", 2, "0.000002s"},
         {"4800h", 200 * DAYS, "4800h"},
+        {"1.5d1h", 37 * HOURS, "37h"},
         {"+10.s", 10 * SECONDS, "10s"},
     };
     static const char *const BAD[] = {
-        "",  "60", "1d", "1H",   "1h 30m",   " 1s",
+        "",  "60", "1w", "1H",   "1h 30m",   " 1s",
         "s", ".s", "-",  "1h30", "2562048h", "99999999999999999999999999999999999999999h"};
     Error err;
     Usec value;
@@ -221,17 +223,42 @@ TEST(the_start_of_an_oversized_object_can_still_be_read)
     }
 }
 
-TEST(encodings_match_their_rfcs)
+TEST(base64_matches_its_rfc)
 {
-    CLEAR(buffer_clear) Buffer query = {0}, encoded = {0}, decoded = {0};
-    buffer_add_parameter(&query, "a", "x in (1,2)");
-    buffer_add_parameter(&query, "b", "&=+");
-    assert_string_equal(query.data, "a=x%20in%20%281%2C2%29&b=%26%3D%2B");
+    CLEAR(buffer_clear) Buffer encoded = {0}, decoded = {0};
     buffer_add_base64(&encoded, "foob", 4);
     buffer_add_base64(&encoded, "fooba", 5);
     assert_string_equal(encoded.data, "Zm9vYg==Zm9vYmE=");
     buffer_add_base64url_decoded(&decoded, "Pz8_Pg.rest");
     assert_string_equal(decoded.data, "?\?\?>");
+}
+
+static int compare_ints(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+TEST(a_sorted_array_keeps_its_order_as_it_grows_and_shrinks)
+{
+    /* Of an exact size, as a copy is. */
+    CLEANUP(free) int *numbers = xcalloc(3, sizeof(*numbers));
+    size_t count = 3;
+    for (int step = 1; step < 1000; step++) {
+        int number = step * 7 % 1000;
+        assert_int_equal(
+            *ARRAY_INSERT(numbers, count, ARRAY_POSITION(numbers, count, &number, compare_ints), number),
+            number);
+    }
+    assert_int_equal(ARRAY_POSITION(numbers, count, &(int){0}, compare_ints), 0);
+    assert_int_equal(ARRAY_POSITION(numbers, count, &(int){1000}, compare_ints), count);
+
+    ARRAY_APPEND(numbers, count, 1000);
+    ARRAY_REMOVE(numbers, count, &numbers[1]);
+    ARRAY_REMOVE(numbers, count, &numbers[0]);
+    ARRAY_REMOVE(numbers, count, &numbers[count - 1]);
+    assert_int_equal(count, 1000);
+    for (size_t i = 0; i < count; i++)
+        assert_int_equal(numbers[i], i);
 }
 
 int main(void)
@@ -249,7 +276,8 @@ int main(void)
         cmocka_unit_test(an_ignored_array_arrives_empty_however_the_stream_is_cut),
         cmocka_unit_test(an_ignored_array_counts_towards_the_size_limit),
         cmocka_unit_test(the_start_of_an_oversized_object_can_still_be_read),
-        cmocka_unit_test(encodings_match_their_rfcs),
+        cmocka_unit_test(base64_matches_its_rfc),
+        cmocka_unit_test(a_sorted_array_keeps_its_order_as_it_grows_and_shrinks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,6 +14,8 @@ typedef struct Bench {
     Node node;
     Lock lock;
     DrainReport drain;
+    bool sentinel_is_clear;
+    Usec booted;
     Check failing; /* Says no once the node is cordoned. CHECK_COUNT for none. */
     int reboots, lock_reads;
 } Bench;
@@ -94,11 +96,12 @@ static void run_for(Bench *bench, Usec duration)
 {
     for (Usec end = bench->now + duration; bench->now < end;) {
         cycle_saw_drain(bench->cycle, &bench->drain);
-        const Step *step = cycle_step(bench->cycle, (Instant){bench->now, bench->now});
-        Usec next = step->effect ? 0 : usec_min(step->wake_at, end);
+        const Step *step = cycle_step(bench->cycle, (Instant){bench->now - bench->booted, bench->now});
+        Usec next = step->effect ? 0 : usec_min(step->wake_at, end - bench->booted) + bench->booted;
         for (Check check = 0; check < CHECK_COUNT; check++)
             if (step->check_numbers[check]) {
-                bool no = check == bench->failing && bench->node.unschedulable;
+                bool no = check == CHECK_SENTINEL ? bench->sentinel_is_clear
+                                                  : check == bench->failing && bench->node.unschedulable;
                 cycle_answer(bench->cycle, check, no ? VERDICT_NO : VERDICT_YES, "");
                 next = 0;
             }
@@ -239,6 +242,34 @@ TEST(a_waiter_takes_the_place_of_a_silent_coordinator)
     assert_int_equal(bench->reboots, 1);
 }
 
+static void expect_reboot_after(Bench *bench, Usec duration)
+{
+    run_for(bench, duration - 5 * SECONDS);
+    assert_int_equal(cycle_facts(bench->cycle)->status.reason, REASON_NOT_REQUIRED);
+    run_for(bench, 15 * SECONDS);
+    assert_int_equal(bench->reboots, 1);
+    assert_contains(bench->node.record.why, "--max-uptime");
+}
+
+TEST(max_uptime_counts_from_the_boot_whatever_the_period)
+{
+    Bench *bench = *state;
+    bench->settings.period = 7 * DAYS;
+    bench->settings.max_uptime = 30 * DAYS;
+    bench->sentinel_is_clear = true;
+    bench->booted = START - 29 * DAYS;
+    expect_reboot_after(bench, 1 * DAYS);
+}
+
+TEST(max_uptime_asks_for_no_second_reboot_if_the_clock_goes_on_counting)
+{
+    Bench *bench = *state;
+    bench->settings.max_uptime = 2 * HOURS;
+    bench->sentinel_is_clear = true;
+    bench->node.history = (History){.state = RECORD_OK, .last_reboot = START};
+    expect_reboot_after(bench, 2 * HOURS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -254,6 +285,10 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_waiter_checks_on_the_coordinator_more_seldom_the_longer_the_queue,
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_waiter_takes_the_place_of_a_silent_coordinator, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(max_uptime_counts_from_the_boot_whatever_the_period, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(max_uptime_asks_for_no_second_reboot_if_the_clock_goes_on_counting,
+                                        set_up, tear_down),
         cmocka_unit_test_setup_teardown(back_off_doubles_up_to_six_hours, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

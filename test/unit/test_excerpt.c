@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "base/text.h"
+#include "http/encoding.h"
 #include "http/excerpt.h"
 
 TEST(the_first_line_is_kept_without_the_secrets_of_the_url)
@@ -50,11 +50,24 @@ TEST(a_long_line_is_never_cut_inside_a_secret)
     }
 }
 
+TEST(percent_encoding_goes_both_ways)
+{
+    CLEAR(buffer_clear) Buffer query = {0};
+    buffer_add_parameter(&query, "a-._~", "x in (1,2)");
+    buffer_add_parameter(&query, "", "&=+");
+    assert_string_equal(query.data, "a-._~=x%20in%20%281%2C2%29&=%26%3D%2B");
+    CLEANUP(free) char *decoded = percent_decoded("%41+%00%zz%42", 12);
+    assert_string_equal(decoded, "A+ %zz%4");
+    CLEANUP(free) char *nothing = percent_decoded("rest", 0);
+    assert_string_equal(nothing, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_line_is_kept_without_the_secrets_of_the_url),
         cmocka_unit_test(a_long_line_is_never_cut_inside_a_secret),
+        cmocka_unit_test(percent_encoding_goes_both_ways),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,9 +9,9 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "host/command.h"
+#include "host/kernel_release.h"
 #include "host/kernels.h"
 #include "host/paths.h"
-#include "host/release.h"
 #include "host/words.h"
 
 typedef struct Outcome {
@@ -206,12 +206,13 @@ TEST(releases_are_compared_within_a_flavour)
           {"6.6.31+rpt-rpi-2712", "6.6.51+rpt-rpi-v8"},
       };
     FOR_EACH (pair, UPDATES, ARRAY_SIZE(UPDATES))
-        if (!release_same_flavour(pair->older, pair->newer) ||
-            release_compare(pair->older, pair->newer) >= 0 ||
-            release_compare(pair->newer, pair->older) <= 0 || release_compare(pair->newer, pair->newer) != 0)
+        if (!kernel_release_same_flavour(pair->older, pair->newer) ||
+            kernel_release_compare(pair->older, pair->newer) >= 0 ||
+            kernel_release_compare(pair->newer, pair->older) <= 0 ||
+            kernel_release_compare(pair->newer, pair->newer) != 0)
             fail_msg("%s is not seen to follow %s", pair->newer, pair->older);
     FOR_EACH (pair, STRANGERS, ARRAY_SIZE(STRANGERS))
-        if (release_same_flavour(pair->older, pair->newer))
+        if (kernel_release_same_flavour(pair->older, pair->newer))
             fail_msg("%s is taken for the flavour of %s", pair->newer, pair->older);
 }
 

@@ -42,7 +42,9 @@ TEST(the_example_of_every_flag_is_good)
     FOR_EACH (flag, FLAGS, FLAG_COUNT) {
         const char *value = flag->example ? flag->example : flag->fallback;
         assert_non_null(value);
-        CLEANUP(free) char *arguments = xasprintf("--prometheus-url=http://p '--%s=%s'", flag->name, value);
+        CLEANUP(free)
+        char *arguments =
+            xasprintf("--prometheus-url=http://p --alertmanager-url=http://a '--%s=%s'", flag->name, value);
         settings_free(parse(arguments, ""));
     }
 }

@@ -64,6 +64,16 @@ TEST(priority_then_workers_then_the_longest_waiting)
     expect_at(&fleet, NOW + 1 * MINUTES, "high, older, newer, control, low", "high");
 }
 
+TEST(urgent_requests_go_first_unless_their_turn_has_come_to_nothing)
+{
+    CLEAR(fleet_clear) Fleet fleet = {0};
+    add(&fleet, "high", (Ticket){.claim.tier.priority = 9});
+    add(&fleet, "control", (Ticket){.claim.tier = {.control_plane = true, .urgent = true}});
+    add(&fleet, "vetoed", (Ticket){.claim.tier.urgent = true, .last_turn = NOW});
+    add(&fleet, "rebooted", (Ticket){.claim.tier.urgent = true, .last_turn = NOW - 1 * HOURS + 2 * SECONDS});
+    expect_at(&fleet, NOW, "rebooted, control, high, vetoed", "rebooted");
+}
+
 TEST(a_full_pool_holds_up_lower_tiers_and_not_its_own)
 {
     CLEAR(fleet_clear) Fleet fleet = {0};
@@ -159,6 +169,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(priority_then_workers_then_the_longest_waiting),
+        cmocka_unit_test(urgent_requests_go_first_unless_their_turn_has_come_to_nothing),
         cmocka_unit_test(a_full_pool_holds_up_lower_tiers_and_not_its_own),
         cmocka_unit_test(a_zone_is_filled_but_no_node_of_it_goes_twice),
         cmocka_unit_test(a_stuck_pool_keeps_no_other_from_trying_again),

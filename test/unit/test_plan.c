@@ -8,14 +8,14 @@ static const Settings SETTINGS = {
     .ds_name = "rota", .ds_namespace = "kube-system", .skip_wait_for_delete_timeout = 10};
 static const Instant NOW = {1000 * SECONDS, 1000 * SECONDS};
 
-static void list_one(Plan *plan, const Pod *pod)
+static void list_one(DrainPlan *plan, const Pod *pod)
 {
     plan_begin_list(plan);
     assert_true(plan_saw_pod(plan, pod, NOW.local));
     plan_end_list(plan);
 }
 
-static DrainReport report(Plan *plan)
+static DrainReport report(DrainPlan *plan)
 {
     Usec wake_at = NEVER;
     rules_judge(plan, NOW, &wake_at);
@@ -37,7 +37,7 @@ TEST(pods_that_stay)
         {{"default", "long-deleted", "u", .deletion_time = 989 * SECONDS}, true},
     };
     FOR_EACH (test, CASES, ARRAY_SIZE(CASES)) {
-        CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS, .own_pod_uid = {"own"}};
+        CLEAR(plan_clear) DrainPlan plan = {.settings = &SETTINGS, .own_pod_uid = {"own"}};
         assert_false(report(&plan).empty);
         list_one(&plan, &test->pod);
         assert_int_equal(report(&plan).empty, test->stays);
@@ -47,7 +47,7 @@ TEST(pods_that_stay)
 TEST(a_daemon_goes_only_if_its_daemonset_has)
 {
     for (int exists = 0; exists <= 1; exists++) {
-        CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS};
+        CLEAR(plan_clear) DrainPlan plan = {.settings = &SETTINGS};
         list_one(&plan, &(Pod){"default", "daemon", "u", .daemonset = "logs"});
         assert_false(plan_is_sure(&plan));
         assert_false(report(&plan).empty);
@@ -60,7 +60,7 @@ static const char *const UIDS[] = {"a", "b", "c", "d", "e", "f", "g", "h"};
 
 TEST(a_pod_that_is_put_straight_back_is_not_evicted_for_ever)
 {
-    CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS};
+    CLEAR(plan_clear) DrainPlan plan = {.settings = &SETTINGS};
     Usec now = NOW.local;
     plan_end_list(&plan);
     FOR_EACH (uid, UIDS, 5) {
@@ -74,7 +74,7 @@ TEST(a_pod_that_is_put_straight_back_is_not_evicted_for_ever)
 
 TEST(many_pods_of_one_owner_that_arrive_together_all_go)
 {
-    CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS};
+    CLEAR(plan_clear) DrainPlan plan = {.settings = &SETTINGS};
     plan_end_list(&plan);
     FOR_EACH (uid, UIDS, ARRAY_SIZE(UIDS)) {
         assert_true(plan_saw_pod(&plan, &(Pod){"default", *uid, *uid, .controller_uid = "owner"}, NOW.local));
@@ -85,7 +85,7 @@ TEST(many_pods_of_one_owner_that_arrive_together_all_go)
 TEST(an_old_list_does_not_bring_a_deleted_pod_back)
 {
     const Pod pod = {"default", "web", "u"};
-    CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS};
+    CLEAR(plan_clear) DrainPlan plan = {.settings = &SETTINGS};
     list_one(&plan, &pod);
     plan_begin_list(&plan);
     plan_pod_gone(&plan, "u");
@@ -96,7 +96,7 @@ TEST(an_old_list_does_not_bring_a_deleted_pod_back)
 
 TEST(the_report_keeps_to_one_refused_pod)
 {
-    CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS};
+    CLEAR(plan_clear) DrainPlan plan = {.settings = &SETTINGS};
     assert_true(plan_saw_pod(&plan, &(Pod){"default", "first", "1"}, 0) &&
                 plan_saw_pod(&plan, &(Pod){"default", "second", "2"}, 0));
     plan_end_list(&plan);
@@ -113,11 +113,29 @@ TEST(a_pod_past_its_grace_period_is_no_progress)
 {
     const Settings settings = {0};
     for (int late = 0; late <= 1; late++) {
-        CLEAR(plan_clear) Plan plan = {.settings = &settings};
+        CLEAR(plan_clear) DrainPlan plan = {.settings = &settings};
         list_one(&plan,
                  &(Pod){"default", "db", "u", .deletion_time = NOW.cluster + (late ? -5 : 5) * SECONDS});
         plan_evicted(&plan, plan_find(&plan, "u"), NOW.local);
         assert_int_equal(report(&plan).refused, late);
+    }
+}
+
+TEST(a_replacement_that_is_first_seen_after_a_node_is_back_may_yet_be_placed)
+{
+    for (int node_is_back = 0; node_is_back <= 1; node_is_back++) {
+        Workload *workload = xcalloc(1, sizeof(*workload));
+        workload->guarded = true;
+        workload_end_list(workload);
+        if (node_is_back)
+            workload_expect_room(workload);
+        workload_saw_replica(workload, &(Pod){"default", "web", "u", .unschedulable = true}, false);
+
+        Usec changes_at = NEVER;
+        DrainTerms terms = {.ahead_since = NEVER};
+        assert_int_equal(workload_outlook(workload, 1, 5 * MINUTES, &terms, NOW.cluster, &changes_at),
+                         node_is_back ? OUTLOOK_DOUBTFUL : OUTLOOK_HOPELESS);
+        workload_free(workload);
     }
 }
 
@@ -175,7 +193,7 @@ TEST(selectors_match_as_in_kubernetes)
 
 TEST(a_plan_that_overflowed_recovers_once_pods_have_gone)
 {
-    CLEAR(plan_clear) Plan plan = {.settings = &SETTINGS};
+    CLEAR(plan_clear) DrainPlan plan = {.settings = &SETTINGS};
     plan_begin_list(&plan);
     for (int i = 0; i <= PLAN_PODS_MAX; i++) {
         char uid[16];
@@ -198,6 +216,7 @@ int main(void)
         cmocka_unit_test(an_old_list_does_not_bring_a_deleted_pod_back),
         cmocka_unit_test(the_report_keeps_to_one_refused_pod),
         cmocka_unit_test(a_pod_past_its_grace_period_is_no_progress),
+        cmocka_unit_test(a_replacement_that_is_first_seen_after_a_node_is_back_may_yet_be_placed),
         cmocka_unit_test(selectors_match_as_in_kubernetes),
         cmocka_unit_test(a_plan_that_overflowed_recovers_once_pods_have_gone),
     };

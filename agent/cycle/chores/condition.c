@@ -6,6 +6,10 @@ typedef struct Publishing {
     Status offered, published;
     int times_published;
     LocalTime published_at;
+
+    bool was_there; /* The condition. */
+    Stopwatch missing;
+    bool uninstalling; /* As the lock last said. It may be gone by now. */
 } Publishing;
 
 static Verdict required(const Facts *facts)
@@ -23,10 +27,32 @@ static Usec time_to_reassert(const Facts *facts, const Publishing *publishing)
            time_since(facts, publishing->published_at);
 }
 
+/* The chart's uninstall hook takes the condition off, and an idle agent has to read the lock to know. DONE
+ * if the condition may be written. */
+static Result unless_uninstalling(const Facts *facts, const Settings *settings, Publishing *publishing)
+{
+    if (facts->node.condition.required != VERDICT_NONE || node_is_in_cycle(&facts->node))
+        return done();
+    stopwatch_run(&publishing->missing, facts->now);
+    if (publishing->was_there &&
+        (!facts->lock_known || is_before(facts->lock_seen, publishing->missing.started)))
+        return act(EFFECT_READ_LOCK);
+    if (facts->lock_known)
+        publishing->uninstalling = streq(facts->lock.paused, PAUSED_TO_UNINSTALL);
+    if (!publishing->uninstalling)
+        return done();
+    Usec left = recheck_interval(settings) - time_since(facts, facts->lock_seen);
+    return left > 0 ? wait_for(left) : act(EFFECT_READ_LOCK);
+}
+
 STAGE(publish_status)
 {
     Publishing *publishing = stage_memory(state, sizeof(*publishing));
-    if (state->succeeded) {
+    if (facts->node.condition.required != VERDICT_NONE) {
+        publishing->was_there = true;
+        publishing->missing = (Stopwatch){0};
+    }
+    if (state->succeeded == EFFECT_BIT(EFFECT_WRITE_CONDITION)) {
         bool again = status_equal(&publishing->published, &publishing->offered);
         publishing->times_published = again ? publishing->times_published + 1 : 1;
         publishing->published = publishing->offered;
@@ -47,7 +73,11 @@ STAGE(publish_status)
     if (time_to_reassert(facts, publishing) > 0)
         return wait_for(time_to_reassert(facts, publishing));
 
-    Result result = act(EFFECT_WRITE_CONDITION);
+    Result result = unless_uninstalling(facts, settings, publishing);
+    if (result.kind != DONE)
+        return result;
+
+    result = act(EFFECT_WRITE_CONDITION);
     Condition *condition = &result.effect->condition;
     condition->required = required(facts);
     TEXT_COPY(condition->reason, reason);

@@ -22,10 +22,10 @@ STAGE(update_pending_reboot)
         return done();
 
     /* A pause takes them off too: it is how an uninstall gets the Nodes clean. */
-    bool allowed =
-        need == VERDICT_YES && !facts->lock.paused && !facts->mistake[0] && !in_reboot_loop(facts, settings);
+    bool allowed = need == VERDICT_YES && !lock_pause(&facts->lock, facts->cluster_now).set &&
+                   !facts->mistake[0] && !in_reboot_loop(facts, settings);
     PendingReboot wanted = {.state = RECORD_OK, .lock = facts->releases.own_lock};
-    if (allowed && facts->window_open) {
+    if (allowed && window_allows(facts)) {
         wanted.annotated = settings->annotate_nodes;
         wanted.taint = settings->prefer_no_schedule_taint;
     }

@@ -8,7 +8,7 @@ STAGE(find_other_releases)
     const Node *node = &facts->node;
     const History *history = &node->history;
     bool owes = history_is_unfinished(history) || health_is_in_doubt(&history->health) ||
-                history->consecutive_reboots > 0 || history->labels_due.count > 0;
+                history->consecutive_reboots > 0 || history->labels_due.count > 0 || history->silence_due;
     const char *const names[] = {node->record.lock, node->pending.lock, node->ticket.lock,
                                  owes ? history->lock : NULL};
     struct {

@@ -3,6 +3,7 @@
 #include "cycle/limits.h"
 #include "cycle/table.h"
 #include "queue/claim.h"
+#include "records/account.h"
 
 void effects_wake_in(Effects *effects, Usec duration)
 {
@@ -96,6 +97,9 @@ static void start(Effects *effects, Job *job, Result *result)
         undo_cycle(&effects->facts->node, &result->effect->patch);
         put_labels_off(effects->facts, &job->attempt, &result->effect->patch);
     }
+    const Facts *facts = effects->facts;
+    account_update(&result->effect->patch, &facts->node,
+                   facts->cluster_now - time_since(facts, facts->checkpoint_reached), facts->cluster_now);
     effects->paced = is_paced(result);
     effects->step.effect = effects->running = TAKE(result->effect);
     effects->owner = job;

@@ -214,16 +214,17 @@ static void run_chores(Runner *runner, int when)
 static void finish_status(Runner *runner)
 {
     Status *status = &runner->facts.status;
-    const Answer *sentinel = &runner->facts.answers[CHECK_SENTINEL];
     /* A short wait is not worth telling, but a refusal is. */
     if (runner->refusal[0] && runner->facts.checkpoint == AT_WAITING &&
         reason_phase(runner->status.reason) != PHASE_WAITING)
         set_status(runner, REASON_WAITING_FOR_LOCK, WAITING_MESSAGE);
     *status = runner->status;
     add_health_to_status(&runner->facts, status);
-    if (reason_phase(status->reason) == PHASE_WAITING && sentinel->verdict == VERDICT_YES &&
-        sentinel->detail[0])
-        TEXT_FORMAT(status->message, "%s (%s)", status->message, sentinel->detail);
+    char need[MESSAGE_SIZE / 2] = "";
+    if (reason_phase(status->reason) == PHASE_WAITING)
+        describe_need(&runner->facts, need, sizeof(need));
+    if (need[0])
+        TEXT_FORMAT(status->message, "%s (%s)", status->message, need);
     const char *priority = node_priority_text(&runner->facts.node);
     int ignored;
     if (priority && !priority_parse(priority, &ignored) && reason_phase(status->reason) <= PHASE_WAITING)

@@ -96,8 +96,7 @@ static Result check_last(const Facts *facts, const Settings *settings, Commit *c
 {
     LocalTime since = commit->round.started;
     /* First, because a command may take long, and the answers after it would go stale. */
-    Result result =
-        node_has(&facts->node, KEY_REQUESTED) ? done() : require(facts, settings, CHECK_SENTINEL, since);
+    Result result = reboot_is_ordered(facts) ? done() : require(facts, settings, CHECK_SENTINEL, since);
     if (result.kind == DONE && stopwatch_run(&commit->age, facts->now) > ROUND_GOOD_FOR)
         return cancel_because("the API server is too slow for the last checks to be trusted");
     if (result.kind == DONE)
@@ -147,6 +146,7 @@ static Result commit_in_record(const Facts *facts, const Settings *settings)
     const Condition *condition = &facts->node.condition;
     bool dated = condition->required == VERDICT_YES && condition->required_since;
     record->needed_since = dated ? usec_min(condition->required_since, record->cycle) : record->cycle;
+    describe_need(facts, record->why, sizeof(record->why));
     record->kernel = facts->node.kernel;
     strmap_clear(&record->pods);
     record->pods = expected_pods(facts, settings);

@@ -2,6 +2,7 @@
 
 #include "cycle/limits.h"
 #include "queue/handover.h"
+#include "queue/rollout.h"
 
 static bool was_restored(const Facts *facts, const Slot *slot)
 {
@@ -78,6 +79,8 @@ STAGE(release_slot)
     Result result = write_lock(facts);
     Lock *lock = &result.effect->lock;
     lock_remove(lock, slot->node, slot->created);
+    if (!state->attempt->refused.running)
+        rollout_note_release(&result, facts, slot);
     if (!history_covers(facts, slot))
         return result;
     if (!state->attempt->refused.running)

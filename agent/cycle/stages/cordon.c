@@ -26,7 +26,7 @@ STAGE(check_before_cordon)
     static const Check CHECKS[] = {CHECK_SENTINEL, CHECK_REBOOT_METHOD, CHECK_INHIBITORS,
                                    CHECK_BLOCKING_PODS};
     FOR_EACH (check, CHECKS, facts->node.record.cordon == CORDON_NONE ? ARRAY_SIZE(CHECKS) : 0) {
-        if (*check == CHECK_SENTINEL && node_has(&facts->node, KEY_REQUESTED))
+        if (*check == CHECK_SENTINEL && reboot_is_ordered(facts))
             continue;
         Result result = require(facts, settings, *check, time_plus(state->entered, -FRESH_BEFORE_CORDON_FOR));
         if (result.kind != DONE)

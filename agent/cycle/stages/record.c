@@ -60,6 +60,12 @@ STAGE(record_cycle)
     record->pool = id_from(settings->pool);
     record->canary = settings->canary_soak > 0 && facts->census.passed == 0;
     record->expires = slot->ttl > 0 ? slot_expiry(slot) : 0;
+    describe_need(facts, record->why, sizeof(record->why));
+    if (check_applies(settings, CHECK_SILENCED)) {
+        History *history = node_patch_history(patch, node);
+        history->silence_due = true;
+        str_replace(&history->lock, facts->releases.own_lock);
+    }
 
     /* Kubernetes takes any value but "false", and Calico only this one. */
     if (settings->exclude_from_load_balancers)

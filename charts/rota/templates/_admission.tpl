@@ -38,6 +38,10 @@ spec:
     {{- range $name, $path := dict "Metadata" "metadata" "Labels" "metadata.?labels" "Annotations" "metadata.?annotations" "Spec" "spec" }}
     {{- include "rota.comparison" (list $name $path) | nindent 4 }}
     {{- end }}
+    - name: byUninstallHook
+      expression: >-
+        request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([])
+        .exists(name, name.startsWith('{{ include "rota.uninstallName" .root }}-'))
     - name: strayMetadata
       expression: variables.changedMetadata.filter(k, !(k in ['labels', 'annotations', 'managedFields', 'resourceVersion', 'generation']))
 {{- end -}}

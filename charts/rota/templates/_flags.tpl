@@ -2,10 +2,16 @@
 
 {{/* Here and not in the schema, whose message would be the pattern. Takes a key and its text. */}}
 {{- define "rota.checkDuration" -}}
-{{- $isDuration := regexMatch "^(|0|[-+]?([0-9.]+(ns|us|µs|μs|ms|s|m|h))+|.*\\$\\(.+\\).*)$" (last .) -}}
+{{- $isDuration := regexMatch "^(|0|[-+]?([0-9.]+(ns|us|µs|μs|ms|s|m|h|d))+|.*\\$\\(.+\\).*)$" (last .) -}}
 {{- if not (or $isDuration (eq (first .) "skipWaitForDeleteTimeout")) -}}
-  {{- fail (printf "configuration.%s: %q is not a duration; write it like 90s, 30m or 48h" (first .) (last .)) -}}
+  {{- fail (printf "configuration.%s: %q is not a duration; write it like 90s, 30m, 48h or 7d" (first .) (last .)) -}}
 {{- end -}}
+{{- end -}}
+
+{{/* A duration as Helm can add it to a date, which is with no days. */}}
+{{- define "rota.withoutDays" -}}
+{{- range regexFindAll "[0-9.]+d" . -1 }}{{ trimSuffix "d" . | float64 | mulf 24 | printf "%fh" }}{{ end -}}
+{{- regexReplaceAll "[0-9.]+d" . "" -}}
 {{- end -}}
 
 {{/* The lock's flags and those of `configuration`, as a JSON list of [name, text]. The newline that
@@ -23,7 +29,7 @@ ends a YAML block is not part of the text. */}}
   {{- range kindIs "slice" $value | ternary $value (list $value) -}}
     {{- $text := include "rota.text" . | trimAll "\n" -}}
     {{- if hasPrefix "slack" $key }}{{ $text = tpl $text $ }}{{ end -}}
-    {{- if regexMatch "Timeout$|Delay$|Ttl$|Soak$|^period$|^stallAfter$" $key }}{{ include "rota.checkDuration" (list $key $text) }}{{ end -}}
+    {{- if regexMatch "Timeout$|Delay$|Ttl$|Soak$|Uptime$|Duration$|^period$|^stallAfter$" $key }}{{ include "rota.checkDuration" (list $key $text) }}{{ end -}}
     {{- if and $text (or . (not (kindIs "bool" .))) -}}
       {{- $flags = append $flags (list (kebabcase $key) $text) -}}
     {{- end -}}
@@ -60,6 +66,12 @@ What each flag comes to once variables are applied, as a JSON object. The two la
 joined by commas. What is only known in the pod, such as a Secret's value, appears as $(NAME).
 */}}
 {{- define "rota.settings" -}}
+{{- /* Dozens of templates ask, so the root keeps the answer. */ -}}
+{{- if not .Settings }}{{ $_ := set . "Settings" (include "rota.resolveSettings" .) }}{{ end -}}
+{{- .Settings -}}
+{{- end -}}
+
+{{- define "rota.resolveSettings" -}}
 {{- $variables := dict -}}
 {{- range .Values.extraEnvVars -}}
   {{- $_ := set $variables .name (empty .valueFrom | ternary (include "rota.text" .value) (printf "$(%s)" .name)) -}}

@@ -1,9 +1,5 @@
 {{- if include "rota.hasPolicy" . -}}
 {{ include "rota.policy" (dict "root" . "suffix" "daemonset" "group" "apps" "resources" (list "daemonsets")) }}
-    - name: byUninstallHook
-      expression: >-
-        request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([])
-        .exists(name, name.startsWith('{{ include "rota.uninstallName" . }}-'))
     - name: openAnnotations
       expression: >-
         variables.byUninstallHook ? ['rota.reboot/paused'] : [

@@ -63,6 +63,9 @@
   validations:
     - expression: >-
         object.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+        || variables.byUninstallHook
+          && size(variables.changedSpec) + size(variables.changedLabels) + size(variables.changedAnnotations) == 0
+          && !variables.newStatus.?conditions.orValue([]).exists(c, c.type == 'RebootRequired')
       message: a rota agent may change only the Node that it runs on
     {{- include "rota.denyAny" (list "strayMetadata" "change the metadata field") | nindent 4 }}
     {{- include "rota.denyAny" (list "strayLabels" "change the label") | nindent 4 }}

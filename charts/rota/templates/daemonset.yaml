@@ -31,7 +31,6 @@ metadata:
     {{- end }}
   {{- /* Otherwise Flux removes what kubectl wrote, such as a pause. */}}
   {{- $annotations := merge dict (.Values.dsAnnotations | default dict) (dict "kustomize.toolkit.fluxcd.io/ssa" "Merge") }}
-  {{- if .Pool }}{{ $_ := set $annotations "rota.reboot/lock-daemonset" (include "rota.knownSetting" (list . "ds-name")) }}{{ end }}
   annotations: {{- include "rota.textMap" $annotations | nindent 4 }}
 spec:
   {{- with include "rota.text" .Values.revisionHistoryLimit }}
@@ -83,6 +82,10 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: spec.nodeName
+            - name: ROTA_POD_UID
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.uid
             {{- with include "rota.extraEnv" . }}{{ trim . | nindent 12 }}{{ end }}
           ports:
             - name: metrics

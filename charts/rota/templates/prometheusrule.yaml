@@ -6,8 +6,8 @@
 {{- include "rota.roots" (list . $found) -}}
 {{- range $found.roots -}}
   {{- $settings := include "rota.settings" . | fromJson -}}
-  {{- $end := $start | dateModify (get $settings "canary-soak") | dateModify (get $settings "lock-release-delay") -}}
-  {{- if get $settings "drain-wait-selector" }}{{ $end = dateModify (get $settings "drain-wait-timeout" | default "1h") $end }}{{ end -}}
+  {{- $end := $start | dateModify (get $settings "canary-soak" | include "rota.withoutDays") | dateModify (get $settings "lock-release-delay" | include "rota.withoutDays") -}}
+  {{- if get $settings "drain-wait-selector" }}{{ $end = dateModify (get $settings "drain-wait-timeout" | default "1h" | include "rota.withoutDays") $end }}{{ end -}}
   {{- $longest = sub (unixEpoch $end) (unixEpoch $start) | max $longest -}}
 {{- end -}}
 {{- $stalledAfter := printf "for: %ds" (add 3600 $longest) -}}

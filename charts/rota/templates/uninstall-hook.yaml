@@ -9,10 +9,10 @@ there does lookup give nothing at all: a cluster answers with a list, if an empt
 {{- $wait := $hook.wait | default "4m" }}
 {{- /* The wait has its own limit. This one is for a pod that never starts. */}}
 {{- $limit := contains "$(" $wait | ternary "1h" $wait }}
-{{- if not (regexMatch "^(0|([0-9.]+(ns|us|µs|μs|ms|s|m|h))+)$" $limit) }}
+{{- if not (regexMatch "^(0|([0-9.]+(ns|us|µs|μs|ms|s|m|h|d))+)$" $limit) }}
 {{- fail (printf "uninstallHook.wait: %q is not a duration; write it like 90s or 4m" $wait) }}
 {{- end }}
-{{- $deadline := toDate "2006-01-02Z07:00" "1970-01-01Z" | mustDateModify $limit | unixEpoch | add 45 -}}
+{{- $deadline := toDate "2006-01-02Z07:00" "1970-01-01Z" | mustDateModify (include "rota.withoutDays" $limit) | unixEpoch | add 45 -}}
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -43,8 +43,10 @@ static int compose(Delivery *delivery, const Target *target, Error *err)
     Request *request = delivery_add(delivery, "https://discord.com/api/webhooks");
     request_add_segment(request, url->host);
     request_add_segment(request, url->user);
-    if ((raw || option_is_on(target, "json", false)) && message_is_json(delivery->message))
-        request_set_body(request, "application/json", delivery->message);
+    CLEANUP(free)
+    char *own = cluster_name_in_field(delivery->cluster, delivery->original, "content", MARKUP_MARKDOWN);
+    if ((raw || option_is_on(target, "json", false)) && message_is_json(own))
+        request_set_body(request, "application/json", own);
     else
         request_take_json(request, embeds_of(target, delivery->message, color));
     return 0;
@@ -56,4 +58,5 @@ const Service DISCORD = {
     compose,
     OPTIONS({"title"}, {"username"}, {"avatar,avatarurl"}, {"color"}, {"splitlines", OPTION_BOOLEAN},
             {"json", OPTION_BOOLEAN}, {"colorerror"}, {"colorwarn"}, {"colorinfo"}, {"colordebug"}),
+    .markup = MARKUP_MARKDOWN,
 };

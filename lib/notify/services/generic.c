@@ -1,6 +1,7 @@
 /* Any webhook. In the query, @Name is a header and $name a field of the JSON. */
 #include <ctype.h>
 
+#include "http/encoding.h"
 #include "http/syntax.h"
 #include "notify/service.h"
 
@@ -31,16 +32,30 @@ static void set_header(Request *request, const char *key, const char *value)
     request_set_header(request, buffer_text(&name), value);
 }
 
-static char *json_body(const Url *url, const char *message)
+static char *json_body(const Url *url, const Delivery *delivery)
 {
     CLEAR(strmap_clear) StrMap fields = {0};
-    strmap_set(&fields, own_option(url, "messagekey", "message"), message);
+    if (!is_empty(delivery->cluster))
+        strmap_set(&fields, "cluster", delivery->cluster);
+    strmap_set(&fields, own_option(url, "messagekey", "message"), delivery->message);
     for (size_t i = 0; i < url->keys.count; i++)
         if (url->keys.items[i][0] == '$')
             strmap_set(&fields, url->keys.items[i] + 1, url->values.items[i]);
     CLEANUP(cJSON_Delete) cJSON *body = json_new_object();
     json_add_strmap(body, &fields);
     return json_print(body);
+}
+
+static char *raw_body(const Delivery *delivery, const char *content_type)
+{
+    if (is_empty(delivery->cluster) || !strcasestr(content_type, "x-www-form-urlencoded"))
+        return cluster_name_in_body(delivery->cluster, delivery->original,
+                                    strcasestr(content_type, "html") ? MARKUP_HTML : MARKUP_NONE);
+    /* A prefix would become part of the form's first key. */
+    Buffer form = {0};
+    buffer_add_text(&form, delivery->original);
+    buffer_add_parameter(&form, "cluster", delivery->cluster);
+    return buffer_take(&form);
 }
 
 static void pass_query_on(Request *request, const Url *url)
@@ -50,7 +65,9 @@ static void pass_query_on(Request *request, const Url *url)
         const char *escaped = after_prefix(key, "__");
         if (*key == '@')
             set_header(request, key + 1, value);
-        else if (*key != '$' && !is_own_option(url, key))
+        else if (*key == '$')
+            request->body_is_secret = own_option(url, "template", NULL); /* Such a field may be a key. */
+        else if (!is_own_option(url, key))
             request_add_parameter(request, is_own_option(url, escaped) ? escaped : key, value);
     }
 }
@@ -70,10 +87,10 @@ static int compose(Delivery *delivery, const Target *target, Error *err)
         return error_set(err, -EINVAL, "method must be a word such as PUT");
 
     const char *content_type = own_option(url, "contenttype", "application/json");
-    CLEANUP(free) char *json = template ? json_body(url, delivery->message) : NULL;
+    CLEANUP(free) char *body = template ? json_body(url, delivery) : raw_body(delivery, content_type);
     Request *request = delivery_add(delivery, "%s://%s%s", clear ? "http" : "https", url->host, url->path);
     request->method = xstrdup(method);
-    request_set_body(request, content_type, json ? json : delivery->message);
+    request_set_body(request, content_type, body);
     request_set_header(request, "Accept", content_type);
     if (*url->user || *url->password)
         request_set_basic_login(request, url->user, url->password);
@@ -81,7 +98,8 @@ static int compose(Delivery *delivery, const Target *target, Error *err)
     return 0;
 }
 
-const Service GENERIC = {"generic://HOST/PATH[?template=json] or generic+https://HOST/PATH", compose};
+const Service GENERIC = {"generic://HOST/PATH[?template=json] or generic+https://HOST/PATH", compose,
+                         .has_plain_address = true};
 
 static int compose_nothing([[maybe_unused]] Delivery *delivery, [[maybe_unused]] const Target *target,
                            [[maybe_unused]] Error *err)

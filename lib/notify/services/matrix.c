@@ -1,4 +1,6 @@
 /* Each step needs the reply to the one before: log in, find the rooms, send to each. */
+#include <inttypes.h>
+
 #include "notify/service.h"
 
 static Request *add_call(Delivery *delivery, const Target *target, const char *endpoint)
@@ -19,7 +21,10 @@ static int send_to_room(Delivery *delivery, const Target *target, const char *ro
         return err->code;
     Request *request = add_call(delivery, target, "rooms");
     request_add_segment(request, room);
-    buffer_add_text(&request->url, "/send/m.room.message");
+    /* The server drops a message whose transaction ID it has seen from this device. */
+    buffer_printf(&request->url, "/send/m.room.message/%016" PRIx64 "%016" PRIx64, delivery->id,
+                  text_hash(TEXT_HASH_START, room));
+    request->method = xstrdup("PUT");
     add_token(request, delivery, target);
     cJSON *body = json_new_object();
     json_add_string(body, "msgtype", "m.text");
@@ -72,6 +77,15 @@ static int on_login(Delivery *delivery, const Target *target, const cJSON *reply
     return 0;
 }
 
+/* A login ends the other tokens of its device, so neither two agents nor two URLs may share one. */
+static char *device_id(const Delivery *delivery, const Target *target)
+{
+    CLEANUP(free)
+    char *sender = xasprintf("%s\n%s\n%s", delivery->cluster ? delivery->cluster : "",
+                             delivery->node ? delivery->node : "", option_or(target, "rooms", ""));
+    return xasprintf("rota-%016" PRIx64, text_hash(TEXT_HASH_START, sender));
+}
+
 static void log_in(Delivery *delivery, const Target *target)
 {
     cJSON *body = json_new_object();
@@ -80,8 +94,11 @@ static void log_in(Delivery *delivery, const Target *target)
     json_add_string(identifier, "type", "m.id.user");
     json_add_string(identifier, "user", target->url.user);
     json_add_string(body, "password", target->url.password);
+    CLEANUP(free) char *device = device_id(delivery, target);
+    json_add_string(body, "device_id", device);
     Request *request = add_call(delivery, target, "login");
     request_take_json(request, body);
+    request->body_is_secret = true;
     request->on_reply = on_login;
 }
 

@@ -24,11 +24,16 @@ static cJSON *teams_card(const char *message)
 static const struct {
     const char *domain;
     cJSON *(*body)(const char *message);
+    Markup markup;
 } FORMATS[] = {
-    {"hooks.slack.com", slack_text},       {"hooks.slack-gov.com", slack_text},
-    {"chat.googleapis.com", slack_text},   {"discord.com", discord_content},
-    {"discordapp.com", discord_content},   {"logic.azure.com", teams_card},
-    {"api.powerplatform.com", teams_card}, {"webhook.office.com", teams_card},
+    {"hooks.slack.com", slack_text, MARKUP_HTML},
+    {"hooks.slack-gov.com", slack_text, MARKUP_HTML},
+    {"chat.googleapis.com", slack_text},
+    {"discord.com", discord_content, MARKUP_MARKDOWN},
+    {"discordapp.com", discord_content, MARKUP_MARKDOWN},
+    {"logic.azure.com", teams_card},
+    {"api.powerplatform.com", teams_card},
+    {"webhook.office.com", teams_card},
 };
 
 static bool is_in_domain(const char *host, const char *domain)
@@ -43,7 +48,10 @@ static int compose(Delivery *delivery, const Target *target, Error *err)
     const Url *url = &target->url;
     FOR_EACH (format, FORMATS, ARRAY_SIZE(FORMATS))
         if (streq(url->scheme, "https") && is_in_domain(url->host, format->domain)) {
-            request_take_json(delivery_add_as_given(delivery, url), format->body(delivery->message));
+            CLEANUP(free)
+            char *named = cluster_name_prefix(delivery->cluster, delivery->original, format->markup);
+            CLEANUP(free) char *message = message_cut(named, NOTIFY_MESSAGE_SIZE_MAX);
+            request_take_json(delivery_add_as_given(delivery, url), format->body(message));
             return require(url_segment(url, 0), "the path", err);
         }
     return error_set(err, -EINVAL, "this is no webhook of Slack, Discord, Teams or Google Chat");

@@ -16,7 +16,8 @@ static int compose_ntfy(Delivery *delivery, const Target *target, Error *err)
         request_set_header(request, (*header)[1], option(target, (*header)[0]));
     if (*url->password)
         request_set_basic_login(request, url->user, url->password);
-    request_set_body(request, "text/plain; charset=utf-8", delivery->message);
+    CLEANUP(free) char *body = cluster_name_in_body(delivery->cluster, delivery->original, MARKUP_NONE);
+    request_set_body(request, "text/plain; charset=utf-8", body);
     return require(url_segment(url, 0), "the topic", err);
 }
 
@@ -27,6 +28,7 @@ const Service NTFY = {
             {"priority", OPTION_CHOICE, "min,low,default,high,max,urgent,1,2,3,4,5"}, {"tags"},
             {"delay,at,in"}, {"click"}, {"actions"}, {"attach"}, {"filename"}, {"email"}, {"icon"},
             {"firebase", OPTION_BOOLEAN}, {"cache", OPTION_BOOLEAN}),
+    .has_plain_address = true,
 };
 
 static int compose_gotify(Delivery *delivery, const Target *target, Error *err)
@@ -61,6 +63,7 @@ static int compose_pushover(Delivery *delivery, const Target *target, Error *err
         return err->code;
     CLEANUP(free) char *message = message_cut(delivery->message, PUSHOVER_SIZE_MAX);
     Request *request = delivery_add(delivery, "https://api.pushover.net/1/messages.json");
+    request->body_is_secret = true;
     request_add_field(request, "token", url->password);
     request_add_field(request, "user", url->host);
     request_add_field(request, "device", option(target, "devices"));
@@ -128,6 +131,7 @@ static int compose_bark(Delivery *delivery, const Target *target, Error *err)
     Request *request = delivery_add(delivery, "%s://%s%s", option_scheme(target), url->host, url->path);
     request_add_segment(request, "push");
     request_take_json(request, body);
+    request->body_is_secret = true;
     request->on_reply = on_bark_reply;
     return require(url->password, "the device's key", err);
 }

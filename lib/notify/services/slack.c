@@ -77,6 +77,7 @@ const Service SLACK = {
     "slack://[NAME@]A/B/C, slack://hook:A-B-C@webhook or slack://xoxb:A-B-C@CHANNEL",
     compose,
     OPTIONS({"botname,username"}, {"icon,icon_emoji,icon_url"}, {"color"}, {"title"}, {"thread_ts"}),
+    .markup = MARKUP_HTML,
 };
 
 static int compose_webhook(Delivery *delivery, const Target *target, Error *err)
@@ -88,4 +89,5 @@ static int compose_webhook(Delivery *delivery, const Target *target, Error *err)
     return 0;
 }
 
-const Service SLACK_WEBHOOK = {"https://hooks.slack.com/services/A/B/C", compose_webhook};
+const Service SLACK_WEBHOOK = {"https://hooks.slack.com/services/A/B/C", compose_webhook,
+                               .markup = MARKUP_HTML};

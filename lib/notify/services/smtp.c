@@ -5,13 +5,13 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/encoding.h"
+#include "base/base64.h"
 #include "base/loop.h"
+#include "http/syntax.h"
 #include "notify/service.h"
 
-#define IMPLICIT_TLS_PORT ":465"
+#define IMPLICIT_TLS_PORT "465"
 #define SUBJECT_SIZE_MAX 200
-#define LINE_LENGTH_MAX 76
 /* What makes an encoded word of RFC 2047 fit a line. */
 #define ENCODED_WORD_BYTES_MAX 39
 
@@ -23,81 +23,56 @@ static bool is_plain_ascii(const char *text)
     return true;
 }
 
-static void add_encoded_words(Buffer *mail, const char *text)
+static void add_encoded_words(Buffer *header, const char *text)
 {
     while (*text) {
         size_t length = 0;
         while (text[length] && length + utf8_char_length(text + length) <= ENCODED_WORD_BYTES_MAX)
             length += utf8_char_length(text + length);
-        buffer_add_text(mail, "=?utf-8?b?");
-        buffer_add_base64(mail, text, length);
+        buffer_add_text(header, "=?utf-8?b?");
+        buffer_add_base64(header, text, length);
         text += length;
-        buffer_add_text(mail, *text ? "?=\r\n " : "?=");
+        buffer_add_text(header, *text ? "?=\r\n " : "?=");
     }
 }
 
-/* `quote` goes around plain text. */
-static void add_header_text(Buffer *mail, const char *text, const char *quote)
+/* libcurl sends headers as they are given. `quote` goes around plain text. The caller owns the result. */
+static char *header_text(const char *text, const char *quote)
 {
     char line[SUBJECT_SIZE_MAX];
     TEXT_COPY(line, text);
     if (is_plain_ascii(line) && !strstr(line, "=?") && !(*quote && strpbrk(line, "\"\\")))
-        buffer_printf(mail, "%s%s%s", quote, line, quote);
-    else
-        add_encoded_words(mail, line);
+        return xasprintf("%s%s%s", quote, line, quote);
+    Buffer words = {0};
+    add_encoded_words(&words, line);
+    return buffer_take(&words);
 }
 
-/* Quoted-printable passes any server, and stays readable. */
-static void add_part(Buffer *mail, const char *type, const char *text)
+/* Frees `header`. */
+static void add_header(Mail *mail, char *header)
 {
-    buffer_printf(
-        mail, "Content-Type: %s; charset=utf-8\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n", type);
-    for (size_t line_start = mail->length; *text; text++) {
-        if (*text == '\n' || mail->length - line_start >= LINE_LENGTH_MAX - strlen("=XX")) {
-            buffer_add_text(mail, *text == '\n' ? "\r\n" : "=\r\n");
-            line_start = mail->length;
-        }
-        bool at_end = !text[1] || text[1] == '\n';
-        bool literal = isprint((unsigned char)*text) && *text != '=' && !(*text == ' ' && at_end);
-        if (*text != '\n')
-            buffer_printf(mail, literal ? "%c" : "=%02X", (unsigned char)*text);
-    }
-    buffer_add_text(mail, "\r\n");
+    strlist_add(&mail->headers, header);
+    free(header);
 }
 
-static void add_body(Buffer *mail, const char *message, bool html)
-{
-    /* Quoted-printable text cannot hold "=_". */
-    static const char BOUNDARY[] = "=_rota";
-    if (!html) {
-        add_part(mail, "text/plain", message);
-        return;
-    }
-    buffer_printf(mail, "Content-Type: multipart/alternative; boundary=\"%s\"\r\n\r\n--%s\r\n", BOUNDARY,
-                  BOUNDARY);
-    add_part(mail, "text/plain", message);
-    buffer_printf(mail, "--%s\r\n", BOUNDARY);
-    add_part(mail, "text/html", message);
-    buffer_printf(mail, "--%s--\r\n", BOUNDARY);
-}
-
-static void write_mail(Buffer *mail, const Target *target, const MailRoute *route, const char *message)
+static void write_mail(Mail *mail, const Target *target, const Delivery *delivery)
 {
     char date[64];
     struct tm parts;
     time_t now = clock_realtime() / SECONDS;
     strftime(date, sizeof(date), "%a, %d %b %Y %T +0000", gmtime_r(&now, &parts));
-    const char *domain = strrchr(route->from, '@');
-    buffer_printf(mail, "Date: %s\r\nMessage-ID: <%016" PRIx64 "%s>\r\nFrom: ", date, random_u64(),
-                  domain ? domain : "@rota");
-    if (option(target, "fromname")) {
-        add_header_text(mail, option(target, "fromname"), "\"");
-        buffer_add_text(mail, " ");
-    }
-    buffer_printf(mail, "<%s>\r\nTo: <%s>\r\nSubject: ", route->from, route->to);
-    add_header_text(mail, option_or(target, "subject", message), "");
-    buffer_add_text(mail, "\r\nMIME-Version: 1.0\r\n");
-    add_body(mail, message, option_is_on(target, "usehtml", false));
+    const char *domain = strrchr(mail->from, '@'), *sender = option(target, "fromname");
+    CLEANUP(free) char *name = sender ? header_text(sender, "\"") : NULL;
+    CLEANUP(free) char *subject = header_text(option_or(target, "subject", delivery->message), "");
+    add_header(mail, xasprintf("Date: %s", date));
+    add_header(mail, xasprintf("Message-ID: <%016" PRIx64 "%s>", random_u64(), domain ? domain : "@rota"));
+    add_header(mail, xasprintf("From: %s%s<%s>", name ? name : "", name ? " " : "", mail->from));
+    add_header(mail, xasprintf("To: <%s>", mail->to));
+    add_header(mail, xasprintf("Subject: %s", subject));
+
+    mail->text = xstrdup(delivery->message);
+    if (option_is_on(target, "usehtml", false))
+        mail->html = cluster_name_prefix(delivery->cluster, delivery->original, MARKUP_HTML);
 }
 
 /* A '+' in a query is a space, and people write addresses with one. The caller owns the result. */
@@ -116,16 +91,9 @@ static int check_address(const char *address, const char *name, Error *err)
     return 0;
 }
 
-/* The host's ":PORT", or its end. */
-static const char *port_of(const char *host)
+static bool is_local(const char *url)
 {
-    const char *bracket = strchr(host, ']');
-    return strchrnul(bracket ? bracket : host, ':');
-}
-
-static bool is_local(const char *host)
-{
-    CLEANUP(free) char *name = xstrndup(host, (size_t)(port_of(host) - host));
+    CLEANUP(free) char *name = http_url_part(url, CURLUPART_HOST, 0);
     return streq(name, "localhost") || streq(name, "127.0.0.1") || streq(name, "[::1]");
 }
 
@@ -139,28 +107,32 @@ static const char *mechanisms_of(const Target *target)
                                    : "AUTH=PLAIN;AUTH=LOGIN";
 }
 
-static MailSecurity security_of(const Target *target, const char *mechanisms)
+static MailSecurity security_of(const Target *target, const char *url, const char *mechanisms)
 {
     if (streq(option(target, "encryption"), "ExplicitTLS"))
         return MAIL_TLS;
     if (!option_is_on(target, "starttls", true))
         return MAIL_CLEAR;
     bool shows_password = mechanisms && !strstr(mechanisms, "CRAM");
-    return shows_password && !is_local(target->url.host) ? MAIL_TLS : MAIL_TLS_IF_OFFERED;
+    return shows_password && !is_local(url) ? MAIL_TLS : MAIL_TLS_IF_OFFERED;
 }
 
 static Request *add_server_request(Delivery *delivery, const Target *target)
 {
     const char *host = target->url.host, *encryption = option_or(target, "encryption", "Auto");
-    bool implicit = streq(encryption, "ImplicitTLS") ||
-                    (streq(encryption, "Auto") && streq(port_of(host), IMPLICIT_TLS_PORT));
+    CLEANUP(free) char *server = xasprintf("smtp://%s", host);
+    CLEANUP(free) char *port = http_url_part(server, CURLUPART_PORT, 0);
+    bool implicit =
+        streq(encryption, "ImplicitTLS") || (streq(encryption, "Auto") && streq(port, IMPLICIT_TLS_PORT));
     char own_name[HOST_NAME_MAX + 1];
     const char *client = option_or(target, "clienthost", "localhost");
     if (streq(client, "auto"))
         client = gethostname(own_name, sizeof(own_name)) == 0 ? own_name : "localhost";
 
-    Request *request =
-        delivery_add(delivery, "%s://%s%s", implicit ? "smtps" : "smtp", host, *port_of(host) ? "" : ":25");
+    /* With no port, libcurl would take 465 for smtps. */
+    CLEANUP(free) char *name = port ? NULL : http_url_part(server, CURLUPART_HOST, 0);
+    Request *request = delivery_add(delivery, "%s://%s%s", implicit ? "smtps" : "smtp", name ? name : host,
+                                    name ? ":25" : "");
     request_add_segment(request, client);
     return request;
 }
@@ -168,18 +140,18 @@ static Request *add_server_request(Delivery *delivery, const Target *target)
 static int add_mail(Delivery *delivery, const Target *target, const char *to, Error *err)
 {
     Request *request = add_server_request(delivery, target);
-    MailRoute *route = request->mail = xcalloc(1, sizeof(*route));
-    *route = (MailRoute){
+    Mail *mail = request->mail = xcalloc(1, sizeof(*mail));
+    *mail = (Mail){
         .mechanisms = mechanisms_of(target),
-        .security = security_of(target, mechanisms_of(target)),
+        .security = security_of(target, request->url.data, mechanisms_of(target)),
         .user = xstrdup(target->url.user),
         .password = xstrdup(target->url.password),
         .from = address_of(option(target, "from")),
         .to = address_of(to),
     };
-    if (check_address(route->from, "from", err) < 0 || check_address(route->to, "each of to", err) < 0)
+    if (check_address(mail->from, "from", err) < 0 || check_address(mail->to, "each of to", err) < 0)
         return err->code;
-    write_mail(&request->body, target, route, delivery->message);
+    write_mail(mail, target, delivery);
     return 0;
 }
 

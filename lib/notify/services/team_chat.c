@@ -25,6 +25,7 @@ const Service MATTERMOST = {
     "mattermost://[NAME@]HOST/TOKEN[/CHANNEL]",
     compose_mattermost,
     OPTIONS({"icon,icon_emoji,icon_url"}, {"title"}),
+    .markup = MARKUP_MARKDOWN,
 };
 
 static int compose_rocket_chat(Delivery *delivery, const Target *target, Error *err)

@@ -3,17 +3,15 @@
 #define DIGITS "0123456789"
 #define THREAD_DIGITS_MAX 15
 
-static void add_html(Buffer *html, const char *text)
+static Markup markup_of(const char *mode)
 {
-    for (; *text; text++) {
-        if (strchr("<>&", *text))
-            buffer_add_text(html, *text == '<' ? "&lt;" : *text == '>' ? "&gt;" : "&amp;");
-        else
-            buffer_add(html, text, 1);
-    }
+    return streq(mode, "HTML")         ? MARKUP_HTML
+           : streq(mode, "Markdown")   ? MARKUP_TELEGRAM_MARKDOWN
+           : streq(mode, "MarkdownV2") ? MARKUP_TELEGRAM_MARKDOWN_V2
+                                       : MARKUP_NONE;
 }
 
-static void add_text(cJSON *body, const Target *target, const char *message)
+static void add_text(cJSON *body, const Target *target, const Delivery *delivery)
 {
     const char *title = option(target, "title"), *mode = option_or(target, "parsemode", "None");
     bool plain = streq(mode, "None");
@@ -22,10 +20,11 @@ static void add_text(cJSON *body, const Target *target, const char *message)
     bool titled = title && (plain || streq(mode, "HTML"));
     if (titled) {
         buffer_add_text(&text, "<b>");
-        add_html(&text, title);
+        buffer_add_escaped(&text, title, MARKUP_HTML);
         buffer_add_text(&text, "</b>\n");
     }
-    (titled && plain ? add_html : buffer_add_text)(&text, message);
+    CLEANUP(free) char *message = cluster_name_prefix(delivery->cluster, delivery->original, markup_of(mode));
+    buffer_add_escaped(&text, message, titled && plain ? MARKUP_HTML : MARKUP_NONE);
     json_add_string(body, "text", buffer_text(&text));
     json_add_if_set(body, "parse_mode", titled ? "HTML" : plain ? NULL : mode);
 }
@@ -42,7 +41,7 @@ static int add_chat(Delivery *delivery, const Target *target, char *chat, Error 
     json_add_string(body, "chat_id", chat);
     if (thread)
         json_add_int(body, "message_thread_id", strtoll(thread, NULL, 10));
-    add_text(body, target, delivery->message);
+    add_text(body, target, delivery);
     json_add_bool(body, "disable_web_page_preview", !option_is_on(target, "preview", true));
     json_add_bool(body, "disable_notification", !option_is_on(target, "notification", true));
     Request *request = delivery_add(delivery, "https://api.telegram.org/bot%s:%s/sendMessage",

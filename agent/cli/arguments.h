@@ -1,0 +1,58 @@
+/* The words after a verb that reaches the cluster. No I/O but the help. */
+#pragma once
+
+#include "base/collections.h"
+#include "base/usec.h"
+#include "kube/selector.h"
+
+/* What a verb accepts, beyond the flags that all do. */
+enum {
+    TAKES_NODES = 1 << 0, /* By name, or by -l. */
+    NEEDS_NODES = 1 << 1 | TAKES_NODES,
+    TAKES_WORDS = 1 << 2,  /* They make up the reason. */
+    TAKES_REASON = 1 << 3, /* And --for. */
+    TAKES_WATCH = 1 << 4,
+    TAKES_WAIT = 1 << 5,
+    TAKES_URGENCY = 1 << 6,
+    TAKES_ALL = 1 << 7,
+    TAKES_SINCE = 1 << 8,
+    TAKES_JSON = 1 << 9,
+    TAKES_WIDE = 1 << 10,
+    TAKES_CSV = 1 << 11,
+};
+
+typedef enum Output {
+    OUTPUT_TABLE,
+    OUTPUT_JSON,
+    OUTPUT_WIDE,
+    OUTPUT_CSV,
+} Output;
+
+/* Starts zeroed. What was not given stays so. */
+typedef struct Arguments {
+    StrList nodes;
+    char *selector_text;
+    Selector selector;
+    char *reason;
+    Usec duration, wait;
+    Usec since_ago, since_time;
+    bool watch, now, cancel, all;
+    Output output;
+    char *ds_name, *ds_namespace, *lock_annotation;
+    StrList kubectl_flags;
+} Arguments;
+
+[[nodiscard]] int arguments_parse(Arguments *arguments, int argc, char **argv, unsigned accepts, Error *err);
+void arguments_clear(Arguments *arguments);
+
+/* With neither names nor a selector, every node is. */
+bool arguments_select(const Arguments *arguments, const char *name, const StrMap *labels);
+
+/* Whether `word` is a flag that such a verb has. */
+bool arguments_have_flag(unsigned accepts, const char *word);
+/* Whether the word after the flag `word` is its value. */
+bool arguments_flag_takes_next(const char *word);
+/* The names of such a verb's flags, and its values of -o. The caller owns the lists. */
+StrList arguments_flag_names(unsigned accepts);
+StrList arguments_formats(unsigned accepts);
+void arguments_print_help(unsigned accepts);

@@ -1,0 +1,25 @@
+/* Finding the agent's DaemonSet, and reading and changing its records, for the operator's verbs. */
+#pragma once
+
+#include "cli/cluster/launch.h"
+#include "cli/cluster/session.h"
+#include "records/lock.h"
+
+/* Reads the one that the flags name or that can be found, wherever its agents have their lock. */
+[[nodiscard]] int read_named_daemonset(Session *session, Error *err);
+/* Of the pods of the DaemonSet that was read last. */
+Launch daemonset_launch(const Session *session);
+
+/* Settles which DaemonSet and annotation hold the lock, and reads it. */
+[[nodiscard]] int read_lock(Session *session, Lock *ret, Error *err);
+
+/* As records name the lock that has been read. The caller frees it. */
+char *session_lock_name(const Session *session);
+
+/* Returns 1 to write the lock, or 0 if there is nothing to do. */
+typedef int LockEdit(Lock *lock, const void *userdata);
+/* Reads, lets `edit` decide, and writes by compare-and-swap until that succeeds. Returns as `edit` does. */
+[[nodiscard]] int edit_lock(Session *session, LockEdit *edit, const void *userdata, Error *err);
+
+/* Sets or, with NULL, removes an annotation of the DaemonSet, whose lock must have been read. */
+[[nodiscard]] int annotate_daemonset(Session *session, const char *key, const char *value, Error *err);

@@ -1,0 +1,64 @@
+#include "cli/cluster/session.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/loop.h"
+#include "base/text.h"
+#include "options/options.h"
+
+#define EXIT_INTERRUPTED 130
+
+bool runs_as_plugin(void)
+{
+    return after_prefix(program_invocation_short_name, "kubectl");
+}
+
+static void session_clear(Session *session)
+{
+    kube_free(session->kube);
+    http_client_free(session->http);
+    proxy_stop(&session->proxy);
+    arguments_clear(&session->given);
+    cJSON_Delete(session->daemonset);
+}
+
+static int on_interrupt([[maybe_unused]] sd_event_source *source,
+                        [[maybe_unused]] const struct signalfd_siginfo *info, void *userdata)
+{
+    Session *session = userdata;
+    proxy_stop(&session->proxy);
+    fflush(stdout);
+    /* A watch has no other way to end. */
+    _exit(session->given.watch ? EXIT_SUCCESS : EXIT_INTERRUPTED);
+}
+
+static int connect_to_cluster(Session *session, Error *err)
+{
+    loop_on_termination(on_interrupt, session);
+    session->http = http_client_new();
+    session->in_pod = !runs_as_plugin() && session->given.kubectl_flags.count == 0 &&
+                      is_empty(getenv("KUBECONFIG")) && getenv("KUBERNETES_SERVICE_HOST") &&
+                      access(KUBE_ACCOUNT_FOLDER "/token", R_OK) == 0;
+    if (session->in_pod)
+        return kube_new_in_cluster(session->http, &session->kube, err);
+    if (proxy_start(&session->proxy, &session->given.kubectl_flags, err) < 0)
+        return err->code;
+    session->kube = kube_new_on_socket(session->http, session->proxy.socket_path);
+    return 0;
+}
+
+int session_run(int argc, char **argv, unsigned accepts, SessionFn *verb, void *result)
+{
+    Error err;
+    CLEAR(session_clear) Session session = {.result = result};
+    int status = EXIT_SUCCESS;
+    if (arguments_parse(&session.given, argc, argv, accepts, &err) < 0)
+        status = EXIT_USAGE;
+    else if (connect_to_cluster(&session, &err) < 0 || verb(&session, &err) < 0)
+        status = EXIT_FAILURE;
+    fflush(stdout);
+    if (status != EXIT_SUCCESS)
+        fprintf(stderr, "rota: %s\n", err.text);
+    return status;
+}

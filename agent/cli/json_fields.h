@@ -1,0 +1,30 @@
+/* What the verbs' JSON has in common: a field is always there, and null when it has no value. */
+#pragma once
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/usec.h"
+
+static inline void add_time_or_null(cJSON *object, const char *key, Usec time)
+{
+    json_add_string(object, key, time && time != NEVER ? time_text_seconds(time).text : NULL);
+}
+
+static inline void add_text_or_null(cJSON *object, const char *key, const char *text)
+{
+    json_add_string(object, key, is_empty(text) ? NULL : text);
+}
+
+static inline void add_count_or_null(cJSON *object, const char *key, int64_t count, bool known)
+{
+    if (known)
+        json_add_int(object, key, count);
+    else
+        json_add_string(object, key, NULL);
+}
+
+static inline void add_json_line(Buffer *out, const cJSON *root)
+{
+    CLEANUP(free) char *text = json_print(root);
+    buffer_printf(out, "%s\n", text);
+}

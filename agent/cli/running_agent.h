@@ -1,7 +1,0 @@
-#pragma once
-
-#include "options/settings.h"
-
-/* The settings of the agent that runs in this container: `kubectl exec` passes on its variables, but not
- * its flags. The caller owns *ret. */
-[[nodiscard]] int running_agent_settings(Settings **ret, Error *err);

@@ -1,0 +1,100 @@
+#include "cli/verbs.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+
+#define SOME_NODES "[NODE... | -l SELECTOR]"
+#define NODES "NODE... | -l SELECTOR"
+#define OF_THE_AGENT                                                                       \
+    "With no flags it takes the agent's settings: in a pod those that it runs with, and\n" \
+    "as a kubectl plugin those of its DaemonSet. \"rota --help\" lists the flags."
+
+/* clang-format off */
+const Verb VERBS[] = {
+    {"status", SOME_NODES, "show the lock and where each node stands",
+     "Shows who holds the lock, and for each node its state, its place in the queue and\n"
+     "why it waits.",
+     "status -l zone=east -o wide", verb_status, TAKES_NODES | TAKES_WATCH | TAKES_JSON | TAKES_WIDE},
+    {"plan", SOME_NODES, "show what will reboot when, and what will get stuck",
+     "Lists the nodes that need a reboot in their order, with an estimated start, the\n"
+     "pods that will move and whatever will hold them up. It changes nothing, and exits\n"
+     "1 if some node cannot finish.",
+     "plan --all", verb_plan, TAKES_NODES | TAKES_ALL | TAKES_JSON | TAKES_WIDE},
+    {"history", SOME_NODES, "list past cycles, with their kernels and verdicts",
+     "Lists the last few cycles that each Node has kept, oldest first.",
+     "history --since=30d -o csv", verb_history, TAKES_NODES | TAKES_SINCE | TAKES_JSON | TAKES_CSV},
+    {"pause", "[REASON]", "stop the fleet",
+     "Keeps every node from starting a cycle, and rolls back those that have not asked\n"
+     "for their reboot. --wait returns when no node is in a cycle.",
+     "pause \"quarter end\" --for=3d", verb_pause, TAKES_WORDS | TAKES_REASON | TAKES_WAIT},
+    {"unpause", "", "lift the pause", "Lets the fleet go on.", "unpause", verb_unpause},
+    {"hold", NODES, "keep nodes from rebooting",
+     "Keeps nodes from rebooting, and rolls back a cycle that has not asked for its\nreboot.",
+     "hold db-1 --reason=\"disk swap\" --for=4h", verb_hold, NEEDS_NODES | TAKES_REASON},
+    {"unhold", NODES, "lift a hold", "Lets held nodes reboot again.", "unhold db-1", verb_unhold, NEEDS_NODES},
+    {"approve", NODES, "allow one reboot under --require-approval",
+     "Allows each node one reboot, now or when it next needs one.",
+     "approve -l role=web", verb_approve, NEEDS_NODES},
+    {"request", NODES, "ask for one reboot, urgently with --now",
+     "Asks each node for one reboot, through all the usual gates. With --now it goes\n"
+     "first and ignores windows and freezes, and expires after 24h unless --for says\n"
+     "otherwise. --wait shows the progress, and exits 0 only if every node passes.",
+     "request -l exposed=true --now --reason=\"kernel flaw\" --wait=30m", verb_request,
+     NEEDS_NODES | TAKES_REASON | TAKES_URGENCY | TAKES_WAIT},
+    {"resume", SOME_NODES, "go on after a halt, a reboot loop or a back-off",
+     "Forgets failures, and so lifts a halt. An unhealthy node that you name or select is\n"
+     "accepted as it is.",
+     "resume", verb_resume, TAKES_NODES},
+    {"restore", NODES, "undo the cycle of a node whose agent is gone",
+     "Takes back the cordon, labels and annotations that the Node's own record lists,\n"
+     "and frees its slot.",
+     "restore worker-1", verb_restore, NEEDS_NODES},
+    {"doctor", "[--notify]", "in the agent's pod: check all that a reboot needs",
+     "Checks the running agent's settings against its host and the cluster, and exits 1\n"
+     "if anything needs changing. --notify also sends a test notification.",
+     "doctor --notify", .command = command_doctor},
+    {"config", "[FLAGS]", "check flags and variables, and print the settings",
+     "Checks the agent's flags, and prints every setting with its secrets hidden.\n" OF_THE_AGENT,
+     "config --concurrency=25% --canary-soak=30m", .command = command_config},
+    {"schedule", "[FLAGS] [--at=TIME]", "print whether the window is open, and the next ones",
+     "Prints whether the window is open, now or at --at, and the next five windows.\n" OF_THE_AGENT,
+     "schedule --window=\"sat 02:00-08:00\" --time-zone=Europe/Berlin", .command = command_schedule},
+};
+/* clang-format on */
+
+const size_t VERB_COUNT = ARRAY_SIZE(VERBS);
+
+const Verb *verb_find(const char *name)
+{
+    FOR_EACH (verb, VERBS, VERB_COUNT)
+        if (streq(verb->name, name))
+            return verb;
+    return NULL;
+}
+
+int verb_run(const Verb *verb, int argc, char **argv)
+{
+    return verb->command ? verb->command(argc, argv)
+                         : session_run(argc, argv, verb->accepts, verb->in_session, NULL);
+}
+
+void verb_print_help(const Verb *verb)
+{
+    const char *program = verb->command == command_doctor      ? "kubectl exec -n kube-system ds/rota -- rota"
+                          : verb->command && !runs_as_plugin() ? "rota"
+                                                               : "kubectl rota";
+    printf("%s\n\nUsage:\n  %s %s%s%s\n\nExample:\n  %s %s\n", verb->details, program, verb->name,
+           verb->usage[0] ? " " : "", verb->usage, program, verb->example);
+    if (verb->command)
+        return;
+    puts("\nFlags:");
+    arguments_print_help(verb->accepts);
+}
+
+void verbs_print_summary(void)
+{
+    FOR_EACH (verb, VERBS, VERB_COUNT)
+        printf("  rota %-9s %s\n", verb->name, verb->summary);
+    puts("\n\"rota VERB --help\" tells more. All but doctor also run as \"kubectl rota VERB\".");
+}

@@ -1,0 +1,21 @@
+/* The table of subcommands, from which their help and completion come. */
+#pragma once
+
+#include "cli/commands.h"
+
+typedef struct Verb {
+    const char *name, *usage, *summary, *details, *example;
+    SessionFn *in_session;
+    unsigned accepts;
+    Command *command; /* In place of those two. */
+} Verb;
+
+extern const Verb VERBS[];
+extern const size_t VERB_COUNT;
+
+/* NULL if there is none. */
+const Verb *verb_find(const char *name);
+/* Returns the exit status. */
+int verb_run(const Verb *verb, int argc, char **argv);
+void verb_print_help(const Verb *verb);
+void verbs_print_summary(void);

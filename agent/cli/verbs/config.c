@@ -1,0 +1,15 @@
+/* rota config: checks the flags and variables, and shows what they come to. */
+#include "cli/commands.h"
+#include "cli/verbs/agent_flags.h"
+#include "options/print.h"
+
+int command_config(int argc, char **argv)
+{
+    int status;
+    CLEAR(launch_clear) Launch launch = {0};
+    CLEANUP(settings_free) Settings *settings = settings_to_show(argc, argv, &launch, &status);
+    if (settings)
+        options_print_effective(stdout, (int)launch.arguments.count, launch.arguments.items,
+                                launch.variables.items);
+    return status;
+}

@@ -1,0 +1,128 @@
+/* rota pause and unpause. The chart's uninstall hook is a pause that waits. */
+#include <stdio.h>
+
+#include "base/loop.h"
+#include "base/text.h"
+#include "cli/cluster/daemonset.h"
+#include "cli/cluster/nodes.h"
+#include "cli/cluster/requests.h"
+#include "cli/commands.h"
+
+#define POLL_EVERY (1 * SECONDS)
+/* An agent that has just taken a slot writes its cycle record at once, or sees the pause. */
+#define RECORD_FOLLOWS_WITHIN (5 * SECONDS)
+/* After --wait. The chart gives its hook 45 s more than that, to start in too. */
+#define CONDITIONS_REMOVED_WITHIN (20 * SECONDS)
+
+typedef struct Unclean {
+    char names[500];
+    bool leftovers;
+} Unclean;
+
+static void note_unclean(const Node *node, void *userdata)
+{
+    Unclean *unclean = userdata;
+    unclean->leftovers |= node->ticket.state != RECORD_ABSENT || node->history.silence_due;
+    if (node_is_in_cycle(node) || node->pending.state != RECORD_ABSENT || node->history.rollback_hook_due)
+        TEXT_LIST_ADD(unclean->names, node->name);
+}
+
+static bool somebody_may_begin(Session *session)
+{
+    Error ignored;
+    CLEAR(lock_clear) Lock lock = {0};
+    if (read_lock(session, &lock, &ignored) < 0)
+        return true;
+    FOR_EACH (slot, lock.slots, lock.count)
+        if (slot->phase == PHASE_DRAINING)
+            return true;
+    return false;
+}
+
+static int wait_until_clean(Session *session, bool uninstalling, Error *err)
+{
+    Usec started = clock_monotonic();
+    for (;; sleep_on_loop(POLL_EVERY)) {
+        Usec waited = clock_monotonic() - started;
+        bool too_early =
+            waited < usec_min(RECORD_FOLLOWS_WITHIN, session->given.wait) && somebody_may_begin(session);
+        Unclean unclean = {0};
+        int r = list_nodes(session->kube, KUBE_METADATA_LIST, note_unclean, &unclean, NULL, err);
+        /* A ticket does no harm and a silence expires, so those of an agent which is gone stop no uninstall.
+         */
+        too_early |= uninstalling && unclean.leftovers &&
+                     waited < usec_min(RECORD_FOLLOWS_WITHIN, session->given.wait);
+        if (r >= 0 && !unclean.names[0] && !too_early) {
+            puts("no node is in a cycle");
+            return 0;
+        }
+        if (waited < session->given.wait)
+            continue;
+        if (r < 0)
+            return r;
+        return error_set(err, -ETIMEDOUT,
+                         "after %s these nodes still carry rota's changes: %s. The fleet stays paused. Wait "
+                         "for them, or if an agent is gone, run \"kubectl rota restore NODE\"",
+                         duration_text(session->given.wait).text, unclean.names);
+    }
+}
+
+/* Nothing depends on the condition, so what goes wrong here does not stop the uninstall. */
+static void remove_conditions(Session *session, Usec deadline)
+{
+    Error err;
+    int r = name_given_nodes(session, &err);
+    FOR_EACH (name, session->given.nodes.items, session->given.nodes.count)
+        if (r >= 0 || r == -ENOENT)
+            r = clock_monotonic() < deadline
+                    ? remove_condition(session->kube, *name, &err)
+                    : error_set(&err, -ETIMEDOUT,
+                                "the time is up, so the condition stays on the nodes from %s on", *name);
+    if (r < 0)
+        fprintf(stderr, "rota: %s\n", err.text);
+}
+
+static int set_pause(Session *session, const Lock *lock, Error *err)
+{
+    const Arguments *given = &session->given;
+    Usec now = kube_now(session->kube);
+    CLEANUP(free)
+    char *value =
+        steering_encode(given->reason ? given->reason : NO_REASON, session_end_time(session, 0), false);
+    if (annotate_daemonset(session, KEY_PAUSED, value, err) < 0)
+        return err->code;
+
+    Steering pause = steering_parse(value, 0), earlier = lock_pause(lock, now);
+    pause.reason_length = 0;
+    puts(steering_text("the fleet is paused", pause).text);
+    if (earlier.set && !streq(lock->paused, value))
+        puts(steering_text("this replaces a pause", earlier).text);
+    fflush(stdout);
+    return 0;
+}
+
+int verb_pause(Session *session, Error *err)
+{
+    const Arguments *given = &session->given;
+    Usec deadline = clock_monotonic() + given->wait + CONDITIONS_REMOVED_WITHIN;
+    bool uninstalling = streq(given->reason, PAUSED_TO_UNINSTALL) && !given->duration;
+    CLEAR(lock_clear) Lock lock = {0};
+    int r = read_lock(session, &lock, err);
+    /* An uninstall must be able to finish when the DaemonSet has gone already. */
+    if (r < 0 ? r != -ENOENT || !given->wait : set_pause(session, &lock, err) < 0)
+        return err->code;
+    if (given->wait && wait_until_clean(session, uninstalling && r >= 0, err) < 0)
+        return err->code;
+    if (given->wait && uninstalling)
+        remove_conditions(session, deadline);
+    return 0;
+}
+
+int verb_unpause(Session *session, Error *err)
+{
+    CLEAR(lock_clear) Lock lock = {0};
+    if (read_lock(session, &lock, err) < 0 || annotate_daemonset(session, KEY_PAUSED, NULL, err) < 0)
+        return err->code;
+    puts(lock_pause(&lock, kube_now(session->kube)).set ? "the pause is lifted" : "the fleet was not paused");
+    return 0;
+}

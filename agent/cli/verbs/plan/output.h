@@ -1,0 +1,8 @@
+/* A forecast as a table or as JSON. */
+#pragma once
+
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "forecast/forecast.h"
+
+void plan_write(const Forecast *forecast, Output output, Buffer *out);

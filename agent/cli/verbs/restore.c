@@ -1,0 +1,121 @@
+/* Doing for a node what its agent would have done, had it not gone. */
+#include <stdio.h>
+
+#include "base/text.h"
+#include "cli/cluster/agents.h"
+#include "cli/cluster/daemonset.h"
+#include "cli/cluster/nodes.h"
+#include "cli/commands.h"
+#include "cycle/table.h"
+
+/* An agent that runs on the node, now or later, goes on from here with the hook and the verdict. */
+static void note_boot(const Node *node, History *history, Usec now)
+{
+    bool failed = history->health.cycle == node->record.cycle && history->health.verdict == HEALTH_FAILED;
+    history->last_reboot = now;
+    history->hook_due = true;
+    history->rollback_hook_due = false;
+    node_begin_health(node, node->record.cycle, now, &history->health);
+    strmap_merge(&history->health.pods, &node->record.pods);
+    if (failed)
+        health_conclude(&history->health, HEALTH_ACCEPTED);
+}
+
+static int undo(const Node *node, NodePatch *patch, const void *kube, Error *err)
+{
+    const CycleRecord *record = &node->record;
+    if (!record_is_usable(record->state))
+        return error_set(
+            err, -EBADMSG,
+            "the annotation %s on Node %s %s; put the node right by hand, and remove it and the label %s",
+            KEY_CYCLE_RECORD, node->name, record_problem(record->state), KEY_CYCLE);
+    bool owes = history_is_unfinished(&node->history) && node->history.lock;
+    if (!node_is_in_cycle(node) && node->pending.state == RECORD_ABSENT &&
+        node->ticket.state == RECORD_ABSENT && node->history.labels_due.count == 0 && !owes)
+        return 0;
+
+    undo_cycle(node, patch);
+    node_patch_undo_pending(patch, node);
+    patch->ticket_edit = node->ticket.state == RECORD_ABSENT ? EDIT_KEEP : EDIT_REMOVE;
+    node_patch_unset(patch, node, KEY_EXCUSED);
+    if (node->history.labels_due.count > 0) {
+        strmap_merge(&patch->labels, &node->history.labels_due);
+        strmap_clear(&node_patch_history(patch, node)->labels_due);
+    }
+    /* What is still owed falls to whichever release has an agent there. */
+    if (owes || record->state == RECORD_OK)
+        str_replace(&node_patch_history(patch, node)->lock, NULL);
+    if (record->state != RECORD_OK)
+        return 1;
+
+    History *history = node_patch_history(patch, node);
+    history_note_rollback(history, record->cycle, "an operator restored the node");
+    if (!id_equal(&record->boot_id, &node->boot_id)) {
+        note_boot(node, history, kube_now(kube));
+        node_patch_use_up_grants(patch, node);
+    } else if (record->phase == PHASE_REBOOTING) {
+        fprintf(stderr, "rota: %s has been asked to reboot and may still do so, or be down\n", node->name);
+    }
+    return 1;
+}
+
+/* kured's slot is its only record of the cordon, so that one stays. */
+static int release(Lock *lock, const void *name)
+{
+    FOR_EACH (slot, lock->slots, lock->count)
+        if (streq(slot->node, name) && slot->rota == RECORD_OK) {
+            lock_remove(lock, slot->node, slot->created);
+            return 1;
+        }
+    return 0;
+}
+
+static bool is_unfinished(const Node *node)
+{
+    return node_is_in_cycle(node) || history_is_unfinished(&node->history) ||
+           node->history.labels_due.count > 0;
+}
+
+static int restore(Session *session, const char *name, bool uninstalled, Error *err)
+{
+    char cause[400];
+    CLEAR(node_clear) Node node = {0};
+    CLEAR(agents_clear) Agents agents = {0};
+    if (read_node(session->kube, name, &node, err) < 0)
+        return err->code;
+    /* Its ticket, its taint and its condition are those of an agent at work. */
+    if (!is_unfinished(&node) && !uninstalled &&
+        agents_search(&agents, session, &(StrList){&node.name, 1}, err) >= 0 &&
+        !agent_is_gone(&agents, name, node.ready, cause, sizeof(cause))) {
+        printf("%s: there is nothing to restore: it is in no cycle, and its agent runs\n", name);
+        return 0;
+    }
+
+    int r = edit_node(session->kube, name, undo, session->kube, err);
+    if (r < 0)
+        return r;
+    printf("%s: %s\n", name,
+           r > 0 ? "restored" : "there is nothing to restore: it carries no changes of rota's");
+    /* With no agent it would go on saying "Draining". */
+    if ((is_unfinished(&node) || uninstalled) && remove_condition(session->kube, name, err) < 0)
+        fprintf(stderr, "rota: %s\n", err->text);
+
+    r = uninstalled ? 0 : edit_lock(session, release, name, err);
+    if (r < 0)
+        return error_wrap(err, "the node may still hold a slot");
+    if (r > 0)
+        printf("%s: its slot is free\n", name);
+    return 0;
+}
+
+int verb_restore(Session *session, Error *err)
+{
+    CLEAR(lock_clear) Lock lock = {0};
+    bool uninstalled = read_lock(session, &lock, err) == -ENOENT;
+    if (name_given_nodes(session, err) < 0)
+        return err->code;
+    FOR_EACH (name, session->given.nodes.items, session->given.nodes.count)
+        if (restore(session, *name, uninstalled, err) < 0)
+            return err->code;
+    return 0;
+}

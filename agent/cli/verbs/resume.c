@@ -1,0 +1,108 @@
+/* Going on after a halt, a reboot loop or a back-off: for the named nodes, or for all. */
+#include <stdio.h>
+
+#include "base/text.h"
+#include "cli/cluster/daemonset.h"
+#include "cli/cluster/nodes.h"
+#include "cli/commands.h"
+
+typedef struct Stopped {
+    Usec now;
+    StrList names;
+} Stopped;
+
+static bool has_failures(const Node *node)
+{
+    return node->history.consecutive_reboots > 0 || node->history.failed_cycles > 0 ||
+           node->history.cancelled_cycles > 0 || node->history.next_try ||
+           node->history.state == RECORD_UNREADABLE;
+}
+
+static void note_stopped(const Node *node, void *userdata)
+{
+    Stopped *stopped = userdata;
+    if (has_failures(node) || node_is_overdue(node, stopped->now))
+        strlist_add(&stopped->names, node->name);
+}
+
+static int forgive(const Node *node, NodePatch *patch, const void *userdata, [[maybe_unused]] Error *err)
+{
+    const Session *session = userdata;
+    if (has_failures(node)) {
+        History *history = node_patch_history(patch, node);
+        history->consecutive_reboots = 0;
+        history_forget_failures(history);
+    }
+    /* Only by name, since this silences the node. One that is cordoned for its verify hook needs a restore.
+     */
+    if (session->given.nodes.count > 0 && node->history.health.verdict == HEALTH_FAILED &&
+        node->history.health.cycle != node->record.cycle)
+        health_conclude(&node_patch_history(patch, node)->health, HEALTH_ACCEPTED);
+    /* Otherwise the next holder would count it again. */
+    if (node_is_overdue(node, kube_now(session->kube)))
+        strmap_set(&patch->annotations, KEY_EXCUSED, "true");
+    return patch->history_edit != EDIT_KEEP || patch->annotations.count > 0;
+}
+
+static bool is_failed(const Lock *lock, const char *name)
+{
+    FOR_EACH (failure, lock->failed.items, lock->failed.count)
+        if (streq(failure->node, name))
+            return true;
+    return false;
+}
+
+/* Naming a failed node lifts the halt, unless too many others are left. */
+static int forget_failures(Lock *lock, const void *userdata)
+{
+    const StrList *names = userdata;
+    Failures *failed = &lock->failed;
+    bool lifts = names->count == 0 && failed->state != RECORD_ABSENT;
+    FOR_EACH (name, names->items, names->count)
+        lifts |= is_failed(lock, *name);
+    if (!lifts)
+        return 0;
+    if (names->count == 0)
+        failures_clear(failed);
+    failed->halted_at = 0;
+    for (size_t i = failed->count; i-- > 0;)
+        if (failed->items[i].recovered || strlist_has(names, failed->items[i].node))
+            failures_remove(failed, i);
+    return 1;
+}
+
+int verb_resume(Session *session, Error *err)
+{
+    CLEAR(lock_clear) Lock lock = {0};
+    if (read_lock(session, &lock, err) < 0 ||
+        (session->given.selector_text && name_given_nodes(session, err) < 0))
+        return err->code;
+
+    Stopped stopped = {.now = kube_now(session->kube)};
+    int r = session->given.nodes.count > 0
+                ? 0
+                : list_nodes(session->kube, KUBE_METADATA_LIST, note_stopped, &stopped, NULL, err);
+    CLEAR(strlist_clear) StrList found = stopped.names;
+    if (r < 0)
+        return r;
+
+    bool any = false;
+    const StrList *names = session->given.nodes.count > 0 ? &session->given.nodes : &found;
+    FOR_EACH (name, names->items, names->count) {
+        r = edit_node(session->kube, *name, forgive, session, err);
+        if (r < 0 && !(r == -ENOENT && is_failed(&lock, *name)))
+            return r;
+        if (r > 0)
+            printf("%s: its failures are forgotten\n", *name);
+        any |= r > 0;
+    }
+
+    r = edit_lock(session, forget_failures, &session->given.nodes, err);
+    if (r < 0)
+        return r;
+    if (r > 0 || !any)
+        puts(r > 0 ? "the failed nodes are no longer counted" : "there is nothing to resume");
+    if (lock_pause(&lock, kube_now(session->kube)).set)
+        puts("the fleet is still paused; \"rota unpause\" lifts that");
+    return 0;
+}

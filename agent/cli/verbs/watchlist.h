@@ -1,0 +1,28 @@
+/* Following requested reboots until every node has its verdict. */
+#pragma once
+
+#include "cli/cluster/session.h"
+#include "records/node.h"
+
+typedef struct Awaited {
+    char *name;
+    Usec last_reboot; /* Before the request. */
+    char *shown;
+    enum {
+        UNDER_WAY,
+        PASSED,
+        NOT_PASSED
+    } outcome;
+} Awaited;
+
+/* Starts zeroed. */
+typedef struct Watchlist {
+    Awaited *nodes;
+    size_t count;
+} Watchlist;
+
+/* With the Node as it is when the request is written. */
+void watchlist_expect(Watchlist *watchlist, const Node *node);
+/* Prints each change. Fails unless all have passed within --wait. */
+[[nodiscard]] int watchlist_await(Watchlist *watchlist, Session *session, Error *err);
+void watchlist_clear(Watchlist *watchlist);

@@ -1,0 +1,310 @@
+#include "forecast/drains.h"
+
+#include "base/array.h"
+#include "base/text.h"
+#include "cycle/limits.h"
+#include "drain/findings.h"
+#include "drain/report.h"
+#include "drain/rules.h"
+
+/* No label's key has a space. */
+#define ANY_POD " pod"
+#define CLAIM " claim"
+
+static const char *const KINDS[] = {
+    [WORKLOAD_DEPLOYMENT] = " Deployment", [WORKLOAD_STATEFULSET] = " StatefulSet"};
+
+/* What workload_saw_replica looks at. */
+struct KnownReplica {
+    Id uid;
+    const Turn *turn; /* Of its node, or NULL. */
+    bool ready, unschedulable;
+    Start start;
+    Usec deletion_time;
+};
+
+Drains drains_begin(Forecast *forecast)
+{
+    FOR_EACH (turn, forecast->turns, forecast->count) {
+        if (!turn->needed || !turn->settings || turn->node.record.phase == PHASE_REBOOTING)
+            continue;
+        turn->drain = xcalloc(1, sizeof(*turn->drain));
+        *turn->drain = plan_new(turn->settings, NULL);
+        turn->drain->terms.cycle = forecast->now;
+        turn->drain->terms.needed_since = node_needed_since(&turn->node, forecast->now);
+        plan_begin_list(turn->drain);
+    }
+    return (Drains){forecast};
+}
+
+static void keep_replica(Drains *drains, const Pod *pod, const Turn *turn)
+{
+    index_add(&drains->workloads, index_key(pod->namespace, KINDS[pod->workload_kind], pod->workload),
+              drains->replica_count);
+    ARRAY_APPEND(drains->replicas, drains->replica_count,
+                 (KnownReplica){id_from(pod->uid), turn, pod->ready, pod->unschedulable, start_of(pod),
+                                pod->deletion_time});
+}
+
+static void check_blocking(Turn *turn, const Pod *pod)
+{
+    const StrList *selectors = &turn->settings->blocking_pod_selectors;
+    if (selectors->count == 0 || pod->finished || node_is_in_cycle(&turn->node))
+        return;
+    CLEAR(strmap_clear) StrMap labels = json_strmap(pod->labels);
+    FOR_EACH (text, selectors->items, selectors->count) {
+        Error err;
+        CLEAR(selector_clear) Selector selector = {0};
+        if (selector_parse(*text, &selector, &err) >= 0 && selector_matches(&selector, &labels))
+            turn_add_obstacle(turn, "pod", CANNOT_START, "pod %s/%s matches --blocking-pod-selector=%s",
+                              pod->namespace, pod->name, *text);
+    }
+}
+
+bool drains_add_pod(Drains *drains, const cJSON *json)
+{
+    Pod pod;
+    if (!pod_decode(json, &pod))
+        return false;
+    Turn *turn = forecast_find(drains->forecast, pod.node);
+    if (pod.workload_kind && !pod.finished)
+        keep_replica(drains, &pod, turn);
+    if (!turn || !turn->drain)
+        return true;
+
+    check_blocking(turn, &pod);
+    if (!plan_saw_pod(turn->drain, &pod, 0))
+        turn_add_obstacle(turn, "pod", CANNOT_FINISH, "the node has more than %d pods, the limit for a drain",
+                          PLAN_PODS_MAX);
+    return true;
+}
+
+static void index_pod(Index *index, const PlannedPod *planned, size_t turn)
+{
+    const char *namespace = planned->namespace;
+    index_add(index, index_key(namespace, ANY_POD, ""), turn);
+    FOR_EACH (label, planned->labels.pairs, planned->labels.count)
+        index_add(index, index_key(namespace, label->key, label->value ? label->value : ""), turn);
+    FOR_EACH (claim, planned->claims.items, planned->claims.count)
+        index_add(index, index_key(namespace, CLAIM, *claim), turn);
+    if (planned->workload)
+        index_add(index, index_key(namespace, KINDS[planned->workload->kind], planned->workload->name), turn);
+}
+
+void drains_end_pods(Drains *drains, bool (*exists)(const char *namespace, const char *name, void *userdata),
+                     void *userdata)
+{
+    FOR_EACH (turn, drains->forecast->turns, drains->forecast->count) {
+        if (!turn->drain)
+            continue;
+        plan_end_list(turn->drain);
+        FOR_EACH (planned, turn->drain->pods, turn->drain->count) {
+            if (planned->state == POD_UNSURE)
+                plan_saw_daemonset(turn->drain, planned,
+                                   exists(planned->namespace, planned->daemonset, userdata));
+            if (planned->home)
+                index_pod(&drains->turns, planned, (size_t)(turn - drains->forecast->turns));
+        }
+    }
+    index_sort(&drains->turns);
+    index_sort(&drains->workloads);
+}
+
+/* The part of the turn's drain that is about the namespace of `json`, or NULL. */
+static Namespace *namespace_in(const Drains *drains, const IndexEntry *entry, const cJSON *json,
+                               DrainPlan **ret_plan)
+{
+    *ret_plan = drains->forecast->turns[entry->number].drain;
+    return plan_find_namespace(*ret_plan, json_string(json, "metadata.namespace"));
+}
+
+static void offer_budget(const Drains *drains, uint64_t key, const cJSON *json, const Budget *budget,
+                         const Selector *selector)
+{
+    Index found = index_find(&drains->turns, key);
+    FOR_EACH (entry, found.entries, found.count) {
+        DrainPlan *plan;
+        Namespace *namespace = namespace_in(drains, entry, json, &plan);
+        if (namespace)
+            findings_add_budget(plan, namespace, budget, selector);
+    }
+}
+
+/* Of those that list values, the one that the fewest nodes have pods for; or NULL. */
+static const Requirement *narrowest(const Drains *drains, const char *namespace, const Selector *selector)
+{
+    const Requirement *best = NULL;
+    size_t least = SIZE_MAX;
+    FOR_EACH (requirement, selector->items, selector->count) {
+        size_t count = 0;
+        FOR_EACH (value, requirement->values.items, requirement->values.count)
+            count += index_find(&drains->turns, index_key(namespace, requirement->key, *value)).count;
+        if (requirement->test == LABEL_IN && count < least) {
+            best = requirement;
+            least = count;
+        }
+    }
+    return best;
+}
+
+bool drains_add_budget(Drains *drains, const cJSON *json)
+{
+    Budget budget;
+    CLEAR(selector_clear) Selector selector = {0};
+    const char *namespace = json_string_or(json, "metadata.namespace", "");
+    if (!budget_decode(json, &budget, &selector))
+        return false;
+
+    const Requirement *requirement = narrowest(drains, namespace, &selector);
+    if (!requirement)
+        offer_budget(drains, index_key(namespace, ANY_POD, ""), json, &budget, &selector);
+    FOR_EACH (value, requirement->values.items, requirement ? requirement->values.count : 0)
+        offer_budget(drains, index_key(namespace, requirement->key, *value), json, &budget, &selector);
+    return true;
+}
+
+static Index find_object(const Drains *drains, const char *kind, const cJSON *json)
+{
+    return index_find(&drains->turns, index_key(json_string_or(json, "metadata.namespace", ""), kind,
+                                                json_string_or(json, "metadata.name", "")));
+}
+
+void drains_add_workload(Drains *drains, WorkloadKind kind, const cJSON *json)
+{
+    Index found = find_object(drains, KINDS[kind], json);
+    FOR_EACH (entry, found.entries, found.count) {
+        DrainPlan *plan;
+        Namespace *namespace = namespace_in(drains, entry, json, &plan);
+        if (namespace)
+            findings_add_workload(plan, namespace, kind, json);
+    }
+}
+
+void drains_add_claim(Drains *drains, const cJSON *json)
+{
+    Index found = find_object(drains, CLAIM, json);
+    FOR_EACH (entry, found.entries, found.count) {
+        DrainPlan *plan;
+        Namespace *namespace = namespace_in(drains, entry, json, &plan);
+        if (namespace)
+            findings_add_claim(plan, namespace, json);
+    }
+}
+
+/* One that is Ready on another node decides. */
+static void add_replicas(const Drains *drains, const Turn *turn, const Namespace *namespace,
+                         Workload *workload)
+{
+    Index found =
+        index_find(&drains->workloads, index_key(namespace->name, KINDS[workload->kind], workload->name));
+    FOR_EACH (entry, found.entries, found.count) {
+        const KnownReplica *replica = &drains->replicas[entry->number];
+        if (replica->turn == turn)
+            continue;
+        workload_saw_replica(workload,
+                             &(Pod){.uid = replica->uid.text,
+                                    .node = replica->turn ? replica->turn->node.name : "",
+                                    .ready = replica->ready,
+                                    .unschedulable = replica->unschedulable,
+                                    .failing = replica->start.failing,
+                                    .creation_time = replica->start.created,
+                                    .unready_since = replica->start.unready_since,
+                                    .deletion_time = replica->deletion_time},
+                             false);
+        if ((replica->ready && !replica->deletion_time) || workload->count >= REPLICAS_KEPT)
+            return;
+    }
+}
+
+static void end_survey(const Drains *drains, const Turn *turn)
+{
+    FOR_EACH (each, turn->drain->namespaces, turn->drain->namespace_count) {
+        Namespace *namespace = *each;
+        rules_choose_guarded(turn->drain, namespace);
+        FOR_EACH (workload, namespace->workloads, namespace->workload_count)
+            if ((*workload)->guarded)
+                add_replicas(drains, turn, namespace, *workload);
+        findings_end(turn->drain, namespace, namespace->arrivals);
+        namespace->current = true;
+        namespace->outdated = false;
+    }
+}
+
+/* When the agent gives a drain up that it would wait `usually` for. */
+static Usec time_until_rollback(const Settings *settings, Usec usually)
+{
+    return settings->drain_timeout == DRAIN_TIMEOUT_UNSET ? usually
+           : settings->drain_timeout > 0                  ? settings->drain_timeout
+                                                          : NEVER;
+}
+
+static void note_wait(Turn *turn, const PlannedPod *planned, Usec now)
+{
+    const Settings *settings = turn->settings;
+    bool forced = settings->force_reboot && settings->drain_timeout > 0;
+    /* The agent gives such a budget its full time, but nothing will make a new pod for it. */
+    bool bare = planned->wait == WAIT_FOR_BUDGET && !planned->workload && !planned->has_operator && !forced &&
+                budget_is_impossible(planned->budgets[0], 0);
+    if (planned->wait == WAIT_IN_VAIN)
+        turn->stuck_for = time_until_rollback(settings, IMPOSSIBLE_BUDGET_WAIT);
+    else if (bare)
+        turn->stuck_for = time_until_rollback(settings, NO_PROGRESS_FOR_AT_MOST);
+
+    char line[MESSAGE_SIZE];
+    report_wait(turn->drain, planned, now, line, sizeof(line));
+    turn_add_obstacle(turn,
+                      planned->wait == WAIT_FOR_JOB       ? "job"
+                      : planned->wait == WAIT_FOR_REPLICA ? "replica"
+                                                          : "budget",
+                      bare || planned->wait == WAIT_IN_VAIN ? CANNOT_FINISH : MAY_FINISH, "%s", line);
+}
+
+static void note_downtime(Turn *turn, const PlannedPod *planned)
+{
+    const Workload *workload = planned->workload;
+    if (workload && workload->spec.replicas == 1 && !rules_surges(planned))
+        turn_add_obstacle(turn, "downtime", MAY_FINISH, "%s %s/%s has a single replica, which will be down",
+                          workload_kind_name(workload), planned->namespace, workload->name);
+    else if (workload && workload->given_up && planned->ready)
+        turn_add_obstacle(turn, "downtime", MAY_FINISH,
+                          "%s %s/%s has no other replica that is Ready, and will be down",
+                          workload_kind_name(workload), planned->namespace, workload->name);
+    else if (!workload && !planned->has_operator)
+        turn_add_obstacle(turn, "downtime", MAY_FINISH, "pod %s/%s has no controller, and will not come back",
+                          planned->namespace, planned->name);
+}
+
+static void judge_turn(const Drains *drains, Turn *turn)
+{
+    DrainPlan *plan = turn->drain;
+    Usec now = drains->forecast->now, ignored = NEVER;
+    end_survey(drains, turn);
+    rules_judge(plan, (Instant){1, now}, &ignored);
+
+    FOR_EACH (planned, plan->pods, plan->count) {
+        if (planned->wait > WAIT_FOR_SURVEY && planned->wait != WAIT_FOR_SURGE)
+            note_wait(turn, planned, now);
+        if (planned->state != POD_DUE || planned->wait == WAIT_FOR_JOB)
+            continue;
+        CLEANUP(free) char *name = xasprintf("%s/%s", planned->namespace, planned->name);
+        strlist_add(&turn->pods, name);
+        if (planned->home && planned->running && planned->wait != WAIT_IN_VAIN)
+            note_downtime(turn, planned);
+    }
+}
+
+void drains_judge(Drains *drains)
+{
+    FOR_EACH (turn, drains->forecast->turns, drains->forecast->count) {
+        if (turn->drain)
+            judge_turn(drains, turn);
+        turn_drop_drain(turn);
+    }
+}
+
+void drains_clear(Drains *drains)
+{
+    index_clear(&drains->turns);
+    index_clear(&drains->workloads);
+    free(drains->replicas);
+}

@@ -1,0 +1,141 @@
+#include "forecast/obstacles.h"
+
+#include "base/text.h"
+#include "cycle/slots.h"
+
+static bool says(const Turn *turn, Reason reason)
+{
+    return streq(turn->node.condition.reason, reason_name(reason));
+}
+
+void find_needed(Forecast *forecast, bool all)
+{
+    int without_agent = 0;
+    FOR_EACH (turn, forecast->turns, forecast->count) {
+        const Node *node = &turn->node;
+        bool assumed = all && turn->selected;
+        bool asks =
+            node->condition.required == VERDICT_YES || node_steering(node, KEY_REQUESTED, forecast->now).set;
+        bool recorded =
+            streq(node->ticket.lock, forecast->lock_name) ||
+            (node_is_in_cycle(node) && (!node->record.lock || streq(node->record.lock, forecast->lock_name)));
+        /* A node with neither settings nor a problem is another release's. */
+        turn->needed = recorded || (turn->settings ? asks || assumed : asks && turn->agent_problem);
+        without_agent += assumed && !turn->needed;
+    }
+    if (without_agent > 0)
+        forecast_note(forecast, "Nodes with no agent under this lock are left out: %d.", without_agent);
+}
+
+static void check_operator(Turn *turn, Usec now)
+{
+    Steering hold = node_steering(&turn->node, KEY_HOLD, now);
+    if (hold.set)
+        turn_add_obstacle(turn, "hold", hold.until == NEVER ? CANNOT_START : MAY_FINISH, "%s",
+                          steering_text("it is held", hold).text);
+    if (turn->settings->require_approval && !node_steering(&turn->node, KEY_APPROVED, now).set)
+        turn_add_obstacle(turn, "approval", CANNOT_START,
+                          "it needs approval: run \"kubectl rota approve %s\"", turn->node.name);
+}
+
+static void check_fleet(Turn *turn, const Lock *lock)
+{
+    char message[MESSAGE_SIZE];
+    if (lock_halts(lock, turn->settings->max_failed_nodes)) {
+        describe_halt(turn->settings, lock, message);
+        turn_add_obstacle(turn, "halt", CANNOT_START, "%s", message);
+    }
+    if (lock->unreadable)
+        turn_add_obstacle(turn, "lock", CANNOT_START, "the lock cannot be read");
+    FOR_EACH (slot, lock->slots, lock->count)
+        if (slot_is_manual(slot))
+            turn_add_obstacle(turn, "lock", CANNOT_START, "an operator holds the lock as \"%s\"", slot->node);
+}
+
+/* What only the agent can find out, such as an inhibitor. */
+static void check_own_report(Turn *turn, Usec now)
+{
+    const Node *node = &turn->node;
+    const char *message = node->condition.message;
+    bool explained = turn->blocked || turn_has_obstacle(turn, "hold");
+    bool tells = says(turn, REASON_BLOCKED) || says(turn, REASON_REBOOT_LOOP);
+    if (says(turn, REASON_CHECK_FAILED) || (node->ticket.blocked && !explained))
+        turn_add_obstacle(turn, "agent", CANNOT_START, "%s",
+                          tells || !node->ticket.blocked ? message : "its agent has found it unable to go");
+    else if (says(turn, REASON_BLOCKED) && !explained && !node->ticket.objected)
+        turn_add_obstacle(turn, "agent", MAY_FINISH, "%s", message);
+    if (node->history.next_try > now)
+        turn_add_obstacle(turn, "back-off", MAY_FINISH, "it backs off until %s: %s",
+                          time_text_seconds(node->history.next_try).text, node->history.last_rollback);
+}
+
+static void check_control_plane(const Forecast *forecast, Turn *turn)
+{
+    FOR_EACH (peer, forecast->turns, node_is_control_plane(&turn->node) ? forecast->count : 0) {
+        const Node *node = &peer->node;
+        if (peer != turn && node_is_control_plane(node) &&
+            (node->history.health.verdict == HEALTH_FAILED || (!node->ready && !node_is_in_cycle(node))))
+            turn_add_obstacle(turn, "control-plane", CANNOT_START,
+                              "the control-plane node %s is not Ready, or is Unhealthy", node->name);
+    }
+}
+
+/* The node that Prometheus has stopped asks on behalf of all with the same questions. */
+static void spread_alerts(Forecast *forecast)
+{
+    FOR_EACH (asker, forecast->turns, forecast->count) {
+        const Ticket *ticket = &asker->node.ticket;
+        if (!ticket->objected || !says(asker, REASON_BLOCKED) || !asker->settings ||
+            turn_has_obstacle(asker, "alert"))
+            continue;
+        FOR_EACH (turn, forecast->turns, forecast->count)
+            if (turn->needed && !node_is_in_cycle(&turn->node) && !turn_has_obstacle(turn, "alert") &&
+                turn->settings && (turn == asker || turn->node.ticket.prometheus == ticket->prometheus))
+                turn_add_obstacle(turn, "alert", CANNOT_FINISH, "%s", asker->node.condition.message);
+    }
+}
+
+static void check_cycle(Turn *turn, Usec now)
+{
+    const Node *node = &turn->node;
+    const Health *health = &node->history.health;
+    Usec stall_after = turn->settings ? turn->settings->stall_after : 0;
+    if (health->cycle == node->record.cycle && health->verdict == HEALTH_FAILED)
+        turn_add_obstacle(turn, "cycle", CANNOT_START, "it has failed its reboot: %s", health->cause);
+    else if (node_is_overdue(node, now) ||
+             (stall_after > 0 && now > node->record.since + stall_after && node_is_down_for_reboot(node)))
+        turn_add_obstacle(turn, "cycle", CANNOT_START, "it has not come back from the reboot of %s",
+                          time_text_seconds(node->record.since).text);
+    else if (!record_is_usable(node->record.state))
+        turn_add_obstacle(turn, "cycle", CANNOT_START, "its cycle record %s",
+                          record_problem(node->record.state));
+    else if (turn->agent_problem && node->record.phase != PHASE_REBOOTING)
+        turn_add_obstacle(turn, "agent", CANNOT_START, "%s", turn->agent_problem);
+}
+
+void find_obstacles(Forecast *forecast)
+{
+    Steering pause = lock_pause(&forecast->lock, forecast->now);
+    if (pause.set)
+        forecast_note(forecast, "%s.%s", steering_text("The fleet is paused", pause).text,
+                      pause.until == NEVER ? " The times assume that it is unpaused now." : "");
+
+    FOR_EACH (turn, forecast->turns, forecast->count) {
+        if (!turn->needed)
+            continue;
+        if (node_is_in_cycle(&turn->node)) {
+            check_cycle(turn, forecast->now);
+        } else if (turn->agent_problem || !turn->settings) {
+            turn_add_obstacle(turn, "agent", CANNOT_START, "%s",
+                              turn->agent_problem ? turn->agent_problem : "it has no agent under this lock");
+        } else {
+            check_operator(turn, forecast->now);
+            check_own_report(turn, forecast->now);
+            check_control_plane(forecast, turn);
+            check_fleet(turn, &forecast->lock);
+        }
+        if (turn->settings && turn->settings->dry_run)
+            forecast_note(forecast, "Agents run with --dry-run. The times assume that it is removed now.");
+    }
+    spread_alerts(forecast);
+}

@@ -1,0 +1,328 @@
+#include "forecast/timetable.h"
+
+#include "base/text.h"
+#include "calendar/calendar.h"
+#include "forecast/durations.h"
+#include "queue/claim.h"
+#include "queue/order.h"
+
+/* A drain that fits none of so many windows fits none. */
+#define WINDOWS_TRIED 64
+
+/* A node in the played rollout. */
+typedef struct Player {
+    Turn *turn;
+    Durations takes;
+    Usec not_before;
+    Steering request;
+    bool waits;
+    Usec opens, closes; /* The next window that its drain fits, as last worked out. */
+    Usec release_at;    /* Of its slot, or 0 if it has none. */
+} Player;
+
+typedef struct Play {
+    Forecast *forecast;
+    Player *players;  /* One for each turn. */
+    Player **entries; /* For each of the queue's. */
+    Queue queue;
+    Lock lock;
+    Usec now;
+    size_t placed;
+    int unavailable; /* For other reasons than a cycle. */
+} Play;
+
+static Player *player_named(const Play *play, const char *name)
+{
+    const Turn *turn = forecast_find(play->forecast, name);
+    return turn ? &play->players[turn - play->forecast->turns] : NULL;
+}
+
+static Usec length_of(const Player *player)
+{
+    const Turn *turn = player->turn;
+    Usec soak = turn->canary && turn->settings ? turn->settings->canary_soak : 0;
+    return turn->stuck_for ? turn->stuck_for
+                           : player->takes.drain + player->takes.boot + usec_max(player->takes.cooling, soak);
+}
+
+static void put_slot(Play *play, const Player *player, Claim claim)
+{
+    lock_put(&play->lock, (Slot){.node = xstrdup(player->turn->node.name),
+                                 .created = play->now,
+                                 .pool = claim.pool,
+                                 .tier = claim.tier,
+                                 .zone = xstrdup(claim.zone.text),
+                                 .canary = player->turn->canary});
+}
+
+static void begin_turn(Play *play, Player *player, Usec start)
+{
+    Turn *turn = player->turn;
+    Usec length = turn->blocked ? NEVER : length_of(player);
+    player->release_at = length == NEVER ? NEVER : usec_max(start + length, play->now + 1);
+    turn->place = ++play->placed;
+    turn->start = start;
+    turn->end = turn->stuck_for || turn->blocked ? 0 : player->release_at;
+}
+
+/* A cycle record counts even if the lock has lost its slot. */
+static void add_lost_slots(Play *play)
+{
+    FOR_EACH (turn, play->forecast->turns, play->forecast->count) {
+        const CycleRecord *record = &turn->node.record;
+        if (turn->needed && record->state == RECORD_OK && !cycle_record_has_expired(record, play->now) &&
+            !lock_find(&play->lock, turn->node.name, record->cycle))
+            lock_put(&play->lock, (Slot){.node = xstrdup(turn->node.name),
+                                         .created = record->cycle,
+                                         .ttl = record->expires ? record->expires - record->cycle : 0,
+                                         .pool = record->pool,
+                                         .canary = record->canary});
+    }
+}
+
+static void seat_holders(Play *play)
+{
+    add_lost_slots(play);
+    FOR_EACH (slot, play->lock.slots, play->lock.count) {
+        Player *player = slot_is_manual(slot) ? NULL : player_named(play, slot->node);
+        if (!player || player->release_at)
+            continue;
+        Turn *turn = player->turn;
+        bool cooling = turn->node.history.cycle == slot->created || !turn->needed;
+        Usec soak = slot->canary && turn->settings ? turn->settings->canary_soak : 0;
+        turn->canary = slot->canary && !cooling;
+        if (cooling)
+            player->release_at = turn->node.history.restored + usec_max(player->takes.cooling, soak);
+        else
+            begin_turn(play, player, slot->created > SLOT_CREATED_UNKNOWN ? slot->created : play->now);
+        player->release_at = usec_max(usec_min(player->release_at, slot_expiry(slot)), play->now + 1);
+    }
+}
+
+/* The agent's own ticket gives the node's place among its equals. */
+static void give_ticket(Play *play, Player *player)
+{
+    const Forecast *forecast = play->forecast;
+    Turn *turn = player->turn;
+    Node *node = &turn->node;
+    Steering hold = node_steering(node, KEY_HOLD, play->now), pause = lock_pause(&forecast->lock, play->now);
+    Ticket ticket = {.state = RECORD_OK,
+                     .lock = xstrdup(forecast->lock_name),
+                     .claim = claim_of(node, turn->settings, turn->pool_size, play->now),
+                     .canaries = turn->settings->canary_soak > 0,
+                     .since = node_needed_since(node, play->now),
+                     .last_turn = node->ticket.last_turn,
+                     .blocked = turn->blocked};
+    ticket_clear(&node->ticket);
+    node->ticket = ticket;
+    player->waits = true;
+    player->request = node_steering(node, KEY_REQUESTED, play->now);
+    player->not_before = usec_max(node->history.next_try, usec_max(hold.until == NEVER ? 0 : hold.until,
+                                                                   pause.until == NEVER ? 0 : pause.until));
+}
+
+static void seat_waiters(Play *play)
+{
+    FOR_EACH (player, play->players, play->forecast->count) {
+        Turn *turn = player->turn;
+        const Node *node = &turn->node;
+        play->unavailable += (!node->ready || node->unschedulable) && !player->release_at;
+        if (turn->needed && turn->settings && !turn->place && !node_is_in_cycle(node))
+            give_ticket(play, player);
+        else
+            ticket_clear(&turn->node.ticket);
+        queue_put(&play->queue, node, play->forecast->lock_name);
+        /* A holder will have passed, which counts for the canaries. */
+        if (player->release_at)
+            queue_insert(&play->queue, node->name);
+    }
+    play->entries = xcalloc(play->queue.count + 1, sizeof(Player *));
+    for (size_t i = 0; i < play->queue.count; i++)
+        play->entries[i] = player_named(play, play->queue.entries[i].name);
+}
+
+/* A window that closes in mid-drain would roll the cycle back. */
+static Usec next_window(Player *player, Usec time)
+{
+    const Calendar *calendar = player->turn->settings->calendar;
+    for (int tries = 0; usec_max(time, player->opens) > player->closes - player->takes.drain; tries++) {
+        if (player->opens == NEVER || tries == WINDOWS_TRIED)
+            return player->opens = NEVER;
+        Usec from = usec_max(time, player->closes);
+        player->opens = calendar_is_open(calendar, from) ? from : calendar_next_change(calendar, from);
+        player->closes = player->opens == NEVER ? NEVER : calendar_next_change(calendar, player->opens);
+    }
+    return usec_max(time, player->opens);
+}
+
+static bool can_be_spared(const Play *play, const Turn *turn)
+{
+    Share share = turn->settings->max_unavailable;
+    int others = play->unavailable - (!turn->node.ready || turn->node.unschedulable);
+    FOR_EACH (slot, play->lock.slots, share.amount > 0 ? play->lock.count : 0)
+        others += !slot_is_manual(slot);
+    return share.amount == 0 || others < share_of(share, (int)play->forecast->count);
+}
+
+/* As their agents would have them by now. */
+static void update_tickets(Play *play)
+{
+    for (size_t i = 0; i < play->queue.count; i++) {
+        Player *player = play->entries[i];
+        Ticket *ticket = &play->queue.entries[i].ticket;
+        if (!player->waits || player->turn->blocked)
+            continue;
+        Usec earliest = usec_max(play->now, player->not_before);
+        ticket->claim.tier.urgent =
+            player->request.urgent && earliest + player->takes.drain <= player->request.until;
+        ticket->from = ticket->claim.tier.urgent ? earliest : next_window(player, earliest);
+    }
+}
+
+static bool has_passed_for(const Play *play, const Ticket *ticket)
+{
+    FOR_EACH (entry, play->queue.entries, play->queue.count)
+        if (entry->passed >= ticket->since && id_equal(&entry->passed_in, &ticket->claim.pool))
+            return true;
+    return false;
+}
+
+static void call(Play *play, QueueEntry *entry)
+{
+    Player *player = play->entries[entry - play->queue.entries];
+    Turn *turn = player->turn;
+    turn->canary = entry->ticket.canaries && !has_passed_for(play, &entry->ticket);
+    if (player->request.set && player->request.until < play->now + player->takes.drain)
+        turn_add_obstacle(
+            turn, "request", MAY_FINISH,
+            "its request expires at %s, so it goes only if it needs a reboot for another reason",
+            time_text_seconds(player->request.until).text);
+    begin_turn(play, player, play->now);
+    put_slot(play, player, entry->ticket.claim);
+    player->request.urgent = entry->ticket.claim.tier.urgent;
+    player->waits = false;
+    entry->ticket.state = RECORD_ABSENT;
+}
+
+/* Returns when the next slot will be free. */
+static Usec release_slots(Play *play)
+{
+    Usec next = NEVER;
+    for (size_t i = play->lock.count; i-- > 0;) {
+        const Slot *slot = &play->lock.slots[i];
+        Player *player = player_named(play, slot->node);
+        if (slot_is_manual(slot) || (player && player->release_at > play->now)) {
+            next = usec_min(next, slot_is_manual(slot) ? NEVER : player->release_at);
+            continue;
+        }
+        QueueEntry *entry = queue_find(&play->queue, slot->node);
+        if (player && !player->turn->stuck_for && !player->turn->blocked) {
+            entry->passed = play->now;
+            entry->passed_in = slot->pool;
+        }
+        lock_remove(&play->lock, slot->node, slot->created);
+    }
+    return next;
+}
+
+static void explain_no_turn(const Play *play, Player *player)
+{
+    Turn *turn = player->turn;
+    if (player->opens == NEVER)
+        turn_add_obstacle(turn, "window", CANNOT_FINISH,
+                          "no window lies ahead that has room for a drain of %s",
+                          duration_text(player->takes.drain).text);
+    else if (play->lock.count > 0)
+        turn_add_obstacle(turn, "lock", CANNOT_FINISH, "it waits for %s, which will not give its slot back",
+                          play->lock.slots[0].node);
+    else
+        turn_add_obstacle(turn, "unavailable", CANNOT_FINISH,
+                          "--max-unavailable leaves no room beside the nodes that are not Ready or cordoned");
+}
+
+static void place_the_rest(Play *play)
+{
+    CLEAR(order_clear) Order order = order_of(&play->queue, &(Lock){0}, play->now);
+    FOR_EACH (place, order.places, order.count) {
+        Player *player = play->entries[place->entry - play->queue.entries];
+        player->turn->place = ++play->placed;
+        if (!player->turn->blocked)
+            explain_no_turn(play, player);
+    }
+    FOR_EACH (turn, play->forecast->turns, play->forecast->count)
+        if (turn->needed && !turn->place)
+            turn->place = ++play->placed;
+}
+
+static void run(Play *play)
+{
+    for (;;) {
+        Usec next_release = release_slots(play);
+        update_tickets(play);
+        CLEAR(order_clear) Order order = order_of(&play->queue, &play->lock, play->now);
+        QueueEntry *next = order.next ? &play->queue.entries[order.next - play->queue.entries] : NULL;
+        if (next && can_be_spared(play, play->entries[next - play->queue.entries]->turn))
+            call(play, next);
+        else if (usec_min(next_release, order.changes_at) != NEVER)
+            play->now = usec_min(next_release, order.changes_at);
+        else
+            return;
+    }
+}
+
+/* The rollout fits if every node asks for its reboot in the first window that it has. */
+static void check_fit(Forecast *forecast, const Player *player)
+{
+    const Turn *turn = player->turn;
+    if (!turn->settings || player->request.urgent || !forecast->fits || turn->start < forecast->now)
+        return;
+    const Calendar *calendar = turn->settings->calendar;
+    Usec opens = calendar_is_open(calendar, forecast->now) ? forecast->now
+                                                           : calendar_next_change(calendar, forecast->now);
+    Usec closes = opens == NEVER ? NEVER : calendar_next_change(calendar, opens);
+    forecast->fits = turn->start < closes;
+    if (!forecast->fits || closes < forecast->window_closes) {
+        forecast->tightest = turn;
+        forecast->window_closes = closes;
+    }
+}
+
+static void sum_up(const Play *play)
+{
+    Forecast *forecast = play->forecast;
+    CLEANUP(free) const Player **by_place = xcalloc(play->placed + 1, sizeof(Player *));
+    FOR_EACH (player, play->players, forecast->count)
+        by_place[player->turn->place] = player;
+
+    forecast->order = xcalloc(play->placed + 1, sizeof(Turn *));
+    forecast->fits = true;
+    forecast->window_closes = NEVER;
+    FOR_EACH (player, by_place + 1, play->placed) {
+        Turn *turn = (*player)->turn;
+        if (!turn->selected)
+            continue;
+        forecast->order[forecast->order_count++] = turn;
+        forecast->end = usec_max(forecast->end, turn->end);
+        if (turn->end)
+            check_fit(forecast, *player);
+    }
+}
+
+void make_timetable(Forecast *forecast)
+{
+    CLEANUP(free) Durations *durations = estimate_durations(forecast);
+    CLEANUP(free) Player *players = xcalloc(forecast->count + 1, sizeof(*players));
+    for (size_t i = 0; i < forecast->count; i++)
+        players[i] = (Player){&forecast->turns[i], durations[i]};
+
+    Play play = {forecast, players, .lock = lock_copy(&forecast->lock), .now = forecast->now};
+    seat_holders(&play);
+    seat_waiters(&play);
+    run(&play);
+    place_the_rest(&play);
+    sum_up(&play);
+
+    free(play.entries);
+    queue_clear(&play.queue);
+    lock_clear(&play.lock);
+}

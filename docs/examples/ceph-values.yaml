@@ -1,0 +1,9 @@
+# Rook sets noout and keeps its own disruption budgets, so rota only has to wait for Ceph.
+configuration:
+  prometheusUrl: http://prometheus-operated.monitoring:9090
+  alertFilterRegexp: ^(Rota.*|Watchdog|InfoInhibitor)$
+  blockingQuery:
+    - ceph_health_status > 0
+    - absent(ceph_health_status)  # The manager may be on the node that has just rebooted.
+  volumeDetachTimeout: 2m
+  lockReleaseDelay: 2m  # So that Prometheus has seen the last node's return before the next one asks.

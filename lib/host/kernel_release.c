@@ -1,0 +1,74 @@
+#include "host/kernel_release.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+/* A run of digits or of letters. Its length is 0 at the end of the release. */
+typedef struct Segment {
+    const char *text;
+    size_t length;
+    bool is_number;
+} Segment;
+
+/* Numbers come without their leading zeros. */
+static Segment take_segment(const char **cursor)
+{
+    const char *at = *cursor;
+    while (*at && !isalnum((unsigned char)*at))
+        at++;
+    while (at[0] == '0' && isdigit((unsigned char)at[1]))
+        at++;
+    Segment segment = {.text = at, .is_number = isdigit((unsigned char)*at)};
+    while (segment.is_number ? isdigit((unsigned char)*at) : isalpha((unsigned char)*at))
+        at++;
+    segment.length = (size_t)(at - segment.text);
+    *cursor = at;
+    return segment;
+}
+
+static bool segment_is(Segment segment, const char *word)
+{
+    return segment.length == strlen(word) && memcmp(segment.text, word, segment.length) == 0;
+}
+
+/* The words of a release ("el", "uek", "debug", "cloud"), and its last field if that is a name. There digits
+ * count too: a Raspberry Pi has "v7" and "v8" side by side. */
+static char *flavour_of(const char *release)
+{
+    CLEAR(buffer_clear) Buffer flavour = {0};
+    const char *cursor = release, *last_field = strrchr(release, '-');
+    for (Segment segment; (segment = take_segment(&cursor)).length > 0;)
+        /* Debian's releases and backports gain and lose these two within one flavour. */
+        if (!segment.is_number && !segment_is(segment, "deb") && !segment_is(segment, "bpo"))
+            buffer_printf(&flavour, "%.*s ", (int)segment.length, segment.text);
+    if (last_field && isalpha((unsigned char)last_field[1]))
+        buffer_add_text(&flavour, last_field);
+    return buffer_take(&flavour);
+}
+
+bool kernel_release_same_flavour(const char *a, const char *b)
+{
+    CLEANUP(free) char *first = flavour_of(a);
+    CLEANUP(free) char *second = flavour_of(b);
+    return streq(first, second);
+}
+
+/* As in rpm, a number is newer than a word: 427.2.1.el9 follows 427.el9. */
+int kernel_release_compare(const char *a, const char *b)
+{
+    for (;;) {
+        Segment first = take_segment(&a), second = take_segment(&b);
+        if (first.is_number != second.is_number)
+            return first.is_number ? 1 : -1;
+        if (first.length == 0 && second.length == 0)
+            return 0;
+        if (!first.is_number)
+            continue;
+        if (first.length != second.length)
+            return first.length > second.length ? 1 : -1;
+        int order = memcmp(first.text, second.text, first.length);
+        if (order != 0)
+            return order;
+    }
+}

@@ -1,0 +1,56 @@
+#include "http/endpoint.h"
+
+#include "base/file.h"
+
+#define TOKEN_SIZE_MAX ((size_t)32 * 1024)
+
+void endpoint_clear(Endpoint *endpoint)
+{
+    free(endpoint->url);
+    free(endpoint->token_file);
+    free(endpoint->ca_file);
+    strlist_clear(&endpoint->headers);
+}
+
+int endpoint_login_count(const Endpoint *endpoint)
+{
+    const char *authority = strstr(endpoint->url, "://") + strlen("://");
+    int count = !!endpoint->token_file + !!memchr(authority, '@', strcspn(authority, "/?#"));
+    FOR_EACH (header, endpoint->headers.items, endpoint->headers.count)
+        count += strncasecmp(*header, "authorization:", strlen("authorization:")) == 0;
+    return count;
+}
+
+char *endpoint_url(const Endpoint *endpoint, const char *path, const char *query)
+{
+    const char *base = endpoint->url;
+    size_t length = strcspn(base, "?#");
+    const char *own_query = base + length;
+    while (base[length - 1] == '/')
+        length--;
+
+    Buffer url = {0};
+    buffer_add(&url, base, length);
+    buffer_add_text(&url, path);
+    buffer_add(&url, own_query, strcspn(own_query, "#"));
+    if (query)
+        buffer_printf(&url, "%c%s", *own_query == '?' ? '&' : '?', query);
+    return buffer_take(&url);
+}
+
+int endpoint_add_headers(const Endpoint *endpoint, StrList *headers, Error *err)
+{
+    FOR_EACH (header, endpoint->headers.items, endpoint->headers.count)
+        strlist_add(headers, *header);
+    if (!endpoint->token_file)
+        return 0;
+
+    CLEANUP(free) char *token = NULL;
+    if (file_read_text(endpoint->token_file, TOKEN_SIZE_MAX, &token, err) < 0)
+        return err->code;
+    if (is_empty(token))
+        return error_set(err, -ENODATA, "the token file %s is empty", endpoint->token_file);
+    CLEANUP(free) char *header = xasprintf("Authorization: Bearer %s", token);
+    strlist_add(headers, header);
+    return 0;
+}
