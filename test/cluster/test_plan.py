@@ -99,8 +99,9 @@ def test_it_names_what_holds_each_node_up(lab):
     assert "STUCK: it is held: disk swap" in output(text, 1) and "budget, " in text.stderr
     assert list(by_name(plan(lab, "--all", "fine", "single"))) == ["fine", "single"]
 
-    output(lab.laptop.rota("request", "budget", "single"))
+    output(lab.laptop.rota("request", "single"))
     nodes["single"].wait_until_done()
+    output(lab.laptop.rota("request", "budget"))
     nodes["budget"].wait_for_reason("Draining", "can never let")
 
 

@@ -18,7 +18,7 @@ def wait_for(what: str, probe: Callable[[], T | None], timeout: float = PATIENCE
         if time.monotonic() > deadline:
             raise AssertionError(f"waited {timeout:g} s in vain for {what}")
         time.sleep(pause)
-        pause = min(pause * 1.3, 0.25)
+        pause = min(pause * 1.1, 0.25)
     return answer
 
 
