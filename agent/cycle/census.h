@@ -20,7 +20,7 @@ typedef struct Peer {
 
 typedef struct Census {
     bool complete;
-    LocalTime started;
+    LocalTime started, ended;
 
     /* Under this release's lock. */
     Tally in_cycle;     /* Of the pool, and with a cycle record or ahead of this node in the lock. */

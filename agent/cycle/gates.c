@@ -272,3 +272,23 @@ Result ask_gates(const Facts *facts, const Settings *settings, Check last, Local
     }
     return done();
 }
+
+static bool gates_stand_still(const Facts *facts, LocalTime since)
+{
+    Usec still_for = NEVER;
+    FOR_EACH (answer, facts->answers + FIRST_GATE, LAST_GATE - FIRST_GATE + 1) {
+        if (answer->pending.running && !is_before(answer->pending.started, since))
+            return false;
+        if (answer->verdict != VERDICT_NONE && !is_before(answer->asked, since))
+            still_for = usec_min(still_for, time_since(facts, answer->answered));
+    }
+    return still_for > GATES_STAND_STILL_MOST;
+}
+
+Result ask_gates_in_one_go(const Facts *facts, const Settings *settings, Stopwatch *round)
+{
+    Check blocker;
+    if (!round->running || gates_stand_still(facts, round->started))
+        *round = (Stopwatch){true, facts->now};
+    return ask_gates(facts, settings, LAST_GATE, round->started, &blocker);
+}

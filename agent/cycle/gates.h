@@ -29,3 +29,6 @@ Result check_gates(const Facts *facts, const Settings *settings, unsigned guards
  * with a status, if one has not, and then `*ret_blocker` is that one. */
 Result ask_gates(const Facts *facts, const Settings *settings, Check last, LocalTime since,
                  Check *ret_blocker);
+/* The same for all of them. The `round` starts anew if it has stood still, as it does while a request waits
+ * for its retry. */
+Result ask_gates_in_one_go(const Facts *facts, const Settings *settings, Stopwatch *round);

@@ -105,7 +105,8 @@ Result examine(const Facts *facts, const Settings *settings, LocalTime since, St
     const Answer *answer = &facts->answers[CHECK_OWN_PODS];
     Usec interval = usec_min(PODS_POLL_FIRST + (facts->cluster_now - health->since) / 10,
                              health->verdict == HEALTH_FAILED ? recheck_interval(settings) : PODS_POLL_MOST);
-    if (health->pods.count > 0 && check_applies(settings, CHECK_OWN_PODS)) {
+    bool has_pods = health->pods.count > 0 && check_applies(settings, CHECK_OWN_PODS);
+    if (has_pods) {
         if (answer_since(facts, settings, CHECK_OWN_PODS, since) != VERDICT_YES)
             return ask_every(facts, CHECK_OWN_PODS, since, interval);
         /* A pod that is being replaced is absent for a moment too. */
@@ -116,10 +117,13 @@ Result examine(const Facts *facts, const Settings *settings, LocalTime since, St
             (absent && time_between(absence->started, answer->asked) < ABSENT_POD_GONE_AFTER))
             return ask_every(facts, CHECK_OWN_PODS, since, interval);
     }
-    if (facts->node.ready)
-        return done();
-    TEXT_COPY(ret->cause, "the Node is not Ready");
-    return wait_for_change();
+    if (!facts->node.ready) {
+        TEXT_COPY(ret->cause, "the Node is not Ready");
+        return wait_for_change();
+    }
+    /* The list may have waited for the Node, or for a write's turn. */
+    return has_pods && time_since(facts, answer->answered) > PODS_FRESH_FOR ? ask(CHECK_OWN_PODS, since)
+                                                                            : done();
 }
 
 void examination_clear(Examination *examination)

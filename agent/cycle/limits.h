@@ -35,6 +35,8 @@
 
 /* The gates and the count of other nodes are repeated if the cycle gets to its first change later. */
 #define GATES_FRESH_FOR (5 * SECONDS)
+/* A gate may be slow to answer. But after so long with none being asked, the earlier answers are old. */
+#define GATES_STAND_STILL_MOST (3 * SECONDS)
 /* The last poll may be a whole period old, and a drain for nothing is what hurts. */
 #define FRESH_BEFORE_CORDON_FOR (2 * SECONDS)
 /* A node that has a slot and waits for others lists them this often, less so as the wait grows. */

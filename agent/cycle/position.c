@@ -51,7 +51,7 @@ Position find_position(const Facts *facts, const Settings *settings)
     if (elsewhere)
         return (Position){AT_STANDSTILL};
     if (history_is_unfinished(&facts->node.history) && !settings->dry_run)
-        return (Position){AT_RESTORED};
+        return (Position){AT_RESTORED, .debts = history_debts(&facts->node.history)};
     if (reboot_need(facts) != VERDICT_YES)
         return (Position){AT_IDLE};
     return (Position){settings->dry_run ? AT_DRY_RUN : AT_WAITING};

@@ -5,7 +5,8 @@
 
 typedef struct Position {
     Checkpoint checkpoint;
-    Usec cycle; /* 0 outside of one. */
+    Usec cycle;     /* 0 outside of one. */
+    unsigned debts; /* What keeps a node with no slot at AT_RESTORED. */
 } Position;
 
 Position find_position(const Facts *facts, const Settings *settings);

@@ -104,6 +104,17 @@ static void count_own_replica(const DrainPlan *plan, const PlannedPod *planned, 
     }
 }
 
+/* A watch may be behind, so a new list has the last word. */
+static Usec time_left_in_doubt(const PlannedPod *planned, LocalTime now)
+{
+    Workload *workload = planned->workload;
+    Usec left = REPLACEMENT_PLACED_WITHIN - stopwatch_run(&workload->doubted, now);
+    if (left > 0 || workload->listed_again)
+        return left;
+    workload->listed_again = planned->home->outdated = true;
+    return 1;
+}
+
 /* Whether a Ready pod stays until another replica is Ready. */
 static bool waits_for_replica(const DrainPlan *plan, const PlannedPod *planned, Instant now, Usec *wake_at)
 {
@@ -119,12 +130,13 @@ static bool waits_for_replica(const DrainPlan *plan, const PlannedPod *planned, 
     if (outlook <= OUTLOOK_COMING || unrestarted || (!surge && workload->own.refused > !untouched)) {
         outlook = OUTLOOK_COMING;
         workload->doubted = (Stopwatch){0};
+        workload->listed_again = false;
     }
 
     LocalTime local = {now.local};
     Usec left = timeout - stopwatch_run(&workload->waited, local);
     if (outlook == OUTLOOK_DOUBTFUL)
-        left = usec_min(left, REPLACEMENT_PLACED_WITHIN - stopwatch_run(&workload->doubted, local));
+        left = usec_min(left, time_left_in_doubt(planned, local));
     if (outlook == OUTLOOK_HOPELESS || left <= 0) {
         workload->given_up = true;
         /* That may make its budget an impossible one. */

@@ -54,7 +54,8 @@ typedef struct Workload {
     OwnReplicas own;
 
     Stopwatch waited, doubted;
-    bool given_up; /* It is waited for no longer. */
+    bool listed_again; /* At the end of the doubt. */
+    bool given_up;     /* It is waited for no longer. */
 } Workload;
 
 /* From best to worst. */

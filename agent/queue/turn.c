@@ -10,7 +10,7 @@
 #include "queue/rollout.h"
 
 typedef struct Try {
-    Stopwatch began, asking, passed;
+    Stopwatch began, asking;
     Usec delay;
 } Try;
 
@@ -56,14 +56,9 @@ static Result go_for_slot(const Facts *facts, const Settings *settings, StageSta
     if (result.kind != DONE)
         return result;
 
-    Check blocker;
-    if (try->passed.running && stopwatch_run(&try->passed, facts->now) > GATES_FRESH_FOR)
-        try->asking = try->passed = (Stopwatch){0};
-    stopwatch_run(&try->asking, facts->now);
-    result = ask_gates(facts, settings, LAST_GATE, try->asking.started, &blocker);
+    result = ask_gates_in_one_go(facts, settings, &try->asking);
     if (result.kind != DONE)
         return result;
-    stopwatch_run(&try->passed, facts->now);
 
     result = write_own_slot(facts, settings, facts->cluster_now, PHASE_DRAINING);
     if (is_called(facts) && !state->attempt->refused.running) {

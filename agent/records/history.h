@@ -30,8 +30,14 @@ void history_note_rollback(History *history, Usec cycle, const char *cause);
 History history_copy(const History *history);
 void history_clear(History *history);
 
-/* Whether the last cycle has not quite ended, although its record is gone. */
+/* A bit for each thing that the last cycle has yet to do, although its record is gone. */
+static inline unsigned history_debts(const History *history)
+{
+    return (history->hook_due ? 1U : 0) | (history->rollback_hook_due ? 2U : 0) |
+           (history->health.verdict == HEALTH_PENDING ? 4U : 0);
+}
+
 static inline bool history_is_unfinished(const History *history)
 {
-    return history->hook_due || history->rollback_hook_due || history->health.verdict == HEALTH_PENDING;
+    return history_debts(history) != 0;
 }

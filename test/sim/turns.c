@@ -8,6 +8,8 @@
 #define TRUSTED_AGAIN_AFTER (15 * MINUTES)
 /* Long enough for a dead coordinator, and for a call to its node. */
 #define LOCK_UNUSED_FOR_AT_MOST (2 * MINUTES)
+/* A pool may get room between the call to a node of another and that node's answer. */
+#define CALL_ANSWERED_WITHIN (1 * SECONDS)
 
 Share pool_concurrency(const World *world, const char *pool)
 {
@@ -60,33 +62,11 @@ void turns_stage(World *world)
 }
 
 /* Nothing of its own is in the way, and it has yet to have a turn. */
-static bool is_able(const World *world, const Machine *machine)
+static bool is_able(const Machine *machine, Usec time)
 {
     const Truth *truth = &machine->truth;
     return machine->sentinel && truth->turns == 0 && !machine->inhibited &&
-           !strmap_has(&machine->node.labels, KEY_HOLD) &&
-           world->now > truth->crashed_at + TRUSTED_AGAIN_AFTER;
-}
-
-void turns_observe(World *world)
-{
-    if (!world->weather.orderly || world->healed_at)
-        return;
-    const Lock *lock = &world->releases->lock;
-    const Machine *able = NULL;
-    FOR_EACH (machine, world->machines, world->count)
-        able = is_able(world, machine) ? machine : able;
-    if (!able || lock->count > 0 || lock->paused || lock_halts(lock, world->settings.max_failed_nodes) ||
-        !calendar_is_open(world->settings.calendar, world->now))
-        world->lock_used_at = world->now;
-    if (world->now > world->lock_used_at + LOCK_UNUSED_FOR_AT_MOST)
-        breach(world, able, "P9: it could go, and the lock stays free");
-}
-
-static bool is_of_higher_tier(const Machine *a, const Machine *b)
-{
-    return a->priority != b->priority ? a->priority > b->priority
-                                      : !node_is_control_plane(&a->node) && node_is_control_plane(&b->node);
+           !strmap_has(&machine->node.labels, KEY_HOLD) && time > truth->crashed_at + TRUSTED_AGAIN_AFTER;
 }
 
 static bool pool_is_full(const World *world, const Machine *waiter)
@@ -102,13 +82,39 @@ static bool pool_is_full(const World *world, const Machine *waiter)
            holders >= share_of(pool_concurrency(world, waiter->pool), pool_size(world, waiter->pool));
 }
 
+void turns_observe(World *world)
+{
+    if (!world->weather.orderly || world->healed_at)
+        return;
+    const Lock *lock = &world->releases->lock;
+    const Machine *able = NULL;
+    /* No event marks the moment at which a window opens, or a node is trusted again. */
+    Usec since = world->now - LOCK_UNUSED_FOR_AT_MOST;
+    FOR_EACH (machine, world->machines, world->count) {
+        able = is_able(machine, since) ? machine : able;
+        if (machine->truth.turns == 0 && pool_is_full(world, machine))
+            machine->truth.pool_full_at = world->now;
+    }
+    if (!able || lock->count > 0 || lock->paused || lock_halts(lock, world->settings.max_failed_nodes) ||
+        !calendar_is_open(world->settings.calendar, world->now))
+        world->lock_used_at = world->now;
+    if (world->lock_used_at < since && calendar_is_open(world->settings.calendar, since))
+        breach(world, able, "P9: it could go, and the lock stays free");
+}
+
+static bool is_of_higher_tier(const Machine *a, const Machine *b)
+{
+    return a->priority != b->priority ? a->priority > b->priority
+                                      : !node_is_control_plane(&a->node) && node_is_control_plane(&b->node);
+}
+
 static void check_against(World *world, Machine *machine, const Machine *other)
 {
     Truth *truth = &machine->truth;
     unsigned bit = 1U << (other - world->machines);
     if (api_slot_of(world->releases, other) && is_of_higher_tier(other, machine))
         breach(world, machine, "P9: it starts while %s, of a higher tier, is in a cycle", other->name);
-    if (!is_able(world, other))
+    if (!is_able(other, world->now))
         return;
     if (is_of_higher_tier(other, machine))
         breach(world, machine, "P9: it goes before %s, which is of a higher tier", other->name);
@@ -120,7 +126,8 @@ static void check_against(World *world, Machine *machine, const Machine *other)
     if (alike && !other->truth.crashed_at &&
         other->truth.needed_since + world->settings.period + 2 * SKEW_MAX < truth->needed_since)
         breach(world, machine, "P9: it goes before %s, which has waited longer", other->name);
-    if ((truth->passed & bit) && (streq(machine->pool, other->pool) || !pool_is_full(world, other)))
+    bool had_room = other->truth.pool_full_at < world->now - CALL_ANSWERED_WITHIN;
+    if ((truth->passed & bit) && (streq(machine->pool, other->pool) || had_room))
         breach(world, machine, "P9: it passes %s a second time", other->name);
     truth->passed |= bit;
 }

@@ -94,7 +94,7 @@ typedef struct Truth {
 
     int turns;       /* Slots that it has taken. */
     unsigned passed; /* A bit for each machine before which it has gone while that one could. */
-    Usec crashed_at;
+    Usec crashed_at, pool_full_at;
     Usec hopeless_at[APPS]; /* When a replacement last had no node to hope for. */
 } Truth;
 

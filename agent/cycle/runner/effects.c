@@ -124,7 +124,10 @@ static void note_success(Effects *effects, const Effect *effect)
 {
     Facts *facts = effects->facts;
     facts->progress.undone |= effects->ends_cycle;
-    facts->census.complete |= effect->kind == EFFECT_LIST_NODES;
+    if (effect->kind == EFFECT_LIST_NODES) {
+        facts->census.complete = true;
+        facts->census.ended = facts->now;
+    }
     if (effect->kind == EFFECT_FIND_OTHER_LOCK)
         releases_note(&facts->releases, effect->subject, effects->outcome == OUTCOME_DONE);
     if (effect->kind == EFFECT_REBOOT) {

@@ -66,7 +66,11 @@ static void follow_records(Runner *runner)
 {
     Facts *facts = &runner->facts;
     Position position = find_position(facts, runner->settings);
-    if (position.checkpoint == runner->position.checkpoint && position.cycle == runner->position.cycle)
+    /* A history that goes back, as with a restored etcd, needs stages that have been passed. */
+    bool owes_more = position.debts & ~runner->position.debts;
+    runner->position.debts = position.debts;
+    if (position.checkpoint == runner->position.checkpoint && position.cycle == runner->position.cycle &&
+        !owes_more)
         return;
 
     if (runner->position.cycle && !position.cycle)

@@ -10,23 +10,19 @@ typedef struct Freshness {
 } Freshness;
 
 /* After a wait for others or for the hook, the gates' answers and the census are old. */
-static Result check_again_if_stale(const Facts *facts, const Settings *settings, Freshness *freshness)
+static Result check_again_if_stale(const Facts *facts, const Settings *settings, StageState *state)
 {
+    Freshness *freshness = stage_memory(state, sizeof(*freshness));
     if (!freshness->started)
         *freshness = (Freshness){.started = true, .passed = facts->answers[LAST_GATE].answered};
+    /* The stage that counts is a lasting one, so it has judged the new census by now. */
+    if (state->succeeded & EFFECT_BIT(EFFECT_LIST_NODES))
+        *freshness = (Freshness){.started = true, .passed = facts->census.ended};
     if (!freshness->asking.running && time_since(facts, freshness->passed) <= GATES_FRESH_FOR)
         return done();
 
-    Check blocker;
-    stopwatch_run(&freshness->asking, facts->now);
-    Result gates = ask_gates(facts, settings, LAST_GATE, freshness->asking.started, &blocker);
-    if (gates.kind != DONE)
-        return gates;
-    /* The stage that counts is a lasting one, so it judges the new census before this one runs again. */
-    if (is_before(facts->census.started, freshness->asking.started))
-        return list_nodes_for_census(facts, settings);
-    *freshness = (Freshness){.started = true, .passed = facts->now};
-    return done();
+    Result gates = ask_gates_in_one_go(facts, settings, &freshness->asking);
+    return gates.kind == DONE ? list_nodes_for_census(facts, settings) : gates;
 }
 
 static void change(Changes *changes, const StrMap *current, const char *key, const char *value)
@@ -43,7 +39,7 @@ static void change_label(CycleRecord *record, const Node *node, const char *key,
 
 STAGE(record_cycle)
 {
-    Result result = check_again_if_stale(facts, settings, stage_memory(state, sizeof(Freshness)));
+    Result result = check_again_if_stale(facts, settings, state);
     if (result.kind != DONE)
         return result;
 
