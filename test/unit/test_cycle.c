@@ -1,4 +1,4 @@
-/* The waits that are too long for a cluster test, on one node whose every request succeeds at once. */
+/* The waits that are too long for a cluster test, on one node whose every request is answered at once. */
 #include "unit.h"
 
 #include "base/text.h"
@@ -17,7 +17,11 @@ typedef struct Bench {
     bool sentinel_is_clear;
     Usec booted;
     Check failing; /* Says no once the node is cordoned. CHECK_COUNT for none. */
-    int reboots, lock_reads;
+    bool pod_is_ready;
+    bool record_fails; /* And so does every second list of Nodes. */
+    int reboots, lock_reads, lists;
+    Usec answered_at[CHECK_COUNT];
+    Usec oldest_gate; /* At any try to write the cycle record. */
 } Bench;
 
 static int set_up(void **state)
@@ -55,8 +59,26 @@ static int tear_down(void **state)
     return 0;
 }
 
+static void show_node(Bench *bench)
+{
+    Node seen = node_copy(&bench->node);
+    cycle_saw_node(bench->cycle, &seen);
+}
+
+static bool fails(Bench *bench, const Effect *effect)
+{
+    bool records = effect->patch.record_edit == EDIT_SET && bench->node.record.state == RECORD_ABSENT;
+    if (records)
+        bench->oldest_gate = usec_max(bench->oldest_gate, bench->now - bench->answered_at[FIRST_GATE]);
+    return bench->record_fails && (records || (effect->kind == EFFECT_LIST_NODES && bench->lists++ % 2));
+}
+
 static void perform(Bench *bench, const Effect *effect)
 {
+    if (fails(bench, effect)) {
+        cycle_effect_done(bench->cycle, OUTCOME_UNKNOWN, "a timeout");
+        return;
+    }
     Node *node = &bench->node;
     const NodePatch *patch = &effect->patch;
     bench->reboots += effect->kind == EFFECT_REBOOT;
@@ -85,11 +107,23 @@ static void perform(Bench *bench, const Effect *effect)
     if (patch->cordon_edit != EDIT_KEEP)
         node->unschedulable = patch->cordon_edit == EDIT_SET;
 
-    Node seen_node = node_copy(node);
+    show_node(bench);
     Lock seen_lock = lock_copy(&bench->lock);
-    cycle_saw_node(bench->cycle, &seen_node);
     cycle_saw_lock(bench->cycle, &seen_lock);
     cycle_effect_done(bench->cycle, OUTCOME_DONE, "");
+}
+
+static void answer(Bench *bench, Check check)
+{
+    if (check == CHECK_OWN_PODS) {
+        CLEAR(system_pods_clear) SystemPods pods = {0};
+        system_pods_add(&pods, &(SystemPod){.key = "kube-system/cni", .ready = bench->pod_is_ready});
+        cycle_saw_pods(bench->cycle, check, &pods);
+    }
+    bool no = check == CHECK_SENTINEL ? bench->sentinel_is_clear
+                                      : check == bench->failing && bench->node.unschedulable;
+    cycle_answer(bench->cycle, check, no ? VERDICT_NO : VERDICT_YES, "");
+    bench->answered_at[check] = bench->now;
 }
 
 static void run_for(Bench *bench, Usec duration)
@@ -100,9 +134,7 @@ static void run_for(Bench *bench, Usec duration)
         Usec next = step->effect ? 0 : usec_min(step->wake_at, end - bench->booted) + bench->booted;
         for (Check check = 0; check < CHECK_COUNT; check++)
             if (step->check_numbers[check]) {
-                bool no = check == CHECK_SENTINEL ? bench->sentinel_is_clear
-                                                  : check == bench->failing && bench->node.unschedulable;
-                cycle_answer(bench->cycle, check, no ? VERDICT_NO : VERDICT_YES, "");
+                answer(bench, check);
                 next = 0;
             }
         if (step->effect)
@@ -270,6 +302,55 @@ TEST(max_uptime_asks_for_no_second_reboot_if_the_clock_goes_on_counting)
     expect_reboot_after(bench, 2 * HOURS);
 }
 
+TEST(a_cycle_begins_on_no_gate_that_passed_before_a_long_retry)
+{
+    Bench *bench = *state;
+    bench->record_fails = true;
+    for (int second = 0; second < 120; second++)
+        run_for(bench, 1 * SECONDS);
+    bench->record_fails = false;
+    run_for(bench, 30 * SECONDS);
+    assert_int_equal(bench->reboots, 1);
+    assert_in_range(bench->oldest_gate, 0, 8 * SECONDS);
+}
+
+TEST(a_node_recovers_only_if_it_and_its_pods_are_ready_at_once)
+{
+    Bench *bench = *state;
+    bench->settings.daemonset_ready_timeout = 1 * MINUTES;
+    bench->sentinel_is_clear = bench->pod_is_ready = true;
+    bench->node.ready = false;
+    bench->node.history = (History){.state = RECORD_OK, .health = {HEALTH_FAILED, .since = START}};
+    strmap_set(&bench->node.history.health.pods, "kube-system/cni", "old container");
+    run_for(bench, 1 * HOURS);
+
+    bench->pod_is_ready = false;
+    bench->node.ready = true;
+    show_node(bench);
+    run_for(bench, 5 * MINUTES);
+    assert_int_equal(bench->node.history.health.verdict, HEALTH_FAILED);
+    bench->pod_is_ready = true;
+    run_for(bench, 5 * MINUTES);
+    assert_int_equal(bench->node.history.health.verdict, HEALTH_RECOVERED);
+}
+
+TEST(a_hook_that_is_due_again_runs_although_its_stage_was_passed)
+{
+    Bench *bench = *state;
+    bench->settings.hooks[HOOK_POST_REBOOT].url = bench->settings.hooks[HOOK_ROLLBACK].url = "http://hook";
+    bench->sentinel_is_clear = bench->node.unschedulable = true;
+    bench->failing = hook_check(HOOK_POST_REBOOT);
+    bench->node.history = (History){.state = RECORD_OK, .hook_due = true};
+    run_for(bench, 1 * MINUTES);
+
+    bench->node.history.hook_due = false;
+    bench->node.history.rollback_hook_due = true;
+    show_node(bench);
+    run_for(bench, 1 * MINUTES);
+    assert_true(bench->answered_at[hook_check(HOOK_ROLLBACK)] > 0);
+    assert_false(bench->node.history.rollback_hook_due);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -290,6 +371,12 @@ int main(void)
         cmocka_unit_test_setup_teardown(max_uptime_asks_for_no_second_reboot_if_the_clock_goes_on_counting,
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(back_off_doubles_up_to_six_hours, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_cycle_begins_on_no_gate_that_passed_before_a_long_retry, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_node_recovers_only_if_it_and_its_pods_are_ready_at_once, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_hook_that_is_due_again_runs_although_its_stage_was_passed, set_up,
+                                        tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
