@@ -61,14 +61,20 @@ SystemPods list_system_pods(const World *world, const Machine *asker, Check chec
     return pods;
 }
 
+static int count_reached(const World *world)
+{
+    int reached = 0;
+    FOR_EACH (machine, world->machines, world->count)
+        reached += machine->boot > 1 || machine->power != POWER_UP;
+    return reached;
+}
+
 void updates_on_request(World *world, const Machine *machine)
 {
     const Settings *settings = &world->settings;
     if (!world->weather.bad_update || world->healed_at || machine->power != POWER_STOPPING)
         return;
-    int reached = 0;
-    FOR_EACH (other, world->machines, world->count)
-        reached += other->boot > 1 || other->power != POWER_UP;
+    int reached = count_reached(world);
     int concurrency = settings->concurrency.amount;
     int bound = settings->canary_soak ? 1 : settings->max_failed_nodes + concurrency;
     if (reached > bound)
@@ -85,7 +91,11 @@ void updates_require_halt(World *world)
     Update update = world->weather.bad_update;
     bool keeps_slot =
         !world->settings.lock_ttl && (update == UPDATE_NEVER_BOOTS || update == UPDATE_LOSES_NODE);
-    if (update && !keeps_slot && !lock_halts(&world->releases->lock, world->settings.max_failed_nodes))
+    /* Crashes may have kept the update from enough nodes. */
+    bool too_many =
+        count_reached(world) > (world->settings.canary_soak ? 0 : world->settings.max_failed_nodes);
+    if (update && too_many && !keeps_slot &&
+        !lock_halts(&world->releases->lock, world->settings.max_failed_nodes))
         breach(world, NULL, "P7: a bad update does not halt the rollout");
 }
 

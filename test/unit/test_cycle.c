@@ -18,6 +18,7 @@ typedef struct Bench {
     Usec booted;
     Check failing; /* Says no once the node is cordoned. CHECK_COUNT for none. */
     bool pod_is_ready;
+    bool history_fails;
     bool record_fails; /* And so does every second list of Nodes. */
     int reboots, lock_reads, lists;
     Usec answered_at[CHECK_COUNT];
@@ -70,6 +71,8 @@ static bool fails(Bench *bench, const Effect *effect)
     bool records = effect->patch.record_edit == EDIT_SET && bench->node.record.state == RECORD_ABSENT;
     if (records)
         bench->oldest_gate = usec_max(bench->oldest_gate, bench->now - bench->answered_at[FIRST_GATE]);
+    if (bench->history_fails && effect->patch.history_edit == EDIT_SET)
+        return true;
     return bench->record_fails && (records || (effect->kind == EFFECT_LIST_NODES && bench->lists++ % 2));
 }
 
@@ -351,6 +354,20 @@ TEST(a_hook_that_is_due_again_runs_although_its_stage_was_passed)
     assert_false(bench->node.history.rollback_hook_due);
 }
 
+TEST(the_pre_drain_hook_waits_for_a_write_whatever_the_node_shows)
+{
+    Bench *bench = *state;
+    bench->settings.hooks[HOOK_PRE_DRAIN].url = bench->settings.hooks[HOOK_ROLLBACK].url = "http://hook";
+    bench->history_fails = true;
+    run_for(bench, 5 * SECONDS);
+    bench->node.history = (History){.state = RECORD_OK, .rollback_hook_due = true};
+    run_for(bench, 30 * SECONDS);
+    assert_int_equal(bench->answered_at[hook_check(HOOK_PRE_DRAIN)], 0);
+    bench->history_fails = false;
+    run_for(bench, 30 * SECONDS);
+    assert_int_equal(bench->reboots, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -376,6 +393,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_node_recovers_only_if_it_and_its_pods_are_ready_at_once, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_hook_that_is_due_again_runs_although_its_stage_was_passed, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(the_pre_drain_hook_waits_for_a_write_whatever_the_node_shows, set_up,
                                         tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

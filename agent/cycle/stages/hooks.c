@@ -33,10 +33,11 @@ static bool has_failed(const Facts *facts, const Settings *settings, const Stage
     return verdict == VERDICT_NO || verdict == VERDICT_ERROR;
 }
 
-/* Before any hook has done something, so that no crash leaves that in place. */
+/* Before any hook has done something, so that no crash leaves that in place. Only the write proves that it is
+ * stored: a Node that shows it may be an old one. */
 STAGE(owe_rollback_hook)
 {
-    if (!hook_is_set(&settings->hooks[HOOK_ROLLBACK]) || facts->node.history.rollback_hook_due)
+    if (!hook_is_set(&settings->hooks[HOOK_ROLLBACK]) || state->succeeded)
         return done();
     Result result = write_node(facts);
     History *history = node_patch_history(&result.effect->patch, &facts->node);
