@@ -9,6 +9,22 @@
 #include "host/boot.h"
 #include "host/capabilities.h"
 
+/* Time for the last Events and notifications. It is short, because the host may be shutting down. */
+#define STOP_WITHIN (3 * SECONDS)
+
+static void follow(Daemon *daemon, const Step *step)
+{
+    checks_follow(daemon, step);
+    watches_follow(daemon, step);
+    if (step->effect)
+        effects_start(daemon, step->effect);
+}
+
+static bool all_is_told(const Daemon *daemon)
+{
+    return !daemon->writing && kube_events_are_idle(daemon->events) && notifier_is_idle(daemon->notifier);
+}
+
 static void step(void *userdata)
 {
     Daemon *daemon = userdata;
@@ -16,20 +32,31 @@ static void step(void *userdata)
     timer_set(daemon->next_step, next->wake_at);
 
     report_changes(daemon);
-    checks_follow(daemon, next);
-    watches_follow(daemon, next);
-    if (next->effect)
-        effects_start(daemon, next->effect);
-    daemon->stopping |=
-        next->exit && kube_events_are_idle(daemon->events) && notifier_is_idle(daemon->notifier);
+    if (!daemon->grace)
+        follow(daemon, next);
+    daemon->done |= (next->exit || daemon->grace) && all_is_told(daemon);
 }
 
-/* It may be the reboot that stops us, so nothing is undone. The next start goes on from the records. */
+static void on_grace_over(void *userdata)
+{
+    Daemon *daemon = userdata;
+    log_warning("the last Events or notifications may not have arrived");
+    daemon->done = true;
+}
+
+/* It may be the reboot that stops us, so nothing is undone, and nothing more is begun. The next start goes
+ * on from the records. It takes what they show as told, so the telling has to end first. */
 static int on_stop([[maybe_unused]] sd_event_source *source,
                    [[maybe_unused]] const struct signalfd_siginfo *info, void *userdata)
 {
     Daemon *daemon = userdata;
-    daemon->stopping = true;
+    if (daemon->grace)
+        return 0;
+    log_info("stopping");
+    checks_follow(daemon, &(Step){0});
+    daemon->grace = timer_new(on_grace_over, daemon);
+    timer_set_after(daemon->grace, STOP_WITHIN);
+    daemon_step_soon(daemon);
     return 0;
 }
 
@@ -42,6 +69,7 @@ static void daemon_clear(Daemon *daemon)
     notifier_free(daemon->notifier);
     kube_events_free(daemon->events);
     timer_free(daemon->next_step);
+    timer_free(daemon->grace);
     cycle_free(daemon->cycle);
     kube_free(daemon->site.kube);
     http_client_free(daemon->site.http);
@@ -81,6 +109,6 @@ int daemon_run(const Settings *settings, const char *mistake, Error *err)
     log_info("rota %s on node %s, with its lock on DaemonSet %s/%s", ROTA_VERSION, settings->node_id,
              settings->ds_namespace, settings->ds_name);
     daemon_step_soon(&daemon);
-    loop_run_until(&daemon.stopping);
+    loop_run_until(&daemon.done);
     return mistake ? error_set(err, -EINVAL, "%s", cycle_facts(daemon.cycle)->mistake) : 0;
 }

@@ -34,6 +34,7 @@ void effects_on_reply(const KubeReply *reply, void *userdata)
     Outcome outcome = outcome_of(reply);
     daemon->call = NULL;
     daemon->list = NULL;
+    daemon->writing = false;
 
     bool is_an_answer = outcome == OUTCOME_CONFLICT || (outcome == OUTCOME_MISSING && daemon->sought);
     if (!is_an_answer)
@@ -102,6 +103,7 @@ void effects_start(Daemon *daemon, const Effect *effect)
     const Settings *settings = daemon->site.settings;
     CLEANUP(free) char *text = NULL;
     daemon->effect = effect->kind;
+    daemon->writing = effect_is_write(effect->kind) && effect->kind != EFFECT_REBOOT;
     free(TAKE(daemon->sought));
 
     switch (effect->kind) {

@@ -38,12 +38,14 @@ struct Daemon {
     Site site;
     Cycle *cycle;
     Timer *next_step;
-    bool stopping;
+    Timer *grace; /* From SIGTERM on. */
+    bool done;
 
     KubeTracker *node, *lock;
     KubeInformer *tickets;
     bool node_read, lock_read;
     EffectKind effect;
+    bool writing;      /* The effect is a write to the cluster, and has no reply yet. */
     char attempt[400]; /* What the effect does, to follow "cannot". */
     char *sought;      /* The name of the object that it looks for, if that may be gone. */
     KubeCall *call;

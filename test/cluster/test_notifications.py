@@ -1,11 +1,13 @@
 """Notifications in a cycle. The bytes of each service's request are tested without a cluster."""
 
 import json
+import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from cluster.checks import assert_reboots_safely, assert_rolls_back, start_stuck_drain
-from lab import stays, wait_for
+from lab import faults, records, stays, wait_for
 
 
 def test_each_url_hears_of_the_drain_the_reboot_and_the_return(lab, receiver):
@@ -71,6 +73,40 @@ def test_a_reboot_loop_is_announced_once(lab, receiver):
 
     node.restart_agent()
     stays("no repetition", lambda: len(receiver.deliveries) == 4)
+
+
+@pytest.mark.parametrize("during", ["/status", "/events"])
+def test_a_warning_is_not_lost_to_sigterm(lab, receiver, during):
+    """The condition remembers that it has been said, so the next agent would not say it."""
+    node = lab.add_node(needs_reboot=True, proxy=True)
+    node.edit_record(records.HISTORY, consecutiveReboots=3, lastReboot=records.timestamp(hours=-1))
+    receiver.answer = lambda _: (503 if len(receiver.deliveries) == 1 else 200, b"")
+    node.proxy.inject(
+        faults.after(lambda: node.agent.sandbox.send(signal.SIGTERM)),
+        lambda call: during in call.path and b"RebootLoop" in call.body,
+        times=1,
+    )
+    lab.expects_exits = True
+    lab.install(notify_url=f"generic+{receiver.url}")
+
+    assert wait_for("the exit", lambda: node.agent_exits) == [0]
+    assert len(node.events("RebootLoop")) == 1
+    assert len(receiver.texts("still asks for a reboot")) == 2
+
+
+def test_an_agent_that_still_has_news_to_send_does_nothing_else_after_sigterm(lab, receiver):
+    node = lab.add_node(needs_reboot=True)
+    lab.apps.guarded_pod("db", node.name)
+    receiver.never_answer()
+    lab.install(notify_url=f"generic+{receiver.url}")
+    node.wait_for_reason("Draining", "budget")
+    agent = node.agent
+
+    with ThreadPoolExecutor() as background:
+        background.submit(node.stop_agent)
+        wait_for("it to notice", lambda: "stopping" in node.log)
+        lab.apps.remove_budget("db")
+    assert agent.exit_code == 0 and node.pods() == ["db"] and not node.requests
 
 
 def assert_one_stall_warning(lab, receiver, node, reporter, notices_before):
