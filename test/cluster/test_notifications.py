@@ -104,9 +104,10 @@ def test_an_agent_that_still_has_news_to_send_does_nothing_else_after_sigterm(la
 
     with ThreadPoolExecutor() as background:
         background.submit(node.stop_agent)
-        wait_for("it to notice", lambda: "stopping" in node.log)
+        node.wait_for_log("info stopping")
         lab.apps.remove_budget("db")
-    assert agent.exit_code == 0 and node.pods() == ["db"] and not node.requests
+    assert agent.exit_code == 0 and not node.requests
+    assert "deletionTimestamp" not in lab.apps.find_pod("db")["metadata"]
 
 
 def assert_one_stall_warning(lab, receiver, node, reporter, notices_before):
