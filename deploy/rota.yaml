@@ -29,16 +29,25 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
-  # A drain leaves a pod alone only if its DaemonSet still exists.
+  # A drain leaves a pod alone only if its DaemonSet still exists, and a verdict asks which lack a pod.
   - apiGroups: [apps]
     resources: [daemonsets]
-    verbs: [get]
+    verbs: [get, list]
   # Without these a drain knows nothing of budgets and replicas before it evicts.
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [deployments, statefulsets]
+    verbs: [list]
+  - apiGroups: ["longhorn.io"]
+    resources: ["volumes"]
+    verbs: [list]
+  - apiGroups: ["ceph.rook.io"]
+    resources: ["cephclusters"]
+    verbs: [list]
+  - apiGroups: ["postgresql.cnpg.io"]
+    resources: ["clusters"]
     verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -405,9 +414,9 @@ spec:
         .find('"taint":"[^"]*').replace('"taint":"', '')
     - name: openLabels
       expression: >-
-        ["rota.reboot/cycle"] + variables.oldRecordedLabels
+        ["rota.reboot/probation","rota.reboot/cycle"] + variables.oldRecordedLabels
     - name: taints
-      expression: "[\"\"]"
+      expression: "[\"rota.reboot/unhealthy\",\"\"]"
     # Operators grant these. An agent may only use them up.
     - name: grants
       expression: "['rota.reboot/approved', 'rota.reboot/requested', 'rota.reboot/excused']"
@@ -442,8 +451,13 @@ spec:
     - expression: >-
         object.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
         || variables.byUninstallHook
-          && size(variables.changedSpec) + size(variables.changedLabels) + size(variables.changedAnnotations) == 0
-          && !variables.newStatus.?conditions.orValue([]).exists(c, c.type == 'RebootRequired')
+          && size(variables.changedAnnotations) == 0
+          && variables.changedLabels.all(k, k == 'rota.reboot/probation' && !(k in variables.newLabels))
+          && variables.changedSpec.all(k, k == 'taints')
+          && variables.newTaints.all(t, t in variables.oldTaints)
+          && variables.oldTaints.all(t, t in variables.newTaints || t.key == 'rota.reboot/unhealthy')
+          && (size(variables.changedStatus) == 0
+            || !variables.newStatus.?conditions.orValue([]).exists(c, c.type == 'RebootRequired'))
       message: a rota agent may change only the Node that it runs on
     - expression: size(variables.strayMetadata) == 0
       messageExpression: >-

@@ -27,6 +27,7 @@ static const struct Permission {
     {"get", "", "nodes", NEEDED_TO_START},
     {"list", "", "nodes", NEEDED_TO_START},
     {"patch", "apps", "daemonsets", NEEDED_TO_START, OWN_DAEMONSET},
+    {"list", "apps", "daemonsets", NEEDED_TO_REPORT},
     {"watch", "", "nodes", NEEDED_TO_REPORT},
     {"patch", "", "nodes/status", NEEDED_TO_REPORT},
     {"watch", "apps", "daemonsets", NEEDED_TO_REPORT, OWN_DAEMONSET},

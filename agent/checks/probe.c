@@ -12,8 +12,8 @@ void probe_cancel(Probe *probe)
     prometheus_cancel(probe->prometheus);
     silences_cancel(probe->silences);
     timer_free(probe->delivery);
-    strlist_clear(&probe->subjects);
-    system_pods_clear(&probe->result.pods);
+    subjects_clear(&probe->subjects);
+    sighting_clear(&probe->result.seen);
     free(probe->memory);
     free(probe);
 }
@@ -22,10 +22,10 @@ static void deliver(void *userdata)
 {
     Probe *probe = userdata;
     Probe ended = *probe;
-    probe->result.pods = (SystemPods){0};
+    probe->result.seen = (Sighting){0};
     probe_cancel(probe);
     ended.done(&ended.result, ended.userdata);
-    system_pods_clear(&ended.result.pods);
+    sighting_clear(&ended.result.seen);
 }
 
 Probe *probe_new(const Site *site, ProbeFn *done, void *userdata)

@@ -6,7 +6,7 @@
 #include "base/answer.h"
 #include "base/loop.h"
 #include "base/text.h"
-#include "cycle/system_pods.h"
+#include "cycle/sighting.h"
 #include "host/command.h"
 #include "host/systemd.h"
 #include "kube/stream.h"
@@ -26,7 +26,7 @@ typedef void Question(Probe *probe);
 typedef struct ProbeResult {
     Verdict verdict;
     char detail[640];
-    SystemPods pods; /* From the probes that list them. The callback may take it. */
+    Sighting seen; /* From the probes that list. The callback may take it. */
     int pool_size;
 } ProbeResult;
 
@@ -46,7 +46,7 @@ struct Probe {
     ProbeFn *done;
     void *userdata;
     Timer *delivery;
-    StrList subjects; /* See cycle_check_subjects. */
+    Subjects subjects;
     ProbeResult result;
 
     KubeCall *call;

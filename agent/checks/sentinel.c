@@ -39,13 +39,15 @@ static void on_needs_restarting(const HostCommandResult *result, void *userdata)
 void probe_sentinel(Probe *probe)
 {
     const Settings *settings = probe->settings;
+    StrList *kernels = &probe->result.seen.kernels;
+    Sign kernel = sentinel_read_kernel(settings, kernels);
     if (settings->sentinel_command.count > 0) {
         probe_run_command(probe, &settings->sentinel_command, NULL, settings->sentinel_timeout,
                           LEFTOVERS_KILL, on_command);
         return;
     }
 
-    const Sign signs[] = {sentinel_read_kernel(settings), sentinel_read_files(settings)};
+    const Sign signs[] = {kernel, sentinel_read_files(settings, kernels)};
     FOR_EACH (sign, signs, ARRAY_SIZE(signs)) {
         if (sign->verdict == VERDICT_YES) {
             probe_answer(probe, VERDICT_YES, "%s", sign->detail);

@@ -1,5 +1,6 @@
 #include "checks/sentinel_files.h"
 
+#include <ctype.h>
 #include <libgen.h>
 #include <sys/stat.h>
 
@@ -7,8 +8,28 @@
 #include "host/paths.h"
 
 #define PACKAGE_LIST_SIZE_MAX ((size_t)64 * 1024)
+#define KERNELS_KEPT 64
 
-static Sign yes_with_packages(const char *sentinel)
+/* Metapackages, such as linux-image-amd64 and proxmox-kernel-6.8, and debug symbols name no release. */
+static void add_kernel_of(const char *package, StrList *kernels)
+{
+    static const char *const PREFIXES[] = {"linux-image-unsigned-", "linux-image-", "proxmox-kernel-", "pve-kernel-"};
+    static const char *const SUFFIXES[] = {"-unsigned", "-signed"};
+    const char *named = NULL;
+    FOR_EACH (prefix, PREFIXES, ARRAY_SIZE(PREFIXES))
+        named = named ? named : after_prefix(package, *prefix);
+    if (!named || !isdigit((unsigned char)*named) || !strchr(named, '-') || strstr(named, "-dbg"))
+        return;
+    /* dpkg may add the architecture. */
+    CLEANUP(free) char *release = xstrndup(named, strcspn(named, ":"));
+    FOR_EACH (suffix, SUFFIXES, ARRAY_SIZE(SUFFIXES))
+        if (streq(strrchr(release, '-'), *suffix))
+            *strrchr(release, '-') = '\0';
+    if (kernels->count < KERNELS_KEPT && !strlist_has(kernels, release))
+        strlist_add(kernels, release);
+}
+
+static Sign yes_with_packages(const char *sentinel, StrList *kernels)
 {
     Error ignored;
     CLEANUP(free) char *path = xasprintf("%s.pkgs", sentinel);
@@ -18,24 +39,26 @@ static Sign yes_with_packages(const char *sentinel)
     /* A list that is missing or cut short still leaves the answer yes. */
     bool readable = file_read(path, PACKAGE_LIST_SIZE_MAX, &list, &ignored) >= 0 || list.length > 0;
     for (char *name = readable && list.data ? strtok_r(list.data, " \t\r\n", &rest) : NULL;
-         name && seen.count < sizeof(names); name = strtok_r(NULL, " \t\r\n", &rest))
-        if (!strlist_has(&seen, name)) {
+         name; name = strtok_r(NULL, " \t\r\n", &rest)) {
+        add_kernel_of(name, kernels);
+        if (seen.count < sizeof(names) && !strlist_has(&seen, name)) {
             strlist_add(&seen, name);
             TEXT_LIST_ADD(names, name);
         }
+    }
     Sign sign = {VERDICT_YES};
     TEXT_FORMAT(sign.detail, "%s%s", names[0] ? "packages: " : "", names);
     return sign;
 }
 
-static Sign look_in(const char *folder, const StrList *names)
+static Sign look_in(const char *folder, const StrList *names, StrList *kernels)
 {
     Sign failure = {VERDICT_ERROR};
     struct stat info;
     FOR_EACH (name, names->items, names->count) {
         CLEANUP(free) char *path = xasprintf("%s/%s", folder, *name);
         if (stat(path, &info) == 0)
-            return yes_with_packages(path);
+            return yes_with_packages(path, kernels);
         if (errno != ENOENT) {
             TEXT_FORMAT(failure.detail, "cannot look for %s: %s", path, strerror(errno));
             return failure;
@@ -50,12 +73,12 @@ static Sign look_in(const char *folder, const StrList *names)
     return failure;
 }
 
-static Sign look_on_host(const char *folder, const StrList *names)
+static Sign look_on_host(const char *folder, const StrList *names, StrList *kernels)
 {
     Error err;
     CLEANUP(free) char *resolved = NULL;
     if (path_resolve_on_host(folder, &resolved, &err) >= 0)
-        return look_in(resolved, names);
+        return look_in(resolved, names, kernels);
     Sign failure = {VERDICT_ERROR};
     TEXT_FORMAT(failure.detail,
                 "the sentinel's folder %s is not mounted from the host: mount it, and name the mount in "
@@ -87,7 +110,7 @@ static const char *unmounted_folder(const char *folder)
     return path_is_on_root_mount(folder) ? folder : NULL;
 }
 
-Sign sentinel_read_files(const Settings *settings)
+Sign sentinel_read_files(const Settings *settings, StrList *kernels)
 {
     CLEAR(strlist_clear) StrList names = file_names(settings);
     if (names.count == 0)
@@ -96,8 +119,8 @@ Sign sentinel_read_files(const Settings *settings)
     CLEANUP(free) char *path = xstrdup(settings->sentinel_file);
     const char *folder = dirname(path), *on_host = unmounted_folder(folder);
     /* Even with no folder mounted, the file itself may be. */
-    Sign in_pod = look_in(folder, &names);
-    return on_host && in_pod.verdict != VERDICT_YES ? look_on_host(on_host, &names) : in_pod;
+    Sign in_pod = look_in(folder, &names, kernels);
+    return on_host && in_pod.verdict != VERDICT_YES ? look_on_host(on_host, &names, kernels) : in_pod;
 }
 
 bool sentinel_files_enter_host(const Settings *settings)

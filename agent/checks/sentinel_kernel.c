@@ -24,10 +24,16 @@ static int locate(const char *folder, char **ret, Error *err)
     return 0;
 }
 
-Sign sentinel_read_kernel(const Settings *settings)
+static bool folders_are_mounted(void)
+{
+    return !path_is_on_root_mount(MOUNTS MODULES) && !path_is_on_root_mount(MOUNTS BOOT);
+}
+
+Sign sentinel_read_kernel(const Settings *settings, StrList *kernels)
 {
     Sign sign = {VERDICT_NO};
-    if (!(settings->sentinel_presets & PRESET_KERNEL))
+    bool preset = settings->sentinel_presets & PRESET_KERNEL;
+    if (!preset && !folders_are_mounted())
         return sign;
 
     Error err;
@@ -43,12 +49,12 @@ Sign sentinel_read_kernel(const Settings *settings)
     } else if (newer) {
         sign.verdict = VERDICT_YES;
         TEXT_FORMAT(sign.detail, "kernel %s is installed, and %s runs", newer, system.release);
+        strlist_add(kernels, newer);
     }
-    return sign;
+    return preset ? sign : (Sign){VERDICT_NO};
 }
 
 bool sentinel_kernel_enters_host(const Settings *settings)
 {
-    return (settings->sentinel_presets & PRESET_KERNEL) &&
-           (path_is_on_root_mount(MOUNTS MODULES) || path_is_on_root_mount(MOUNTS BOOT));
+    return (settings->sentinel_presets & PRESET_KERNEL) && !folders_are_mounted();
 }

@@ -31,7 +31,7 @@ void probe_open_silences(Probe *probe)
     Error err;
     Usec ends;
     cJSON *wanted = must(cJSON_CreateArray()), *matchers;
-    ASSERT(time_parse(probe->subjects.items[0], &ends, &err) >= 0);
+    ASSERT(time_parse(probe->subjects.names.items[0], &ends, &err) >= 0);
     FOR_EACH (text, settings->silences.items, settings->silences.count) {
         ASSERT(matchers_parse(*text, settings->node_id, &matchers, &err) >= 0);
         cJSON_AddItemToArray(wanted, matchers);

@@ -2,7 +2,9 @@
 
 #include "checks/alerts.h"
 #include "checks/hooks.h"
+#include "checks/objects.h"
 #include "checks/permissions.h"
+#include "checks/pod_lists.h"
 #include "checks/pods.h"
 #include "checks/pool.h"
 #include "checks/reboot.h"
@@ -10,7 +12,6 @@
 #include "checks/sentinel_files.h"
 #include "checks/sentinel_kernel.h"
 #include "checks/silences.h"
-#include "checks/system_pods.h"
 
 const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_SENTINEL] = {probe_sentinel},
@@ -27,12 +28,16 @@ const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
                            "the service account has all that the agent needs",
                            .thorough = probe_all_permissions},
     [CHECK_OWN_PODS] = {probe_own_pods},
-    [CHECK_PEERS_PODS] = {probe_peers_pods},
+    [CHECK_PEERS_PODS] = {probe_pods_on_nodes},
+    [CHECK_PROBATION_PODS] = {probe_pods_on_nodes},
+    [CHECK_DISPLACED_PODS] = {probe_displaced_pods},
+    [CHECK_CONTROLLERS] = {probe_controllers},
+    [CHECK_OBJECTS] = {probe_objects},
     [CHECK_SILENCED] = {probe_open_silences},
     [CHECK_UNSILENCED] = {probe_end_silences},
 };
 
-Probe *probe_start_check(const Site *site, Check check, StrList subjects, ProbeFn *done, void *userdata)
+Probe *probe_start_check(const Site *site, Check check, Subjects subjects, ProbeFn *done, void *userdata)
 {
     Probe *probe = probe_new(site, done, userdata);
     probe->subjects = subjects;

@@ -15,6 +15,6 @@ typedef struct CheckProbe {
 extern const CheckProbe CHECK_PROBES[CHECK_COUNT];
 
 /* Takes what `subjects` owns. */
-Probe *probe_start_check(const Site *site, Check check, StrList subjects, ProbeFn *done, void *userdata);
+Probe *probe_start_check(const Site *site, Check check, Subjects subjects, ProbeFn *done, void *userdata);
 /* Whether any probe that these settings start runs a command on the host, or reads under its PID 1. */
 bool probes_enter_host(const Settings *settings);

@@ -41,7 +41,7 @@ static bool awaits_verdict(const Census *census, const History *history)
 {
     const Settings *settings = census->settings;
     return settings->canary_soak > 0 && history->health.verdict == HEALTH_PENDING &&
-           census->now < history->restored + settings->canary_soak + 2 * settings->daemonset_ready_timeout;
+           census->now < usec_max(history->restored, history->health.last_crash) + settings->canary_soak + 2 * settings->daemonset_ready_timeout;
 }
 
 static void add_to_pool(Census *census, const Node *node, bool in_cycle)
@@ -56,8 +56,9 @@ static void add_to_pool(Census *census, const Node *node, bool in_cycle)
         tally_add(&census->in_cycle, node->name);
     if (busy && (in_cycle ? node->record.canary : health->canary))
         tally_add(&census->canaries, node->name);
-    if (ours && health->passed && id_equal(pool, &health->pool) &&
-        health->passed >= node_needed_since(census->self, census->now)) {
+    Voucher voucher = health_voucher(health);
+    if (ours && voucher_covers(&voucher, pool, node_needed_since(census->self, census->now),
+                               &census->expected_kernel)) {
         census->passed++;
         census->kernel_passed |= id_equal(&health->kernel_after, &census->self->kernel);
     }

@@ -43,6 +43,7 @@ typedef struct Census {
     const Releases *releases;
     const Node *self;
     Claim claim;
+    Id expected_kernel; /* Set it after the start. */
     StrList ahead, ahead_in_pool;
     Usec now;
 } Census;

@@ -15,6 +15,8 @@ bool check_applies(const Settings *settings, Check check)
         return !settings->skip_drain || settings->drain_wait_selectors.count > 0;
     case CHECK_OWN_PODS:
         return settings->daemonset_ready_timeout > 0;
+    case CHECK_OBJECTS:
+        return settings->daemonset_ready_timeout > 0 && settings->health_checks.count > 0;
     case CHECK_SILENCED:
     case CHECK_UNSILENCED:
         return settings->alertmanager.url;

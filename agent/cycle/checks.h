@@ -18,9 +18,14 @@ typedef enum Check {
 
     CHECK_DRAINED,   /* By a new list of the pods. */
     CHECK_ANNOUNCED, /* Events and notifications have left, or have had their chance. */
-    /* These two list pods, and call cycle_saw_pods before they answer. */
+
+    /* These only list, and say yes if they could. They call cycle_saw before they answer. */
     CHECK_OWN_PODS,
-    CHECK_PEERS_PODS,
+    CHECK_PEERS_PODS,     /* The static pods of the control plane. */
+    CHECK_PROBATION_PODS, /* On the nodes that Facts.probation keeps. */
+    CHECK_DISPLACED_PODS, /* All of the workloads that the drain has taken a pod from. */
+    CHECK_CONTROLLERS,    /* Of those workloads. */
+    CHECK_OBJECTS,        /* Those of --health-check that are not healthy. */
 
     /* These two make it so, in Alertmanager. */
     CHECK_SILENCED,

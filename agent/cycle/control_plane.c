@@ -3,7 +3,7 @@
 #include "cycle/limits.h"
 
 /* After a boot, a mirror pod goes on showing its old container as Ready for a while. */
-static bool is_stale(const Facts *facts, const SystemPod *pod)
+static bool is_stale(const Facts *facts, const SeenPod *pod)
 {
     FOR_EACH (peer, facts->census.peers, facts->census.peer_count)
         if (streq(peer->name, pod->node))
@@ -28,8 +28,8 @@ Result check_control_plane(const Facts *facts, const Settings *settings)
     if (listed != VERDICT_YES)
         return cancel_because("%s", facts->answers[CHECK_PEERS_PODS].detail);
     char names[MESSAGE_SIZE / 2] = "";
-    FOR_EACH (pod, facts->peers_pods.items, facts->peers_pods.count)
-        if (!pod->ready || pod->terminating || is_stale(facts, pod))
+    FOR_EACH (pod, facts->seen[CHECK_PEERS_PODS].pods, facts->seen[CHECK_PEERS_PODS].pod_count)
+        if (pod->role == POD_STATIC && (!pod->ready || pod->terminating || is_stale(facts, pod)))
             TEXT_LIST_ADD(names, pod->name);
     return names[0] ? cancel_because("static pods of other control-plane nodes are not Ready: %s", names)
                     : done();

@@ -3,6 +3,7 @@
 #include "cycle/cycle.h"
 
 #include "calendar/calendar.h"
+#include "cycle/examination.h"
 #include "cycle/future_times.h"
 #include "cycle/limits.h"
 #include "cycle/runner/runner.h"
@@ -14,7 +15,7 @@ struct Cycle {
     FutureTimes future_times;
     Usec window_known_from;
     unsigned new_answers; /* CHECK_BITs of those that have come since the last step. */
-    bool new_lock, told_of_rights;
+    bool new_lock, new_pods, told_of_rights;
     Stopwatch since_inhibitor;
     char inhibitor[640];
 };
@@ -65,6 +66,8 @@ static void bring_facts_up_to(Cycle *cycle, Instant now)
         facts->window_open = calendar_is_open(settings->calendar, now.cluster);
         facts->window_changes_at = calendar_next_change(settings->calendar, now.cluster);
     }
+    outages_advance(&facts->outages, facts->now, facts->node.history.health.since);
+    facts->watched = now.local - facts->outages.total;
     future_times_correct_node(&cycle->future_times, settings, &facts->node, now.cluster);
     future_times_correct_lock(&cycle->future_times, &facts->lock, now.cluster);
 
@@ -78,7 +81,9 @@ static void bring_facts_up_to(Cycle *cycle, Instant now)
     cycle->new_answers = 0;
     if (cycle->new_lock)
         facts->lock_seen = facts->now;
-    cycle->new_lock = false;
+    if (cycle->new_pods)
+        facts->pods_changed = facts->now;
+    cycle->new_lock = cycle->new_pods = false;
 }
 
 const Step *cycle_step(Cycle *cycle, Instant now)
@@ -90,6 +95,9 @@ const Step *cycle_step(Cycle *cycle, Instant now)
     effects_wake_in(effects, time_until_lapse(effects->facts, effects->settings));
     effects_conclude(effects);
     runner_step(&cycle->runner);
+    /* A timeout that stands still just short of its end would wake the agent without pause. */
+    if (effects->facts->outages.ongoing && effects->step.wake_at != NEVER)
+        effects->step.wake_at = usec_max(effects->step.wake_at, now.local + STEP_IN_OUTAGE_EVERY);
     return &effects->step;
 }
 
@@ -177,8 +185,14 @@ void cycle_saw_peer(Cycle *cycle, const Node *peer, Usec now)
     Facts *facts = &cycle->runner.facts;
     Node corrected = *peer; /* It borrows the peer's strings. */
     future_times_correct_node(&cycle->future_times, cycle->runner.settings, &corrected, now);
-    if (cycle->runner.effects.running->kind == EFFECT_LIST_NODES) {
+    EffectKind kind = cycle->runner.effects.running->kind;
+    if (kind == EFFECT_LIST_NODES) {
         census_add(&facts->census, &corrected);
+    } else if (kind == EFFECT_LIST_PROBATION) {
+        probation_add(&facts->next_probation, &facts->onlooker, &corrected, &facts->evicted);
+    } else if (kind == EFFECT_LIST_EVICTIONS) {
+        digests_merge(&facts->evicted, &peer->record.baseline.evicted, EVICTED_KNOWN_MAX);
+        digests_merge(&facts->evicted, &peer->history.health.baseline.evicted, EVICTED_KNOWN_MAX);
     } else {
         node_clear(&facts->holder);
         facts->holder = node_copy(&corrected);
@@ -214,29 +228,40 @@ void cycle_saw_drain(Cycle *cycle, const DrainReport *report)
                report->missing_rights);
 }
 
-StrList cycle_check_subjects(const Cycle *cycle, Check check)
+void cycle_saw_pod_change(Cycle *cycle)
+{
+    cycle->new_pods = true;
+}
+
+Subjects cycle_check_subjects(const Cycle *cycle, Check check)
 {
     const Facts *facts = &cycle->runner.facts;
-    const StrMap *pods = &facts->node.history.health.pods;
-    StrList subjects = {0};
-    FOR_EACH (pod, pods->pairs, check == CHECK_OWN_PODS ? pods->count : 0)
-        strlist_add(&subjects, pod->key);
+    const Baseline *baseline = own_baseline(facts);
+    Subjects subjects = {0};
+    if (check == CHECK_OWN_PODS && facts->node.record.state == RECORD_ABSENT)
+        subjects.owners = digests_copy(&baseline->daemonsets);
+    if (check == CHECK_DISPLACED_PODS || check == CHECK_CONTROLLERS)
+        subjects = (Subjects){strlist_copy(&baseline->namespaces), digests_copy(&baseline->displaced)};
     FOR_EACH (peer, facts->census.peers, check == CHECK_PEERS_PODS ? facts->census.peer_count : 0)
-        strlist_add(&subjects, peer->name);
+        strlist_add(&subjects.names, peer->name);
+    FOR_EACH (updated, facts->probation.nodes, check == CHECK_PROBATION_PODS ? facts->probation.count : 0)
+        strlist_add(&subjects.names, updated->node.name);
     if (check == CHECK_SILENCED)
-        strlist_add(&subjects, time_text(silence_end(facts, cycle->runner.settings)).text);
+        strlist_add(&subjects.names, time_text(silence_end(facts, cycle->runner.settings)).text);
     return subjects;
 }
 
-void cycle_saw_pods(Cycle *cycle, Check check, SystemPods *pods)
+void cycle_saw(Cycle *cycle, Check check, Sighting *sighting)
 {
     Facts *facts = &cycle->runner.facts;
-    if (check != CHECK_OWN_PODS && check != CHECK_PEERS_PODS)
-        return;
-    SystemPods *known = check == CHECK_OWN_PODS ? &facts->own_pods : &facts->peers_pods;
-    system_pods_clear(known);
-    *known = *pods;
-    *pods = (SystemPods){0};
+    if (check == CHECK_PROBATION_PODS && time_since(facts, facts->answers[check].answered) > WATCH_BROKEN_AFTER)
+        sighting_clear(&facts->seen[check]);
+    if (check == CHECK_OWN_PODS || check == CHECK_PROBATION_PODS)
+        sighting_follow(sighting, &facts->seen[check], &facts->node.history.health.baseline.containers,
+                        facts->watched, steady_after(cycle->runner.settings));
+    sighting_clear(&facts->seen[check]);
+    facts->seen[check] = *sighting;
+    *sighting = (Sighting){0};
 }
 
 void cycle_answer(Cycle *cycle, Check check, Verdict verdict, const char *detail)
@@ -248,6 +273,8 @@ void cycle_answer(Cycle *cycle, Check check, Verdict verdict, const char *detail
     /* An error neither ends standing aside, nor keeps the only agent from ending a cycle. */
     if (check == CHECK_POOL && (verdict != VERDICT_ERROR || answer->verdict == VERDICT_NONE))
         cycle->runner.facts.stands_aside = verdict == VERDICT_NO;
+    if (check == CHECK_OWN_PODS || check == CHECK_PROBATION_PODS || check == CHECK_DISPLACED_PODS)
+        cycle->runner.facts.outages.unanswered = verdict == VERDICT_ERROR;
     answer->verdict = verdict;
     answer->asked = answer->pending.started;
     answer->pending = (Stopwatch){0};
@@ -259,6 +286,8 @@ void cycle_effect_done(Cycle *cycle, Outcome outcome, const char *detail)
 {
     Effects *effects = &cycle->runner.effects;
     ASSERT(effects->running && effects->outcome == OUTCOME_NONE && outcome != OUTCOME_NONE);
+    if (effects->running->kind != EFFECT_REBOOT)
+        effects->facts->outages.unanswered = outcome == OUTCOME_UNKNOWN;
     effects->outcome = outcome;
     TEXT_COPY(effects->detail, outcome == OUTCOME_DONE ? "" : detail);
 }

@@ -39,11 +39,12 @@ void cycle_saw_peer(Cycle *cycle, const Node *peer, Usec now);
 /* While the step says to evict. The caller clears them. */
 DrainTerms cycle_drain_terms(const Cycle *cycle);
 void cycle_saw_drain(Cycle *cycle, const DrainReport *report);
-/* What a check that is starting is about: pods' keys, nodes' names, or the end of a silence. The caller owns
- * the list. */
-StrList cycle_check_subjects(const Cycle *cycle, Check check);
-/* Takes what `pods` owns, if `check` is one that lists them. */
-void cycle_saw_pods(Cycle *cycle, Check check, SystemPods *pods);
+/* While the step says to follow the pods: one may have changed. */
+void cycle_saw_pod_change(Cycle *cycle);
+/* The caller clears them. */
+Subjects cycle_check_subjects(const Cycle *cycle, Check check);
+/* Before a check says yes. Takes what `sighting` owns. */
+void cycle_saw(Cycle *cycle, Check check, Sighting *sighting);
 void cycle_answer(Cycle *cycle, Check check, Verdict verdict, const char *detail);
 /* A read or write that succeeded has handed over the object first. */
 void cycle_effect_done(Cycle *cycle, Outcome outcome, const char *detail);

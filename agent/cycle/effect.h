@@ -11,6 +11,8 @@ typedef enum EffectKind {
     EFFECT_READ_HOLDER,     /* cycle_saw_peer with the Node `subject`. */
     EFFECT_FIND_OTHER_LOCK, /* Only the outcome tells whether the DaemonSet of the lock `subject` exists. */
     EFFECT_LIST_NODES,      /* cycle_saw_peer with each, uncached. */
+    EFFECT_LIST_PROBATION,  /* The same, with each whole Node that has the label of probation. */
+    EFFECT_LIST_EVICTIONS,  /* The same, with the metadata of each that has the label `subject`. */
     EFFECT_WRITE_LOCK,
     EFFECT_WRITE_NODE,
     EFFECT_WRITE_CONDITION,

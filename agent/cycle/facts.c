@@ -7,8 +7,12 @@ void facts_clear(Facts *facts)
 {
     node_clear(&facts->node);
     lock_clear(&facts->lock);
-    system_pods_clear(&facts->own_pods);
-    system_pods_clear(&facts->peers_pods);
+    FOR_EACH (sighting, facts->seen, CHECK_COUNT)
+        sighting_clear(sighting);
+    probation_clear(&facts->probation);
+    probation_clear(&facts->next_probation);
+    digests_clear(&facts->onlooker.hosts);
+    digests_clear(&facts->evicted);
     census_clear(&facts->census);
     queue_clear(&facts->queue);
     node_clear(&facts->holder);
@@ -115,6 +119,12 @@ const Slot *own_slot(const Facts *facts)
 bool history_covers(const Facts *facts, const Slot *slot)
 {
     return slot->created == facts->node.history.cycle;
+}
+
+const Baseline *own_baseline(const Facts *facts)
+{
+    const Node *node = &facts->node;
+    return node->record.state == RECORD_OK ? &node->record.baseline : &node->history.health.baseline;
 }
 
 bool history_is_ours(const Facts *facts)

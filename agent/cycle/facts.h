@@ -6,8 +6,10 @@
 #include "cycle/checks.h"
 #include "cycle/drain_report.h"
 #include "cycle/effect.h"
+#include "cycle/outages.h"
+#include "cycle/probation.h"
+#include "cycle/sighting.h"
 #include "cycle/status.h"
-#include "cycle/system_pods.h"
 #include "queue/queue.h"
 
 /* How far the records show the node to have got. An agent that restarts goes on from there. */
@@ -69,6 +71,8 @@ typedef struct Rest {
 typedef struct Facts {
     LocalTime now;
     Usec cluster_now;
+    Outages outages;
+    Usec watched; /* A clock that stands still during those. Above 0. */
     Id boot_id;
     char mistake[640]; /* In the settings, or empty. */
     bool too_old;      /* By --max-uptime. */
@@ -92,7 +96,12 @@ typedef struct Facts {
 
     Answer answers[CHECK_COUNT];
     DrainReport drain;
-    SystemPods own_pods, peers_pods;
+    Sighting seen[CHECK_COUNT]; /* With the last yes. */
+    LocalTime pods_changed;     /* This node's, while they are followed. */
+    Probation probation, next_probation;
+    Onlooker onlooker; /* While the next is being listed. */
+    Digests evicted;   /* The revisions that other nodes are known to have evicted. */
+    LocalTime evictions_listed;
     Census census;
     Node holder; /* The last that was read. Zeroed if it is gone. */
     Releases releases;
@@ -159,6 +168,8 @@ const Slot *own_slot(const Facts *facts);
 /* Whether the Node's history tells how the slot's cycle ended. Not so if an operator has removed it, or if
  * the Node at hand is from before its restoration. */
 bool history_covers(const Facts *facts, const Slot *slot);
+/* That of the cycle under way, or else the last one's. */
+const Baseline *own_baseline(const Facts *facts);
 /* Whether this agent may act on the Node's history. */
 bool history_is_ours(const Facts *facts);
 /* Whether it is for this agent to say that the node has passed or failed. */

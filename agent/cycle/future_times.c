@@ -32,6 +32,8 @@ void future_times_correct_node(FutureTimes *future, const Settings *settings, No
     correct(future, &history->restored, now);
     correct(future, &history->last_reboot, now);
     correct(future, &history->health.since, now);
+    correct(future, &history->health.last_crash, now);
+    correct(future, &history->health.doubted, now);
     correct(future, &node->ticket.since, now);
 
     /* These two are meant to lie ahead, but only so far. */
@@ -42,6 +44,11 @@ void future_times_correct_node(FutureTimes *future, const Settings *settings, No
     Usec failed = first_seen(future, history->next_try, now + back_off, now);
     if (failed)
         history->next_try = failed + back_off;
+    Usec *const within_probation[] = {&history->health.probation_ends, &history->health.recovers_at};
+    FOR_EACH (end, within_probation, ARRAY_SIZE(within_probation)) {
+        Usec seen = first_seen(future, **end, now + PROBATION, now);
+        **end = seen ? seen + PROBATION : **end;
+    }
 }
 
 void future_times_correct_lock(FutureTimes *future, Lock *lock, Usec now)

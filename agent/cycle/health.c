@@ -3,15 +3,44 @@
 #include "cycle/limits.h"
 #include "cycle/slots.h"
 
-Health *begin_health(NodePatch *patch, const Facts *facts)
+static void note_terms(Health *health, const Facts *facts, const Settings *settings)
+{
+    health->boot_id = facts->boot_id;
+    health->timeout = (int)usec_min((settings->daemonset_ready_timeout + SECONDS - 1) / SECONDS, INT32_MAX);
+}
+
+Health *begin_health(NodePatch *patch, const Facts *facts, const Settings *settings)
 {
     const Slot *slot = own_slot(facts);
     History *history = node_patch_history(patch, &facts->node);
     str_replace(&history->lock, facts->releases.own_lock);
     node_begin_health(&facts->node, facts->progress.cycle, facts->cluster_now, &history->health);
+    note_terms(&history->health, facts, settings);
     if (facts->node.record.state == RECORD_ABSENT && slot && slot_expiry(slot) != NEVER)
         history->health.expires = slot_expiry(slot);
     return &history->health;
+}
+
+void conclude_health(NodePatch *patch, const Facts *facts, const Settings *settings, HealthVerdict verdict)
+{
+    History *history = node_patch_history(patch, &facts->node);
+    Health *health = &history->health;
+    bool watched = settings->daemonset_ready_timeout > 0 && !streq(facts->lock.paused, PAUSED_TO_UNINSTALL);
+    note_terms(health, facts, settings);
+    health_conclude(health, verdict, watched ? facts->cluster_now + PROBATION : 0);
+    if (watched)
+        strmap_set(&patch->labels, KEY_PROBATION, "true");
+    if (verdict != HEALTH_PASSED)
+        return;
+    health->passed = facts->cluster_now;
+    /* An update that came after this boot is another, but other agents may notice this one a period late. */
+    health->vouches_until = usec_min(health->passed, history->last_reboot + settings->period);
+}
+
+bool has_booted_again(const Facts *facts)
+{
+    const Id *judged = &facts->node.history.health.boot_id;
+    return judged->text[0] && !id_equal(judged, &facts->boot_id);
 }
 
 bool came_back_late(const Health *health)
@@ -23,17 +52,19 @@ Usec health_time_left(const Facts *facts, Usec timeout)
 {
     const Health *health = &facts->node.history.health;
     Usec ttl_ends = health->expires && !came_back_late(health) ? health->expires : NEVER;
-    return time_until(facts, usec_min(timeout == NEVER ? NEVER : health->since + timeout, ttl_ends));
+    Usec ends = timeout == NEVER ? NEVER : health->since + timeout + facts->outages.since_verdict_began;
+    /* An agent that has restarted does not know how long the outage had lasted before. */
+    ends = usec_max(ends, facts->cluster_now - time_since(facts, facts->outages.settled));
+    return time_until(facts, usec_min(ends, ttl_ends));
 }
 
-static Result count_own_failure(const Facts *facts, const Settings *settings, const char *cause,
-                                bool gives_up)
+static Result count_own_failure(const Facts *facts, const Settings *settings, const Fault *fault)
 {
     if (!facts->lock_known)
         return wait_for_change();
     Usec cycle = facts->node.history.health.cycle;
     const Failure *counted = failures_find(&facts->lock.failed, &facts->node.uid);
-    bool frees = gives_up && lock_find(&facts->lock, facts->node.name, cycle);
+    bool frees = fault->gives_up && lock_find(&facts->lock, facts->node.name, cycle);
     /* A count that cannot be read halts the rollout as it is. */
     if (!frees && (!record_is_usable(facts->lock.failed.state) || facts->lock.failed.count >= FAILURES_MAX ||
                    (counted && counted->cycle == cycle && counted->booted && !counted->recovered)))
@@ -41,102 +72,115 @@ static Result count_own_failure(const Facts *facts, const Settings *settings, co
 
     Result result = write_lock(facts);
     Failure failure = failure_of(&facts->node, cycle);
-    TEXT_COPY(failure.cause, cause);
+    TEXT_COPY(failure.cause, fault->cause);
+    if (node_is_on_probation(&facts->node) || (fault->found && fault->found->applications[0]))
+        failure.in_service = facts->cluster_now;
     count_as_failed(&result, facts, settings, &(Failures){.items = &failure, .count = 1});
     if (frees)
         lock_remove(&result.effect->lock, facts->node.name, cycle);
     return result;
 }
 
-Result fail_health(const Facts *facts, const Settings *settings, const char *cause, bool gives_up)
+static Result store_own_failure(const Facts *facts, const Fault *fault)
 {
     const Node *node = &facts->node;
-    Result result = count_own_failure(facts, settings, cause, gives_up);
-    if (result.kind == DONE) {
-        result = write_node(facts);
-        Health *health = &node_patch_history(&result.effect->patch, node)->health;
-        health->verdict = HEALTH_FAILED;
-        TEXT_COPY(health->cause, cause);
-        if (gives_up)
-            node_patch_record(&result.effect->patch, node, PHASE_REBOOTING)->expires = facts->cluster_now;
+    Result result = write_node(facts);
+    Health *health = &node_patch_history(&result.effect->patch, node)->health;
+    health_fail(health, fault->cause);
+    health->boot_id = facts->boot_id;
+    if (fault->recurs)
+        health->recovers_at = facts->cluster_now + PROBATION;
+    if (fault->found) {
+        digests_merge(&health->blamed, &fault->found->stuck, BASELINE_NAMES_MAX);
+        digests_merge(&health->baseline.evicted, &fault->found->stuck_revisions,
+                      BASELINE_DIGESTS_MAX + BASELINE_NAMES_MAX);
     }
-    result.follows_lock = true;
+    if (fault->gives_up)
+        node_patch_record(&result.effect->patch, node, PHASE_REBOOTING)->expires = facts->cluster_now;
     return result;
 }
 
-/* For some seconds after a boot, a pod still shows its old container as Ready. That need not be the one which
- * was `recorded`, since a container may restart before the node is down. */
-static bool shows_old_container(const Facts *facts, const SystemPod *pod, const char *recorded)
+Result fail_health(const Facts *facts, const Settings *settings, Fault fault)
 {
-    Usec booted = facts->cluster_now - facts->now.since_start;
-    Usec listed_after = time_between(facts->checkpoint_reached, facts->answers[CHECK_OWN_PODS].asked);
-    return (pod->container[0] && streq(pod->container, recorded)) ||
-           (pod->started && pod->started < booted && listed_after < OLD_STATUS_LASTS);
+    Result result = count_own_failure(facts, settings, &fault);
+    if (result.kind == DONE)
+        result = store_own_failure(facts, &fault);
+    result.follows_lock = facts->checkpoint != AT_IDLE;
+    return result;
 }
 
-/* Returns whether any of the verdict's pods seems to be no longer meant to run here. */
-static bool find_unready_pods(const Facts *facts, Examination *found)
-{
-    const StrMap *expected = &facts->node.history.health.pods;
-    char names[sizeof(found->cause)] = "";
-    bool absent = false;
-    FOR_EACH (before, expected->pairs, expected->count) {
-        const SystemPod *pod = system_pods_find(&facts->own_pods, before->key);
-        if (pod ? pod->unwanted : after_prefix(before->key, STATIC_POD_PREFIX) != NULL) {
-            absent = true;
-            continue;
-        }
-        if (pod && pod->ready && !pod->terminating && !shows_old_container(facts, pod, before->value))
-            continue;
-        char missing[sizeof(pod->key)];
-        TEXT_FORMAT(missing, "%s (it has no pod)", before->key);
-        TEXT_LIST_ADD(names, pod && pod->name[0] ? pod->name : missing);
-        strmap_set(&found->pods, before->key, before->value);
-    }
-    if (names[0])
-        TEXT_FORMAT(found->cause, "these pods are not Ready again: %s", names);
-    return absent;
-}
-
-Result examine(const Facts *facts, const Settings *settings, LocalTime since, Stopwatch *absence,
-               Examination *ret)
+/* On probation, the pods of other nodes come to this one. */
+static bool has_pods_to_judge(const Facts *facts, const Settings *settings)
 {
     const Health *health = &facts->node.history.health;
-    const Answer *answer = &facts->answers[CHECK_OWN_PODS];
-    Usec interval = usec_min(PODS_POLL_FIRST + (facts->cluster_now - health->since) / 10,
-                             health->verdict == HEALTH_FAILED ? recheck_interval(settings) : PODS_POLL_MOST);
-    bool has_pods = health->pods.count > 0 && check_applies(settings, CHECK_OWN_PODS);
-    if (has_pods) {
-        if (answer_since(facts, settings, CHECK_OWN_PODS, since) != VERDICT_YES)
-            return ask_every(facts, CHECK_OWN_PODS, since, interval);
-        /* A pod that is being replaced is absent for a moment too. */
-        bool absent = find_unready_pods(facts, ret);
-        if (!absent || !absence->running)
-            *absence = (Stopwatch){absent, answer->asked};
-        if (ret->cause[0] ||
-            (absent && time_between(absence->started, answer->asked) < ABSENT_POD_GONE_AFTER))
-            return ask_every(facts, CHECK_OWN_PODS, since, interval);
-    }
-    if (!facts->node.ready) {
-        TEXT_COPY(ret->cause, "the Node is not Ready");
-        return wait_for_change();
-    }
-    /* The list may have waited for the Node, or for a write's turn. */
-    return has_pods && time_since(facts, answer->answered) > PODS_FRESH_FOR ? ask(CHECK_OWN_PODS, since)
-                                                                            : done();
+    const Baseline *baseline = &health->baseline;
+    return check_applies(settings, CHECK_OWN_PODS) &&
+           (baseline->daemonsets.count + baseline->static_pods.count + baseline->evicted.count > 0 ||
+            health->probation_ends);
 }
 
-void examination_clear(Examination *examination)
+bool examine_self(const Facts *facts, const Settings *settings, LocalTime since, Examination *ret)
 {
-    strmap_clear(&examination->pods);
+    ret->changes_in = NEVER;
+    if (has_pods_to_judge(facts, settings)) {
+        if (answer_since(facts, settings, CHECK_OWN_PODS, since) != VERDICT_YES)
+            return false;
+        examine_pods(facts, settings, &facts->node, CHECK_OWN_PODS, settings->daemonset_ready_timeout, ret);
+    }
+    if (settings->daemonset_ready_timeout > 0 || !facts->node.ready)
+        find_node_faults(&facts->node, ret->node);
+    return true;
 }
 
-void add_health_to_status(const Facts *facts, Status *status)
+Result poll_own_pods(const Facts *facts, const Settings *settings, LocalTime since)
+{
+    bool failed = facts->node.history.health.verdict == HEALTH_FAILED;
+    Usec interval = usec_min(PODS_POLL_FIRST + time_since(facts, since) / 10,
+                             failed ? recheck_interval(settings) : PODS_POLL_MOST);
+    return has_pods_to_judge(facts, settings) ? ask_every(facts, CHECK_OWN_PODS, since, interval)
+                                              : wait_for_change();
+}
+
+Result await_own_pods(const Facts *facts, const Settings *settings, LocalTime since)
+{
+    bool listed = answer_since(facts, settings, CHECK_OWN_PODS, since) == VERDICT_YES;
+    return listed || !has_pods_to_judge(facts, settings) ? done() : poll_own_pods(facts, settings, since);
+}
+
+Result poll_gently(const Facts *facts, Check check, LocalTime since)
+{
+    const Answer *answer = &facts->answers[check];
+    Usec took = usec_min(time_between(answer->asked, answer->answered), PODS_POLL_MOST);
+    return ask_every(facts, check, since,
+                     usec_min(PODS_POLL_FIRST + time_since(facts, since) / 10, PODS_POLL_MOST) + 4 * took);
+}
+
+bool may_be_replaced(const Facts *facts, const Examination *found, Stopwatch *absence)
+{
+    LocalTime listed = facts->answers[CHECK_OWN_PODS].asked;
+    if (!found->absent || !absence->running)
+        *absence = (Stopwatch){found->absent, listed};
+    return found->absent && time_between(absence->started, listed) < ABSENT_POD_GONE_AFTER;
+}
+
+static void add_doubt(const Facts *facts, const Settings *settings, Status *status)
+{
+    char cause[CAUSE_SIZE] = "";
+    CLEAR(examination_clear) Examination found = {0};
+    if (examine_self(facts, settings, LONG_AGO, &found))
+        examination_describe(&found, true, cause);
+    TEXT_FORMAT(status->message, "%s; the node is on probation and looks bad, so no other reboots%s%s",
+                status->message, cause[0] ? ": " : "", cause);
+}
+
+void add_health_to_status(const Facts *facts, const Settings *settings, Status *status)
 {
     const Node *node = &facts->node;
     const Health *health = &node->history.health;
     bool cordoned = node->record.state == RECORD_OK && node->record.cycle == health->cycle;
     Phase phase = reason_phase(status->reason);
+    if (health->doubted && status->reason != REASON_NONE && phase <= PHASE_WAITING)
+        add_doubt(facts, settings, status);
     if (health->verdict != HEALTH_FAILED || status->reason == REASON_NONE)
         return;
     if (cordoned && facts->checkpoint == AT_BOOTED) {

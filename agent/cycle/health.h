@@ -1,29 +1,40 @@
-/* What the stages and chores that judge a node's health share. */
+/* What the stages and chores that judge their own node's health share. */
 #pragma once
 
+#include "cycle/examination.h"
 #include "cycle/stage.h"
 
 /* Starts the verdict on the current cycle in `patch`, or starts its clock anew. */
-Health *begin_health(NodePatch *patch, const Facts *facts);
+Health *begin_health(NodePatch *patch, const Facts *facts, const Settings *settings);
+/* Passes the node, or has it recover, and begins its probation. */
+void conclude_health(NodePatch *patch, const Facts *facts, const Settings *settings, HealthVerdict verdict);
 /* How long until `timeout`, which may be NEVER, or the TTL ends the wait for a verdict. */
 Usec health_time_left(const Facts *facts, Usec timeout);
 /* Whether the TTL had passed before that wait began. */
 bool came_back_late(const Health *health);
+/* Whether the machine has booted since the boot that is judged. */
+bool has_booted_again(const Facts *facts);
 
-/* Counts this node in the lock, and then stores its failure. In that order no crash loses the count. With
- * `gives_up`, the slot goes too, and the cycle record stops counting toward the concurrency. */
-Result fail_health(const Facts *facts, const Settings *settings, const char *cause, bool gives_up);
+typedef struct Fault {
+    const char *cause;
+    const Examination *found; /* Optional. */
+    bool gives_up;            /* The slot goes, and the cycle record stops counting toward the concurrency. */
+    bool recurs;              /* The node looks well in between, so it does not recover by that alone. */
+} Fault;
 
-/* What a list of the pods shows to be wrong with the node. */
-typedef struct Examination {
-    char cause[400]; /* Empty if nothing is. */
-    StrMap pods;     /* Those of the verdict that are not Ready again. */
-} Examination;
+/* Counts this node in the lock, and then stores its failure. In that order no crash loses the count. */
+Result fail_health(const Facts *facts, const Settings *settings, Fault fault);
 
-/* DONE if the node is healthy, by a list from `since` or later. Otherwise it polls. `*absence` is its own. */
-Result examine(const Facts *facts, const Settings *settings, LocalTime since, Stopwatch *absence,
-               Examination *ret);
-void examination_clear(Examination *examination);
+/* Compares the node with its baseline. False if that takes a list of its pods from `since` or later. */
+bool examine_self(const Facts *facts, const Settings *settings, LocalTime since, Examination *ret);
+/* Gets that list, and another now and then. */
+Result poll_own_pods(const Facts *facts, const Settings *settings, LocalTime since);
+/* DONE once that list is from `since` or later, or if none is needed. */
+Result await_own_pods(const Facts *facts, const Settings *settings, LocalTime since);
+/* Polls a check that lists much, the less often the longer the wait has lasted and the list has taken. */
+Result poll_gently(const Facts *facts, Check check, LocalTime since);
+/* Whether a pod that is gone may yet be replaced. `*absence` is its own. */
+bool may_be_replaced(const Facts *facts, const Examination *found, Stopwatch *absence);
 
-/* Has `status` tell of a failure that the node has not recovered from. */
-void add_health_to_status(const Facts *facts, Status *status);
+/* Has `status` tell of a failure that the node has not recovered from, or of a doubt. */
+void add_health_to_status(const Facts *facts, const Settings *settings, Status *status);

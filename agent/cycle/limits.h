@@ -28,6 +28,10 @@
 #define CLOCK_TOLERANCE (10 * SECONDS)
 /* A closed gate is tried again this often, or every --period if that is sooner. */
 #define RECHECK_AT_LEAST_EVERY (1 * MINUTES)
+/* After an outage, or after as long as that has lasted, all have reported and renewed again. */
+#define CAUGHT_UP_WITHIN (1 * MINUTES)
+/* At most, while the API server cannot be reached and timeouts stand still. */
+#define STEP_IN_OUTAGE_EVERY (50 * MILLISECONDS)
 /* A shorter wait is not worth a write that says so. */
 #define WORTH_TELLING_AFTER (3 * SECONDS)
 
@@ -76,8 +80,6 @@
 /* P2's "at that moment": an older round of last checks does not count, and a slow one is made once more. */
 #define ROUND_GOOD_FOR (15 * SECONDS)
 #define ROUND_QUICK_WITHIN (300 * MILLISECONDS)
-/* Only an older agent needs the DaemonSets in a slot, and a large lock has no room for them. */
-#define SLOTS_WITH_DAEMONS_MAX 8
 /* A crash may have come before the request, or the request may be what crashes the agent. */
 #define REQUESTS_MAX 3
 /* A command can fail because the shutdown that it began has cut it off. SIGTERM then follows at once. */
@@ -94,9 +96,10 @@
 #define OLD_STATUS_LASTS (15 * SECONDS)
 /* A controller replaces a pod within moments, unless it is no longer meant to run there. */
 #define ABSENT_POD_GONE_AFTER (3 * SECONDS)
-/* Every watcher of Nodes pays for the pods that a record lists. This holds 64 with names of 26 characters. */
-#define EXPECTED_PODS_SIZE_MAX 2560
-#define SYSTEM_PODS_MAX 1000
+/* A pod that has crashed and is Ready again may be about to crash again. */
+#define STEADY_AFTER (1 * MINUTES)
+/* During a soak or a release delay. One or two may be chance. */
+#define CRASHES_TO_FAIL 3
 /* A release delay that would outlast the TTL must not fail the node. */
 #define JUDGE_BEFORE_TTL (15 * SECONDS)
 /* A node that booted and is unhealthy counts through the rollout that broke it, though others pass. */
@@ -110,6 +113,29 @@
 #define HOOK_POLL (10 * SECONDS)
 /* A label that has been refused for so long is not going to be allowed. */
 #define LABELS_TRIED_FOR (10 * MINUTES)
+
+/* Probation. */
+
+#define PROBATION (1 * HOURS)
+/* With boots of seconds, a fault that takes as long to show would be all over the fleet by then. */
+#define PASS_SETTLES_AFTER (10 * SECONDS)
+/* A node's own agent knows more and can say so on its Node, so others give it this much longer. */
+#define OWN_AGENT_SPEAKS_WITHIN (30 * SECONDS)
+/* A node in a cycle lists those on probation this often, and more so when one has just begun to look bad. */
+#define PROBATION_POLL_MOST (15 * SECONDS)
+/* What looks bad before and after so long a gap may have been well in between. */
+#define WATCH_BROKEN_AFTER (2 * MINUTES)
+#define PROBATION_FRESH_FOR (2 * SECONDS)
+/* It lists the pods of the first to pass, of these, and of those that look bad, up to the second limit. */
+#define NEWEST_EXAMINED 2
+#define UPDATED_NODES_KEPT 16
+#define EVICTED_KNOWN_MAX 10000
+/* Controllers and the scheduler have dealt with a full node's pods by then, unless they never will. */
+#define PLACED_WITHIN (15 * SECONDS)
+/* A list of a node's pods is repeated no sooner than this for each, however often they change. */
+#define RELIST_PER_POD (50 * MILLISECONDS)
+/* In a baseline. Beyond this, one list of all pods is as cheap as one for each namespace. */
+#define NAMESPACES_SIZE_MAX 400
 
 /* Between cycles. */
 

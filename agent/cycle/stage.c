@@ -101,6 +101,13 @@ Result find_other_lock(const char *name)
     return result;
 }
 
+Result list_evictions(const char *label)
+{
+    Result result = act(EFFECT_LIST_EVICTIONS);
+    result.effect->subject = xstrdup(label);
+    return result;
+}
+
 Result list_nodes_for_census(const Facts *facts, const Settings *settings)
 {
     Result result = act(EFFECT_LIST_NODES);

@@ -28,6 +28,7 @@ typedef struct Result {
     LocalTime checks_since;
     bool evicts;       /* The drain runs for as long as a stage says so. */
     bool follows_lock; /* Keep the lock current, until the node is idle. */
+    bool follows_pods; /* Hear of changes to this node's, for as long as it says so. */
     bool ends_cycle;   /* The effect is a patch, to which the runner adds every stage's `undo`. */
     bool unpaced;      /* Something else bounds how often this write is made. */
 
@@ -88,6 +89,7 @@ Result act(EffectKind kind);
 Result write_node(const Facts *facts);
 Result write_lock(const Facts *facts);
 Result find_other_lock(const char *name);
+Result list_evictions(const char *label);
 Result list_nodes_for_census(const Facts *facts, const Settings *settings);
 
 /* Each takes `result` and gives it back. A wait that is DONE gets no status. */

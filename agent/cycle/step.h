@@ -11,6 +11,7 @@ typedef struct Step {
     bool follow_lock; /* The Node is always followed. */
     bool calls_only;  /* Only while the DaemonSet's label calls this node, or all. */
     bool follow_tickets;
+    bool follow_pods; /* Those on this node. */
     bool evict;
     bool exit;    /* The settings have a mistake, and no cycle is left to end. */
     Usec wake_at; /* On the local clock. */

@@ -1,6 +1,7 @@
 #include "cycle/table.h"
 
 #include "cycle/chores/condition.h"
+#include "cycle/chores/own_probation.h"
 #include "cycle/chores/pending_reboot.h"
 #include "cycle/chores/polls.h"
 #include "cycle/chores/recovery.h"
@@ -8,6 +9,7 @@
 #include "cycle/chores/stalls.h"
 #include "cycle/chores/tidy.h"
 #include "cycle/gates.h"
+#include "cycle/stages/baseline.h"
 #include "cycle/stages/boot.h"
 #include "cycle/stages/canary.h"
 #include "cycle/stages/commit.h"
@@ -15,12 +17,15 @@
 #include "cycle/stages/cordon.h"
 #include "cycle/stages/count.h"
 #include "cycle/stages/evict.h"
+#include "cycle/stages/healing.h"
 #include "cycle/stages/hooks.h"
+#include "cycle/stages/others_probation.h"
 #include "cycle/stages/record.h"
 #include "cycle/stages/resting.h"
 #include "cycle/stages/roll_back.h"
 #include "cycle/stages/silence.h"
 #include "cycle/stages/verdict.h"
+#include "cycle/stages/workloads.h"
 #include "kured/takeover.h"
 #include "queue/coordinator.h"
 #include "queue/own_ticket.h"
@@ -41,6 +46,8 @@ const Stage STAGES[] = {
     {"take slot",            AT_WAITING,      REASON_BLOCKED,      TO_START,  take_slot},
 
     {"count others",         AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  count_others, .lasting = true},
+    {"await probation",      AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  await_probation},
+    {"take the baseline",    AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  look_for_baseline},
     {"owe rollback hook",    AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  owe_rollback_hook},
     {"pre-drain hook",       AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  run_pre_drain_hook},
     {"record",               AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  record_cycle, undo_record},
@@ -50,13 +57,16 @@ const Stage STAGES[] = {
     {"check again",          AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  check_before_cordon},
     {"cordon",               AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  cordon, undo_cordon, .lasting = true},
     {"check blocking pods",  AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  check_blocking_pods},
+    {"heed probation",       AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  heed_probation, .lasting = true},
     {"record a wait",        AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  record_wait, .lasting = true},
     {"check budgets",        AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  check_budgets, .lasting = true},
     {"wait for jobs",        AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  await_jobs, .lasting = true},
     {"evict",                AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  evict, .lasting = true},
     {"settle",               AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  settle},
+    {"await replacements",   AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  await_replacements},
     {"await inhibitors",     AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  await_inhibitors},
     {"pre-reboot hook",      AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  run_pre_reboot_hook},
+    {"look at probation",    AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  look_at_probation_again},
     {"announce",             AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  announce_reboot},
     {"await announcement",   AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  await_announcement},
     {"commit",               AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  commit},
@@ -72,8 +82,11 @@ const Stage STAGES[] = {
     {"rollback hook",        AT_RESTORED,     REASON_ROLLING_BACK, 0,         run_rollback_hook},
     {"await pods",           AT_RESTORED,     REASON_COOLING,      0,         await_pods},
     {"post-reboot hook",     AT_RESTORED,     REASON_COOLING,      0,         run_post_reboot_hook},
-    {"soak",                 AT_RESTORED,     REASON_COOLING,      0,         soak},
-    {"release delay",        AT_RESTORED,     REASON_COOLING,      0,         await_release_delay},
+    {"await workloads",      AT_RESTORED,     REASON_COOLING,      0,         await_workloads},
+    {"await healing",        AT_RESTORED,     REASON_COOLING,      0,         await_healing},
+    {"count crashes",        AT_RESTORED,     REASON_COOLING,      0,         count_crashes, .lasting = true},
+    {"soak",                 AT_RESTORED,     REASON_COOLING,      0,         soak, .lasting = true},
+    {"release delay",        AT_RESTORED,     REASON_COOLING,      0,         await_release_delay, .lasting = true},
     {"judge",                AT_RESTORED,     REASON_COOLING,      0,         judge_health},
     {"rest of the delay",    AT_RESTORED,     REASON_COOLING,      0,         finish_release_delay},
     {"release",              AT_RESTORED,     REASON_COOLING,      0,         release_slot},
@@ -102,12 +115,16 @@ const Chore CHORES[] = {
     {"keep the cycle's label",    keep_cycle_label,      BEFORE_STAGES},
     {"set the remaining labels",  set_labels_due,        BEFORE_STAGES},
     {"end the count of reboots",  forget_reboot_loop,    BEFORE_STAGES},
+    {"follow the pods",           follow_own_pods,       BEFORE_STAGES},
+    {"serve the probation",       serve_probation,       BEFORE_STAGES},
+    {"mark the node's health",    mark_health,           BEFORE_STAGES},
     {"watch for recovery",        watch_for_recovery,    BEFORE_STAGES},
     {"leave the failed nodes",    leave_failed_nodes,    BEFORE_STAGES},
     {"show the pending reboot",   update_pending_reboot, BEFORE_STAGES},
     {"keep the silences",         keep_silences,         BEFORE_STAGES},
     {"keep the ticket",           keep_ticket,           BEFORE_STAGES},
     {"renew the slot",            renew_slot,            AFTER_STAGES},
+    {"judge those on probation",  judge_probation,       AFTER_STAGES},
     {"coordinate",                coordinate,            AFTER_STAGES},
     {"check on the coordinator",  check_on_coordinator,  AFTER_STAGES},
     {"look after the holders",    look_after_holders,    AFTER_STAGES},

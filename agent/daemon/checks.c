@@ -17,7 +17,8 @@ static void on_probe(ProbeResult *result, void *userdata)
 {
     RunningCheck *running = userdata;
     running->probe = NULL;
-    cycle_saw_pods(running->daemon->cycle, running->check, &result->pods);
+    if (result->verdict == VERDICT_YES)
+        cycle_saw(running->daemon->cycle, running->check, &result->seen);
     if (running->check == CHECK_POOL && result->verdict == VERDICT_YES)
         cycle_saw_pool_size(running->daemon->cycle, result->pool_size);
     on_answer(result->verdict, result->detail, running);

@@ -57,6 +57,14 @@ static bool on_peer([[maybe_unused]] const char *event, const cJSON *object, voi
     return true;
 }
 
+/* `label` is NULL for all. */
+static void list_nodes_with(Daemon *daemon, const char *label, KubeView view)
+{
+    CLEANUP(free) char *path = kube_with(kube_node_path(NULL), "labelSelector", label);
+    TEXT_COPY(daemon->attempt, "list the Nodes");
+    daemon->list = kube_list(daemon->site.kube, &(KubeStreamRequest){path, view, on_peer, effects_on_reply, daemon});
+}
+
 static void on_sought(const KubeReply *reply, void *userdata)
 {
     Daemon *daemon = userdata;
@@ -124,15 +132,14 @@ void effects_start(Daemon *daemon, const Effect *effect)
         seek_lock(daemon, effect->subject);
         break;
     case EFFECT_LIST_NODES:
-        TEXT_COPY(daemon->attempt, "list the Nodes");
-        text = kube_with(kube_node_path(NULL), "labelSelector", effect->all_nodes ? NULL : KEY_CYCLE);
-        daemon->list =
-            kube_list(daemon->site.kube,
-                      &(KubeStreamRequest){.path = text,
-                                           .view = effect->all_nodes ? KUBE_TABLE : KUBE_METADATA_LIST,
-                                           .on_object = on_peer,
-                                           .on_done = effects_on_reply,
-                                           .userdata = daemon});
+        list_nodes_with(daemon, effect->all_nodes ? NULL : KEY_CYCLE,
+                        effect->all_nodes ? KUBE_TABLE : KUBE_METADATA_LIST);
+        break;
+    case EFFECT_LIST_PROBATION:
+        list_nodes_with(daemon, KEY_PROBATION, KUBE_WHOLE);
+        break;
+    case EFFECT_LIST_EVICTIONS:
+        list_nodes_with(daemon, effect->subject, KUBE_METADATA_LIST);
         break;
     case EFFECT_WRITE_LOCK:
         TEXT_FORMAT(daemon->attempt, "write the lock on DaemonSet %s/%s", settings->ds_namespace,

@@ -25,6 +25,7 @@ static const struct {
     [EVENT_UNHEALTHY] = {"Unhealthy", .warning = true, ALWAYS},
     /* It takes a warning back. */
     [EVENT_RECOVERED] = {"Recovered", ALWAYS},
+    [EVENT_WORKLOAD_NOT_BACK] = {"WorkloadNotBack", .warning = true, ALWAYS},
     [EVENT_QUEUE_REFUSED] = {"QueueRefused", .warning = true},
     [EVENT_DRAIN_BLOCKED] = {"DrainBlocked", .warning = true, ALWAYS},
     [EVENT_DRAIN_LIMITED] = {"DrainLimited", .warning = true},

@@ -42,7 +42,7 @@ struct Daemon {
     bool done;
 
     KubeTracker *node, *lock;
-    KubeInformer *tickets;
+    KubeInformer *tickets, *pods;
     bool node_read, lock_read;
     EffectKind effect;
     bool writing;      /* The effect is a write to the cluster, and has no reply yet. */
@@ -51,7 +51,7 @@ struct Daemon {
     KubeCall *call;
     KubeStream *list;
     Probe *reboot;
-    Trouble troubles[EFFECT_COUNT], node_watch_trouble, lock_watch_trouble, tickets_trouble;
+    Trouble troubles[EFFECT_COUNT], node_watch_trouble, lock_watch_trouble, tickets_trouble, pods_trouble;
 
     RunningCheck checks[CHECK_COUNT];
     Drain *drain, *survey;

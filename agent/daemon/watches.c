@@ -59,6 +59,27 @@ static void on_tickets_state(const char *problem, void *userdata)
     report_trouble(&daemon->tickets_trouble, "follow the Nodes' tickets", problem);
 }
 
+static void on_pod_list(bool complete, void *userdata)
+{
+    Daemon *daemon = userdata;
+    if (!complete)
+        return;
+    cycle_saw_pod_change(daemon->cycle);
+    daemon_step_soon(daemon);
+}
+
+static bool on_pod([[maybe_unused]] const cJSON *object, [[maybe_unused]] bool gone, void *userdata)
+{
+    on_pod_list(true, userdata);
+    return true;
+}
+
+static void on_pods_state(const char *problem, void *userdata)
+{
+    Daemon *daemon = userdata;
+    report_trouble(&daemon->pods_trouble, "watch the node's pods", problem);
+}
+
 static void on_node_watch_state(const char *problem, void *userdata)
 {
     Daemon *daemon = userdata;
@@ -99,12 +120,24 @@ void watches_open(Daemon *daemon)
     daemon->lock = kube_tracker_new(daemon->site.kube, &lock);
 }
 
+static void follow_pods(Daemon *daemon, bool follow)
+{
+    if (!follow)
+        kube_informer_free(TAKE(daemon->pods));
+    if (!follow || daemon->pods)
+        return;
+    CLEANUP(free) char *path = kube_pods_path(daemon->site.settings->node_id, NULL, NULL);
+    daemon->pods = kube_informer_new(daemon->site.kube,
+                                     &(KubeInformerRequest){path, on_pod_list, on_pod, on_pods_state, daemon});
+}
+
 void watches_follow(Daemon *daemon, const Step *step)
 {
     char calls[128];
     TEXT_FORMAT(calls, KEY_CALL " in (" CALL_ALL ",%s)", call_token(daemon->site.settings->node_id).text);
     kube_tracker_filter(daemon->lock, step->calls_only ? calls : NULL);
     kube_tracker_follow(daemon->lock, step->follow_lock);
+    follow_pods(daemon, step->follow_pods);
 
     if (!step->follow_tickets)
         kube_informer_free(TAKE(daemon->tickets));
@@ -119,6 +152,7 @@ void watches_follow(Daemon *daemon, const Step *step)
 void watches_close(Daemon *daemon)
 {
     kube_informer_free(daemon->tickets);
+    kube_informer_free(daemon->pods);
     kube_tracker_free(daemon->node);
     kube_tracker_free(daemon->lock);
 }

@@ -182,7 +182,7 @@ static void update_tickets(Play *play)
 static bool has_passed_for(const Play *play, const Ticket *ticket)
 {
     FOR_EACH (entry, play->queue.entries, play->queue.count)
-        if (entry->passed >= ticket->since && id_equal(&entry->passed_in, &ticket->claim.pool))
+        if (ticket_is_covered(ticket, &entry->voucher))
             return true;
     return false;
 }
@@ -216,10 +216,8 @@ static Usec release_slots(Play *play)
             continue;
         }
         QueueEntry *entry = queue_find(&play->queue, slot->node);
-        if (player && !player->turn->stuck_for && !player->turn->blocked) {
-            entry->passed = play->now;
-            entry->passed_in = slot->pool;
-        }
+        if (player && !player->turn->stuck_for && !player->turn->blocked) 
+            entry->voucher = (Voucher){play->now, slot->pool};
         lock_remove(&play->lock, slot->node, slot->created);
     }
     return next;

@@ -25,6 +25,7 @@ void settings_free(Settings *settings)
     free(settings->drain_pod_selector);
     strlist_clear(&settings->drain_wait_selectors);
     strlist_clear(&settings->reboot_command);
+    health_checks_clear(&settings->health_checks);
     FOR_EACH (hook, settings->hooks, HOOK_COUNT) {
         free(hook->url);
         strlist_clear(&hook->command);

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/usec.h"
 #include "http/endpoint.h"
+#include "options/health_checks.h"
 
 typedef enum RebootMethod {
     REBOOT_SYSTEMD,
@@ -105,6 +106,7 @@ typedef struct Settings {
     int reboot_signal;
     Usec reboot_delay, reboot_timeout;
     Usec daemonset_ready_timeout;
+    HealthChecks health_checks;
 
     Hook hooks[HOOK_COUNT];
     Usec hook_timeout, verify_timeout;

@@ -169,6 +169,12 @@ PARSER(parse_query_or_off)
     return off ? 0 : parse_text(flag, text, field, err);
 }
 
+PARSER(parse_health_check)
+{
+    CLEANUP(free) char *bare = strchr(WRAPPING, *text) ? unquoted(text) : xstrdup(text);
+    return health_checks_add(field, bare, err);
+}
+
 PARSER(parse_command)
 {
     StrList *words = field;
@@ -346,6 +352,7 @@ const FlagType HEADER = {"HEADER", parse_text, http_check_header, hide_header};
 const FlagType QUERY_OR_OFF = {"PROMQL|off", parse_query_or_off};
 const FlagType COMMAND = {"COMMAND", parse_command};
 const FlagType HOOK = {"URL|COMMAND", parse_hook, .hide = hide_hook};
+const FlagType HEALTH_CHECK = {"RESOURCE:PATH=VALUE|off", parse_health_check};
 const FlagType LABELS = {"KEY=VALUE,..", parse_label};
 const FlagType ALERT_FILTER = {"REGEXP", parse_alert_filter, .takes_empty = true};
 const FlagType NOTIFY_URL = {"URL", parse_notify_url, .hide = hide_notify_url};

@@ -19,6 +19,7 @@ extern const FlagType TEXT, FILE_PATH, OBJECT_NAME, NAMESPACE, POOL, LABEL_KEY, 
 extern const FlagType QUERY_OR_OFF; /* char *, which stays NULL for "off". */
 extern const FlagType COMMAND;      /* StrList */
 extern const FlagType HOOK;         /* Hook */
+extern const FlagType HEALTH_CHECK; /* HealthChecks */
 extern const FlagType LABELS;       /* StrMap */
 extern const FlagType ALERT_FILTER; /* AlertFilter * */
 extern const FlagType NOTIFY_URL;   /* NotifyTargets * */

@@ -101,8 +101,7 @@ static bool ramp_has_room(const Queue *queue, const Lock *lock, const QueueEntry
     const Claim *claim = &waiter->ticket.claim;
     int passed = 0;
     FOR_EACH (entry, queue->entries, queue->count)
-        passed += entry != waiter && entry->passed >= waiter->ticket.since &&
-                  id_equal(&entry->passed_in, &claim->pool);
+        passed += entry != waiter && ticket_is_covered(&waiter->ticket, &entry->voucher);
     return pool_has_room(lock, &claim->pool, ramp_limit(claim, passed));
 }
 

@@ -1,5 +1,6 @@
 #include "queue/own_ticket.h"
 
+#include "cycle/expected_kernel.h"
 #include "cycle/gates.h"
 #include "cycle/limits.h"
 #include "queue/claim.h"
@@ -40,6 +41,7 @@ static Ticket wanted_ticket(const Facts *facts, const Settings *settings)
         .claim = own_claim(facts, settings),
         .canaries = settings->canary_soak > 0,
         .since = node_needed_since(&facts->node, facts->cluster_now),
+        .kernel = expected_kernel(facts),
         .last_turn = own_last_turn(facts),
         .blocked = gates.kind == CANCEL || from == NEVER || (blocker != CHECK_COUNT && !objected),
         .from = from == NEVER ? 0 : from,

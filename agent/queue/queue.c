@@ -42,17 +42,16 @@ bool queue_put(Queue *queue, const Node *node, const char *lock)
 {
     const History *history = &node->history;
     Ticket ticket = streq(node->ticket.lock, lock) ? node->ticket : (Ticket){0};
-    Usec passed = streq(history->lock, lock) ? history->health.passed : 0;
+    Voucher voucher = streq(history->lock, lock) ? health_voucher(&history->health) : (Voucher){0};
     ticket.lock = NULL;
-    if (node_is_in_cycle(node) || (ticket.state != RECORD_OK && !passed))
+    if (node_is_in_cycle(node) || (ticket.state != RECORD_OK && !voucher.until))
         return queue_remove(queue, node->name);
 
     QueueEntry *entry = queue_insert(queue, node->name);
-    bool changed = !ticket_equal(&entry->ticket, &ticket) || entry->passed != passed;
+    bool changed = !ticket_equal(&entry->ticket, &ticket) || entry->voucher.until != voucher.until;
     if (changed)
         *entry = (QueueEntry){.name = entry->name, .ticket = ticket};
-    entry->passed_in = history->health.pool;
-    entry->passed = passed;
+    entry->voucher = voucher;
     entry->listed = true;
     return changed;
 }

@@ -6,8 +6,7 @@
 typedef struct QueueEntry {
     char *name;
     Ticket ticket; /* Without the name of its lock. It may be absent. */
-    Id passed_in;  /* The pool. */
-    Usec passed;   /* When its last reboot did, or 0. */
+    Voucher voucher; /* Of its last reboot. */
 
     int misses; /* Calls that this ticket has left unanswered. */
     Usec passed_over_until;

@@ -29,7 +29,8 @@ CycleRecord cycle_record_decode(const char *text)
         .canary = record_flag(&reader, "canary"),
         .needed_since = record_time(&reader, "neededSince"),
         .kernel = record_id(&reader, "kernel"),
-        .pods = record_map(&reader, "pods"),
+        .expected_kernel = record_id(&reader, "expectedKernel"),
+        .baseline = baseline_decode(&reader),
     };
     RECORD_TEXT(&reader, "why", record.why);
     record_require(&reader, record.phase == PHASE_DRAINING || record.phase == PHASE_REBOOTING);
@@ -62,7 +63,8 @@ char *cycle_record_encode(const CycleRecord *record)
     record_add_flag(json, "canary", record->canary);
     record_add_time(json, "neededSince", record->needed_since);
     record_add_string(json, "kernel", record->kernel.text);
-    record_add_map(json, "pods", &record->pods);
+    record_add_string(json, "expectedKernel", record->expected_kernel.text);
+    baseline_encode(json, &record->baseline);
     record_add_string(json, "why", record->why);
     record_add_flag(json, "spares", record->spares);
     record_add_time(json, "sparedUntil", record->spared_until);
@@ -76,7 +78,7 @@ CycleRecord cycle_record_copy(const CycleRecord *record)
     copy.labels = (Changes){strmap_copy(&record->labels.set), strmap_copy(&record->labels.earlier)};
     copy.annotations =
         (Changes){strmap_copy(&record->annotations.set), strmap_copy(&record->annotations.earlier)};
-    copy.pods = strmap_copy(&record->pods);
+    copy.baseline = baseline_copy(&record->baseline);
     return copy;
 }
 
@@ -87,6 +89,6 @@ void cycle_record_clear(CycleRecord *record)
     strmap_clear(&record->labels.earlier);
     strmap_clear(&record->annotations.set);
     strmap_clear(&record->annotations.earlier);
-    strmap_clear(&record->pods);
+    baseline_clear(&record->baseline);
     *record = (CycleRecord){0};
 }

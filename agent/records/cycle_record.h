@@ -1,8 +1,8 @@
 /* The cycle record: a Node's own account of its running cycle and of how to undo it. */
 #pragma once
 
+#include "records/baseline.h"
 #include "records/phase.h"
-#include "records/record.h"
 
 #define WHY_SIZE 256
 
@@ -37,10 +37,10 @@ typedef struct CycleRecord {
     Id pool;
     bool canary; /* It is to soak, and its failure halts the rollout. */
 
-    /* From the commit on, for the verdict. Older agents leave them zero. */
+    /* For the verdict. Older agents leave them zero, or do until the commit. */
     Usec needed_since;
-    Id kernel;
-    StrMap pods; /* From each DaemonSet or static pod that has to be Ready again to its container. */
+    Id kernel, expected_kernel;
+    Baseline baseline;
 } CycleRecord;
 
 /* Never fails: `state` tells. `text` is NULL for an absent record. */

@@ -15,6 +15,7 @@ static void decode_details(RecordReader *details, Failure *failure)
     failure->booted = record_flag(&reader, "booted");
     failure->canary = record_flag(&reader, "canary");
     failure->recovered = record_flag(&reader, "recovered");
+    failure->in_service = record_time(&reader, "inService");
     failure->kernel_before = record_id(&reader, "kernelBefore");
     failure->kernel_after = record_id(&reader, "kernelAfter");
     record_require(details, reader.state == RECORD_OK);
@@ -57,6 +58,7 @@ cJSON *failures_encode(const Failures *failures)
         record_add_flag(details, "booted", failure->booted);
         record_add_flag(details, "canary", failure->canary);
         record_add_flag(details, "recovered", failure->recovered);
+        record_add_time(details, "inService", failure->in_service);
         if (failure - failures->items >= CAUSES_KEPT)
             continue;
         record_add_string(details, "cause", failure->cause);

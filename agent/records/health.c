@@ -1,5 +1,6 @@
 #include "records/health.h"
 
+#include "base/kernel_release.h"
 #include "base/text.h"
 
 static const char *const VERDICTS[] = {NULL, "pending", "passed", "failed", "recovered", "accepted"};
@@ -29,7 +30,19 @@ Health health_decode(RecordReader *record)
         .canary = record_flag(&reader, "canary"),
         .kernel_before = record_id(&reader, "kernelBefore"),
         .kernel_after = record_id(&reader, "kernelAfter"),
-        .pods = record_map(&reader, "pods"),
+        .expected_kernel = record_id(&reader, "expectedKernel"),
+        .vouches_until = record_time(&reader, "vouchesUntil"),
+        .baseline = baseline_decode(&reader),
+        .boot_id = record_id(&reader, "bootID"),
+        .timeout = record_count(&reader, "timeout"),
+        .crashes = record_count(&reader, "crashes"),
+        .last_crash = record_time(&reader, "lastCrash"),
+        .probation_ends = record_time(&reader, "probationEnds"),
+        .doubted = record_time(&reader, "doubted"),
+        .carried = record_time(&reader, "carried"),
+        .blamed = record_digests(&reader, "blamed"),
+        .recovers_at = record_time(&reader, "recoversAt"),
+        .tainted = record_flag(&reader, "tainted"),
     };
     RECORD_TEXT(&reader, "cause", health.cause);
     record_require(record, reader.state == RECORD_OK && (health.verdict != HEALTH_NONE || !reader.root));
@@ -52,18 +65,68 @@ void health_encode(cJSON *record, const Health *health)
     record_add_flag(json, "canary", health->canary);
     record_add_string(json, "kernelBefore", health->kernel_before.text);
     record_add_string(json, "kernelAfter", health->kernel_after.text);
-    record_add_map(json, "pods", &health->pods);
+    record_add_string(json, "expectedKernel", health->expected_kernel.text);
+    record_add_time(json, "vouchesUntil", health->vouches_until);
+    baseline_encode(json, &health->baseline);
+    record_add_string(json, "bootID", health->boot_id.text);
+    record_add_count(json, "timeout", health->timeout);
+    record_add_count(json, "crashes", health->crashes);
+    record_add_time(json, "lastCrash", health->last_crash);
+    record_add_time(json, "probationEnds", health->probation_ends);
+    record_add_time(json, "doubted", health->doubted);
+    record_add_time(json, "carried", health->carried);
+    record_add_digests(json, "blamed", &health->blamed);
+    record_add_time(json, "recoversAt", health->recovers_at);
+    record_add_flag(json, "tainted", health->tainted);
 }
 
-void health_conclude(Health *health, HealthVerdict verdict)
+Health health_copy(const Health *health)
+{
+    Health copy = *health;
+    copy.baseline = baseline_copy(&health->baseline);
+    copy.blamed = digests_copy(&health->blamed);
+    return copy;
+}
+
+void health_clear(Health *health)
+{
+    baseline_clear(&health->baseline);
+    digests_clear(&health->blamed);
+    *health = (Health){0};
+}
+
+void health_fail(Health *health, const char *cause)
+{
+    health->verdict = HEALTH_FAILED;
+    TEXT_COPY(health->cause, cause);
+    health->passed = health->vouches_until = health->probation_ends = health->doubted = health->carried = 0;
+}
+
+void health_conclude(Health *health, HealthVerdict verdict, Usec probation_ends)
 {
     health->verdict = verdict;
-    health->since = health->expires = 0;
-    strmap_clear(&health->pods);
+    health->probation_ends = probation_ends;
+    health->since = health->expires = health->last_crash = health->doubted = health->recovers_at = 0;
+    health->crashes = 0;
+    health->tainted = false;
+    digests_clear(&health->blamed);
+    baseline_shorten(&health->baseline);
+    if (probation_ends)
+        return;
+    baseline_clear(&health->baseline);
+    health->boot_id = (Id){0};
+    health->timeout = 0;
+    health->carried = 0;
 }
 
-void health_pass(Health *health, Usec now)
+Voucher health_voucher(const Health *health)
 {
-    health_conclude(health, HEALTH_PASSED);
-    health->passed = now;
+    return (Voucher){health->vouches_until ? health->vouches_until : health->passed, health->pool,
+                     health->kernel_after};
+}
+
+bool voucher_covers(const Voucher *voucher, const Id *pool, Usec needed_since, const Id *expected_kernel)
+{
+    return voucher->until && voucher->until >= needed_since && id_equal(&voucher->pool, pool) &&
+           !kernel_release_is_behind(voucher->kernel.text, expected_kernel->text);
 }

@@ -1,7 +1,8 @@
-/* Health: whether a node came out of its last reboot in working order. It is part of the history. */
+/* Health: whether a node came out of its last reboot patched and in working order. It is part of the history.
+ */
 #pragma once
 
-#include "records/record.h"
+#include "records/baseline.h"
 
 typedef enum HealthVerdict {
     HEALTH_NONE,
@@ -12,6 +13,12 @@ typedef enum HealthVerdict {
     HEALTH_ACCEPTED,  /* It had failed, and an operator has taken it as it is. */
 } HealthVerdict;
 
+/* What a pass says about an update. */
+typedef struct Voucher {
+    Usec until; /* It covers nodes that began to need their reboot by then. 0 covers none. */
+    Id pool, kernel;
+} Voucher;
+
 typedef struct Health {
     HealthVerdict verdict;
     char cause[400];   /* Of the failure. A pending verdict has one if the verify hook passed too late. */
@@ -20,21 +27,43 @@ typedef struct Health {
     Usec expires;      /* With the cycle's TTL, or 0. */
     Usec needed_since; /* When the node began to need this reboot. 0 if only the slot lists the pods. */
     Usec passed;       /* When it did, or 0. */
+    Usec vouches_until;
     Id pool;
     bool canary;
-    Id kernel_before, kernel_after;
-    StrMap pods; /* As in the cycle record. After a failure, those that were not Ready. */
+    Id kernel_before, kernel_after, expected_kernel;
+
+    /* These last until probation ends. */
+    Baseline baseline;
+    Id boot_id;  /* Of the boot that is judged. */
+    int timeout; /* The node's --daemonset-ready-timeout in seconds, for others who judge it. */
+    int crashes; /* During the soak or the release delay. */
+    Usec last_crash;
+    Usec probation_ends;
+    Usec doubted; /* Since when it has looked bad to its own agent, or 0. */
+    Usec carried; /* When it was seen to run an application, or 0. */
+
+    /* Of a failure. */
+    Digests blamed;   /* The workloads that did not start here. One has to, for a recovery. */
+    Usec recovers_at; /* Not before, since looking well for a moment is what it did all along. */
+    bool tainted;     /* It is put on once, so that an operator can take it off. */
 } Health;
 
 /* Reads the field "health" of a record. */
 Health health_decode(RecordReader *record);
 void health_encode(cJSON *record, const Health *health);
+Health health_copy(const Health *health);
+void health_clear(Health *health);
 /* NULL for HEALTH_NONE. */
 const char *health_verdict_name(HealthVerdict verdict);
 HealthVerdict health_verdict_from_name(const char *name);
-/* HEALTH_RECOVERED or HEALTH_ACCEPTED. */
-void health_conclude(Health *health, HealthVerdict verdict);
-void health_pass(Health *health, Usec now);
+
+void health_fail(Health *health, const char *cause);
+/* Any verdict but pending and failed. `probation_ends` is 0 for no probation. */
+void health_conclude(Health *health, HealthVerdict verdict, Usec probation_ends);
+
+Voucher health_voucher(const Health *health);
+/* Whether the pass was for the update that a node of `pool` waits for. `expected_kernel` may be empty. */
+bool voucher_covers(const Voucher *voucher, const Id *pool, Usec needed_since, const Id *expected_kernel);
 
 static inline bool health_is_in_doubt(const Health *health)
 {

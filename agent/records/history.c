@@ -67,7 +67,7 @@ History history_copy(const History *history)
     History copy = *history;
     copy.lock = xstrdup(history->lock);
     copy.labels_due = strmap_copy(&history->labels_due);
-    copy.health.pods = strmap_copy(&history->health.pods);
+    copy.health = health_copy(&history->health);
     copy.past = past_cycles_copy(&history->past);
     return copy;
 }
@@ -76,7 +76,7 @@ void history_clear(History *history)
 {
     free(history->lock);
     strmap_clear(&history->labels_due);
-    strmap_clear(&history->health.pods);
+    health_clear(&history->health);
     past_cycles_clear(&history->past);
     *history = (History){0};
 }

@@ -8,6 +8,8 @@
 #define KEY_CYCLE_RECORD "rota.reboot/undo"
 #define KEY_HISTORY "rota.reboot/history"
 #define KEY_PENDING_REBOOT "rota.reboot/notice"
+#define KEY_PROBATION "rota.reboot/probation"
+#define KEY_UNHEALTHY "rota.reboot/unhealthy"
 #define KEY_TICKET "rota.reboot/ticket"
 #define KEY_KURED_IN_PROGRESS "weave.works/kured-reboot-in-progress"
 #define KEY_KURED_MOST_RECENT "weave.works/kured-most-recent-reboot-needed"

@@ -41,6 +41,15 @@ static void decode_taints(const cJSON *taints, Node *node)
     }
 }
 
+static void decode_resources(const cJSON *allocatable, Node *node)
+{
+    const cJSON *item;
+    cJSON_ArrayForEach (item, allocatable)
+        if (item->string && (strchr(item->string, '/') || after_prefix(item->string, "hugepages-")) &&
+            !streq(cJSON_GetStringValue(item), "0"))
+            strlist_add(&node->resources, item->string);
+}
+
 int node_decode(const cJSON *json, Node *ret, Error *err)
 {
     const cJSON *cells = json_member(json, "cells");
@@ -66,6 +75,7 @@ int node_decode(const cJSON *json, Node *ret, Error *err)
     node.pending = pending_reboot_decode(strmap_get(&node.annotations, KEY_PENDING_REBOOT));
     node.ticket = ticket_decode(strmap_get(&node.annotations, KEY_TICKET));
     decode_taints(json_at(json, "spec.taints"), &node);
+    decode_resources(json_at(json, "status.allocatable"), &node);
     decode_conditions(json_at(json, "status.conditions"), &node);
 
     /* The Status column, as in "Ready,SchedulingDisabled". */
@@ -85,6 +95,7 @@ Node node_copy(const Node *node)
     copy.labels = strmap_copy(&node->labels);
     copy.annotations = strmap_copy(&node->annotations);
     copy.taints = strmap_copy(&node->taints);
+    copy.resources = strlist_copy(&node->resources);
     copy.record = cycle_record_copy(&node->record);
     copy.history = history_copy(&node->history);
     copy.pending = pending_reboot_copy(&node->pending);
@@ -98,6 +109,7 @@ void node_clear(Node *node)
     strmap_clear(&node->labels);
     strmap_clear(&node->annotations);
     strmap_clear(&node->taints);
+    strlist_clear(&node->resources);
     cycle_record_clear(&node->record);
     history_clear(&node->history);
     pending_reboot_clear(&node->pending);
@@ -156,14 +168,19 @@ void node_begin_health(const Node *node, Usec cycle, Usec now, Health *health)
 {
     const CycleRecord *record = &node->record;
     if (health->cycle != cycle) {
-        strmap_clear(&health->pods);
+        health_clear(health);
         *health = (Health){.cycle = cycle,
                            .expires = record->expires,
                            .needed_since = record->needed_since,
                            .pool = record->pool,
                            .kernel_before = record->kernel,
-                           .kernel_after = node->kernel};
+                           .kernel_after = node->kernel,
+                           .expected_kernel = record->expected_kernel,
+                           .baseline = baseline_copy(&record->baseline)};
     }
+    if (baseline_is_empty(&health->baseline))
+        health->baseline = baseline_copy(&record->baseline);
+    health->boot_id = node->boot_id;
     health->canary |= record->canary;
     health->verdict = HEALTH_PENDING;
     health->since = now;

@@ -28,6 +28,7 @@ typedef struct Node {
     Id boot_id, kernel;
     int volumes_attached;
     StrMap taints; /* From "key:effect" to the taint's JSON, which is written back as it came. */
+    StrList resources; /* The extended resources and huge pages that it offers. */
     CycleRecord record;
     History history;
     PendingReboot pending;
@@ -71,6 +72,12 @@ static inline bool node_is_down_for_reboot(const Node *node)
 static inline bool node_is_overdue(const Node *node, Usec now)
 {
     return node_has_not_come_back(node) && cycle_record_has_expired(&node->record, now);
+}
+
+/* It has passed or recovered, and is still watched. Removing the label ends that. */
+static inline bool node_is_on_probation(const Node *node)
+{
+    return node->history.health.probation_ends && strmap_has(&node->labels, KEY_PROBATION);
 }
 
 static inline bool node_is_canary(const Node *node, Usec cycle)

@@ -60,6 +60,12 @@ bool node_patch_taint(NodePatch *patch, const Node *node, const char *key, bool 
     return true;
 }
 
+bool node_patch_unmark_health(NodePatch *patch, const Node *node)
+{
+    node_patch_unset(patch, node, KEY_PROBATION);
+    return node_patch_taint(patch, node, KEY_UNHEALTHY, false) || strmap_has(&node->labels, KEY_PROBATION);
+}
+
 void node_patch_undo_pending(NodePatch *patch, const Node *node)
 {
     if (node->pending.taint)

@@ -38,6 +38,9 @@ void node_patch_use_up_grants(NodePatch *patch, const Node *node);
 /* Adds or removes a PreferNoSchedule taint. Returns whether that changes anything. */
 bool node_patch_taint(NodePatch *patch, const Node *node, const char *key, bool present);
 
+/* Takes off the label of probation and the taint of a failure. Returns whether the Node has either. */
+bool node_patch_unmark_health(NodePatch *patch, const Node *node);
+
 /* Takes off what the pending-reboot record lists, and the record. */
 void node_patch_undo_pending(NodePatch *patch, const Node *node);
 

@@ -104,6 +104,18 @@ bool record_flag(RecordReader *reader, const char *key)
     return cJSON_IsTrue(field(reader, key, cJSON_IsBool));
 }
 
+StrList record_list(RecordReader *reader, const char *key)
+{
+    StrList list = {0};
+    const cJSON *array = field(reader, key, cJSON_IsArray), *item;
+    cJSON_ArrayForEach (item, array) {
+        record_require(reader, cJSON_IsString(item));
+        if (cJSON_IsString(item))
+            strlist_add(&list, item->valuestring);
+    }
+    return list;
+}
+
 StrMap record_map(RecordReader *reader, const char *key)
 {
     const cJSON *object = field(reader, key, cJSON_IsObject);
@@ -146,6 +158,13 @@ void record_add_string(cJSON *record, const char *key, const char *value)
 {
     if (!is_empty(value))
         json_add_string(record, key, value);
+}
+
+void record_add_list(cJSON *record, const char *key, const StrList *list)
+{
+    if (list->count > 0)
+        cJSON_AddItemToObject(
+            record, key, must(cJSON_CreateStringArray((const char *const *)list->items, (int)list->count)));
 }
 
 void record_add_map(cJSON *record, const char *key, const StrMap *map)

@@ -52,6 +52,7 @@ int record_count(RecordReader *reader, const char *key);
 /* It may be negative. */
 int record_integer(RecordReader *reader, const char *key);
 bool record_flag(RecordReader *reader, const char *key);
+StrList record_list(RecordReader *reader, const char *key);
 StrMap record_map(RecordReader *reader, const char *key);
 /* A reader of the object under `key`. It owns nothing, and has a state of its own. */
 RecordReader record_part(RecordReader *reader, const char *key);
@@ -62,6 +63,7 @@ void record_add_time(cJSON *record, const char *key, Usec time);
 void record_add_count(cJSON *record, const char *key, int count);
 void record_add_flag(cJSON *record, const char *key, bool flag);
 void record_add_string(cJSON *record, const char *key, const char *value);
+void record_add_list(cJSON *record, const char *key, const StrList *list);
 void record_add_map(cJSON *record, const char *key, const StrMap *map);
 
 /* "cannot be read" or "is from a newer version of rota". */

@@ -26,7 +26,7 @@ typedef struct Slot {
     int release_delay; /* In seconds. The pool that judges whether the slot is abandoned may have another. */
     char *zone;
     StrMap labels;  /* Before the cycle. */
-    StrMap daemons; /* The DaemonSets among the cycle record's pods. Older agents know only this list. */
+    StrMap daemons; /* The DaemonSets' pods that were Ready, in a cycle that 0.1.0 began. */
 } Slot;
 
 /* `json` comes from json_parse_exact. False if it is no entry. */

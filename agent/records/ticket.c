@@ -14,6 +14,7 @@ Ticket ticket_decode(const char *text)
                   .zone = record_id(&reader, "zone")},
         .canaries = record_flag(&reader, "canaries"),
         .since = record_time(&reader, "since"),
+        .kernel = record_id(&reader, "kernel"),
         .last_turn = record_time(&reader, "lastTurn"),
         .blocked = record_flag(&reader, "blocked"),
         .from = record_time(&reader, "from"),
@@ -37,6 +38,7 @@ char *ticket_encode(const Ticket *ticket)
     record_add_flag(json, "byZone", ticket->claim.by_zone);
     record_add_string(json, "zone", ticket->claim.zone.text);
     record_add_flag(json, "canaries", ticket->canaries);
+    record_add_string(json, "kernel", ticket->kernel.text);
     record_add_time(json, "lastTurn", ticket->last_turn);
     record_add_flag(json, "blocked", ticket->blocked);
     record_add_time(json, "from", ticket->from);
@@ -70,5 +72,5 @@ bool ticket_equal(const Ticket *a, const Ticket *b)
     return a->state == b->state && streq(a->lock, b->lock) && claim_equal(&a->claim, &b->claim) &&
            a->canaries == b->canaries && a->since == b->since && a->last_turn == b->last_turn &&
            a->blocked == b->blocked && a->from == b->from && a->prometheus == b->prometheus &&
-           a->objected == b->objected;
+           a->objected == b->objected && id_equal(&a->kernel, &b->kernel);
 }

@@ -1,6 +1,7 @@
 /* The ticket: all that the queue needs to know of a node that needs a reboot. */
 #pragma once
 
+#include "records/health.h"
 #include "records/pool.h"
 
 /* What the lock must have room for. */
@@ -18,6 +19,7 @@ typedef struct Ticket {
     Claim claim;
     bool canaries;  /* The pool ramps up. */
     Usec since;     /* When the node began to need its reboot. */
+    Id kernel;      /* The expected one, or empty. */
     Usec last_turn; /* When it last took a slot, or 0. */
 
     bool blocked; /* By something of its own, with no known end. */
@@ -38,4 +40,10 @@ bool ticket_equal(const Ticket *a, const Ticket *b);
 static inline bool ticket_is_ready(const Ticket *ticket, Usec now)
 {
     return ticket->state == RECORD_OK && !ticket->blocked && now >= ticket->from;
+}
+
+/* Whether that pass was for the update that this node waits for. */
+static inline bool ticket_is_covered(const Ticket *ticket, const Voucher *voucher)
+{
+    return voucher_covers(voucher, &ticket->claim.pool, ticket->since, &ticket->kernel);
 }

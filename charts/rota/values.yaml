@@ -56,7 +56,8 @@ configuration:
   lockAnnotation: ""  # [weave.works/kured-node-lock]
   lockTtl: 0  # a holder counts as failed after this long; 0 is never
   lockReleaseDelay: 0  # rest between one node and the next
-  daemonsetReadyTimeout: ""  # a node counts as failed if its DaemonSet and static pods take longer; 0 waits for nothing [5m]
+  daemonsetReadyTimeout: ""  # how long a node and its pods get to be as healthy as before; 0 waits for nothing [5m]
+  healthCheck: []  # RESOURCE:PATH=VALUE to wait for beside Longhorn, Rook and CloudNativePG, or off for none of those
   maxFailedNodes: ""  # nodes that may fail before the rollout halts [1]
   maxConsecutiveReboots: ""  # reboots that may leave the sentinel standing [3]
 

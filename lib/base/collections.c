@@ -15,6 +15,14 @@ bool strlist_has(const StrList *list, const char *text)
     return text_index((const char *const *)list->items, list->count, text) >= 0;
 }
 
+StrList strlist_copy(const StrList *list)
+{
+    StrList copy = {0};
+    FOR_EACH (item, list->items, list->count)
+        strlist_add(&copy, *item);
+    return copy;
+}
+
 void strlist_clear(StrList *list)
 {
     FOR_EACH (item, list->items, list->count)

@@ -10,6 +10,7 @@ typedef struct StrList {
 
 void strlist_add(StrList *list, const char *text);
 bool strlist_has(const StrList *list, const char *text);
+StrList strlist_copy(const StrList *list);
 void strlist_clear(StrList *list);
 
 typedef struct StrPair {

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "host/kernel_release.h"
+#include "base/kernel_release.h"
 
 DEFINE_CLEANUP(DIR, closedir)
 

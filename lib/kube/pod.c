@@ -15,6 +15,8 @@ static void decode_controller(const cJSON *owner, Pod *pod)
     const char *hash = cJSON_GetStringValue(json_member(pod->labels, "pod-template-hash"));
     const char *dash = strrchr(name, '-');
     pod->controller_uid = json_string(owner, "uid");
+    pod->controller_kind = kind ? kind : "";
+    pod->controller = name;
     if (!streq(json_string(owner, "apiVersion"), "apps/v1"))
         return;
     if (streq(kind, "DaemonSet")) {
@@ -59,6 +61,42 @@ static void decode_conditions(const cJSON *conditions, Pod *pod)
     pod->unready_since = reported ? reported : usec_max(scheduled, pod->creation_time);
 }
 
+static int count_restarts(const cJSON *statuses)
+{
+    int64_t restarts = 0;
+    const cJSON *status;
+    cJSON_ArrayForEach (status, statuses)
+        restarts += json_int(status, "restartCount", 0) & INT32_MAX;
+    return (int)(restarts & (INT32_MAX / 2));
+}
+
+static Usec start_allowance(const cJSON *containers)
+{
+    int64_t longest = 0;
+    const cJSON *container;
+    cJSON_ArrayForEach (container, containers) {
+        int64_t tries = json_int(container, "startupProbe.failureThreshold", 0) & UINT16_MAX;
+        int64_t period = json_int(container, "startupProbe.periodSeconds", 0) & UINT16_MAX;
+        int64_t delays = (json_int(container, "startupProbe.initialDelaySeconds", 0) & INT32_MAX) +
+                         (json_int(container, "readinessProbe.initialDelaySeconds", 0) & INT32_MAX);
+        longest = usec_max(longest, tries * period + delays);
+    }
+    return longest * SECONDS;
+}
+
+static void decode_spec(const cJSON *spec, Pod *pod)
+{
+    const cJSON *containers = json_member(spec, "containers");
+    const cJSON *terms =
+        json_at(spec, "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms");
+    const cJSON *field = cJSON_GetArrayItem(json_member(cJSON_GetArrayItem(terms, 0), "matchFields"), 0);
+    pod->pinned_to = cJSON_GetStringValue(cJSON_GetArrayItem(json_member(field, "values"), 0));
+    pod->start_allowance = start_allowance(containers);
+    pod->revision = json_string_or(pod->labels, "pod-template-hash",
+                                   json_string_or(pod->labels, "controller-revision-hash",
+                                                  json_string_or(cJSON_GetArrayItem(containers, 0), "image", "")));
+}
+
 bool pod_decode(const cJSON *json, Pod *ret)
 {
     const cJSON *metadata = json_member(json, "metadata"), *item;
@@ -81,6 +119,8 @@ bool pod_decode(const cJSON *json, Pod *ret)
         .node = json_string_or(json, "spec.nodeName", ""),
         .container_id = json_string_or(container, "containerID", ""),
         .container_started = time_or_zero(container, "state.running.startedAt"),
+        .restarts = count_restarts(json_at(json, "status.initContainerStatuses")) +
+                    count_restarts(json_at(json, "status.containerStatuses")),
     };
     if (is_empty(pod.namespace) || is_empty(pod.name) || is_empty(pod.uid))
         return false;
@@ -93,6 +133,7 @@ bool pod_decode(const cJSON *json, Pod *ret)
     cJSON_ArrayForEach (item, json_member(metadata, "ownerReferences"))
         if (json_is_true(item, "controller"))
             decode_controller(item, &pod);
+    decode_spec(json_member(json, "spec"), &pod);
     decode_conditions(json_at(json, "status.conditions"), &pod);
     *ret = pod;
     return true;

@@ -14,6 +14,7 @@ typedef enum WorkloadKind {
 typedef struct Pod {
     const char *namespace, *name, *uid;
     const char *controller_uid; /* NULL for a bare pod. */
+    const char *controller_kind, *controller;
     const char *daemonset;      /* The controller's name, if it is a DaemonSet. */
     const cJSON *labels;        /* NULL if it has none. */
     const cJSON *finalizers;
@@ -32,6 +33,10 @@ typedef struct Pod {
     const char *node;
     const char *container_id; /* Of the first container. */
     Usec container_started;   /* 0 unless it runs. */
+    int restarts;             /* Of all its containers. */
+    const char *revision;     /* Of its controller's template. Failing that, its first image. */
+    const char *pinned_to;    /* The node that its affinity names, as a DaemonSet's does, or NULL. */
+    Usec start_allowance;     /* How long its probes say that it may take to start. */
 } Pod;
 
 /* False if it is no Pod. */

@@ -93,7 +93,8 @@ def appearance(node):
     """All that a cycle has to leave as it was."""
     annotations = node.annotations
     annotations.pop(records.HISTORY, None)
-    return node.labels, annotations, node.taints, node.cordoned
+    labels = {key: value for key, value in node.labels.items() if key != records.PROBATION}
+    return labels, annotations, node.taints, node.cordoned
 
 
 class Noon:

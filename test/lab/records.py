@@ -13,6 +13,8 @@ PAUSED = "rota.reboot/paused"
 
 CYCLE = "rota.reboot/cycle"
 CYCLE_RECORD = "rota.reboot/undo"
+PROBATION = "rota.reboot/probation"
+UNHEALTHY = "rota.reboot/unhealthy"
 HISTORY = "rota.reboot/history"
 TICKET = "rota.reboot/ticket"
 PRIORITY = "rota.reboot/priority"

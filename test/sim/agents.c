@@ -29,7 +29,7 @@ static void agent_stop(Agent *agent)
     drain_end(agent);
     cycle_free(TAKE(agent->cycle));
     agent->life++;
-    agent->follows_node = agent->follows_lock = agent->evicting = false;
+    agent->follows_node = agent->follows_lock = agent->follows_pods = agent->evicting = false;
     agent->calls_only = agent->follows_tickets = agent->tickets_listed = false;
     agent->node_seen = agent->lock_seen = 0;
     memset(agent->check_numbers, 0, sizeof(agent->check_numbers));
@@ -44,7 +44,7 @@ void agents_stop(Machine *machine)
 void agents_start(World *world, Machine *machine, [[maybe_unused]] Event *event)
 {
     FOR_EACH (agent, machine->agents, RELEASES) {
-        if (!agent->machine || agent->cycle || machine->power == POWER_DOWN || machine->runs_kured)
+        if (!agent->machine || agent->cycle || machine->power == POWER_DOWN || machine->runs_kured || machine->cut_off)
             continue;
         TRACE(world, machine, "the agent of %s starts%s", agent->release->name,
               agent->dry_run ? ", dry" : "");
@@ -71,7 +71,7 @@ void agent_crash(World *world, Agent *agent)
     world->totals->crashes++;
     agent->machine->truth.crashed_at = world->now;
     agent_stop(agent);
-    bool long_gone = !world->weather.calm && chance(world, 100);
+    bool long_gone = !world->weather.calm && !world->weather.harmless && chance(world, 100);
     after(world, between(world, 0, long_gone ? 5 * MINUTES : 2 * SECONDS), agent->machine, agents_start);
 }
 
@@ -172,10 +172,14 @@ static void on_reply(World *world, Machine *machine, Event *event)
 
 static Outcome show_peers(World *world, const Agent *agent, const Effect *effect)
 {
-    Outcome outcome = effect->subject ? OUTCOME_MISSING : OUTCOME_DONE;
+    bool by_name = effect->kind == EFFECT_READ_HOLDER;
+    const char *label = effect->kind == EFFECT_LIST_PROBATION ? KEY_PROBATION
+                        : effect->subject                     ? effect->subject
+                                                              : KEY_CYCLE;
+    Outcome outcome = by_name ? OUTCOME_MISSING : OUTCOME_DONE;
     FOR_EACH (peer, world->machines, world->count) {
-        bool wanted = effect->subject ? streq(effect->subject, peer->name)
-                                      : effect->all_nodes || strmap_has(&peer->node.labels, KEY_CYCLE);
+        bool wanted = by_name ? streq(effect->subject, peer->name)
+                                      : effect->all_nodes || strmap_has(&peer->node.labels, label);
         if (peer->registered && wanted) {
             cycle_saw_peer(agent->cycle, &peer->node, world->now + agent->skew);
             outcome = OUTCOME_DONE;
@@ -199,7 +203,8 @@ static void on_request(World *world, Machine *machine, Event *event)
     const Effect *effect = event->effect;
     bool answered = !event->unanswered && event->sender == agent->life;
     bool outlived_sender = event->sender != agent->life && agent->cycle;
-    bool about_peers = effect->kind == EFFECT_READ_HOLDER || effect->kind == EFFECT_LIST_NODES;
+    bool about_peers = effect->kind == EFFECT_READ_HOLDER || effect->kind == EFFECT_LIST_NODES ||
+ effect->kind == EFFECT_LIST_PROBATION || effect->kind == EFFECT_LIST_EVICTIONS;
     Outcome outcome = is_refused(world, machine, effect) ? OUTCOME_REFUSED
                       : !about_peers                     ? api_apply(world, agent, effect)
                       : answered                         ? show_peers(world, agent, effect)
@@ -249,7 +254,7 @@ static Effect *effect_copy(const Effect *effect)
 
 static void send_request(World *world, Agent *agent, const Effect *effect)
 {
-    bool late = stormy(world, world->weather.late), lost = stormy(world, world->weather.lost / 2);
+    bool late = stormy(world, world->weather.late), lost = world->now < world->api_back_at || stormy(world, world->weather.lost / 2);
     if (late || lost) {
         TRACE(world, agent->machine, "FAULT: the request is %s", lost ? "lost" : "delayed");
         world->totals->faults++;
@@ -295,11 +300,15 @@ static bool run_hook(Machine *machine, Check check)
 static Verdict evaluate(World *world, const Agent *agent, Check check)
 {
     Machine *machine = agent->machine;
-    CLEAR(system_pods_clear) SystemPods pods = {0};
+    CLEAR(sighting_clear) Sighting seen = {0};
+    CLEAR(subjects_clear) Subjects subjects = cycle_check_subjects(agent->cycle, check);
     switch (check) {
     case CHECK_SENTINEL:
         if (!machine->sentinel && !machine->sentinel_broken)
             machine->truth.reboots_for_this_sentinel = 0;
+        if (world->seed % 2 || machine->update == UPDATE_KEEPS_OLD_KERNEL)
+            strlist_add(&seen.kernels, NEW_KERNEL);
+        cycle_saw(agent->cycle, check, &seen);
         return machine->sentinel_broken ? VERDICT_ERROR : yes_if(machine->sentinel);
     case CHECK_POOL:
         cycle_saw_pool_size(agent->cycle, pool_size(world, machine->pool));
@@ -322,10 +331,14 @@ static Verdict evaluate(World *world, const Agent *agent, Check check)
         return VERDICT_YES;
     case CHECK_OWN_PODS:
     case CHECK_PEERS_PODS:
-        if (stormy(world, world->weather.lost))
+    case CHECK_PROBATION_PODS:
+    case CHECK_DISPLACED_PODS:
+    case CHECK_CONTROLLERS:
+    case CHECK_OBJECTS:
+        if (world->now < world->api_back_at || stormy(world, world->weather.lost))
             return VERDICT_ERROR;
-        pods = list_system_pods(world, machine, check);
-        cycle_saw_pods(agent->cycle, check, &pods);
+        seen = pods_list(world, machine, check, &subjects);
+        cycle_saw(agent->cycle, check, &seen);
         return VERDICT_YES;
     default:
         return yes_if(!check_is_hook(check) || run_hook(machine, check));
@@ -424,6 +437,10 @@ void agent_step(World *world, Agent *agent)
         agent->follows_lock = step->follow_lock;
         agent->calls_only = step->calls_only;
         agent_watch_lock(world, agent);
+    }
+    if (step->follow_pods != agent->follows_pods) {
+        agent->follows_pods = step->follow_pods;
+        pods_changed(world, machine, NULL);
     }
     if (step->evict != agent->evicting) {
         agent->evicting = step->evict;

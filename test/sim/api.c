@@ -101,6 +101,7 @@ void api_register(World *world, Machine *machine)
                    .boot_id = machine->boot_id,
                    .volumes_attached = index == 1};
     TEXT_FORMAT(node->uid.text, "uid-%d", ++world->last_uid);
+    update_report(machine, node);
     strmap_set(&node->labels, LABEL, LABEL_BEFORE);
     strmap_set(&node->labels, ZONE_KEY, index % 2 ? "east" : "west");
     if (!world->weather.kured && !world->weather.bad_update && world->seed % 5 == 0 && index < 3)

@@ -7,8 +7,8 @@
 
 bool app_pod_is_ready(const World *world, const App *app, const AppPod *pod)
 {
-    return pod->number && pod->machine && !pod->deletion_time &&
-           world->now >= pod->scheduled + app->starts_in;
+    return pod->number && pod->machine && !pod->deletion_time && !pod->badly_released &&
+           pod->machine->runs != UPDATE_BREAKS_APPS && world->now >= pod->scheduled + app->starts_in;
 }
 
 static bool fits(const App *app, const Machine *machine)
@@ -19,12 +19,21 @@ static bool fits(const App *app, const Machine *machine)
     return !machine->node.unschedulable;
 }
 
+/* Lower is better: the emptiest node, and one with a taint only if there is no other. */
+static int score(const Machine *machine)
+{
+    return machine->pods + (node_has_taint(&machine->node, KEY_UNHEALTHY) ? APPS * APP_PODS_MOST : 0);
+}
+
 static Machine *find_place(const World *world, const App *app, size_t first)
 {
-    for (size_t i = 0; i < world->count; i++)
-        if (fits(app, &world->machines[(first + i) % world->count]))
-            return &world->machines[(first + i) % world->count];
-    return NULL;
+    Machine *best = NULL;
+    for (size_t i = 0; i < world->count; i++) {
+        Machine *machine = &world->machines[(first + i) % world->count];
+        if (fits(app, machine) && (!best || score(machine) < score(best)))
+            best = machine;
+    }
+    return best;
 }
 
 bool app_is_unplaceable(const World *world, const App *app)
@@ -59,7 +68,60 @@ static void reconcile(World *world, App *app)
     }
     FOR_EACH (pod, app->pods, APP_PODS_MOST)
         if (!pod->number && counted++ < app->replicas)
-            *pod = (AppPod){++world->last_pod, .created = world->now};
+            *pod = (AppPod){++world->last_pod, .revision = app->revision, .badly_released = app->badly_released, .created = world->now};
+}
+
+static void delete_a_pod(World *world, App *app)
+{
+    FOR_EACH (pod, app->pods, APP_PODS_MOST)
+        if (pod->number && pod->machine && !pod->deletion_time) {
+            pod->deletion_time = pod->gone_at = world->now;
+            return;
+        }
+}
+
+/* Its owners keep it serving, so that only a drain can break P8. */
+static bool can_spare_a_pod(const World *world, const App *app)
+{
+    FOR_EACH (machine, world->machines, world->count)
+        if (machine->node.record.phase == PHASE_DRAINING)
+            return false;
+    return app_budget_status(world, app).healthy == app->replicas && app->replicas > 1;
+}
+
+void app_scale(World *world, App *app)
+{
+    bool down = chance(world, 500) && can_spare_a_pod(world, app);
+    if (app->budget || app->replicas == (down ? 1 : 6) || app->replicas == 1)
+        return;
+    TRACE(world, NULL, "LIFE: %s is scaled %s", app->name, down ? "down" : "up");
+    app->replicas += down ? -1 : 1;
+    if (down)
+        delete_a_pod(world, app);
+}
+
+void app_release(World *world, App *app, bool bad)
+{
+    if (app->budget)
+        return;
+    TRACE(world, NULL, "LIFE: %s gets a %s release", app->name, bad ? "bad" : "good");
+    app->revision++;
+    app->badly_released = bad;
+    app->had_bad_release |= bad;
+    if (can_spare_a_pod(world, app))
+        delete_a_pod(world, app);
+}
+
+static void tell_watches(World *world, Machine *machine)
+{
+    uint64_t sum = 0;
+    FOR_EACH (app, world->apps, APPS)
+        FOR_EACH (pod, app->pods, APP_PODS_MOST)
+            if (pod->machine == machine)
+                sum += (uint64_t)pod->number * (app_pod_is_ready(world, app, pod) ? 1009 : 1);
+    if (sum != machine->app_pods_seen)
+        pods_changed(world, machine, NULL);
+    machine->app_pods_seen = sum;
 }
 
 static void tick(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] Event *event)
@@ -67,8 +129,13 @@ static void tick(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] 
     FOR_EACH (app, world->apps, APPS) {
         if (world->healed_at && app->budget == BUDGET_IMPOSSIBLE)
             app->budget = BUDGET_NONE;
+        FOR_EACH (pod, app->pods, world->healed_at ? APP_PODS_MOST : 0)
+            app->badly_released = pod->badly_released = false;
         reconcile(world, app);
     }
+    FOR_EACH (machine, world->machines, world->count)
+        if (machine->agents->follows_pods)
+            tell_watches(world, machine);
     after(world, TICK, NULL, tick);
 }
 
@@ -86,6 +153,13 @@ void apps_create(World *world)
         if (app->budget == BUDGET_ONE_AT_A_TIME && world->count <= (size_t)world->settings.concurrency.amount)
             app->budget = BUDGET_NONE;
         app->apart = !app->budget && chance(world, 300);
+        /* Every drain then has a pod to move. */
+        if (world->weather.bad_update) {
+            app->replicas = app == world->apps ? (int)world->count : 0;
+            app->starts_in = between(world, 0, 10 * SECONDS);
+            app->budget = BUDGET_NONE;
+            app->apart = false;
+        }
         app->labels = json_new_object();
         json_add_string(app->labels, "app", app->name);
         reconcile(world, app);

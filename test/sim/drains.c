@@ -9,12 +9,12 @@
 #define HOPELESS_FOR (25 * SECONDS)
 #define VIEW_STALE_FOR_AT_MOST (10 * SECONDS)
 
-typedef struct SeenPod {
+typedef struct DrainsPod {
     Pod pod;
     char uid[16];
-} SeenPod;
+} DrainsPod;
 
-static void see_pod(const World *world, const App *app, const AppPod *pod, SeenPod *seen)
+static void see_pod(const World *world, const App *app, const AppPod *pod, DrainsPod *seen)
 {
     TEXT_FORMAT(seen->uid, "%d", pod->number);
     seen->pod = (Pod){"default",
@@ -34,7 +34,7 @@ static void see_pod(const World *world, const App *app, const AppPod *pod, SeenP
 
 static void list_own_pods(const World *world, const Agent *agent, Usec now)
 {
-    SeenPod seen;
+    DrainsPod seen;
     plan_begin_list(agent->plan);
     FOR_EACH (app, world->apps, APPS)
         FOR_EACH (pod, app->pods, APP_PODS_MOST)
@@ -47,7 +47,7 @@ static void list_own_pods(const World *world, const Agent *agent, Usec now)
 
 static void survey(const World *world, const Agent *agent, Namespace *namespace)
 {
-    SeenPod seen;
+    DrainsPod seen;
     findings_begin(namespace);
     FOR_EACH (app, world->apps, APPS) {
         CLEAR(selector_clear) Selector selector = {0};
@@ -99,7 +99,7 @@ static void check_p8(World *world, const Machine *machine, const App *app, const
 
     bool is_last = app_pod_is_ready(world, app, pod) && app_budget_status(world, app).healthy == 1;
     bool has_waited = world->now + 2 * SKEW_MAX >= truth->cordoned_at + world->settings.replica_ready_timeout;
-    if (is_last && app->replicas > 1 && !app->budget && !has_waited &&
+    if (is_last && !app->had_bad_release && app->replicas > 1 && !app->budget && !has_waited &&
         world->now > truth->hopeless_at[app - world->apps] + HOPELESS_FOR)
         breach(world, machine, "P8: it evicts the last Ready replica of %s, which a wait would spare",
                app->name);

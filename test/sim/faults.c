@@ -115,7 +115,8 @@ static bool store_future_times(World *world, Machine *machine)
     Usec *const times[] = {&node->record.since,        &node->record.cordoned_at, &node->history.restored,
                            &node->history.last_reboot, &node->history.next_try,   &node->history.health.since,
                            &node->ticket.since,        &node->ticket.from,        &node->ticket.last_turn,
-                           &node->ticket.objected};
+                           &node->ticket.objected, &node->history.health.doubted, &node->history.health.last_crash,
+&node->history.health.probation_ends, &node->history.health.recovers_at};
     FOR_EACH (time, times, ARRAY_SIZE(times))
         put_ahead(*time, ahead);
     api_node_changed(world, machine);
@@ -344,14 +345,12 @@ TOGGLE(alert)
 TOGGLE(hook_fails)
 TOGGLE(label_refused)
 
-#define FAULT(function, weight)     \
-    {                               \
-#function, function, weight \
-    }
+#define FAULT(function, ...) {#function, function, __VA_ARGS__}
 static const struct {
     const char *name;
     Fault *strike;
     int weight;
+    bool harms; /* It takes a node, its hook or its agent, so that the node may fail. */
 } FAULTS[] = {
     FAULT(wipe_lock, 10),
     FAULT(remove_one_slot, 3),
@@ -362,9 +361,9 @@ static const struct {
     FAULT(fault_kill_coordinator, 3),
     FAULT(add_coordinator, 4),
     FAULT(call_out_of_turn, 4),
-    FAULT(toggle_refusal, 5),
+    FAULT(toggle_refusal, 5, .harms = true),
     FAULT(toggle_label_refused, 3),
-    FAULT(toggle_dry_run, 3),
+    FAULT(toggle_dry_run, 3, .harms = true),
     FAULT(toggle_pause, 3),
     FAULT(fault_toggle_hold, 2),
     FAULT(fault_toggle_approval, 5),
@@ -374,10 +373,10 @@ static const struct {
     FAULT(add_pod, 4),
     FAULT(add_pod_unseen, 4),
     FAULT(toggle_sentinel, 6),
-    FAULT(cut_power, 2),
+    FAULT(cut_power, 2, .harms = true),
     FAULT(break_watches, 3),
-    FAULT(delete_node, 1),
-    FAULT(replace_node, 1),
+    FAULT(delete_node, 1, .harms = true),
+    FAULT(replace_node, 1, .harms = true),
     FAULT(fault_upgrade_from_kured, 8),
     FAULT(toggle_sentinel_sticks, 4),
     FAULT(toggle_sentinel_broken, 2),
@@ -386,8 +385,8 @@ static const struct {
     FAULT(toggle_ignores_reboot, 2),
     FAULT(toggle_budget_blocks, 4),
     FAULT(toggle_alert, 2),
-    FAULT(toggle_hook_fails, 2),
-    FAULT(change_update, 6),
+    FAULT(toggle_hook_fails, 2, .harms = true),
+    FAULT(change_update, 6, .harms = true),
 };
 
 void fault_strike(World *world, Machine *machine)
@@ -400,7 +399,7 @@ void fault_strike(World *world, Machine *machine)
         pick -= fault->weight;
         if (pick >= 0)
             continue;
-        if (fault->strike(world, machine)) {
+        if (!(fault->harms && world->weather.harmless) && fault->strike(world, machine)) {
             TRACE(world, machine, "FAULT: %s", fault->name);
             world->totals->faults++;
         }

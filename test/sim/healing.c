@@ -42,6 +42,11 @@ static void operate(World *world, [[maybe_unused]] Machine *none, [[maybe_unused
             TRACE(world, machine, "OPERATOR: resumes the node");
             node->history.consecutive_reboots = machine->truth.reboots_for_this_sentinel = 0;
             api_node_changed(world, machine);
+        } else if (node->history.health.verdict == HEALTH_FAILED && node->record.state == RECORD_ABSENT &&
+                   (node->history.health.recovers_at || node->history.health.blamed.count > 0)) {
+            TRACE(world, machine, "OPERATOR: accepts the node");
+            health_conclude(&node->history.health, HEALTH_ACCEPTED, 0);
+            api_node_changed(world, machine);
         } else if (world->settings.require_approval && needs_reboot(machine) &&
                    !node_steering(node, KEY_APPROVED, 0).set) {
             fault_toggle_approval(world, machine);
@@ -74,11 +79,7 @@ void healing_begin(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]
         machine->sentinel_sticks = machine->sentinel_broken = machine->inhibited = machine->alert = false;
         machine->refuses_reboot = machine->ignores_reboot = machine->budget_blocks = machine->hook_fails =
             false;
-        machine->verify_fails = false;
-        machine->pod_starts_in =
-            machine->pod_broken ? world->now - machine->booted_at : machine->pod_starts_in;
-        machine->pod_broken = false;
-        machine->update = UPDATE_GOOD;
+        update_repair(world, machine);
         machine->refused_effects = 0;
         if (strmap_has(&machine->node.labels, KEY_HOLD))
             fault_toggle_hold(world, machine);

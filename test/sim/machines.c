@@ -42,6 +42,7 @@ static void kubelet_reports(World *world, Machine *machine, Event *event)
         return;
     machine->node.ready = true;
     machine->node.boot_id = machine->boot_id;
+    update_report(machine, &machine->node);
     api_node_changed(world, machine);
 }
 
@@ -94,6 +95,7 @@ bool machine_ask_reboot(World *world, Machine *machine, const Release *release)
     truth->request_failed = machine->power == POWER_UP && !happens && !machine->runs_kured;
     if (happens) {
         world->totals->reboots++;
+        world->totals->harmless_reboots += world->weather.harmless;
         machine->power = POWER_STOPPING;
         truth->out = true;
         truth->release = release;

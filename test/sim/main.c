@@ -28,9 +28,11 @@ static void print_totals(const Totals *totals)
     printf("%" PRIu64 " nodes passed, %" PRIu64 " failed, %" PRIu64 " recovered\n",
            totals->verdicts[HEALTH_PASSED], totals->verdicts[HEALTH_FAILED],
            totals->verdicts[HEALTH_RECOVERED]);
-    printf("%" PRIu64 " turns checked for their order, %" PRIu64 " coordinators lost, %" PRIu64
-           " bad updates met by a canary\n",
-           totals->turns_in_order, totals->coordinators_lost, totals->canaries_failed);
+    printf("%" PRIu64 " turns checked for their order, %" PRIu64 " coordinators lost\n",
+           totals->turns_in_order, totals->coordinators_lost);
+    printf("%" PRIu64 " reboots and %" PRIu64 " outages that could fail no node, %" PRIu64
+           " reboots beyond P7's bound because no pod had landed on an updated node\n",
+           totals->harmless_reboots, totals->outages, totals->updates_untested);
     printf("%" PRIu64 " waits for a replica, %" PRIu64 " drains that could not finish\n",
            totals->replicas_spared, totals->impossible_drains);
 }
@@ -43,10 +45,15 @@ static bool reached_everything(const Totals *totals)
         if (*count == 0 && count != &totals->events[EVENT_DRAIN_LIMITED])
             return false;
     for (Update update = UPDATE_GOOD + 1; update < UPDATE_COUNT; update++)
-        FOR_EACH (count, totals->updates_at_bound[update], CONCURRENCY_MOST)
-            if (*count == 0)
+        for (int concurrency = 0; concurrency < CONCURRENCY_MOST; concurrency++) {
+            const uint64_t *played = totals->updates_played[update][concurrency];
+            if (!totals->updates_at_bound[update][concurrency] || !played[false] || !played[true] ||
+                !totals->canaries_failed[update]) {
+                printf("bad update %d was not played in full at concurrency %d\n", update, concurrency + 1);
                 return false;
-    return totals->turns_in_order > 0 && totals->coordinators_lost > 0 && totals->canaries_failed > 0 &&
+            }
+        }
+    return totals->turns_in_order > 0 && totals->coordinators_lost > 0 && totals->outages > 0 &&
            totals->replicas_spared > 0 && totals->impossible_drains > 0;
 }
 

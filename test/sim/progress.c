@@ -24,7 +24,7 @@ const char *progress_unsettled(const World *world, const Machine *machine)
     if (node->history.labels_due.count > (machine->label_refused ? 1U : 0U))
         return "P3: it lacks a label that nothing refuses";
     if (node->taints.count > 0 || strmap_has(&node->annotations, KEY_KURED_IN_PROGRESS))
-        return "P3: it still shows a pending reboot";
+        return "P3: it still shows a pending reboot, or has a taint";
     if (node->ticket.state != RECORD_ABSENT)
         return "P3: it still has a ticket";
     /* An idle agent cannot know of that one. It holds nobody up, since the next waiter frees it. */
@@ -51,7 +51,7 @@ bool progress_observe(World *world)
         const History *history = &machine->node.history;
         Usec back_off = history->next_try > world->now ? back_off_longest(settings, history) : 0;
         bool backing_off = back_off > 0 && history->next_try <= world->now + back_off + 2 * SKEW_MAX;
-        if ((!pod_is_up(world, machine) && !machine->dead) || (backing_off && needs_reboot(machine)))
+        if ((!pod_is_up(world, machine) && !machine->dead) || world->now < machine->volume_heals_at || world->now < world->api_back_at || (backing_off && needs_reboot(machine)))
             world->excused_at = world->now;
         /* A next try that was stored too far ahead counts from when the agent saw it. */
         allowed = usec_max(allowed, patience(settings) + back_off);

@@ -92,6 +92,7 @@ static void observe_explanation(World *world, const Machine *machine)
     const Condition *condition = &machine->node.condition;
     Usec due = usec_max(world->healed_at + CALM_AFTER,
                         machine->truth.needed_since + world->settings.period + 1 * MINUTES);
+    due = usec_max(due, world->api_back_at + CALM_AFTER);
     if (world->healed_at && world->now > due && (machine->agents[0].cycle || machine->agents[1].cycle) &&
         machine->sentinel && (condition->required != VERDICT_YES || !condition->message[0]) &&
         machine->node.record.state == RECORD_ABSENT)
@@ -289,6 +290,7 @@ static void check_failed_nodes(World *world, const Agent *agent, const Lock *old
     Usec recently = world->now - safeguards_slack(world);
     FOR_EACH (failure, lock->failed.items, lock->failed.count) {
         const Machine *failed = machine_named(world, failure->node);
+        updates_on_failure(world, failed, failure_cause(failure));
         if (!failures_find(&old->failed, &failure->uid) && failed->registered &&
             failed->truth.registered_at < recently && !id_equal(&failed->node.uid, &failure->uid))
             breach(world, agent->machine, "it counts %s as failed, which has registered again", failed->name);

@@ -107,6 +107,12 @@ static void choose_settings(World *world)
     s->volume_detach_timeout = sometimes(world, 8, 5 * SECONDS);
     Update bad_update = world->weather.bad_update;
     s->daemonset_ready_timeout = sometimes(world, bad_update ? 1 : 2, 30 * SECONDS);
+    if (world->weather.harmless) {
+        s->daemonset_ready_timeout = 5 * MINUTES;
+        s->lock_ttl = 0;
+        s->canary_soak = s->canary_soak ? 4 * MINUTES : 0;
+        s->health_checks.count = chance(world, 300);
+    }
     s->verify_timeout = 1 * MINUTES;
     s->stall_after = sometimes(world, 2, 2 * MINUTES);
     s->reboot_method = chance(world, 200) ? REBOOT_COMMAND : REBOOT_SYSTEMD;
@@ -156,8 +162,10 @@ static void choose_weather(World *world)
     weather->refused = (int)sometimes(world, 3, 40);
     weather->slow = chance(world, 200);
     weather->stale = chance(world, 400);
-    weather->bad_update = (Update)sometimes(world, 12, between(world, UPDATE_GOOD + 1, UPDATE_COUNT - 1));
-    weather->apps = !weather->bad_update && chance(world, 60);
+    weather->bad_update = (Update)sometimes(world, 6, between(world, UPDATE_GOOD + 1, UPDATE_COUNT - 1));
+    weather->apps = weather->bad_update ? weather->bad_update == UPDATE_BREAKS_APPS : chance(world, 60);
+    weather->harmless = !weather->bad_update && (weather->apps || chance(world, 200));
+    weather->pools = weather->bad_update && chance(world, 300);
     if (weather->bad_update || weather->apps)
         return;
     weather->meddling = (int)between(world, 0, 100);
@@ -204,7 +212,7 @@ static void world_create(World *world)
     const Weather *weather = &world->weather;
     Usec most =
         weather->orderly || (!weather->nagging && chance(world, 10)) ? MACHINES_MOST : MACHINES_USUALLY;
-    world_populate(world, (size_t)(weather->bad_update ? s->max_failed_nodes + s->concurrency.amount + 1
+    world_populate(world, (size_t)(weather->bad_update ? usec_max(updates_bound(world), s->concurrency.amount) + 1
                                                        : between(world, 1, most)));
     if (weather->apps)
         apps_create(world);
@@ -216,6 +224,8 @@ static void world_create(World *world)
           : weather->nagging || weather->bad_update ? 40 * MINUTES
                                                     : storm,
           NULL, healing_begin);
+    if (weather->harmless)
+        after(world, between(world, 0, 1 * MINUTES), NULL, life_goes_on);
     after(world, 0, NULL, world->weather.nagging ? faults_nag : faults_continue);
 }
 

@@ -12,11 +12,14 @@
 #define LABEL_AFTER_REBOOT "patched"
 #define ZONE_KEY "zone"
 #define TAINT "pending"
+#define UPDATES_TAINT "example.com/broken:NoSchedule"
+#define OLD_KERNEL "6.1.0-27-amd64"
+#define NEW_KERNEL "6.1.0-28-amd64"
 #define RELEASES 2
 #define CONCURRENCY_MOST 3
 #define MACHINES_MOST 20
 #define APPS 4
-#define APP_PODS_MOST 12
+#define APP_PODS_MOST 20
 /* How far an agent's idea of the API server's time can be off. */
 #define SKEW_MAX (1 * SECONDS)
 
@@ -33,6 +36,16 @@ typedef enum Update {
     UPDATE_BREAKS_POD,
     UPDATE_FAILS_HOOK,
     UPDATE_LOSES_NODE, /* It boots, and is gone before its pod is Ready. */
+    UPDATE_BREAKS_APPS,
+    UPDATE_TAINTS_NODE,
+    UPDATE_CRASHES_POD, /* It is Ready in between. */
+    UPDATE_DISPLACES_POD, /* Its replacement cannot be scheduled. */
+    UPDATE_KEEPS_OLD_KERNEL,
+    UPDATE_LOSES_GPU,
+    /* These strike some seconds after the uncordon. */
+    UPDATE_STOPS_KUBELET,
+    UPDATE_PANICS,
+    UPDATE_CUTS_NETWORK, /* That takes the agent and the system pod, and leaves the Node Ready. */
     UPDATE_COUNT,
 } Update;
 
@@ -103,7 +116,8 @@ typedef struct Machine Machine;
 typedef struct AppPod {
     int number;       /* 0 if there is no pod in this place. */
     Machine *machine; /* NULL until it is scheduled. */
-    bool unschedulable;
+    int revision;
+    bool unschedulable, badly_released;
     Usec created, scheduled, next_try, deletion_time, gone_at;
 } AppPod;
 
@@ -111,7 +125,9 @@ typedef struct AppPod {
 typedef struct App {
     char name[8];
     WorkloadKind kind;
-    int replicas;
+    int replicas, revision;
+    bool badly_released; /* Pods of this revision start nowhere. */
+    bool had_bad_release; /* No wait may spare it then. */
     Usec starts_in;
     bool apart; /* No two of its pods share a node. */
     enum {
@@ -134,7 +150,7 @@ typedef struct Agent {
     unsigned life; /* Changes with each start and end of the agent, which voids what was on its way. */
     Usec wake_at, local_offset, skew;
     unsigned check_numbers[CHECK_COUNT];
-    bool follows_node, follows_lock, evicting;
+    bool follows_node, follows_lock, follows_pods, evicting;
     DrainPlan *plan; /* In weather with applications, while it evicts. */
     unsigned plan_number;
     Usec survey_again_at;
@@ -155,8 +171,11 @@ struct Machine {
     int boot;
     Id boot_id;
     bool dead;
-    Update update;
-    bool pod_broken, verify_fails;
+    Update update, runs; /* What its next boot brings, and what this one has. */
+    bool pod_broken, verify_fails, cut_off;
+    int pod_restarts;
+    Usec pod_crashed_at, untainted_at, volume_heals_at;
+    uint64_t app_pods_seen; /* A sum that changes when one of them does. */
     Usec booted_at, pod_starts_in; /* Its one DaemonSet pod, or static pod. */
     bool pod_was_up;               /* As the Node's kubelet last reported before this boot. */
     int pod_was_up_in;
@@ -208,7 +227,11 @@ typedef struct Totals {
     uint64_t steps, crashes, faults, refusals, reboots, events[EVENT_COUNT];
     uint64_t verdicts[HEALTH_ACCEPTED + 1];
     uint64_t updates_at_bound[UPDATE_COUNT][CONCURRENCY_MOST]; /* That reached as many nodes as P7 allows. */
-    uint64_t canaries_failed, turns_in_order, coordinators_lost;
+    uint64_t updates_played[UPDATE_COUNT][CONCURRENCY_MOST][2];   /* Without and with pools. */
+    uint64_t canaries_failed[UPDATE_COUNT];
+    uint64_t updates_untested; /* Reboots beyond the bound, with no pod on an updated node to show the damage. */
+    uint64_t harmless_reboots, outages;
+    uint64_t turns_in_order, coordinators_lost;
     uint64_t replicas_spared, impossible_drains;
     Usec time;
 } Totals;
@@ -220,6 +243,7 @@ typedef struct Weather {
     bool calm; /* Nothing but crashes. */
     bool kured;
     Update bad_update; /* Every machine has it, and no operator acts until the faults stop. */
+    bool harmless;     /* The update is good and no fault harms a node, so none may fail. */
     bool orderly;      /* The fleet is let go all at once, and only coordinators fail. */
     bool pools;
     bool apps; /* Pods have controllers and budgets, the shipped rules drain them, and no operator acts. */
@@ -249,6 +273,7 @@ struct World {
     int last_pod;
     uint64_t last_version;
     int last_uid;
+    Usec api_back_at;
     Usec lock_used_at; /* When it last had a holder, or nobody could go. */
 
     Event **events;
@@ -293,6 +318,8 @@ bool app_pod_is_ready(const World *world, const App *app, const AppPod *pod);
 BudgetStatus app_budget_status(const World *world, const App *app);
 /* Whether a pod of it is pending, and no node can take it now. */
 bool app_is_unplaceable(const World *world, const App *app);
+void app_scale(World *world, App *app);
+void app_release(World *world, App *app, bool bad);
 /* As the API server does. Returns whether it was accepted. */
 bool app_evict(World *world, App *app, AppPod *pod);
 
@@ -321,11 +348,27 @@ void machine_set_sentinel(World *world, Machine *machine, bool asks);
 bool machine_ask_reboot(World *world, Machine *machine, const Release *release);
 void machine_go_down(World *world, Machine *machine, Event *event);
 
+/* pods.c */
+Id system_pod_key(const Machine *machine);
+bool pod_is_up(const World *world, const Machine *machine);
+void pod_crash(World *world, Machine *machine, Event *event);
+/* The watches of its agents hear of it. */
+void pods_changed(World *world, Machine *machine, Event *event);
+void pods_follow_boot(World *world, Machine *machine);
+Sighting pods_list(const World *world, const Machine *asker, Check check, const Subjects *subjects);
+
+/* life.c */
+void life_goes_on(World *world, Machine *none, Event *event);
+void life_after_boot(World *world, Machine *machine);
+
 /* updates.c */
 void update_booted(World *world, Machine *machine);
-bool pod_is_up(const World *world, const Machine *machine);
-/* For CHECK_OWN_PODS or CHECK_PEERS_PODS. */
-SystemPods list_system_pods(const World *world, const Machine *asker, Check check);
+/* What its kubelet reports of the update. */
+void update_report(const Machine *machine, Node *node);
+void update_repair(World *world, Machine *machine);
+/* The most nodes that P7 lets a bad update reach. */
+int updates_bound(const World *world);
+void updates_on_failure(World *world, const Machine *machine, const char *cause);
 void updates_on_request(World *world, const Machine *machine);
 /* Before the write is applied. */
 void updates_on_patch(World *world, const Machine *machine, const NodePatch *patch);

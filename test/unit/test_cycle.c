@@ -119,9 +119,10 @@ static void perform(Bench *bench, const Effect *effect)
 static void answer(Bench *bench, Check check)
 {
     if (check == CHECK_OWN_PODS) {
-        CLEAR(system_pods_clear) SystemPods pods = {0};
-        system_pods_add(&pods, &(SystemPod){.key = "kube-system/cni", .ready = bench->pod_is_ready});
-        cycle_saw_pods(bench->cycle, check, &pods);
+        CLEAR(sighting_clear) Sighting seen = {0};
+        sighting_add_pod(&seen, &(SeenPod){"kube-system/cni-1", "kube-system/cni", "n1", .revision = DIGEST_OF("1"),
+                                           .ready = bench->pod_is_ready});
+        cycle_saw(bench->cycle, check, &seen);
     }
     bool no = check == CHECK_SENTINEL ? bench->sentinel_is_clear
                                       : check == bench->failing && bench->node.unschedulable;
@@ -324,7 +325,7 @@ TEST(a_node_recovers_only_if_it_and_its_pods_are_ready_at_once)
     bench->sentinel_is_clear = bench->pod_is_ready = true;
     bench->node.ready = false;
     bench->node.history = (History){.state = RECORD_OK, .health = {HEALTH_FAILED, .since = START}};
-    strmap_set(&bench->node.history.health.pods, "kube-system/cni", "old container");
+    baseline_add_system_pod(&bench->node.history.health.baseline, "kube-system/cni", 0);
     run_for(bench, 1 * HOURS);
 
     bench->pod_is_ready = false;

@@ -9,7 +9,7 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "host/command.h"
-#include "host/kernel_release.h"
+#include "base/kernel_release.h"
 #include "host/kernels.h"
 #include "host/paths.h"
 #include "host/words.h"

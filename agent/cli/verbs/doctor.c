@@ -94,6 +94,19 @@ static void examine_alertmanager(Doctor *doctor)
            fine ? "it lists its silences" : "cannot list its silences: ", doctor->result.detail);
 }
 
+static void examine_health_checks(Doctor *doctor)
+{
+    if (!check_applies(doctor->site.settings, CHECK_OBJECTS))
+        return;
+    bool fine = ask_now(doctor, CHECK_PROBES[CHECK_OBJECTS].question) == VERDICT_YES;
+    const char *detail = doctor->result.detail;
+    report(doctor, fine, "health checks", "%s%s",
+           !fine       ? ""
+           : detail[0] ? "these are installed, and are waited for: "
+                       : "none of their resources is installed",
+           detail);
+}
+
 static void on_drain_surveyed(Verdict verdict, const char *detail, void *userdata)
 {
     ProbeResult result = {.verdict = verdict};
@@ -253,6 +266,7 @@ int command_doctor(int argc, char **argv)
     examine_gates(&doctor);
     examine_standing_alerts(&doctor);
     examine_alertmanager(&doctor);
+    examine_health_checks(&doctor);
     examine_drain(&doctor);
     examine_node(&doctor);
     examine_lock(&doctor);

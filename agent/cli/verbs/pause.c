@@ -82,6 +82,41 @@ static void remove_conditions(Session *session, Usec deadline)
         fprintf(stderr, "rota: %s\n", err.text);
 }
 
+static int unmark(const Node *node, NodePatch *patch, [[maybe_unused]] const void *userdata,
+                  [[maybe_unused]] Error *err)
+{
+    return node_patch_unmark_health(patch, node);
+}
+
+typedef struct Marked {
+    StrList names;
+    const char *lock;
+} Marked;
+
+static void note_marked(const Node *node, void *userdata)
+{
+    Marked *marked = userdata;
+    bool ours = !node->history.lock || streq(node->history.lock, marked->lock);
+    if (ours && (strmap_has(&node->labels, KEY_PROBATION) || node->history.health.tainted))
+        strlist_add(&marked->names, node->name);
+}
+
+/* The label of probation and the taint of a failure outlast a cycle, and a failed node may have no agent. */
+static void remove_health_marks(Session *session)
+{
+    Error err;
+    const Arguments *given = &session->given;
+    CLEANUP(free) char *lock = lock_name_new(given->ds_namespace, given->ds_name, given->lock_annotation);
+    Marked marked = {.lock = lock};
+    int r = list_nodes(session->kube, KUBE_METADATA_LIST, note_marked, &marked, NULL, &err);
+    FOR_EACH (name, marked.names.items, marked.names.count)
+        if (r >= 0 || r == -ENOENT)
+            r = edit_node(session->kube, *name, unmark, NULL, &err);
+    strlist_clear(&marked.names);
+    if (r < 0)
+        fprintf(stderr, "rota: %s\n", err.text);
+}
+
 static int set_pause(Session *session, const Lock *lock, Error *err)
 {
     const Arguments *given = &session->given;
@@ -113,8 +148,10 @@ int verb_pause(Session *session, Error *err)
         return err->code;
     if (given->wait && wait_until_clean(session, uninstalling && r >= 0, err) < 0)
         return err->code;
-    if (given->wait && uninstalling)
+    if (given->wait && uninstalling) {
+        remove_health_marks(session);
         remove_conditions(session, deadline);
+    }
     return 0;
 }
 

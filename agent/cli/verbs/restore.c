@@ -16,13 +16,18 @@ static void note_boot(const Node *node, History *history, Usec now)
     history->hook_due = true;
     history->rollback_hook_due = false;
     node_begin_health(node, node->record.cycle, now, &history->health);
-    strmap_merge(&history->health.pods, &node->record.pods);
     if (failed)
-        health_conclude(&history->health, HEALTH_ACCEPTED);
+        health_conclude(&history->health, HEALTH_ACCEPTED, 0);
 }
 
-static int undo(const Node *node, NodePatch *patch, const void *kube, Error *err)
+typedef struct Restoring {
+    Kube *kube;
+    bool uninstalled;
+} Restoring;
+
+static int undo(const Node *node, NodePatch *patch, const void *userdata, Error *err)
 {
+    const Restoring *restoring = userdata;
     const CycleRecord *record = &node->record;
     if (!record_is_usable(record->state))
         return error_set(
@@ -30,7 +35,9 @@ static int undo(const Node *node, NodePatch *patch, const void *kube, Error *err
             "the annotation %s on Node %s %s; put the node right by hand, and remove it and the label %s",
             KEY_CYCLE_RECORD, node->name, record_problem(record->state), KEY_CYCLE);
     bool owes = history_is_unfinished(&node->history) && node->history.lock;
-    if (!node_is_in_cycle(node) && node->pending.state == RECORD_ABSENT &&
+    /* While others run, they have to go on judging a node that has lost its agent. */
+    bool marked = restoring->uninstalled && node_patch_unmark_health(patch, node);
+    if (!marked && !node_is_in_cycle(node) && node->pending.state == RECORD_ABSENT &&
         node->ticket.state == RECORD_ABSENT && node->history.labels_due.count == 0 && !owes)
         return 0;
 
@@ -51,7 +58,7 @@ static int undo(const Node *node, NodePatch *patch, const void *kube, Error *err
     History *history = node_patch_history(patch, node);
     history_note_rollback(history, record->cycle, "an operator restored the node");
     if (!id_equal(&record->boot_id, &node->boot_id)) {
-        note_boot(node, history, kube_now(kube));
+        note_boot(node, history, kube_now(restoring->kube));
         node_patch_use_up_grants(patch, node);
     } else if (record->phase == PHASE_REBOOTING) {
         fprintf(stderr, "rota: %s has been asked to reboot and may still do so, or be down\n", node->name);
@@ -91,7 +98,7 @@ static int restore(Session *session, const char *name, bool uninstalled, Error *
         return 0;
     }
 
-    int r = edit_node(session->kube, name, undo, session->kube, err);
+    int r = edit_node(session->kube, name, undo, &(Restoring){session->kube, uninstalled}, err);
     if (r < 0)
         return r;
     printf("%s: %s\n", name,

@@ -8,6 +8,7 @@
 
 typedef struct Stopped {
     Usec now;
+    const Failures *failed;
     StrList names;
 } Stopped;
 
@@ -21,13 +22,26 @@ static bool has_failures(const Node *node)
 static void note_stopped(const Node *node, void *userdata)
 {
     Stopped *stopped = userdata;
-    if (has_failures(node) || node_is_overdue(node, stopped->now))
+    if (has_failures(node) || node_is_overdue(node, stopped->now) ||
+        (node_is_on_probation(node) && failures_find(stopped->failed, &node->uid)))
         strlist_add(&stopped->names, node->name);
 }
 
+typedef struct Forgiving {
+    const Session *session;
+    const Lock *lock;
+} Forgiving;
+
 static int forgive(const Node *node, NodePatch *patch, const void *userdata, [[maybe_unused]] Error *err)
 {
-    const Session *session = userdata;
+    const Session *session = ((const Forgiving *)userdata)->session;
+    const Failure *counted = failures_find(&((const Forgiving *)userdata)->lock->failed, &node->uid);
+    bool failed = node->history.health.verdict == HEALTH_FAILED;
+    /* Others have counted it, and would again, since no agent has stored that on its Node. */
+    if (counted && !counted->recovered && node_is_on_probation(node)) {
+        health_fail(&node_patch_history(patch, node)->health, failure_cause(counted));
+        failed = true;
+    }
     if (has_failures(node)) {
         History *history = node_patch_history(patch, node);
         history->consecutive_reboots = 0;
@@ -35,9 +49,10 @@ static int forgive(const Node *node, NodePatch *patch, const void *userdata, [[m
     }
     /* Only by name, since this silences the node. One that is cordoned for its verify hook needs a restore.
      */
-    if (session->given.nodes.count > 0 && node->history.health.verdict == HEALTH_FAILED &&
-        node->history.health.cycle != node->record.cycle)
-        health_conclude(&node_patch_history(patch, node)->health, HEALTH_ACCEPTED);
+    if (session->given.nodes.count > 0 && failed && node->history.health.cycle != node->record.cycle) {
+        health_conclude(&node_patch_history(patch, node)->health, HEALTH_ACCEPTED, 0);
+        node_patch_unmark_health(patch, node);
+    }
     /* Otherwise the next holder would count it again. */
     if (node_is_overdue(node, kube_now(session->kube)))
         strmap_set(&patch->annotations, KEY_EXCUSED, "true");
@@ -78,7 +93,7 @@ int verb_resume(Session *session, Error *err)
         (session->given.selector_text && name_given_nodes(session, err) < 0))
         return err->code;
 
-    Stopped stopped = {.now = kube_now(session->kube)};
+    Stopped stopped = {kube_now(session->kube), &lock.failed};
     int r = session->given.nodes.count > 0
                 ? 0
                 : list_nodes(session->kube, KUBE_METADATA_LIST, note_stopped, &stopped, NULL, err);
@@ -89,7 +104,7 @@ int verb_resume(Session *session, Error *err)
     bool any = false;
     const StrList *names = session->given.nodes.count > 0 ? &session->given.nodes : &found;
     FOR_EACH (name, names->items, names->count) {
-        r = edit_node(session->kube, *name, forgive, session, err);
+        r = edit_node(session->kube, *name, forgive, &(Forgiving){session, &lock}, err);
         if (r < 0 && !(r == -ENOENT && is_failed(&lock, *name)))
             return r;
         if (r > 0)

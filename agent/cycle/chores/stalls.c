@@ -1,5 +1,7 @@
 #include "cycle/chores/stalls.h"
 
+#include "cycle/stages/healing.h"
+
 Usec stall_time(const Settings *settings, Phase phase, Usec since)
 {
     if (settings->stall_after == 0)
@@ -45,7 +47,9 @@ static Span current_span(const Facts *facts)
         return (Span){PHASE_IDLE};
     if (node->record.state == RECORD_OK)
         return (Span){node->record.phase, node->record.since};
-    return (Span){facts->checkpoint == AT_RESTORED && node->history.hook_due ? PHASE_COOLING : PHASE_IDLE,
+    bool endless = node->history.hook_due || (verdict_is_pending(facts) && facts->answers[CHECK_OBJECTS].verdict &&
+                                              find_unhealed_objects(facts, (char[CAUSE_SIZE]){""}));
+    return (Span){facts->checkpoint == AT_RESTORED && endless ? PHASE_COOLING : PHASE_IDLE,
                   node->history.restored};
 }
 

@@ -1,5 +1,6 @@
 #include "cycle/runner/effects.h"
 
+#include "cycle/expected_kernel.h"
 #include "cycle/limits.h"
 #include "cycle/table.h"
 #include "queue/claim.h"
@@ -69,6 +70,32 @@ static void put_labels_off(const Facts *facts, const Attempt *attempt, NodePatch
     }
 }
 
+static void begin_probation_list(Facts *facts, const Settings *settings)
+{
+    const Sighting *displaced = &facts->seen[CHECK_DISPLACED_PODS];
+    probation_clear(&facts->next_probation);
+    facts->next_probation.listed = facts->now;
+    digests_clear(&facts->onlooker.hosts);
+    facts->onlooker = (Onlooker){.node = &facts->node,
+                                 .lock = &facts->lock,
+                                 .lock_name = facts->releases.own_lock,
+                                 .pool = id_from(settings->pool),
+                                 .expected_kernel = expected_kernel(facts),
+                                 .cycle = facts->progress.cycle,
+                                 .now = facts->cluster_now};
+    FOR_EACH (pod, displaced->pods, displaced->pod_count)
+        if (!pod->ready && !pod->terminating)
+            digests_add(&facts->onlooker.hosts, DIGEST_OF(pod->node), SEEN_PODS_MAX);
+}
+
+static void end_probation_list(Facts *facts)
+{
+    probation_finish(&facts->next_probation, &facts->probation, facts->watched);
+    probation_clear(&facts->probation);
+    facts->probation = facts->next_probation;
+    facts->next_probation = (Probation){0};
+}
+
 /* What the facts have to show as soon as an effect may have happened. */
 static void note_start(Effects *effects, const Effect *effect)
 {
@@ -77,6 +104,9 @@ static void note_start(Effects *effects, const Effect *effect)
         Claim claim = own_claim(facts, effects->settings);
         census_start(&facts->census, effects->settings, &facts->releases, &facts->node, &claim, &facts->lock,
                      (Instant){facts->now.since_start, facts->cluster_now});
+        facts->census.expected_kernel = expected_kernel(facts);
+    } else if (effect->kind == EFFECT_LIST_PROBATION) {
+        begin_probation_list(facts, effects->settings);
     } else if (effect->kind == EFFECT_READ_HOLDER) {
         node_clear(&facts->holder);
     } else if (effect->kind == EFFECT_WRITE_LOCK && facts->checkpoint == AT_WAITING &&
@@ -103,6 +133,7 @@ static void start(Effects *effects, Job *job, Result *result)
     effects->paced = is_paced(result);
     effects->step.effect = effects->running = TAKE(result->effect);
     effects->owner = job;
+    effects->started = facts->now;
     effects->ends_cycle = result->ends_cycle;
     effects->outcome = OUTCOME_NONE;
     events_move(&effects->events_on_success, &result->events);
@@ -128,6 +159,10 @@ static void note_success(Effects *effects, const Effect *effect)
         facts->census.complete = true;
         facts->census.ended = facts->now;
     }
+    if (effect->kind == EFFECT_LIST_PROBATION)
+        end_probation_list(facts);
+    if (effect->kind == EFFECT_LIST_EVICTIONS)
+        facts->evictions_listed = effects->started;
     if (effect->kind == EFFECT_FIND_OTHER_LOCK)
         releases_note(&facts->releases, effect->subject, effects->outcome == OUTCOME_DONE);
     if (effect->kind == EFFECT_REBOOT) {

@@ -17,6 +17,7 @@ typedef struct Effects {
     Job *owner;
     Events events_on_success;
     bool ends_cycle, paced;
+    LocalTime started;
     Outcome outcome; /* OUTCOME_NONE while it runs. */
     char detail[640];
 

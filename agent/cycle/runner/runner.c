@@ -109,6 +109,7 @@ static void obey(Runner *runner, Job *job, Result *result)
         set_status(runner, result->reason, result->message);
     if (result->follows_lock)
         reads_follow_lock(&runner->reads, &runner->effects);
+    runner->follows_pods |= result->follows_pods;
     runner->follows_tickets |= result->follows_tickets;
     runner->leaves_queue |= result->leaves_queue;
     if (result->passes_over)
@@ -223,7 +224,7 @@ static void finish_status(Runner *runner)
         reason_phase(runner->status.reason) != PHASE_WAITING)
         set_status(runner, REASON_WAITING_FOR_LOCK, WAITING_MESSAGE);
     *status = runner->status;
-    add_health_to_status(&runner->facts, status);
+    add_health_to_status(&runner->facts, runner->settings, status);
     char need[MESSAGE_SIZE / 2] = "";
     if (reason_phase(status->reason) == PHASE_WAITING)
         describe_need(&runner->facts, need, sizeof(need));
@@ -301,7 +302,9 @@ static void run_table(Runner *runner)
     }
 
     runner->refusal[0] = '\0';
+    runner->follows_pods = false;
     run_chores(runner, BEFORE_STAGES);
+    runner->effects.step.follow_pods = runner->follows_pods;
     while (walk_stages(runner))
         follow_records(runner);
     run_chores(runner, AFTER_STAGES);

@@ -52,14 +52,12 @@ static void note_reboot(History *history, const Facts *facts, const Settings *se
     history_forget_failures(history);
 }
 
-static void open_verdict(NodePatch *patch, const Facts *facts, const Settings *settings)
+static void open_verdict(NodePatch *patch, const Facts *facts, const Settings *settings, bool refused)
 {
-    Health *health = begin_health(patch, facts);
-    strmap_merge(&health->pods, &facts->node.record.pods);
-    /* With nothing to wait for, the verdict costs no write of its own. */
-    if (health->needed_since && health->pods.count == 0 && !health->cause[0] && !came_back_late(health) &&
-        !health->canary && !patch->history.hook_due && settings->lock_release_delay == 0)
-        health_pass(health, facts->cluster_now);
+    begin_health(patch, facts, settings);
+    /* The next node's pods may land here from now on. A label that is refused must not keep it cordoned. */
+    if (settings->daemonset_ready_timeout > 0 && !refused)
+        strmap_set(&patch->labels, KEY_PROBATION, "true");
 }
 
 Result write_restoration(const Facts *facts, const Settings *settings, const StageState *state, bool rebooted)
@@ -77,7 +75,7 @@ Result write_restoration(const Facts *facts, const Settings *settings, const Sta
         node_patch_use_up_grants(patch, node);
     }
     if (rebooted || history->health.cycle == history->cycle)
-        open_verdict(patch, facts, settings);
+        open_verdict(patch, facts, settings, state->attempt->refused.running);
     if (rebooted && has_own_ticket(facts) && !state->attempt->refused.running)
         patch->ticket_edit = EDIT_REMOVE;
     /* A label that is refused must not keep the node cordoned. */

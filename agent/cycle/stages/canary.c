@@ -26,7 +26,7 @@ STAGE(soak)
     const History *history = &facts->node.history;
     if (!verdict_is_pending(facts) || !history->health.canary)
         return done();
-    Usec end = history->last_reboot + settings->canary_soak;
+    Usec end = usec_max(history->last_reboot, history->health.last_crash) + settings->canary_soak;
     return with_status(
         wait_for(usec_min(time_until(facts, end), health_time_left(facts, NEVER) - JUDGE_BEFORE_TTL)),
         REASON_COOLING, "this node is a canary, and soaks until %s", time_text_seconds(end).text);

@@ -3,17 +3,8 @@
 #include "cycle/control_plane.h"
 #include "cycle/limits.h"
 #include "cycle/slots.h"
+#include "cycle/stages/baseline.h"
 #include "cycle/stages/evict.h"
-
-/* Goes on with `wait`, unless the node has been held back for too long. */
-static Result hold_back(Result wait, Usec held_for, const char *cause)
-{
-    if (held_for < HELD_BACK_FOR_AT_MOST)
-        return with_status(wait, REASON_DRAINING, "the node is drained, but the reboot waits: %s", cause);
-    result_clear(&wait);
-    return fail_because("the drained node was held back for %s: %s",
-                        duration_text(HELD_BACK_FOR_AT_MOST).text, cause);
-}
 
 STAGE(await_inhibitors)
 {
@@ -37,13 +28,14 @@ STAGE(announce_reboot)
     return result;
 }
 
-/* Meanwhile it lists the pods that the verdict will ask for. */
+/* Meanwhile it lists the system pods again: what has broken during the drain is not the reboot's doing. */
 STAGE(await_announcement)
 {
-    Verdict listed = answer_since(facts, settings, CHECK_OWN_PODS, state->entered);
+    LocalTime since = time_plus(state->entered, -PODS_FRESH_FOR);
+    Verdict listed = answer_since(facts, settings, CHECK_OWN_PODS, since);
     Result result = wait_for_change();
     if (listed != VERDICT_YES)
-        result = ask_every(facts, CHECK_OWN_PODS, state->entered, NEXT_ROUND_AFTER);
+        result = ask_every(facts, CHECK_OWN_PODS, since, NEXT_ROUND_AFTER);
     if (answer_since(facts, settings, CHECK_ANNOUNCED, state->entered) == VERDICT_NONE)
         result = with_wait(result, ask(CHECK_ANNOUNCED, state->entered));
     if (listed == VERDICT_ERROR)
@@ -106,33 +98,6 @@ static Result check_last(const Facts *facts, const Settings *settings, Commit *c
     return result.kind == DONE ? require(facts, settings, CHECK_INHIBITORS, since) : result;
 }
 
-/* Those that are Ready, and those that the last reboot broke, or a second reboot would pass for a cure. */
-static StrMap expected_pods(const Facts *facts, const Settings *settings)
-{
-    const Health *health = &facts->node.history.health;
-    StrMap pods = {0};
-    if (!check_applies(settings, CHECK_OWN_PODS))
-        return pods;
-    if (health->verdict == HEALTH_FAILED)
-        pods = strmap_copy(&health->pods);
-    system_pods_expect(&facts->own_pods, &pods);
-    return pods;
-}
-
-/* The compare-and-swap proves that the slot was held all along, and so that everyone who takes one after a
- * wipe will find the cycle record. */
-static Result commit_in_lock(const Facts *facts, const Settings *settings)
-{
-    Result result = write_own_slot(facts, settings, facts->progress.cycle, PHASE_REBOOTING);
-    Slot *slot = lock_find(&result.effect->lock, settings->node_id, facts->progress.cycle);
-    strmap_clear(&slot->daemons);
-    CLEAR(strmap_clear) StrMap pods = expected_pods(facts, settings);
-    FOR_EACH (pod, pods.pairs, facts->lock.count <= SLOTS_WITH_DAEMONS_MAX ? pods.count : 0)
-        if (!after_prefix(pod->key, STATIC_POD_PREFIX))
-            strmap_set(&slot->daemons, pod->key, pod->value);
-    return result;
-}
-
 /* The compare-and-swap proves that the node is still cordoned, and not held. */
 static Result commit_in_record(const Facts *facts, const Settings *settings)
 {
@@ -143,13 +108,8 @@ static Result commit_in_record(const Facts *facts, const Settings *settings)
     if (facts->checkpoint == AT_COMMITTED)
         return result;
 
-    const Condition *condition = &facts->node.condition;
-    bool dated = condition->required == VERDICT_YES && condition->required_since;
-    record->needed_since = dated ? usec_min(condition->required_since, record->cycle) : record->cycle;
-    describe_need(facts, record->why, sizeof(record->why));
-    record->kernel = facts->node.kernel;
-    strmap_clear(&record->pods);
-    record->pods = expected_pods(facts, settings);
+    note_need(record, facts);
+    renew_system_pods(&record->baseline, facts, settings);
     return result;
 }
 
@@ -185,8 +145,10 @@ STAGE(commit)
         commit->status_shown = true;
         return with_status(wait_for(1), REASON_REBOOTING, REBOOTING_MESSAGE);
     }
+    /* The compare-and-swap proves that the slot was held all along, and so that everyone who takes one after a
+     * wipe will find the cycle record. */
     if (commit->step == WRITE_LOCK)
-        return commit_in_lock(facts, settings);
+        return write_own_slot(facts, settings, facts->progress.cycle, PHASE_REBOOTING);
     if (commit->step == WRITE_RECORD)
         return commit_in_record(facts, settings);
     if (commit->step == JUDGE_SPEED && stopwatch_run(&commit->age, facts->now) > ROUND_QUICK_WITHIN) {

@@ -39,7 +39,9 @@ static Result keep_slot(const Facts *facts, const Settings *settings, Usec befor
 {
     if (!is_cooling(facts))
         return done();
-    Usec left = settings->lock_release_delay - time_since_restoration(facts);
+    const Health *health = &facts->node.history.health;
+    Usec calm_for = health->verdict == HEALTH_PENDING ? facts->cluster_now - health->last_crash : NEVER;
+    Usec left = settings->lock_release_delay - usec_min(time_since_restoration(facts), calm_for);
     Usec ttl_left = time_until(facts, slot_expiry(own_slot(facts))) - before_ttl;
     return with_status(wait_for(usec_min(left, ttl_left)), REASON_COOLING,
                        "keeping the slot until %s, for --lock-release-delay",

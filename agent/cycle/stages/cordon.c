@@ -1,6 +1,7 @@
 #include "cycle/stages/cordon.h"
 
 #include "cycle/limits.h"
+#include "cycle/stages/baseline.h"
 
 STAGE(await_drain_delay)
 {
@@ -40,6 +41,12 @@ STAGE(cordon)
     const Node *node = &facts->node;
     if (node->record.cordon != CORDON_NONE && node->unschedulable)
         return done();
+    /* The pods may be others by now, as after --drain-delay. */
+    bool renews = node->record.cordon == CORDON_NONE && node->record.baseline.taken &&
+                  facts->cluster_now > node->record.baseline.taken + GATES_FRESH_FOR;
+    Result listed = renews ? await_fresh_pods(facts, settings, state->entered) : done();
+    if (listed.kind != DONE)
+        return listed;
     if (node->record.cordons >= CORDONS_MAX)
         return fail_because("something uncordoned the node %d times during the drain", CORDONS_MAX);
 
@@ -50,6 +57,8 @@ STAGE(cordon)
     record->cordon = node->unschedulable ? CORDON_THEIRS : CORDON_OURS;
     record->cordoned_at = record->cordoned_at ? record->cordoned_at : facts->cluster_now;
     record->cordons++;
+    if (renews)
+        renew_pods(&record->baseline, facts, settings);
     patch->cordon_edit = EDIT_SET;
     return result;
 }

@@ -133,3 +133,12 @@ STAGE(settle)
                        "waiting %s before the reboot, for --reboot-delay",
                        duration_text(settings->reboot_delay).text);
 }
+
+Result hold_back(Result wait, Usec held_for, const char *cause)
+{
+    if (held_for < HELD_BACK_FOR_AT_MOST)
+        return with_status(wait, REASON_DRAINING, "the node is drained, but the reboot waits: %s", cause);
+    result_clear(&wait);
+    return fail_because("the drained node was held back for %s: %s",
+                        duration_text(HELD_BACK_FOR_AT_MOST).text, cause);
+}

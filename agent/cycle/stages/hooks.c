@@ -71,11 +71,11 @@ STAGE(run_verify_hook)
     result_clear(&poll);
     /* kured's slot is its only record of the cordon, so that one stays. */
     if (started)
-        return fail_health(facts, settings, facts->answers[hook_check(HOOK_VERIFY)].detail,
-                           node->record.state == RECORD_OK);
+        return fail_health(facts, settings, (Fault){facts->answers[hook_check(HOOK_VERIFY)].detail,
+                           .gives_up = node->record.state == RECORD_OK});
     /* The timeout has to outlast a restart. */
     Result result = write_node(facts);
-    begin_health(&result.effect->patch, facts)->since -= time_since(facts, state->entered);
+    begin_health(&result.effect->patch, facts, settings)->since -= time_since(facts, state->entered);
     return result;
 }
 
@@ -93,7 +93,7 @@ STAGE(run_post_reboot_hook)
     bool overdue = !slot && verdict_is_pending(facts) &&
                    (came_back_late(health) || health_time_left(facts, settings->verify_timeout) <= 0);
     if (overdue && has_failed(facts, settings, state, HOOK_POST_REBOOT))
-        return fail_health(facts, settings, facts->answers[hook_check(HOOK_POST_REBOOT)].detail, false);
+        return fail_health(facts, settings, (Fault){facts->answers[hook_check(HOOK_POST_REBOOT)].detail});
 
     Result result = until_expiry(facts, repeat(facts, settings, state, HOOK_POST_REBOOT, REASON_COOLING));
     if (result.kind != DONE || !recorded)

@@ -2,6 +2,7 @@
 
 #include "cycle/gates.h"
 #include "cycle/limits.h"
+#include "cycle/stages/baseline.h"
 
 typedef struct Freshness {
     bool started;
@@ -39,7 +40,9 @@ static void change_label(CycleRecord *record, const Node *node, const char *key,
 
 STAGE(record_cycle)
 {
-    Result result = check_again_if_stale(facts, settings, state);
+    Result result = await_fresh_pods(facts, settings, state->entered);
+    if (result.kind == DONE)
+        result = check_again_if_stale(facts, settings, state);
     if (result.kind != DONE)
         return result;
 
@@ -56,7 +59,8 @@ STAGE(record_cycle)
     record->pool = id_from(settings->pool);
     record->canary = settings->canary_soak > 0 && facts->census.passed == 0;
     record->expires = slot->ttl > 0 ? slot_expiry(slot) : 0;
-    describe_need(facts, record->why, sizeof(record->why));
+    note_need(record, facts);
+    record->baseline = baseline_now(facts, settings);
     if (check_applies(settings, CHECK_SILENCED)) {
         History *history = node_patch_history(patch, node);
         history->silence_due = true;

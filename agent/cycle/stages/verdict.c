@@ -1,5 +1,6 @@
 #include "cycle/stages/verdict.h"
 
+#include "cycle/expected_kernel.h"
 #include "cycle/health.h"
 #include "cycle/limits.h"
 #include "cycle/stages/cooling.h"
@@ -18,47 +19,124 @@ STAGE(adopt_verdict)
         return done();
 
     Result result = write_node(facts);
-    Health *health = begin_health(&result.effect->patch, facts);
+    Health *health = begin_health(&result.effect->patch, facts, settings);
     health->needed_since = slot->created;
-    strmap_merge(&health->pods, &slot->daemons);
+    if (baseline_is_empty(&health->baseline))
+        health->baseline = baseline_of_pods(&slot->daemons);
     return result;
 }
 
-/* Waits until the node is healthy, or has failed for not being so within `timeout` of the uncordon. The
+/* What no wait can mend. DONE if there is nothing of the kind. */
+static Result check_boot(const Facts *facts, const Settings *settings)
+{
+    char cause[CAUSE_SIZE];
+    if (has_booted_again(facts) && !facts->node.unschedulable && settings->daemonset_ready_timeout > 0)
+        return fail_health(facts, settings, (Fault){UNASKED_BOOT, .recurs = true});
+    return lacks_expected_kernel(&facts->node, cause, sizeof(cause))
+               ? fail_health(facts, settings, (Fault){cause})
+               : done();
+}
+
+/* The last list may be a whole poll old. `*due` is its own. */
+static Result fail_if_still_so(const Facts *facts, const Settings *settings, const Examination *found,
+                               Stopwatch *due)
+{
+    char cause[CAUSE_SIZE];
+    stopwatch_run(due, facts->now);
+    Result listed = await_own_pods(facts, settings, time_plus(due->started, -PODS_FRESH_FOR));
+    examination_describe(found, true, cause);
+    return listed.kind == DONE ? fail_health(facts, settings, (Fault){cause, found}) : listed;
+}
+
+typedef struct Waiting {
+    Stopwatch absence, due;
+} Waiting;
+
+/* Waits until the node is as before, or has failed for not being so within `timeout` of the uncordon. The
  * status speaks of `told`. */
 static Result await_health(const Facts *facts, const Settings *settings, StageState *state, Usec timeout,
                            Usec told)
 {
+    Waiting *waiting = stage_memory(state, sizeof(*waiting));
     const Answer *list = &facts->answers[CHECK_OWN_PODS];
+    LocalTime since = time_plus(state->entered, -PODS_FRESH_FOR);
+    Result result = check_boot(facts, settings);
+    if (result.kind != DONE)
+        return result;
     CLEAR(examination_clear) Examination found = {0};
-    Result poll = examine(facts, settings, time_plus(state->entered, -PODS_FRESH_FOR),
-                          stage_memory(state, sizeof(Stopwatch)), &found);
-    Usec left = health_time_left(facts, settings->daemonset_ready_timeout > 0 ? timeout : NEVER);
-    if (poll.kind == DONE)
-        return poll;
-    if (!found.cause[0])
+    Result poll = poll_own_pods(facts, settings, since);
+    if (!examine_self(facts, settings, since, &found))
         return list->verdict == VERDICT_ERROR ? with_status(poll, REASON_COOLING, "%s", list->detail) : poll;
-    if (left > 0)
-        return with_status(with_wake(poll, left), REASON_COOLING, "waiting up to %s, because %s",
-                           duration_text(told).text, found.cause);
-    /* The last list may be a whole poll old. */
-    LocalTime deadline = time_plus(facts->now, left - PODS_FRESH_FOR);
-    if (found.pods.count > 0 && is_before(list->asked, deadline))
-        return ask(CHECK_OWN_PODS, time_plus(deadline, PODS_FRESH_FOR / 2));
 
-    Result result = fail_health(facts, settings, found.cause, false);
-    if (result.effect && result.effect->kind == EFFECT_WRITE_NODE) {
-        StrMap *pods = &result.effect->patch.history.health.pods;
-        strmap_clear(pods);
-        strmap_merge(pods, &found.pods);
+    Usec left = health_time_left(facts, settings->daemonset_ready_timeout > 0 ? timeout + found.allowance : NEVER);
+    /* New pods may keep coming, and probation sees to the later ones. */
+    bool starting = found.applications[0] &&
+                    (found.pods_look_bad ||
+                     found.oldest_start <= facts->node.history.health.since + settings->daemonset_ready_timeout);
+    char cause[CAUSE_SIZE];
+    examination_describe(&found, starting, cause);
+    if (found.overdue || ((found.node[0] || found.system_pods[0]) && left <= 0) ||
+        (starting && health_time_left(facts, NEVER) <= 0))
+        return fail_if_still_so(facts, settings, &found, &waiting->due);
+    waiting->due = (Stopwatch){0};
+
+    /* A new revision may be the one to blame, so it is waited for and fails nobody. */
+    if (!cause[0] && found.released[0] && left > 0)
+        TEXT_FORMAT(cause, "these pods are not Ready again: %s", found.released);
+    bool absent = may_be_replaced(facts, &found, &waiting->absence);
+    if (!cause[0] && !absent) {
+        /* The list may have waited for the Node, or for a write's turn. */
+        bool stale = time_since(facts, list->answered) > PODS_FRESH_FOR;
+        return stale ? await_own_pods(facts, settings, time_plus(list->answered, 1)) : done();
     }
-    return result;
+    poll = with_wake(with_wake(poll, left), found.changes_in);
+    return cause[0] ? with_status(poll, REASON_COOLING, "waiting up to %s, because %s", duration_text(told).text,
+                                  cause)
+                    : poll;
 }
 
 STAGE(await_pods)
 {
     Usec timeout = settings->daemonset_ready_timeout;
     return verdict_is_pending(facts) ? await_health(facts, settings, state, timeout, timeout) : done();
+}
+
+typedef struct Crashes {
+    bool watching;
+    Usec last, noticed; /* The first as in SeenPod, the second in the API server's time. */
+    Stopwatch due;
+} Crashes;
+
+/* During a soak or a release delay, each of which a crash starts again. */
+STAGE(count_crashes)
+{
+    const Health *health = &facts->node.history.health;
+    Crashes *crashes = stage_memory(state, sizeof(*crashes));
+    CLEAR(examination_clear) Examination found = {0};
+    bool waits = (health->canary && settings->canary_soak > 0) || settings->lock_release_delay > 0;
+    if (!verdict_is_pending(facts) || !waits || !examine_self(facts, settings, LONG_AGO, &found))
+        return done();
+    if (found.overdue)
+        return fail_if_still_so(facts, settings, &found, &crashes->due);
+
+    crashes->due = (Stopwatch){0};
+    if (crashes->watching && found.last_crash > crashes->last)
+        crashes->noticed = facts->cluster_now;
+    crashes->watching = true;
+    crashes->last = usec_max(crashes->last, found.last_crash);
+    if (health->last_crash >= crashes->noticed)
+        return with_wake(done(), found.changes_in);
+    if (health->crashes + 1 >= CRASHES_TO_FAIL) {
+        char cause[CAUSE_SIZE];
+        TEXT_FORMAT(cause, "pods that had been Ready have crashed %d times, the last being %s", CRASHES_TO_FAIL,
+                    found.crashed[0] ? found.crashed : "gone by now");
+        return fail_health(facts, settings, (Fault){cause, .recurs = true});
+    }
+    Result result = write_node(facts);
+    Health *counted = &node_patch_history(&result.effect->patch, &facts->node)->health;
+    counted->crashes++;
+    counted->last_crash = crashes->noticed;
+    return result;
 }
 
 /* What was true before the hook and the release delay must still be. A pod that is not Ready just now gets
@@ -74,7 +152,7 @@ STAGE(judge_health)
         char cause[MESSAGE_SIZE];
         TEXT_FORMAT(cause, "--lock-ttl passed, and %s",
                     hook->detail[0] ? hook->detail : "the post-reboot hook had not");
-        return fail_health(facts, settings, cause, false);
+        return fail_health(facts, settings, (Fault){cause});
     }
 
     Usec before = facts->cluster_now - health->since - time_since(facts, state->entered);
@@ -87,9 +165,6 @@ STAGE(judge_health)
     Health *judged = &node_patch_history(&result.effect->patch, &facts->node)->health;
     if (!judged->cause[0] && health->expires && time_until(facts, health->expires) <= 0)
         TEXT_COPY(judged->cause, "--lock-ttl passed before the node was seen to be healthy");
-    if (judged->cause[0])
-        health_conclude(judged, HEALTH_RECOVERED);
-    else
-        health_pass(judged, facts->cluster_now);
+    conclude_health(&result.effect->patch, facts, settings, judged->cause[0] ? HEALTH_RECOVERED : HEALTH_PASSED);
     return result;
 }

@@ -23,14 +23,15 @@ ends a YAML block is not part of the text. */}}
 {{- if include "rota.sentinelFolder" . -}}
   {{- $_ := set $configuration "rebootSentinel" (printf "/sentinel/%s" (include "rota.sentinel" . | base)) -}}
 {{- end -}}
-{{- /* YAML reads a bare off as false. */ -}}
-{{- if eq (toJson $configuration.alertLivenessQuery) "false" }}{{ $_ := set $configuration "alertLivenessQuery" "off" }}{{ end -}}
 {{- range $key, $value := $configuration -}}
   {{- range kindIs "slice" $value | ternary $value (list $value) -}}
     {{- $text := include "rota.text" . | trimAll "\n" -}}
+    {{- /* YAML reads a bare off as false. */ -}}
+    {{- $off := and (has $key (list "alertLivenessQuery" "healthCheck")) (eq (toJson .) "false") -}}
+    {{- if $off }}{{ $text = "off" }}{{ end -}}
     {{- if hasPrefix "slack" $key }}{{ $text = tpl $text $ }}{{ end -}}
     {{- if regexMatch "Timeout$|Delay$|Ttl$|Soak$|Uptime$|Duration$|^period$|^stallAfter$" $key }}{{ include "rota.checkDuration" (list $key $text) }}{{ end -}}
-    {{- if and $text (or . (not (kindIs "bool" .))) -}}
+    {{- if and $text (or . $off (not (kindIs "bool" .))) -}}
       {{- $flags = append $flags (list (kebabcase $key) $text) -}}
     {{- end -}}
   {{- end -}}
@@ -63,7 +64,7 @@ ends a YAML block is not part of the text. */}}
 
 {{/*
 What each flag comes to once variables are applied, as a JSON object. The two label lists are
-joined by commas. What is only known in the pod, such as a Secret's value, appears as $(NAME).
+joined by commas, and the health checks by line breaks. What is only known in the pod, such as a Secret's value, appears as $(NAME).
 */}}
 {{- define "rota.settings" -}}
 {{- /* Dozens of templates ask, so the root keeps the answer. */ -}}
@@ -88,6 +89,7 @@ joined by commas. What is only known in the pod, such as a Secret's value, appea
   {{- $text := last . -}}
   {{- range $name, $value := $variables }}{{ $text = replace (printf "$(%s)" $name) $value $text }}{{ end -}}
   {{- if hasSuffix "-node-labels" $flag }}{{ $text = list (get $settings $flag) $text | compact | join "," }}{{ end -}}
+  {{- if eq $flag "health-check" }}{{ $text = list (get $settings $flag) $text | compact | join "\n" }}{{ end -}}
   {{- $_ := set $settings $flag $text -}}
 {{- end -}}
 {{- toJson $settings -}}
@@ -109,6 +111,28 @@ joined by commas. What is only known in the pod, such as a Secret's value, appea
 {{- range $all.roots -}}
   {{- if not (regexMatch "(?i)^(|0|f|false)$" (get (include "rota.settings" . | fromJson) "surge-single-replicas")) }}true{{ end -}}
 {{- end -}}
+{{- end -}}
+
+{{/* The resources that any pool's --health-check lists, as a JSON list of RESOURCE.GROUP. */}}
+{{- define "rota.healthResources" -}}
+{{- $all := dict -}}
+{{- include "rota.roots" (list . $all) -}}
+{{- $resources := list -}}
+{{- range $all.roots -}}
+  {{- $builtIn := list "volumes.longhorn.io" "cephclusters.ceph.rook.io" "clusters.postgresql.cnpg.io" -}}
+  {{- range include "rota.knownSetting" (list . "health-check") | splitList "\n" -}}
+    {{- $resource := splitList ":" . | first | trimAll " \t\r\"'" -}}
+    {{- if has (lower $resource) (list "off" "false") -}}
+      {{- $builtIn = list -}}
+    {{- else if and (contains ":" .) (regexMatch "^[a-z0-9][a-z0-9.-]*$" $resource) (ne $resource "secrets") -}}
+      {{- $resources = append $resources $resource -}}
+    {{- else if trim . -}}
+      {{- fail (printf "configuration.healthCheck: %q is neither off nor like kafkas.kafka.strimzi.io:status.conditions.Ready=True, or it names Secrets" .) -}}
+    {{- end -}}
+  {{- end -}}
+  {{- $resources = concat $resources $builtIn -}}
+{{- end -}}
+{{- uniq $resources | toJson -}}
 {{- end -}}
 
 {{- define "rota.sentinel" -}}

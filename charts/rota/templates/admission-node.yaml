@@ -2,8 +2,8 @@
 {{- /* One service account serves every pool. */}}
 {{- $all := dict }}
 {{- include "rota.roots" (list . $all) }}
-{{- $labels := list }}
-{{- $taints := list }}
+{{- $labels := list "rota.reboot/probation" }}
+{{- $taints := list "rota.reboot/unhealthy" }}
 {{- range $all.roots }}
 {{- $labels = concat $labels (include "rota.managedLabels" . | fromJsonArray) }}
 {{- $taints = append $taints (include "rota.knownSetting" (list . "prefer-no-schedule-taint") | splitList ":" | first) }}
@@ -64,8 +64,13 @@
     - expression: >-
         object.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
         || variables.byUninstallHook
-          && size(variables.changedSpec) + size(variables.changedLabels) + size(variables.changedAnnotations) == 0
-          && !variables.newStatus.?conditions.orValue([]).exists(c, c.type == 'RebootRequired')
+          && size(variables.changedAnnotations) == 0
+          && variables.changedLabels.all(k, k == 'rota.reboot/probation' && !(k in variables.newLabels))
+          && variables.changedSpec.all(k, k == 'taints')
+          && variables.newTaints.all(t, t in variables.oldTaints)
+          && variables.oldTaints.all(t, t in variables.newTaints || t.key == 'rota.reboot/unhealthy')
+          && (size(variables.changedStatus) == 0
+            || !variables.newStatus.?conditions.orValue([]).exists(c, c.type == 'RebootRequired'))
       message: a rota agent may change only the Node that it runs on
     {{- include "rota.denyAny" (list "strayMetadata" "change the metadata field") | nindent 4 }}
     {{- include "rota.denyAny" (list "strayLabels" "change the label") | nindent 4 }}

@@ -40,10 +40,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
-  # A drain leaves a pod alone only if its DaemonSet still exists.
+  # A drain leaves a pod alone only if its DaemonSet still exists, and a verdict asks which lack a pod.
   - apiGroups: [apps]
     resources: [daemonsets]
-    verbs: [get]
+    verbs: [get, list]
   # Without these a drain knows nothing of budgets and replicas before it evicts.
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
@@ -51,6 +51,12 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, statefulsets]
     verbs: [list]
+  {{- range include "rota.healthResources" . | fromJsonArray }}
+  {{- $parts := splitn "." 2 . }}
+  - apiGroups: [{{ $parts._1 | default "" | quote }}]
+    resources: [{{ quote $parts._0 }}]
+    verbs: [list]
+  {{- end }}
   {{- if include "rota.surges" . }}
   - apiGroups: [apps]
     resources: [deployments]

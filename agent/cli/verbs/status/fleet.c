@@ -60,6 +60,11 @@ void fleet_set_node(Fleet *fleet, const Node *node)
                 : node->ticket.state == RECORD_OK ? node->ticket.claim.pool
                                                   : node->history.health.pool,
         .kernel = node->kernel,
+        .expected_kernel = node->record.state == RECORD_OK ? node->record.expected_kernel
+                           : needed                        ? node->ticket.kernel
+                                                           : node->history.health.expected_kernel,
+        .probation_ends = node_is_on_probation(node) ? node->history.health.probation_ends : 0,
+        .doubted = node_is_on_probation(node) && node->history.health.doubted,
         .verdict = node->history.health.verdict,
         .labels = steering_keys(&node->labels),
         .annotations = steering_keys(&node->annotations),

@@ -11,6 +11,9 @@ typedef struct FleetRow {
     char *reason, *message; /* Of its condition. NULL if it has none. */
     Usec since, needed_since, last_reboot;
     Id pool, kernel;
+    Id expected_kernel; /* Of the reboot that it needs or is in, or else of its last. */
+    Usec probation_ends;
+    bool doubted;
     HealthVerdict verdict;
     StrMap labels, annotations; /* Only those by which an operator steers. */
     bool selected, ready, cordoned, in_cycle;

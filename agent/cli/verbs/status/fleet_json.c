@@ -62,6 +62,8 @@ static void add_node(cJSON *node, const Standing *standing)
     json_add_bool(node, "cordoned", row->cordoned);
     add_time_or_null(node, "neededSince", row->needed_since);
     add_text_or_null(node, "kernel", row->kernel.text);
+    add_text_or_null(node, "expectedKernel", row->expected_kernel.text);
+    add_time_or_null(node, "probationEnds", row->probation_ends);
     add_steering(node, "hold", standing->hold);
     add_steering(node, "approval", standing->approval);
     add_steering(node, "request", standing->request);

@@ -65,13 +65,14 @@ static int interest(const Standing *node)
     if (node->row->in_cycle)
         return 3;
     if (streq(node->state, reason_name(REASON_NOT_REQUIRED)))
-        return node->hold.set || node->approval.set;
+        return node->hold.set || node->approval.set || node->row->doubted;
     return streq(node->state, reason_name(REASON_WAITING_FOR_LOCK)) ? 1 : 2;
 }
 
-static void add_why(Table *table, const Standing *node)
+static void add_why(Table *table, const Standing *node, Usec now)
 {
-    bool idle = streq(node->state, reason_name(REASON_NOT_REQUIRED));
+    const FleetRow *row = node->row;
+    bool idle = streq(node->state, reason_name(REASON_NOT_REQUIRED)) && !row->doubted;
     char why[MESSAGE_SIZE * 2] = "";
     if (node->hold.set && !streq(node->state, reason_name(REASON_HELD)))
         TEXT_FORMAT(why, "(%s) ", steering_text("held", node->hold).text);
@@ -79,7 +80,12 @@ static void add_why(Table *table, const Standing *node)
         TEXT_FORMAT(why, "%s(%s) ", why, steering_text("approved", node->approval).text);
     if (node->request.set && node->request.until != NEVER)
         TEXT_FORMAT(why, "%s(requested until %s) ", why, time_text_seconds(node->request.until).text);
-    table_add_cell(table, "%s%s%s", node->row->ready ? "" : "(not Ready) ", why, idle ? "" : node->why);
+    if (row->probation_ends > now)
+        TEXT_FORMAT(why, "%s(on probation for %s more) ", why, age_text(row->probation_ends, now, "").text);
+    char kernel[128] = "";
+    if (row->needed_since || row->in_cycle || row->verdict == HEALTH_PENDING)
+        TEXT_FORMAT(kernel, " (expected kernel: %s)", kernel_text(&row->expected_kernel));
+    table_add_cell(table, "%s%s%s%s", row->ready ? "" : "(not Ready) ", why, idle ? "" : node->why, kernel);
 }
 
 /* Those that only some fleets have. */
@@ -106,7 +112,7 @@ static void add_node(Table *table, const Standing *node, Columns columns, Usec n
         table_add_cell(table, "%s", or_dash(row->kernel.text));
         table_add_cell(table, "%s", or_dash(health_verdict_name(row->verdict)));
     }
-    add_why(table, node);
+    add_why(table, node, now);
 }
 
 static void write_totals(const Overview *overview, size_t shown, int width, Buffer *out)

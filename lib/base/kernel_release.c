@@ -1,4 +1,4 @@
-#include "host/kernel_release.h"
+#include "base/kernel_release.h"
 
 #include <ctype.h>
 
@@ -71,4 +71,10 @@ int kernel_release_compare(const char *a, const char *b)
         if (order != 0)
             return order;
     }
+}
+
+bool kernel_release_is_behind(const char *release, const char *wanted)
+{
+    return release[0] && wanted[0] && kernel_release_same_flavour(release, wanted) &&
+           kernel_release_compare(release, wanted) < 0;
 }

@@ -8,3 +8,6 @@ bool kernel_release_same_flavour(const char *a, const char *b);
 
 /* Negative if `a` is older than `b`, 0 if neither is, and otherwise positive. For one flavour only. */
 int kernel_release_compare(const char *a, const char *b);
+
+/* Whether `release` is an older one of the flavour of `wanted`. False if either is empty. */
+bool kernel_release_is_behind(const char *release, const char *wanted);

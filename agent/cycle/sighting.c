@@ -1,0 +1,83 @@
+#include "cycle/sighting.h"
+
+#include "base/array.h"
+
+bool sighting_add_pod(Sighting *sighting, const SeenPod *pod)
+{
+    if (sighting->pod_count >= SEEN_PODS_MAX)
+        return false;
+    SeenPod *added = ARRAY_APPEND(sighting->pods, sighting->pod_count, *pod);
+    added->name = xstrdup(pod->name);
+    added->key = xstrdup(pod->key);
+    added->node = xstrdup(pod->node);
+    added->owner = DIGEST_OF(pod->key);
+    return true;
+}
+
+bool sighting_add_object(Sighting *sighting, const SeenObject *object)
+{
+    if (sighting->object_count >= SEEN_OBJECTS_MAX)
+        return false;
+    ARRAY_APPEND(sighting->objects, sighting->object_count, *object)->text = xstrdup(object->text);
+    return true;
+}
+
+const SeenObject *sighting_find_object(const Sighting *sighting, Digest digest)
+{
+    FOR_EACH (object, sighting->objects, sighting->object_count)
+        if (object->digest == digest)
+            return object;
+    return NULL;
+}
+
+bool sighting_has_pod_of(const Sighting *sighting, Digest owner)
+{
+    FOR_EACH (pod, sighting->pods, sighting->pod_count)
+        if (pod->owner == owner && !pod->terminating)
+            return true;
+    return false;
+}
+
+void sighting_clear(Sighting *sighting)
+{
+    FOR_EACH (pod, sighting->pods, sighting->pod_count) {
+        free(pod->name);
+        free(pod->key);
+        free(pod->node);
+    }
+    FOR_EACH (object, sighting->objects, sighting->object_count)
+        free(object->text);
+    free(sighting->pods);
+    free(sighting->objects);
+    strlist_clear(&sighting->kernels);
+    *sighting = (Sighting){0};
+}
+
+void subjects_clear(Subjects *subjects)
+{
+    strlist_clear(&subjects->names);
+    digests_clear(&subjects->owners);
+}
+
+static const SeenPod *find_pod(const Sighting *sighting, Digest uid)
+{
+    FOR_EACH (pod, sighting->pods, sighting->pod_count)
+        if (pod->uid == uid)
+            return pod;
+    return NULL;
+}
+
+void sighting_follow(Sighting *sighting, const Sighting *earlier, const Digests *before_boot, Usec now,
+                     Usec steady_after)
+{
+    FOR_EACH (pod, sighting->pods, sighting->pod_count) {
+        const SeenPod *old = find_pod(earlier, pod->uid);
+        pod->was_ready = (old && old->was_ready) || (pod->ready && !digests_have(before_boot, pod->container));
+        if (old)
+            pod->crashed = old->was_ready && pod->restarts > old->restarts ? now : old->crashed;
+        bool unsteady = !pod->ready || pod_steady_in(pod, now, steady_after) > 0;
+        /* The wait for a node is not that node's doing. */
+        bool goes_on = old && old->unsteady_since && !old->node[0] == !pod->node[0];
+        pod->unsteady_since = !unsteady ? 0 : goes_on ? old->unsteady_since : now;
+    }
+}
