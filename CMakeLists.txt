@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(rota VERSION 0.2.0 DESCRIPTION "Reboots Kubernetes nodes in turn" LANGUAGES C)
+project(rota VERSION 0.3.0 DESCRIPTION "Reboots Kubernetes nodes in turn" LANGUAGES C)
 
 option(ROTA_TESTS "Build the unit tests and the simulator" OFF)
 option(ROTA_SANITIZE "Build with AddressSanitizer and UBSan" OFF)

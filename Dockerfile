@@ -1,5 +1,5 @@
 # The same files as `./dev image`, for those who have a container engine:
-#   docker buildx build --platform linux/amd64,linux/arm64 --tag REGISTRY/rota:0.2.0 --push .
+#   docker buildx build --platform linux/amd64,linux/arm64 --tag REGISTRY/rota:0.3.0 --push .
 FROM debian:bookworm AS build
 WORKDIR /src
 COPY packaging packaging

@@ -168,7 +168,7 @@ spec:
           effect: NoSchedule
       containers:
         - name: rota
-          image: "localhost/rota:0.2.0"
+          image: "localhost/rota:0.3.0"
           imagePullPolicy: IfNotPresent
           command: [/usr/bin/rota]
           args:

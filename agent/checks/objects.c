@@ -49,14 +49,15 @@ static bool on_object([[maybe_unused]] const char *event, const cJSON *object, v
     const char *namespace = json_string_or(object, "metadata.namespace", "");
     const char *name = json_string_or(object, "metadata.name", "");
     char text[400];
-    TEXT_FORMAT(text, "%s %s%s%s has %s=%.60s", row->resource, namespace, namespace[0] ? "/" : "", name, row->path,
-                value ? value : "(none)");
+    TEXT_FORMAT(text, "%s %s%s%s has %s=%.60s", row->resource, namespace, namespace[0] ? "/" : "", name,
+                row->path, value ? value : "(none)");
     SeenObject seen = {DIGEST_OF(row->resource, row->path, row->value, namespace, name), text};
     seen.resting = row->resting.path && streq(json_string(object, row->resting.path), row->resting.state) &&
                    streq(value, row->resting.value);
     seen.text = seen.resting ? NULL : text;
     Error ignored;
-    return time_parse(json_string_or(object, "metadata.creationTimestamp", ""), &seen.created, &ignored) >= 0 &&
+    return time_parse(json_string_or(object, "metadata.creationTimestamp", ""), &seen.created, &ignored) >=
+               0 &&
            sighting_add_object(&probe->result.seen, &seen);
 }
 
@@ -71,8 +72,8 @@ static void next_row(Probe *probe)
 
 static void answer_unreadable(Probe *probe, const KubeReply *reply)
 {
-    probe_answer(probe, reply->status == 403 ? VERDICT_NO : VERDICT_ERROR, "cannot list %s, for --health-check: %s",
-                 row_in_hand(probe)->resource, reply->problem);
+    probe_answer(probe, reply->status == 403 ? VERDICT_NO : VERDICT_ERROR,
+                 "cannot list %s, for --health-check: %s", row_in_hand(probe)->resource, reply->problem);
 }
 
 static void on_listed(const KubeReply *reply, void *userdata)
@@ -121,7 +122,8 @@ static void on_resources(const KubeReply *reply, void *userdata)
         if (streq(json_string(resource, "name"), name)) {
             CLEANUP(free) char *version = version_path(probe);
             CLEANUP(free) char *path = kube_path(version, NULL, name, NULL);
-            probe->stream = kube_list(probe->site->kube, &(KubeStreamRequest){path, KUBE_WHOLE, on_object, on_listed, probe});
+            probe->stream = kube_list(probe->site->kube,
+                                      &(KubeStreamRequest){path, KUBE_WHOLE, on_object, on_listed, probe});
             return;
         }
         if (is_other_name(resource, name)) {
@@ -182,6 +184,6 @@ static void on_groups(const KubeReply *reply, void *userdata)
 
 void probe_objects(Probe *probe)
 {
-    probe->call =
-        kube_start(probe->site->kube, &(KubeRequest){.path = "/apis", .on_done = on_groups, .userdata = probe});
+    probe->call = kube_start(probe->site->kube,
+                             &(KubeRequest){.path = "/apis", .on_done = on_groups, .userdata = probe});
 }

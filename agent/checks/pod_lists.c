@@ -37,7 +37,9 @@ static bool add_pod(Probe *probe, const Pod *pod, char *key)
         .name = name,
         .key = key,
         .node = (char *)pod->node,
-        .role = pod->daemonset ? POD_OF_DAEMONSET : pod->mirror ? POD_STATIC : POD_OF_WORKLOAD,
+        .role = pod->daemonset ? POD_OF_DAEMONSET
+                : pod->mirror  ? POD_STATIC
+                               : POD_OF_WORKLOAD,
         .uid = DIGEST_OF(pod->uid),
         .revision = DIGEST_OF(key, pod->revision),
         .container = length > 0 ? DIGEST_OF(key, container) : 0,
@@ -54,7 +56,8 @@ static bool add_pod(Probe *probe, const Pod *pod, char *key)
 }
 
 /* Adds the pod if `wanted`, which may be NULL, says so. */
-static bool see_pod(Probe *probe, const cJSON *object, bool (*wanted)(const Probe *, const Pod *, Digest owner))
+static bool see_pod(Probe *probe, const cJSON *object,
+                    bool (*wanted)(const Probe *, const Pod *, Digest owner))
 {
     Pod pod;
     if (!pod_decode(object, &pod))
@@ -221,11 +224,14 @@ static bool on_controller([[maybe_unused]] const char *event, const cJSON *objec
                      ? 0
                      : (int)(json_int(object, "spec.replicas", 1) & INT32_MAX);
     return !digests_have(&probe->subjects.owners, DIGEST_OF(key)) ||
-           sighting_add_object(&probe->result.seen, &(SeenObject){DIGEST_OF(key), key, .wanted = wanted});
+           sighting_add_object(
+               &probe->result.seen,
+               &(SeenObject){DIGEST_OF(key), key, .wanted = wanted,
+                             .ready = (int)(json_int(object, "status.readyReplicas", 0) & INT32_MAX)});
 }
 
 void probe_controllers(Probe *probe)
 {
-    list_in_namespaces(probe, "/apis/apps/v1", (const char *[]){"deployments", "statefulsets"}, 2, on_controller,
-                       probe_controllers);
+    list_in_namespaces(probe, "/apis/apps/v1", (const char *[]){"deployments", "statefulsets"}, 2,
+                       on_controller, probe_controllers);
 }

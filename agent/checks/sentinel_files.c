@@ -13,7 +13,8 @@
 /* Metapackages, such as linux-image-amd64 and proxmox-kernel-6.8, and debug symbols name no release. */
 static void add_kernel_of(const char *package, StrList *kernels)
 {
-    static const char *const PREFIXES[] = {"linux-image-unsigned-", "linux-image-", "proxmox-kernel-", "pve-kernel-"};
+    static const char *const PREFIXES[] = {"linux-image-unsigned-", "linux-image-", "proxmox-kernel-",
+                                           "pve-kernel-"};
     static const char *const SUFFIXES[] = {"-unsigned", "-signed"};
     const char *named = NULL;
     FOR_EACH (prefix, PREFIXES, ARRAY_SIZE(PREFIXES))
@@ -38,8 +39,8 @@ static Sign yes_with_packages(const char *sentinel, StrList *kernels)
     char names[240] = "", *rest;
     /* A list that is missing or cut short still leaves the answer yes. */
     bool readable = file_read(path, PACKAGE_LIST_SIZE_MAX, &list, &ignored) >= 0 || list.length > 0;
-    for (char *name = readable && list.data ? strtok_r(list.data, " \t\r\n", &rest) : NULL;
-         name; name = strtok_r(NULL, " \t\r\n", &rest)) {
+    for (char *name = readable && list.data ? strtok_r(list.data, " \t\r\n", &rest) : NULL; name;
+         name = strtok_r(NULL, " \t\r\n", &rest)) {
         add_kernel_of(name, kernels);
         if (seen.count < sizeof(names) && !strlist_has(&seen, name)) {
             strlist_add(&seen, name);

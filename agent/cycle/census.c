@@ -41,7 +41,8 @@ static bool awaits_verdict(const Census *census, const History *history)
 {
     const Settings *settings = census->settings;
     return settings->canary_soak > 0 && history->health.verdict == HEALTH_PENDING &&
-           census->now < usec_max(history->restored, history->health.last_crash) + settings->canary_soak + 2 * settings->daemonset_ready_timeout;
+           census->now < usec_max(history->restored, history->health.last_crash) + settings->canary_soak +
+                             2 * settings->daemonset_ready_timeout;
 }
 
 static void add_to_pool(Census *census, const Node *node, bool in_cycle)

@@ -3,7 +3,6 @@
 #include "cycle/cycle.h"
 
 #include "calendar/calendar.h"
-#include "cycle/examination.h"
 #include "cycle/future_times.h"
 #include "cycle/limits.h"
 #include "cycle/runner/runner.h"
@@ -60,6 +59,7 @@ static void bring_facts_up_to(Cycle *cycle, Instant now)
     const Settings *settings = cycle->runner.settings;
     Facts *facts = &cycle->runner.facts;
     facts->now = (LocalTime){now.local};
+    facts->started = facts->started.since_start ? facts->started : facts->now;
     facts->cluster_now = now.cluster;
     if (now.cluster < cycle->window_known_from || now.cluster >= facts->window_changes_at) {
         cycle->window_known_from = now.cluster;
@@ -254,11 +254,12 @@ Subjects cycle_check_subjects(const Cycle *cycle, Check check)
 void cycle_saw(Cycle *cycle, Check check, Sighting *sighting)
 {
     Facts *facts = &cycle->runner.facts;
-    if (check == CHECK_PROBATION_PODS && time_since(facts, facts->answers[check].answered) > WATCH_BROKEN_AFTER)
+    if (check == CHECK_PROBATION_PODS &&
+        time_since(facts, facts->answers[check].answered) > WATCH_BROKEN_AFTER)
         sighting_clear(&facts->seen[check]);
     if (check == CHECK_OWN_PODS || check == CHECK_PROBATION_PODS)
         sighting_follow(sighting, &facts->seen[check], &facts->node.history.health.baseline.containers,
-                        facts->watched, steady_after(cycle->runner.settings));
+                        facts->watched, cycle->runner.settings->daemonset_ready_timeout);
     sighting_clear(&facts->seen[check]);
     facts->seen[check] = *sighting;
     *sighting = (Sighting){0};

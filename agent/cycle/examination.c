@@ -3,11 +3,6 @@
 #include "base/text.h"
 #include "cycle/limits.h"
 
-Usec steady_after(const Settings *settings)
-{
-    return usec_min(STEADY_AFTER, settings->daemonset_ready_timeout / 2);
-}
-
 /* Well before the drain gives up on a last replica. */
 Usec suspect_after(const Settings *settings)
 {
@@ -17,7 +12,8 @@ Usec suspect_after(const Settings *settings)
 
 Usec start_allowance(const SeenPod *pod, Usec timeout)
 {
-    return pod->failing || pod->was_ready ? 0 : usec_max(usec_min(pod->start_allowance, PROBATION) - timeout, 0);
+    return pod->failing || pod->was_ready ? 0
+                                          : usec_max(usec_min(pod->start_allowance, PROBATION) - timeout, 0);
 }
 
 bool revision_was_evicted(const Facts *facts, const Node *node, const SeenPod *pod)
@@ -49,8 +45,7 @@ static bool shows_old_container(const Examiner *examiner, const SeenPod *pod)
     bool dated = pod->started && pod->started + START_TIME_RESOLUTION >= pod->created;
     return examiner->own && health_is_in_doubt(examiner->health) &&
            (digests_have(&examiner->health->baseline.containers, pod->container) ||
-            (dated && pod->started < booted &&
-             listed_after < OLD_STATUS_LASTS));
+            (dated && pod->started < booted && listed_after < OLD_STATUS_LASTS));
 }
 
 static bool is_ready(const Examiner *examiner, const SeenPod *pod)
@@ -64,6 +59,33 @@ static void note_change(Examination *found, Usec left)
         found->changes_in = usec_min(found->changes_in, left);
 }
 
+/* How long a pod that has crashed since the pass has yet to stay Ready. Before the pass, crashes are counted
+ * instead. */
+static Usec time_until_steady(const Examiner *examiner, const SeenPod *pod)
+{
+    const Facts *facts = examiner->facts;
+    const Health *health = examiner->health;
+    Usec timeout = examiner->settings->daemonset_ready_timeout;
+    Usec passed = health->probation_ends ? health->probation_ends - PROBATION : 0;
+    Usec age = facts->watched - pod->crashed;
+    if (health->verdict == HEALTH_PENDING)
+        return 0;
+    if (pod->crashed)
+        return age < facts->cluster_now - passed ? steady_after(pod->crashes, timeout) - age : 0;
+
+    /* Whoever has only begun to look has seen no crash, but the kubelet tells of the last. Its clock may be
+     * wrong, so that holds others up for a moment and fails nobody. */
+    age = facts->cluster_now - pod->started;
+    bool restarted = passed && pod->started > passed && pod->created < passed && pod->restarts > 0;
+    return restarted && age > -CLOCK_TOLERANCE ? steady_after(1, timeout) - age : 0;
+}
+
+static void add_name(char names[CAUSE_SIZE], const Examiner *examiner, const SeenPod *pod)
+{
+    text_format(names, CAUSE_SIZE, "%s%s%s%s", names, names[0] ? ", " : "", pod->name,
+                is_ready(examiner, pod) ? " (it has just restarted)" : "");
+}
+
 /* For a pod that counts against the node. Returns whether it is not Ready, or has only just crashed. */
 static bool note_pod(const Examiner *examiner, const SeenPod *pod)
 {
@@ -73,10 +95,7 @@ static bool note_pod(const Examiner *examiner, const SeenPod *pod)
         found->last_crash = pod->crashed;
         TEXT_COPY(found->crashed, pod->name);
     }
-    /* On the way to the verdict, crashes are counted instead. */
-    Usec steady_in = examiner->health->verdict == HEALTH_PENDING
-                         ? 0
-                         : pod_steady_in(pod, now, steady_after(examiner->settings));
+    Usec steady_in = time_until_steady(examiner, pod);
     note_change(found, steady_in);
     if (is_ready(examiner, pod) && steady_in <= 0)
         return false;
@@ -85,7 +104,7 @@ static bool note_pod(const Examiner *examiner, const SeenPod *pod)
     Usec lasted = pod->unsteady_since ? now - pod->unsteady_since - allowance : 0;
     if (pod->role != POD_OF_WORKLOAD)
         found->allowance = usec_max(found->allowance, allowance);
-    Usec grace = pod->role != POD_OF_WORKLOAD || pod->failing || pod->crashed
+    Usec grace = pod->role != POD_OF_WORKLOAD || pod->failing || pod->crashed || pod->ready
                      ? 0
                      : suspect_after(examiner->settings);
     bool crash_loops = pod->crashed > pod->unsteady_since;
@@ -119,7 +138,7 @@ static void examine_system_pod(const Examiner *examiner, const SeenPod *pod)
         if (!is_ready(examiner, pod))
             TEXT_LIST_ADD(examiner->found->released, pod->name);
     } else if (note_pod(examiner, pod)) {
-        TEXT_LIST_ADD(examiner->found->system_pods, pod->name);
+        add_name(examiner->found->system_pods, examiner, pod);
     }
 }
 
@@ -127,7 +146,7 @@ static void examine_application(const Examiner *examiner, const SeenPod *pod)
 {
     Examination *found = examiner->found;
     if (revision_was_evicted(examiner->facts, examiner->node, pod) && note_pod(examiner, pod)) {
-        TEXT_LIST_ADD(found->applications, pod->name);
+        add_name(found->applications, examiner, pod);
         found->oldest_start = usec_min(found->oldest_start, pod->created);
         digests_add(&found->stuck, pod->owner, BASELINE_NAMES_MAX);
         digests_add(&found->stuck_revisions, pod->revision, BASELINE_NAMES_MAX);
@@ -168,8 +187,9 @@ static void find_missing_pods(const Examiner *examiner)
 void examine_pods(const Facts *facts, const Settings *settings, const Node *node, Check check, Usec timeout,
                   Examination *found)
 {
-    const Examiner examiner = {facts,   settings, node, &node->history.health, &facts->seen[check],
-                               check == CHECK_OWN_PODS, timeout,  found};
+    const Examiner examiner = {
+        facts,   settings, node, &node->history.health, &facts->seen[check], check == CHECK_OWN_PODS,
+        timeout, found};
     /* Others leave the system pods of a node that has only just booted to its own agent. */
     bool system = examiner.own || !health_is_in_doubt(examiner.health);
     found->changes_in = found->oldest_start = NEVER;
@@ -203,5 +223,6 @@ void examination_describe(const Examination *found, bool applications, char caus
     cause[0] = '\0';
     FOR_EACH (part, parts, ARRAY_SIZE(parts))
         if (part->text[0])
-            text_format(cause, CAUSE_SIZE, "%s%s%s%s", cause, cause[0] ? "; " : "", part->heading, part->text);
+            text_format(cause, CAUSE_SIZE, "%s%s%s%s", cause, cause[0] ? "; " : "", part->heading,
+                        part->text);
 }

@@ -6,19 +6,19 @@
 
 /* Starts zeroed. Durations leave out the time without the API server. */
 typedef struct Examination {
-    char node[CAUSE_SIZE];        /* What is wrong with the Node itself, or empty. */
-    char system_pods[CAUSE_SIZE]; /* The names of those that are not Ready again. */
-    char released[CAUSE_SIZE];    /* The same, but they are of a new revision, which may be to blame. */
+    char node[CAUSE_SIZE];         /* What is wrong with the Node itself, or empty. */
+    char system_pods[CAUSE_SIZE];  /* The names of those that are not Ready again. */
+    char released[CAUSE_SIZE];     /* The same, but they are of a new revision, which may be to blame. */
     char applications[CAUSE_SIZE]; /* The names of evicted pods' replacements that are not Ready. */
 
-    bool absent;      /* A system pod is gone, and nothing wants it back. */
-    bool missing;     /* One is gone that should not be. */
-    bool pods_look_bad; /* Not just that an application is starting. */
-    bool overdue;     /* A pod has had all its time. */
-    Usec changes_in;  /* Until time alone changes one of those two, or NEVER. */
-    Usec allowance;   /* The most that a system pod gets beyond the timeout. */
-    Usec oldest_start; /* The creation of the oldest in `applications`. */
-    Usec last_crash;  /* As in SeenPod. */
+    bool absent;              /* A system pod is gone, and nothing wants it back. */
+    bool missing;             /* One is gone that should not be. */
+    bool pods_look_bad;       /* Not just that an application is starting. */
+    bool overdue;             /* A pod has had all its time. */
+    Usec changes_in;          /* Until time alone changes one of those two, or NEVER. */
+    Usec allowance;           /* The most that a system pod gets beyond the timeout. */
+    Usec oldest_start;        /* The creation of the oldest in `applications`. */
+    Usec last_crash;          /* As in SeenPod. */
     char crashed[CAUSE_SIZE]; /* The name of that pod. */
 
     Digests stuck, stuck_revisions; /* The workloads in `applications`. */
@@ -33,8 +33,6 @@ void examination_clear(Examination *found);
 /* One sentence of all that was found, with or without the applications. Empty if nothing was. */
 void examination_describe(const Examination *found, bool applications, char cause[CAUSE_SIZE]);
 
-/* How long a pod that has crashed must stay Ready to count as steady. */
-Usec steady_after(const Settings *settings);
 /* After so long, an application that is starting looks bad. */
 Usec suspect_after(const Settings *settings);
 /* What a pod gets beyond `timeout`, because its probes say that it is slow to start. */

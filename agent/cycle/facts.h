@@ -69,7 +69,7 @@ typedef struct Rest {
 } Rest;
 
 typedef struct Facts {
-    LocalTime now;
+    LocalTime started, now;
     Usec cluster_now;
     Outages outages;
     Usec watched; /* A clock that stands still during those. Above 0. */

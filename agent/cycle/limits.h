@@ -96,8 +96,9 @@
 #define OLD_STATUS_LASTS (15 * SECONDS)
 /* A controller replaces a pod within moments, unless it is no longer meant to run there. */
 #define ABSENT_POD_GONE_AFTER (3 * SECONDS)
-/* A pod that has crashed and is Ready again may be about to crash again. */
-#define STEADY_AFTER (1 * MINUTES)
+/* A pod that has crashed and is Ready again may be about to crash again. This doubles with each crash. */
+#define STEADY_AFTER_FIRST (10 * SECONDS)
+#define STEADY_AFTER_MOST (1 * MINUTES)
 /* During a soak or a release delay. One or two may be chance. */
 #define CRASHES_TO_FAIL 3
 /* A release delay that would outlast the TTL must not fail the node. */

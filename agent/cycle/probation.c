@@ -5,11 +5,19 @@
 #include "cycle/limits.h"
 #include "cycle/node_faults.h"
 
-static bool is_telling(const Onlooker *onlooker, const Node *node)
+/* One that has yet to pass is expected to be, and its slot holds others up, unless it has lost that. */
+static bool is_faulty(const Onlooker *onlooker, const Node *node)
 {
     char cause[CAUSE_SIZE];
+    return (node_is_on_probation(node) ||
+            !lock_find(onlooker->lock, node->name, node->history.health.cycle)) &&
+           find_node_faults(node, cause);
+}
+
+static bool is_telling(const Onlooker *onlooker, const Node *node)
+{
     return digests_have(&onlooker->hosts, DIGEST_OF(node->name)) || node->history.health.doubted ||
-           (node_is_on_probation(node) && find_node_faults(node, cause));
+           is_faulty(onlooker, node);
 }
 
 /* Damage that takes time shows first on the oldest, and the next pods land on the newest. */
@@ -41,12 +49,13 @@ static void count_pass(Probation *probation, const Onlooker *onlooker, const Nod
     Voucher voucher = health_voucher(health);
     if (health->verdict == HEALTH_PENDING)
         return;
+    Usec began = health->probation_ends - PROBATION;
     probation->passed++;
-    probation->first_passed_back = earlier_of(probation->first_passed_back, node->history.last_reboot);
+    probation->first_pass = earlier_of(probation->first_pass, began);
     if (!voucher_covers(&voucher, &onlooker->pool, node_needed_since(onlooker->node, onlooker->now),
                         &onlooker->expected_kernel))
         return;
-    probation->first_voucher_back = earlier_of(probation->first_voucher_back, node->history.last_reboot);
+    probation->first_voucher = earlier_of(probation->first_voucher, began);
     /* The first pod of this very drain proves nothing about the second. */
     probation->carried |= health->carried && health->carried + START_TIME_RESOLUTION < onlooker->cycle;
 }
@@ -84,13 +93,12 @@ void probation_add(Probation *probation, const Onlooker *onlooker, const Node *n
     drop_the_ordinary(probation, onlooker);
 }
 
-void probation_finish(Probation *probation, const Probation *earlier, Usec watched)
+void probation_finish(Probation *probation, const Onlooker *onlooker, const Probation *earlier, Usec watched)
 {
-    char cause[CAUSE_SIZE];
     bool unbroken = time_between(earlier->listed, probation->listed) < WATCH_BROKEN_AFTER;
     probation->known = true;
     FOR_EACH (updated, probation->nodes, probation->count) {
-        if (!node_is_on_probation(&updated->node) || !find_node_faults(&updated->node, cause))
+        if (!is_faulty(onlooker, &updated->node))
             continue;
         updated->faulty_since = watched;
         FOR_EACH (old, earlier->nodes, unbroken ? earlier->count : 0)

@@ -21,9 +21,9 @@ typedef struct Probation {
     size_t count;
 
     int passed;
-    Usec first_passed_back; /* When the first of those was uncordoned. */
-    Usec first_voucher_back; /* The same, of those that vouch for this node's update. */
-    bool carried;           /* One of those has been seen to run an application. */
+    Usec first_pass;    /* When the first of those did. */
+    Usec first_voucher; /* The same, of those that vouch for this node's update. */
+    bool carried;       /* One of those has been seen to run an application. */
 } Probation;
 
 /* For whom the list is made. */
@@ -39,5 +39,5 @@ typedef struct Onlooker {
 /* Also adds to `evicted` what `node` knows of evictions. */
 void probation_add(Probation *probation, const Onlooker *onlooker, const Node *node, Digests *evicted);
 /* Ends the list. It carries on from `earlier` how long each Node has been faulty. */
-void probation_finish(Probation *probation, const Probation *earlier, Usec watched);
+void probation_finish(Probation *probation, const Onlooker *onlooker, const Probation *earlier, Usec watched);
 void probation_clear(Probation *probation);

@@ -1,6 +1,7 @@
 #include "cycle/sighting.h"
 
 #include "base/array.h"
+#include "cycle/limits.h"
 
 bool sighting_add_pod(Sighting *sighting, const SeenPod *pod)
 {
@@ -67,15 +68,23 @@ static const SeenPod *find_pod(const Sighting *sighting, Digest uid)
     return NULL;
 }
 
+Usec steady_after(int crashes, Usec timeout)
+{
+    return usec_min(usec_doubled(STEADY_AFTER_FIRST, crashes - 1, STEADY_AFTER_MOST), timeout / 2);
+}
+
 void sighting_follow(Sighting *sighting, const Sighting *earlier, const Digests *before_boot, Usec now,
-                     Usec steady_after)
+                     Usec timeout)
 {
     FOR_EACH (pod, sighting->pods, sighting->pod_count) {
         const SeenPod *old = find_pod(earlier, pod->uid);
-        pod->was_ready = (old && old->was_ready) || (pod->ready && !digests_have(before_boot, pod->container));
-        if (old)
-            pod->crashed = old->was_ready && pod->restarts > old->restarts ? now : old->crashed;
-        bool unsteady = !pod->ready || pod_steady_in(pod, now, steady_after) > 0;
+        pod->was_ready =
+            (old && old->was_ready) || (pod->ready && !digests_have(before_boot, pod->container));
+        bool crashed = old && old->was_ready && pod->restarts > old->restarts;
+        pod->crashes = old ? old->crashes + crashed : 0;
+        pod->crashed = crashed ? now : old ? old->crashed : 0;
+        bool unsteady =
+            !pod->ready || (pod->crashed && now < pod->crashed + steady_after(pod->crashes, timeout));
         /* The wait for a node is not that node's doing. */
         bool goes_on = old && old->unsteady_since && !old->node[0] == !pod->node[0];
         pod->unsteady_since = !unsteady ? 0 : goes_on ? old->unsteady_since : now;

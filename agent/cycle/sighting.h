@@ -28,6 +28,7 @@ typedef struct SeenPod {
 
     /* What follows from the sightings before. The times are those of Facts.watched, or 0. */
     bool was_ready;
+    int crashes;
     Usec crashed; /* When it last restarted, after it had been Ready. */
     Usec unsteady_since;
 } SeenPod;
@@ -37,8 +38,8 @@ typedef struct SeenObject {
     Digest digest;
     char *text; /* Its name, and perhaps what is wrong with it. */
     Usec created;
-    int wanted;   /* Replicas. */
-    bool resting; /* It is out of use, and so has nothing to heal. */
+    int wanted, ready; /* Replicas. */
+    bool resting;      /* It is out of use, and so has nothing to heal. */
 } SeenObject;
 
 /* Starts zeroed. */
@@ -65,13 +66,10 @@ bool sighting_has_pod_of(const Sighting *sighting, Digest owner);
 void sighting_clear(Sighting *sighting);
 void subjects_clear(Subjects *subjects);
 
-/* Carries on from `earlier` what each pod has done. One that has crashed is steady once it has stayed Ready
- * for `steady_after`. `before_boot` has the containers whose readiness is out of date. */
+/* Carries on from `earlier` what each pod has done. `before_boot` has the containers whose readiness is out
+ * of date. */
 void sighting_follow(Sighting *sighting, const Sighting *earlier, const Digests *before_boot, Usec now,
-                     Usec steady_after);
+                     Usec timeout);
 
-/* How long until a pod that is Ready counts as steady. Not positive if it does. */
-static inline Usec pod_steady_in(const SeenPod *pod, Usec now, Usec steady_after)
-{
-    return pod->crashed ? pod->crashed + steady_after - now : 0;
-}
+/* How long a pod must stay Ready after so many crashes, for a node that has `timeout` to be as before. */
+Usec steady_after(int crashes, Usec timeout);

@@ -129,6 +129,7 @@ const Chore CHORES[] = {
     {"check on the coordinator",  check_on_coordinator,  AFTER_STAGES},
     {"look after the holders",    look_after_holders,    AFTER_STAGES},
     {"report a stall",            report_own_stall,      AFTER_STAGES},
+    {"find the API server",       find_api_server,       AFTER_STAGES},
     {"publish the status",        publish_status,        AFTER_STATUS},
 };
 /* clang-format on */

@@ -62,7 +62,8 @@ static void list_nodes_with(Daemon *daemon, const char *label, KubeView view)
 {
     CLEANUP(free) char *path = kube_with(kube_node_path(NULL), "labelSelector", label);
     TEXT_COPY(daemon->attempt, "list the Nodes");
-    daemon->list = kube_list(daemon->site.kube, &(KubeStreamRequest){path, view, on_peer, effects_on_reply, daemon});
+    daemon->list =
+        kube_list(daemon->site.kube, &(KubeStreamRequest){path, view, on_peer, effects_on_reply, daemon});
 }
 
 static void on_sought(const KubeReply *reply, void *userdata)

@@ -127,8 +127,8 @@ static void follow_pods(Daemon *daemon, bool follow)
     if (!follow || daemon->pods)
         return;
     CLEANUP(free) char *path = kube_pods_path(daemon->site.settings->node_id, NULL, NULL);
-    daemon->pods = kube_informer_new(daemon->site.kube,
-                                     &(KubeInformerRequest){path, on_pod_list, on_pod, on_pods_state, daemon});
+    daemon->pods = kube_informer_new(
+        daemon->site.kube, &(KubeInformerRequest){path, on_pod_list, on_pod, on_pods_state, daemon});
 }
 
 void watches_follow(Daemon *daemon, const Step *step)

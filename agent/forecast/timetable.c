@@ -216,7 +216,7 @@ static Usec release_slots(Play *play)
             continue;
         }
         QueueEntry *entry = queue_find(&play->queue, slot->node);
-        if (player && !player->turn->stuck_for && !player->turn->blocked) 
+        if (player && !player->turn->stuck_for && !player->turn->blocked)
             entry->voucher = (Voucher){play->now, slot->pool};
         lock_remove(&play->lock, slot->node, slot->created);
     }

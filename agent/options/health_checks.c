@@ -22,14 +22,16 @@ static int check_row(const HealthCheck *row, Error *err)
     size_t length = strlen(row->path);
     if (length == 0 || strpbrk(row->path, "[]{}()*?@$!<>~\\\"' \t") || strstr(row->path, "..") ||
         row->path[length - 1] == '.')
-        return error_set(err, -EINVAL,
-                         "the path \"%s\" must be field names between dots; a condition is named by its type, as "
-                         "in status.conditions.Ready",
-                         row->path);
+        return error_set(
+            err, -EINVAL,
+            "the path \"%s\" must be field names between dots; a condition is named by its type, as "
+            "in status.conditions.Ready",
+            row->path);
     if (!row->value[0] || strpbrk(row->value, "=,|\"'"))
-        return error_set(err, -EINVAL,
-                         "the value \"%s\" must be one plain value with no quotes; repeat the flag for another row",
-                         row->value);
+        return error_set(
+            err, -EINVAL,
+            "the value \"%s\" must be one plain value with no quotes; repeat the flag for another row",
+            row->value);
     return 0;
 }
 

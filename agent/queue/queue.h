@@ -5,7 +5,7 @@
 
 typedef struct QueueEntry {
     char *name;
-    Ticket ticket; /* Without the name of its lock. It may be absent. */
+    Ticket ticket;   /* Without the name of its lock. It may be absent. */
     Voucher voucher; /* Of its last reboot. */
 
     int misses; /* Calls that this ticket has left unanswered. */

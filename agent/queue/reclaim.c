@@ -36,7 +36,8 @@ static const char *cause_to_reclaim(const Facts *facts, const Settings *settings
     Usec still_since = usec_max(slot_last_change(slot), node->history.restored);
     Usec release_delay = usec_max(settings->lock_release_delay, slot->release_delay * SECONDS);
     if (slot->rota != RECORD_ABSENT && !node_is_in_cycle(node) &&
-        looked_at >= still_since + ABANDONED_AFTER + release_delay && !is_before(facts->now, facts->outages.settled))
+        looked_at >= still_since + ABANDONED_AFTER + release_delay &&
+        !is_before(facts->now, facts->outages.settled))
         return "its Node is in no cycle and its agent has not released it";
     return NULL;
 }

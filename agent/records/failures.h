@@ -13,7 +13,7 @@ typedef struct Failure {
     Usec cycle;
     bool booted;
     bool canary;
-    bool recovered; /* During a halt, which keeps its nodes on the list. */
+    bool recovered;  /* During a halt, which keeps its nodes on the list. */
     Usec in_service; /* When it failed, if it had passed or had been given pods by then. */
     char cause[200];
     Id kernel_before, kernel_after;

@@ -27,7 +27,7 @@ typedef struct Node {
     bool unschedulable, ready;
     Id boot_id, kernel;
     int volumes_attached;
-    StrMap taints; /* From "key:effect" to the taint's JSON, which is written back as it came. */
+    StrMap taints;     /* From "key:effect" to the taint's JSON, which is written back as it came. */
     StrList resources; /* The extended resources and huge pages that it offers. */
     CycleRecord record;
     History history;

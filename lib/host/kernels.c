@@ -3,8 +3,8 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
-#include "base/text.h"
 #include "base/kernel_release.h"
+#include "base/text.h"
 
 DEFINE_CLEANUP(DIR, closedir)
 

@@ -87,14 +87,15 @@ static Usec start_allowance(const cJSON *containers)
 static void decode_spec(const cJSON *spec, Pod *pod)
 {
     const cJSON *containers = json_member(spec, "containers");
-    const cJSON *terms =
-        json_at(spec, "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms");
+    const cJSON *terms = json_at(
+        spec, "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms");
     const cJSON *field = cJSON_GetArrayItem(json_member(cJSON_GetArrayItem(terms, 0), "matchFields"), 0);
     pod->pinned_to = cJSON_GetStringValue(cJSON_GetArrayItem(json_member(field, "values"), 0));
     pod->start_allowance = start_allowance(containers);
-    pod->revision = json_string_or(pod->labels, "pod-template-hash",
-                                   json_string_or(pod->labels, "controller-revision-hash",
-                                                  json_string_or(cJSON_GetArrayItem(containers, 0), "image", "")));
+    pod->revision =
+        json_string_or(pod->labels, "pod-template-hash",
+                       json_string_or(pod->labels, "controller-revision-hash",
+                                      json_string_or(cJSON_GetArrayItem(containers, 0), "image", "")));
 }
 
 bool pod_decode(const cJSON *json, Pod *ret)

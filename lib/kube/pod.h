@@ -15,8 +15,8 @@ typedef struct Pod {
     const char *namespace, *name, *uid;
     const char *controller_uid; /* NULL for a bare pod. */
     const char *controller_kind, *controller;
-    const char *daemonset;      /* The controller's name, if it is a DaemonSet. */
-    const cJSON *labels;        /* NULL if it has none. */
+    const char *daemonset; /* The controller's name, if it is a DaemonSet. */
+    const cJSON *labels;   /* NULL if it has none. */
     const cJSON *finalizers;
     WorkloadKind workload_kind;
     char workload[256]; /* The name of its Deployment or StatefulSet. */

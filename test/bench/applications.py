@@ -7,7 +7,7 @@ from contextlib import closing
 from statistics import median
 from typing import NamedTuple
 
-from lab import Lab, Node, released, wait_for
+from lab import Lab, Node, wait_for
 from lab.api import Informer, Json
 from lab.availability import Availability, is_serving
 
@@ -204,18 +204,16 @@ def _seconds_down(setup: Setup, contender: Contender) -> float:
 
 
 def measure_availability(setup: Setup) -> str:
-    release = None if released.why_unavailable() else Contender("rota 0.1.0", *released.build())
-
     def row(measure: Callable[[Setup, Contender], float], goal: str, most: float) -> list[str]:
         found = []
-        for contender in (setup.rota, release, setup.peer):
+        for contender in (setup.rota, setup.peer):
             found.append(measure(setup, contender) if contender else None)
             say(f"{contender and contender.name}: {found[-1]}")
         texts = ["" if value is None else seconds(value) if value else "0" for value in found]
         return [*texts, target(goal, found[0] is not None and found[0] <= most)]
 
     return table(
-        ["", "rota", "rota at 8fd13d3", "kured", "Target"],
+        ["", "rota", "kured", "Target"],
         [
             "From a budget allowing an eviction to that eviction, median",
             *row(_time_until_budget_is_used, "100 ms", 0.1),

@@ -21,9 +21,12 @@ def measure_idle(setup: Setup) -> str:
     span = setup.sizes.idle_seconds
     say(f"idling for {span} s")
     with setup.rota.lab() as lab:
-        node = lab.add_node()
+        node = lab.add_node(needs_reboot=True)
         lab.install(period="1m")
-        node.wait_for_reason("NotRequired")
+        node.wait_until_done()
+        ended = node.history["health"] | {"probationEnds": records.timestamp()}
+        node.edit_record(records.HISTORY, health=ended)
+        wait_for("its probation to end", lambda: records.PROBATION not in node.labels)
         time.sleep(3)
         pid = node.agent.sandbox.pid
         start, wakeups, cpu = time.time(), _wakeups(pid), cpu_seconds(pid)

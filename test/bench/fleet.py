@@ -206,7 +206,6 @@ def _run_wide(setup: Setup) -> tuple[int, float]:
 def measure_handoffs(setup: Setup) -> str:
     small, large = found = [_run_fleet(setup, size) for size in setup.sizes.fleets]
     concurrency, failed_when_wide = _run_wide(setup)
-    few_bytes = large.watch_bytes <= min(100_000, 1.2 * small.watch_bytes)
     return table(
         ["Per handoff", *(f"{size} agents" for size in setup.sizes.fleets), "Target"],
         [
@@ -219,7 +218,8 @@ def measure_handoffs(setup: Setup) -> str:
         [
             "Watch traffic to all agents",
             *(f"{each.watch_bytes / 1e3:.0f} kB" for each in found),
-            target("100 kB, and 1.2x", few_bytes),
+            target("100 kB", large.watch_bytes <= 100_000)
+            + target("; 1.2x", large.watch_bytes <= 1.2 * small.watch_bytes),
         ],
         [
             "Requests",

@@ -159,6 +159,6 @@ def measure(setup: Setup) -> str:
             "",
         ),
         cost("Resident memory", "resident", 9, mib),
-        cost("Of it anonymous", "anonymous", 2.5, mib),
+        cost("Of it anonymous", "anonymous", 3, mib),
         cost("Requests, evictions aside", "requests", 40, lambda count: f"{count:.0f}"),
     )

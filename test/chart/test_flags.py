@@ -30,6 +30,7 @@ SAMPLES = {
     "canarySoak": "30m",
     "concurrency": "25%",
     "daemonsetReadyTimeout": "2m",
+    "healthCheck": ["kafkas.kafka.strimzi.io:status.conditions.Ready=True"],
     "drainDelay": "10s",
     "drainGracePeriod": 45,
     "drainPodSelector": "app!=storage",

@@ -261,3 +261,35 @@ def test_days_count_wherever_the_chart_adds_durations(render):
     (stalled,) = (rule for rule in rules if rule["alert"] == "RotaCycleStalled")
     assert stalled["for"] == f"{(1 + 24 + 12) * 3600 + 1800}s"
     assert release.one("Job")["spec"]["activeDeadlineSeconds"] == 86400 + 45
+
+
+BUILT_IN = {"volumes.longhorn.io", "cephclusters.ceph.rook.io", "clusters.postgresql.cnpg.io"}
+OWN_CHECK = "kafkas.example.com:status.conditions.Ready=True"
+
+
+@pytest.mark.parametrize(
+    ("values", "granted"),
+    [
+        ({}, BUILT_IN),
+        ({"configuration": {"healthCheck": False}}, set()),
+        ({"configuration": {"healthCheck": [False, OWN_CHECK]}}, {"kafkas.example.com"}),
+        ({"configuration": {"healthCheck": OWN_CHECK}}, {*BUILT_IN, "kafkas.example.com"}),
+        ({"extraArgs": {"health-check": [OWN_CHECK, "off"]}}, {"kafkas.example.com"}),
+    ],
+)
+def test_the_role_may_list_just_what_the_health_checks_name(render, check_config, values, granted):
+    release = render(values)
+    rules = [
+        rule
+        for rule in release.one("ClusterRole")["rules"]
+        if rule["apiGroups"][0] not in ("", "apps", "policy")
+    ]
+    assert {f"{rule['resources'][0]}.{rule['apiGroups'][0]}" for rule in rules} == granted
+    assert all(rule["verbs"] == ["list"] for rule in rules)
+    check_config(release)
+
+
+@pytest.mark.parametrize("check", ["secrets:data.key=x", "*.*:a=b", "volumes.longhorn.io"])
+def test_a_health_check_that_would_grant_too_much_or_nothing_is_refused(render, check):
+    with pytest.raises(Refused, match="healthCheck"):
+        render({"configuration": {"healthCheck": [check]}})

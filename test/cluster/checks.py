@@ -1,5 +1,6 @@
 """Expectations that many cluster tests share."""
 
+import json
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -112,3 +113,35 @@ class Noon:
 
     def clock(self, **span):
         return f"{self.after(**span):%H:%M:%S}"
+
+
+def counted(lab):
+    """The names of the nodes that count as failed."""
+    return sorted(
+        json.loads(lab.annotations().get(records.FAILED_NODES, "{}")).get("nodes", {}).values()
+    )
+
+
+def wait_for_verdict(node, verdict):
+    wait_for(f"{node.name}'s verdict to be {verdict}", lambda: node.verdict == verdict)
+
+
+def assert_all_pass(lab, *nodes):
+    assert_reboots_safely(*nodes)
+    assert [node.verdict for node in nodes] == ["passed"] * len(nodes)
+    assert not counted(lab) and not any(node.events("Unhealthy") for node in lab.nodes.values())
+
+
+def assert_halts_at(lab, count):
+    """Returns the nodes that got the update."""
+    lab.wait_for_one("the halt", lambda node: node.reason == "Halted")
+    wait_for("every cycle to end", lambda: not lab.holders())
+    reached = [node for node in lab.nodes.values() if node.requests]
+    assert len(reached) == count and counted(lab) == [node.name for node in reached]
+    return reached
+
+
+def stored_bytes(item):
+    """Of a Node's labels and annotations, those that are rota's."""
+    pairs = (records.labels(item) | records.annotations(item)).items()
+    return sum(len(key) + len(value) for key, value in pairs if key.startswith("rota.reboot/"))

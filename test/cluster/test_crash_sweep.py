@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from cluster.checks import appearance
+from cluster.checks import appearance, counted, wait_for_verdict
 from lab import faults, records, wait_for
 
 # Each test takes every third write, so that the sweep spreads over the workers.
@@ -124,6 +124,29 @@ def test_every_failure_is_counted_and_every_recovery_leaves_the_count(lab, recei
         node.wait_until_done(reboots=run)
         wait_until_as_before(lab, node, before)
         assert node.verdict == "recovered"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("share", range(SHARES))
+@pytest.mark.parametrize("mishap", ["killed after", "reply lost"])
+def test_every_probation_that_goes_wrong_is_counted_and_every_one_ends(lab, receiver, mishap, share):
+    node, before = install(lab, receiver, daemonset_ready_timeout="2s")
+    node.require_reboot()
+    node.wait_until_done()
+    for _ in sweep(node, mishap, share, least=8):
+        node.set_app_ready("cni", False)
+        node.wait_for_reason("Unhealthy", "/cni-")
+        wait_for("the taint", lambda: records.UNHEALTHY in str(node.taints))
+        assert counted(lab) == [node.name]
+        node.set_app_ready("cni", True)
+        wait_for_verdict(node, "recovered")
+        wait_until_as_before(lab, node, before)
+        assert records.PROBATION in node.labels
+
+    node.proxy.inject(MISHAPS[mishap](node), lambda call: call.is_write, times=1)
+    ended = node.history["health"] | {"probationEnds": records.timestamp()}
+    node.edit_record(records.HISTORY, health=ended)
+    wait_for("its end", lambda: records.PROBATION not in node.labels)
 
 
 @pytest.mark.slow

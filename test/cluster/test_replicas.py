@@ -141,10 +141,12 @@ def test_requests_grow_with_neither_pods_nor_workloads_and_no_list_covers_the_cl
     assert_goes_without_a_wait(lab, node)
 
     namespaced = [r for r in lab.audit.requests() if f"/namespaces/{lab.apps.namespace}/" in r.uri]
-    lists = [r for r in namespaced if r.verb == "list"]
+    lists = [r for r in namespaced if r.verb == "list" and r.at < node.requests[0].at]
     assert sorted({r.uri for r in lists}) == sorted({r.uri for r in lists[:3]})
     assert [r.resource for r in lists[:3]] == ["poddisruptionbudgets", "deployments", "pods"]
     assert "labelSelector" in lists[2].uri
+    for_the_verdict = [r.resource for r in namespaced if r.verb == "list" and r not in lists]
+    assert for_the_verdict[:2] == ["deployments", "statefulsets"]
     whole = [r for r in lab.audit.requests() if r.uri.startswith("/api/v1/pods")]
     assert all("spec.nodeName%3D" in request.uri for request in whole)
 

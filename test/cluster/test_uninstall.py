@@ -2,9 +2,9 @@
 
 import pytest
 
-from cluster.checks import output
-from lab import stays
-from lab.records import HOLD, PAUSED
+from cluster.checks import output, wait_for_verdict
+from lab import stays, wait_for
+from lab.records import HOLD, PAUSED, PROBATION
 
 LABELS = {"pre_reboot_node_labels": ["lb=off"]}
 
@@ -92,3 +92,23 @@ def test_the_condition_comes_back_if_the_uninstall_is_called_off(lab):
     stays("no condition", lambda: not node.condition)
     output(lab.laptop.rota("unpause"))
     node.wait_for_reason("NotRequired")
+
+
+@pytest.mark.parametrize("hook", [True, False], ids=["by its hook", "by restore"])
+def test_uninstalling_takes_off_the_marks_of_probation_and_of_a_failure(lab, hook):
+    good, bad, _ = lab.add_nodes(3)
+    lab.apps.daemonset("cni", nodes=3)
+    bad.taint("example.com/own", "PreferNoSchedule")
+    bad.update_breaks = {"cni"}
+    lab.helm("install", "rota", lab.chart, "-f", lab.values_file(daemonset_ready_timeout="2s"))
+    for node, verdict in ((good, "passed"), (bad, "failed")):
+        node.require_reboot()
+        wait_for_verdict(node, verdict)
+    wait_for("the taint", lambda: len(bad.taints) == 2 and PROBATION in good.labels)
+
+    lab.expects_denials = True  # Agents outlive their RBAC by a moment.
+    lab.helm("uninstall", "rota", *([] if hook else ["--no-hooks"]))
+    if not hook:
+        output(lab.laptop.rota("restore", good.name, bad.name))
+    assert PROBATION not in good.labels | bad.labels
+    assert [taint["key"] for taint in bad.taints] == ["example.com/own"]

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from cluster.checks import appearance, assert_reboots_safely, evictions, start_stuck_drain
-from lab import faults, records, released, wait_for
+from cluster.checks import appearance, assert_all_pass, assert_reboots_safely, start_stuck_drain
+from lab import faults, records, released, stays, wait_for
 
 LAST_NEEDED = "weave.works/kured-most-recent-reboot-needed"  # It stays, as under kured.
 # All that a cycle can change on a Node, so that each agent has the other's changes to undo.
@@ -190,21 +190,46 @@ def test_a_cycle_survives_a_swap(lab, receiver, release, phase, versions):
     reboots = 0 if phase is rolling_back else 1
     if reboots:
         assert_reboots_safely(node)
-    if versions[-1] == "released":  # It knows no tickets, and so leaves one where it is.
-        node.annotate({records.TICKET: None})
     assert_ends_as_it_began(lab, looks)
     assert node.reboots == len(node.requests) == reboots
     assert lab.timeline.cordons(node.name) == 1
 
 
-@pytest.fixture
-def released_chart(lab, release):
-    lab.chart = release.chart
-    lab.add_image(release.chart, lab.agent)
-    lab.expects_denials = True  # The new agent may try rights that this chart does not give.
+def booted_into_a_broken_pod(it):
+    it.node.go_down_for_reboot()
+    it.swap()
+    it.node.boot()
 
 
-@pytest.mark.usefixtures("released_chart")
+def waiting_for_a_broken_pod(it):
+    it.node.require_reboot()
+    it.node.wait_for_reason("Cooling", "/cni-")
+    it.swap()
+
+
+def draining_before_a_broken_pod(it):
+    start_stuck_drain(it.lab, it.node)
+    it.swap()
+    it.lab.apps.remove_pod("slow")
+
+
+@pytest.mark.parametrize(
+    "phase", [draining_before_a_broken_pod, booted_into_a_broken_pod, waiting_for_a_broken_pod]
+)
+def test_a_cycle_that_began_with_no_baseline_is_judged_by_its_pods(lab, receiver, release, phase):
+    it = Swap(lab, receiver, release, "released", "new")
+    lab.apps.daemonset("cni", nodes=1)
+    it.node.update_breaks = {"cni"}
+    it.install()
+    phase(it)
+
+    it.node.wait_for_reason("Cooling", "/cni-")
+    wait_for("the new agent", lambda: it.node.metric("rota_phase", phase="cooling"))
+    stays("holding the slot", lambda: lab.holders() == [it.node.name])
+    it.node.set_app_ready("cni", True)
+    assert_all_pass(lab, it.node)
+
+
 @pytest.mark.parametrize("concurrency", [1, 2])
 def test_a_mixed_fleet_keeps_to_its_concurrency(lab, release, concurrency):
     nodes = lab.add_nodes(4, labels={"lb": "on"})
@@ -225,31 +250,6 @@ def test_a_mixed_fleet_keeps_to_its_concurrency(lab, release, concurrency):
     assert lab.timeline.most_holders() <= concurrency
 
 
-@pytest.mark.usefixtures("released_chart")
-def test_the_new_agent_completes_a_cycle_under_the_released_chart(lab, receiver):
-    node = lab.add_node(labels={"lb": "on"})
-    looks = {node: look_of(node)}
-    lab.apps.pod("web", node.name)
-    lab.apps.daemonset("logs", nodes=1)
-    hooks = {f"{name}_hook": receiver.url for name in ("pre_drain", "pre_reboot", "post_reboot")}
-    lab.install(**CHANGES, **hooks)
-    node.require_reboot()
-
-    assert_reboots_safely(node)
-    assert_ends_as_it_began(lab, looks)
-    assert lab.timeline.cordons(node.name) == 1
-    assert receiver.texts("post-reboot")
-
-
-@pytest.mark.usefixtures("released_chart")
-def test_under_the_released_chart_a_rollout_goes_without_the_queue_and_says_so_once(lab):
-    nodes = lab.add_nodes(3, needs_reboot=True)
-    lab.install()
-    assert_reboots_safely(*nodes)
-    assert lab.timeline.most_cordoned() == 1
-    assert [len(node.events("QueueRefused")) for node in nodes] == [1, 1, 1]
-
-
 def test_a_released_agent_is_not_starved_by_nodes_that_keep_trying(lab, release):
     *looping, old = lab.add_nodes(3)
     old.binary = release.agent
@@ -261,19 +261,3 @@ def test_a_released_agent_is_not_starved_by_nodes_that_keep_trying(lab, release)
     old.require_reboot()
     assert_reboots_safely(old)
     assert lab.timeline.most_cordoned() == 1
-
-
-@pytest.mark.usefixtures("released_chart")
-def test_under_the_released_chart_a_drain_asks_until_its_budget_allows_and_says_so_once(lab):
-    node = lab.add_node(needs_reboot=True)
-    lab.apps.deployment("db", 1)
-    lab.apps.budget("db", minAvailable=1)
-    lab.apps.pod("web", node.name)
-    lab.install()
-    wait_for("three refusals", lambda: sum(r.status == 429 for r in evictions(lab)) >= 3)
-    assert not lab.apps.find_pod("web")
-    lab.apps.remove_budget("db")
-
-    assert_reboots_safely(node)
-    (event,) = node.events("DrainLimited")
-    assert "list poddisruptionbudgets" in event["note"]

@@ -4,18 +4,8 @@ import json
 
 import pytest
 
-from cluster.checks import assert_reboots_safely, assert_waits
+from cluster.checks import assert_reboots_safely, assert_waits, counted, wait_for_verdict
 from lab import records, stays, wait_for
-
-
-def counted(lab):
-    return sorted(
-        json.loads(lab.annotations().get(records.FAILED_NODES, "{}")).get("nodes", {}).values()
-    )
-
-
-def wait_for_verdict(node, verdict):
-    wait_for(f"{node.name}'s verdict to be {verdict}", lambda: node.verdict == verdict)
 
 
 def reboot_into_a_broken_pod(lab, node, **configuration):

@@ -256,6 +256,7 @@ class Lab:
         for kind in ("clusterrolebindings", "clusterroles"):
             selector = "labelSelector=app.kubernetes.io/managed-by%3DHelm"
             self.api.delete(f"/apis/rbac.authorization.k8s.io/v1/{kind}?{selector}")
+        self.api.delete("/apis/apiextensions.k8s.io/v1/customresourcedefinitions")
         self.api.delete(NODES)
         for namespace in (self.namespace, self.apps.namespace):
             for kind in ("deployments", "replicasets", "statefulsets", "daemonsets"):

@@ -5,6 +5,7 @@ these annotations steer them:
 
     lab/phase          Succeeded or Failed, in place of Running
     lab/start-seconds  how long the pod takes to turn Ready
+    lab/never-ready    it runs, and never turns Ready
     lab/stop-seconds   how long the pod takes to stop; "never" leaves it terminating
 """
 
@@ -30,8 +31,10 @@ def pod_path(pod: Json) -> str:
 
 
 def _status(pod: Json, phase: str, ready: bool, node: "Machine") -> Json:
+    crashes, crashed_at = node.crashes.get(records.labels(pod).get("app", ""), (0, ""))
     truth = "True" if ready else "False"
     container = pod["spec"]["containers"][0]
+    created = pod["metadata"]["creationTimestamp"]
     ended = {"terminated": {"exitCode": int(phase == "Failed")}}
     return {
         "phase": phase,
@@ -44,10 +47,10 @@ def _status(pod: Json, phase: str, ready: bool, node: "Machine") -> Json:
                 "name": container["name"],
                 "image": container["image"],
                 "imageID": "",
-                "containerID": f"lab://{node.host.boot_id}",
+                "containerID": f"lab://{node.host.boot_id}{crashes or ''}",
                 "ready": ready,
-                "restartCount": 0,
-                "state": {"running": {"startedAt": node.booted_at}}
+                "restartCount": crashes,
+                "state": {"running": {"startedAt": max(node.booted_at, crashed_at, created)}}
                 if phase == "Running"
                 else ended,
             }
@@ -140,6 +143,7 @@ class Kubelet:
             return
         phase = node.run_container(pod) or records.annotations(pod).get("lab/phase", "Running")
         ready = phase == "Running" and app not in node.unready_apps and self._has_started(pod)
+        ready = ready and "lab/never-ready" not in records.annotations(pod)
         status = _status(pod, phase, ready, node)
         if _summary(status) != _summary(pod["status"]):
             patch = {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status}

@@ -49,6 +49,7 @@ class Machine(NodeObject):
         self.stale_apps: set[str] = set()  # And these keep the status they have.
         self.update_breaks: set[str] = set()  # These are not Ready from the next boot on.
         self.next_kernel = ""  # From the next boot on. Otherwise each boot has the next of 6.1.
+        self.offers: dict[str, str] = {}  # Beside the usual room, or in its place.
         self.binary: Path | None = None  # Runs in place of the image's, with the same arguments.
 
         # What happened.
@@ -56,6 +57,7 @@ class Machine(NodeObject):
         self.reboots = 0
         self.booted_at = ""
         self.kernel = ""
+        self.crashes: dict[str, tuple[int, str]] = {}  # Of each `app`: how many, and the last.
         self.agent_starts: list[float] = []
         self.agent_exits: list[int] = []  # Those that the lab did not cause.
         self.is_up = False
@@ -191,9 +193,14 @@ class Machine(NodeObject):
         self.unready_apps = self.unready_apps - {app} if ready else self.unready_apps | {app}
         self._lab.kubelet.visit(self)
 
+    def crash_app(self, app: str) -> None:
+        """Its containers restart, and are Ready again before anybody has seen otherwise."""
+        self.crashes[app] = self.crashes.get(app, (0, ""))[0] + 1, records.timestamp()
+        self._lab.kubelet.visit(self)
+
     def report_status(self) -> None:
         with self._lock:
-            room = {"cpu": "64", "memory": "256Gi", "pods": "2000"}
+            room = {"cpu": "64", "memory": "256Gi", "pods": "2000", **self.offers}
             boot = {"bootID": self.host.boot_id, "kernelVersion": self.kernel}
             status = {
                 "capacity": room,

@@ -95,6 +95,20 @@ class NodeObject:
     def cordon(self, cordoned: bool = True) -> None:
         self.patch({"spec": {"unschedulable": cordoned}})
 
+    def taint(self, key: str, effect: str | None = "NoSchedule") -> None:
+        """With no effect, it takes the taint off."""
+
+        def patched() -> bool:
+            node = self.get()
+            taints = [taint for taint in node["spec"].get("taints", []) if taint["key"] != key]
+            taints += [{"key": key, "effect": effect}] if effect else []
+            version = {"resourceVersion": node["metadata"]["resourceVersion"]}
+            patch = {"metadata": version, "spec": {"taints": taints}}
+            headers = {"Content-Type": "application/merge-patch+json"}
+            return self._api.send("PATCH", self.path, patch, headers)[0] == 200
+
+        wait_for(f"the taint {key}", patched)
+
     def pods(self) -> list[str]:
         """The names of the pods here, but for those of DaemonSets and static ones."""
         pods = self._api.items(f"/api/v1/pods?fieldSelector=spec.nodeName%3D{self.name}")

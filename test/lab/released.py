@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-COMMIT = "8fd13d30ed1234f1d9d82ea86ea652c371f20343"
+COMMIT = "583777406b83026167bc57003d2ba0a00bd7c375"
 
 _REPOSITORY = Path(__file__).resolve().parents[2]
 

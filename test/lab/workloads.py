@@ -110,11 +110,11 @@ class Workloads:
             wait_for(f"{app} to be ready", lambda: self.ready(app) == replicas)
         return path
 
-    def daemonset(self, app: str, nodes: int) -> str:
+    def daemonset(self, app: str, nodes: int, wait: bool = True, **pod: object) -> str:
         """Returns its path."""
-        spec = {"selector": {"matchLabels": {"app": app}}, "template": _template(app)}
+        spec = {"selector": {"matchLabels": {"app": app}}, "template": _template(app, **pod)}
         path = self._create("apps/v1", "DaemonSet", app, spec)
-        wait_for(f"{app} to be ready", lambda: self.ready(app) == nodes)
+        wait_for(f"{app} to be ready", lambda: not wait or self.ready(app) == nodes)
         return path
 
     def pods(self, app: str) -> list[Json]:

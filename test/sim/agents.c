@@ -44,7 +44,8 @@ void agents_stop(Machine *machine)
 void agents_start(World *world, Machine *machine, [[maybe_unused]] Event *event)
 {
     FOR_EACH (agent, machine->agents, RELEASES) {
-        if (!agent->machine || agent->cycle || machine->power == POWER_DOWN || machine->runs_kured || machine->cut_off)
+        if (!agent->machine || agent->cycle || machine->power == POWER_DOWN || machine->runs_kured ||
+            machine->cut_off)
             continue;
         TRACE(world, machine, "the agent of %s starts%s", agent->release->name,
               agent->dry_run ? ", dry" : "");
@@ -179,7 +180,7 @@ static Outcome show_peers(World *world, const Agent *agent, const Effect *effect
     Outcome outcome = by_name ? OUTCOME_MISSING : OUTCOME_DONE;
     FOR_EACH (peer, world->machines, world->count) {
         bool wanted = by_name ? streq(effect->subject, peer->name)
-                                      : effect->all_nodes || strmap_has(&peer->node.labels, label);
+                              : effect->all_nodes || strmap_has(&peer->node.labels, label);
         if (peer->registered && wanted) {
             cycle_saw_peer(agent->cycle, &peer->node, world->now + agent->skew);
             outcome = OUTCOME_DONE;
@@ -204,7 +205,7 @@ static void on_request(World *world, Machine *machine, Event *event)
     bool answered = !event->unanswered && event->sender == agent->life;
     bool outlived_sender = event->sender != agent->life && agent->cycle;
     bool about_peers = effect->kind == EFFECT_READ_HOLDER || effect->kind == EFFECT_LIST_NODES ||
- effect->kind == EFFECT_LIST_PROBATION || effect->kind == EFFECT_LIST_EVICTIONS;
+                       effect->kind == EFFECT_LIST_PROBATION || effect->kind == EFFECT_LIST_EVICTIONS;
     Outcome outcome = is_refused(world, machine, effect) ? OUTCOME_REFUSED
                       : !about_peers                     ? api_apply(world, agent, effect)
                       : answered                         ? show_peers(world, agent, effect)
@@ -254,7 +255,8 @@ static Effect *effect_copy(const Effect *effect)
 
 static void send_request(World *world, Agent *agent, const Effect *effect)
 {
-    bool late = stormy(world, world->weather.late), lost = world->now < world->api_back_at || stormy(world, world->weather.lost / 2);
+    bool late = stormy(world, world->weather.late),
+         lost = world->now < world->api_back_at || stormy(world, world->weather.lost / 2);
     if (late || lost) {
         TRACE(world, agent->machine, "FAULT: the request is %s", lost ? "lost" : "delayed");
         world->totals->faults++;

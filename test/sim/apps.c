@@ -68,7 +68,8 @@ static void reconcile(World *world, App *app)
     }
     FOR_EACH (pod, app->pods, APP_PODS_MOST)
         if (!pod->number && counted++ < app->replicas)
-            *pod = (AppPod){++world->last_pod, .revision = app->revision, .badly_released = app->badly_released, .created = world->now};
+            *pod = (AppPod){++world->last_pod, .revision = app->revision,
+                            .badly_released = app->badly_released, .created = world->now};
 }
 
 static void delete_a_pod(World *world, App *app)

@@ -99,7 +99,8 @@ static void check_p8(World *world, const Machine *machine, const App *app, const
 
     bool is_last = app_pod_is_ready(world, app, pod) && app_budget_status(world, app).healthy == 1;
     bool has_waited = world->now + 2 * SKEW_MAX >= truth->cordoned_at + world->settings.replica_ready_timeout;
-    if (is_last && !app->had_bad_release && app->replicas > 1 && !app->budget && !has_waited &&
+    bool others_can_start = !app->had_bad_release && !world->weather.bad_update;
+    if (is_last && others_can_start && app->replicas > 1 && !app->budget && !has_waited &&
         world->now > truth->hopeless_at[app - world->apps] + HOPELESS_FOR)
         breach(world, machine, "P8: it evicts the last Ready replica of %s, which a wait would spare",
                app->name);

@@ -112,11 +112,20 @@ static bool store_future_times(World *world, Machine *machine)
 {
     Usec ahead = between(world, 1, 400) * DAYS;
     Node *node = &machine->node;
-    Usec *const times[] = {&node->record.since,        &node->record.cordoned_at, &node->history.restored,
-                           &node->history.last_reboot, &node->history.next_try,   &node->history.health.since,
-                           &node->ticket.since,        &node->ticket.from,        &node->ticket.last_turn,
-                           &node->ticket.objected, &node->history.health.doubted, &node->history.health.last_crash,
-&node->history.health.probation_ends, &node->history.health.recovers_at};
+    Usec *const times[] = {&node->record.since,
+                           &node->record.cordoned_at,
+                           &node->history.restored,
+                           &node->history.last_reboot,
+                           &node->history.next_try,
+                           &node->history.health.since,
+                           &node->ticket.since,
+                           &node->ticket.from,
+                           &node->ticket.last_turn,
+                           &node->ticket.objected,
+                           &node->history.health.doubted,
+                           &node->history.health.last_crash,
+                           &node->history.health.probation_ends,
+                           &node->history.health.recovers_at};
     FOR_EACH (time, times, ARRAY_SIZE(times))
         put_ahead(*time, ahead);
     api_node_changed(world, machine);
@@ -345,7 +354,10 @@ TOGGLE(alert)
 TOGGLE(hook_fails)
 TOGGLE(label_refused)
 
-#define FAULT(function, ...) {#function, function, __VA_ARGS__}
+#define FAULT(function, ...)             \
+    {                                    \
+#function, function, __VA_ARGS__ \
+    }
 static const struct {
     const char *name;
     Fault *strike;

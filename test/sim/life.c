@@ -32,7 +32,8 @@ void life_after_boot(World *world, Machine *machine)
     if (chance(world, 200))
         taint_for_a_while(world, machine);
     if (world->settings.health_checks.count > 0)
-        machine->volume_heals_at = world->now + between(world, 0, chance(world, 100) ? 8 * MINUTES : 1 * MINUTES);
+        machine->volume_heals_at =
+            world->now + between(world, 0, chance(world, 100) ? 8 * MINUTES : 1 * MINUTES);
 }
 
 static void report_again(World *world, Machine *machine, Event *event)

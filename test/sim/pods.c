@@ -62,11 +62,11 @@ static void see_system_pod(const World *world, const Machine *machine, Sighting 
         .uid = DIGEST_OF(machine->name, displaced ? "replaced" : ""),
         .revision = DIGEST_OF(key.text),
         .container = DIGEST_OF(key.text, machine->name, container.text),
-        .started = stale ? world->start - 1 * HOURS : machine->booted_at,
+        .started = stale ? world->start - 1 * HOURS : usec_max(machine->booted_at, machine->pod_crashed_at),
         .restarts = machine->pod_restarts - stale,
-        .ready = !displaced && (stale ? machine->pod_was_up
-                                      : pod_is_up(world, machine) &&
-                                            world->now >= machine->pod_crashed_at + RESTART_TAKES),
+        .ready = !displaced &&
+                 (stale ? machine->pod_was_up
+                        : pod_is_up(world, machine) && world->now >= machine->pod_crashed_at + RESTART_TAKES),
     };
     sighting_add_pod(seen, &pod);
 }
@@ -108,8 +108,9 @@ Sighting pods_list(const World *world, const Machine *asker, Check check, const 
     FOR_EACH (app, world->apps, world->weather.apps ? APPS : 0) {
         bool sought = digests_have(&subjects->owners, DIGEST_OF(app->name));
         if (sought && check == CHECK_CONTROLLERS)
-            sighting_add_object(&seen,
-                                &(SeenObject){DIGEST_OF(app->name), (char *)app->name, .wanted = app->replicas});
+            sighting_add_object(&seen, &(SeenObject){DIGEST_OF(app->name), (char *)app->name,
+                                                     .wanted = app->replicas,
+                                                     .ready = app_budget_status(world, app).healthy});
         FOR_EACH (pod, app->pods, APP_PODS_MOST)
             if (pod->number &&
                 (check == CHECK_DISPLACED_PODS ? sought : is_listed(pod->machine, asker, check, subjects)))

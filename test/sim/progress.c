@@ -51,7 +51,8 @@ bool progress_observe(World *world)
         const History *history = &machine->node.history;
         Usec back_off = history->next_try > world->now ? back_off_longest(settings, history) : 0;
         bool backing_off = back_off > 0 && history->next_try <= world->now + back_off + 2 * SKEW_MAX;
-        if ((!pod_is_up(world, machine) && !machine->dead) || world->now < machine->volume_heals_at || world->now < world->api_back_at || (backing_off && needs_reboot(machine)))
+        if ((!pod_is_up(world, machine) && !machine->dead) || world->now < machine->volume_heals_at ||
+            world->now < world->api_back_at || (backing_off && needs_reboot(machine)))
             world->excused_at = world->now;
         /* A next try that was stored too far ahead counts from when the agent saw it. */
         allowed = usec_max(allowed, patience(settings) + back_off);

@@ -13,7 +13,8 @@
 
 Share pool_concurrency(const World *world, const char *pool)
 {
-    return streq(pool, "storage") && !world->weather.bad_update ? (Share){50, true} : world->settings.concurrency;
+    return streq(pool, "storage") && !world->weather.bad_update ? (Share){50, true}
+                                                                : world->settings.concurrency;
 }
 
 int pool_size(const World *world, const char *pool)

@@ -34,7 +34,8 @@ static void strike_late(World *world, Machine *machine, Event *event)
     } else {
         break_pod(world, machine, event);
     }
-    if (machine->runs == UPDATE_CUTS_NETWORK || (machine->runs == UPDATE_STOPS_KUBELET && chance(world, 500))) {
+    if (machine->runs == UPDATE_CUTS_NETWORK ||
+        (machine->runs == UPDATE_STOPS_KUBELET && chance(world, 500))) {
         machine->cut_off = true;
         agents_stop(machine);
     }
@@ -73,7 +74,8 @@ void update_booted(World *world, Machine *machine)
 
 void update_report(const Machine *machine, Node *node)
 {
-    node->kernel = id_from(machine->boot == 1 || machine->runs == UPDATE_KEEPS_OLD_KERNEL ? OLD_KERNEL : NEW_KERNEL);
+    node->kernel =
+        id_from(machine->boot == 1 || machine->runs == UPDATE_KEEPS_OLD_KERNEL ? OLD_KERNEL : NEW_KERNEL);
     strlist_clear(&node->resources);
     if (machine->runs != UPDATE_LOSES_GPU)
         strlist_add(&node->resources, "example.com/gpu");
@@ -156,7 +158,8 @@ void updates_on_request(World *world, const Machine *machine)
 static bool lost_node_keeps_slot(const World *world)
 {
     FOR_EACH (machine, world->machines, world->settings.lock_ttl ? 0 : world->count)
-        if ((machine->dead || machine->cut_off || !machine->node.ready) && api_slot_of(world->releases, machine))
+        if ((machine->dead || machine->cut_off || !machine->node.ready) &&
+            api_slot_of(world->releases, machine))
             return true;
     return false;
 }
@@ -183,8 +186,9 @@ void updates_on_failure(World *world, const Machine *machine, const char *cause)
 static const char *plain_damage(const World *world, const Machine *machine, const Health *health)
 {
     bool pod_is_owed = baseline_has_system_pod(&health->baseline, system_pod_key(machine).text);
-    bool broke_at_boot = machine->runs == UPDATE_DISPLACES_POD ||
-                         (machine->pod_broken && machine->runs == UPDATE_BREAKS_POD && !world->settings.canary_soak);
+    bool broke_at_boot =
+        machine->runs == UPDATE_DISPLACES_POD ||
+        (machine->pod_broken && machine->runs == UPDATE_BREAKS_POD && !world->settings.canary_soak);
     if (pod_is_owed && (broke_at_boot || world->now < machine->booted_at + machine->pod_starts_in))
         return "its pod is not back";
     if (machine->runs == UPDATE_KEEPS_OLD_KERNEL && health->expected_kernel.text[0])

@@ -212,8 +212,9 @@ static void world_create(World *world)
     const Weather *weather = &world->weather;
     Usec most =
         weather->orderly || (!weather->nagging && chance(world, 10)) ? MACHINES_MOST : MACHINES_USUALLY;
-    world_populate(world, (size_t)(weather->bad_update ? usec_max(updates_bound(world), s->concurrency.amount) + 1
-                                                       : between(world, 1, most)));
+    world_populate(world,
+                   (size_t)(weather->bad_update ? usec_max(updates_bound(world), s->concurrency.amount) + 1
+                                                : between(world, 1, most)));
     if (weather->apps)
         apps_create(world);
     if (weather->orderly)

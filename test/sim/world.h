@@ -38,7 +38,7 @@ typedef enum Update {
     UPDATE_LOSES_NODE, /* It boots, and is gone before its pod is Ready. */
     UPDATE_BREAKS_APPS,
     UPDATE_TAINTS_NODE,
-    UPDATE_CRASHES_POD, /* It is Ready in between. */
+    UPDATE_CRASHES_POD,   /* It is Ready in between. */
     UPDATE_DISPLACES_POD, /* Its replacement cannot be scheduled. */
     UPDATE_KEEPS_OLD_KERNEL,
     UPDATE_LOSES_GPU,
@@ -126,7 +126,7 @@ typedef struct App {
     char name[8];
     WorkloadKind kind;
     int replicas, revision;
-    bool badly_released; /* Pods of this revision start nowhere. */
+    bool badly_released;  /* Pods of this revision start nowhere. */
     bool had_bad_release; /* No wait may spare it then. */
     Usec starts_in;
     bool apart; /* No two of its pods share a node. */
@@ -175,7 +175,7 @@ struct Machine {
     bool pod_broken, verify_fails, cut_off;
     int pod_restarts;
     Usec pod_crashed_at, untainted_at, volume_heals_at;
-    uint64_t app_pods_seen; /* A sum that changes when one of them does. */
+    uint64_t app_pods_seen;        /* A sum that changes when one of them does. */
     Usec booted_at, pod_starts_in; /* Its one DaemonSet pod, or static pod. */
     bool pod_was_up;               /* As the Node's kubelet last reported before this boot. */
     int pod_was_up_in;
@@ -226,10 +226,11 @@ struct Event {
 typedef struct Totals {
     uint64_t steps, crashes, faults, refusals, reboots, events[EVENT_COUNT];
     uint64_t verdicts[HEALTH_ACCEPTED + 1];
-    uint64_t updates_at_bound[UPDATE_COUNT][CONCURRENCY_MOST]; /* That reached as many nodes as P7 allows. */
-    uint64_t updates_played[UPDATE_COUNT][CONCURRENCY_MOST][2];   /* Without and with pools. */
+    uint64_t updates_at_bound[UPDATE_COUNT][CONCURRENCY_MOST];  /* That reached as many nodes as P7 allows. */
+    uint64_t updates_played[UPDATE_COUNT][CONCURRENCY_MOST][2]; /* Without and with pools. */
     uint64_t canaries_failed[UPDATE_COUNT];
-    uint64_t updates_untested; /* Reboots beyond the bound, with no pod on an updated node to show the damage. */
+    uint64_t
+        updates_untested; /* Reboots beyond the bound, with no pod on an updated node to show the damage. */
     uint64_t harmless_reboots, outages;
     uint64_t turns_in_order, coordinators_lost;
     uint64_t replicas_spared, impossible_drains;

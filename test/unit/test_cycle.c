@@ -120,8 +120,8 @@ static void answer(Bench *bench, Check check)
 {
     if (check == CHECK_OWN_PODS) {
         CLEAR(sighting_clear) Sighting seen = {0};
-        sighting_add_pod(&seen, &(SeenPod){"kube-system/cni-1", "kube-system/cni", "n1", .revision = DIGEST_OF("1"),
-                                           .ready = bench->pod_is_ready});
+        sighting_add_pod(&seen, &(SeenPod){"kube-system/cni-1", "kube-system/cni", "n1",
+                                           .revision = DIGEST_OF("1"), .ready = bench->pod_is_ready});
         cycle_saw(bench->cycle, check, &seen);
     }
     bool no = check == CHECK_SENTINEL ? bench->sentinel_is_clear

@@ -6,10 +6,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/kernel_release.h"
 #include "base/loop.h"
 #include "base/text.h"
 #include "host/command.h"
-#include "base/kernel_release.h"
 #include "host/kernels.h"
 #include "host/paths.h"
 #include "host/words.h"

@@ -141,7 +141,8 @@ TEST(a_count_of_failed_nodes_that_cannot_be_read_halts)
     "\"cycle\":\"2026-01-02T03:04:05.12Z\",\"since\":\"2026-01-02T03:06:00Z\",\"expires\":\"2026-01-02T04:" \
     "00:00Z\","                                                                                             \
     "\"neededSince\":\"2026-01-02T03:00:00Z\",\"kernelBefore\":\"6.1\",\"kernelAfter\":\"6.2\","            \
-    "\"pods\":{\"a/b\":\"12345678\",\"static:a/etcd-n1\":\"\"}}}"
+    "\"baseline\":{\"daemonSets\":\"HldMg\",\"staticPods\":[\"a/"                                           \
+    "etcd-n1\"],\"revisions\":\"+\",\"containers\":\"UOTHx\"}}}"
 #define STORED_FAILURES                                                                                    \
     "{\"v\":1,\"haltedAt\":\"2026-01-02T04:00:00Z\",\"nodes\":{\"u1\":\"n1\",\"u2\":\"n2\"},\"details\":{" \
     "\"u2\":{"                                                                                             \
@@ -234,9 +235,37 @@ TEST(steering_takes_false_for_unset)
     }
 }
 
+TEST(digests_are_stored_whole_and_keep_their_spelling)
+{
+    CLEAR(digests_clear) Digests digests = {0};
+    digests_add(&digests, DIGEST_OF("kube-system/cni"), 2);
+    digests_add(&digests, DIGEST_OF("kube-system/cni"), 2);
+    digests_add_again(&digests, DIGEST_OF("kube-system/cni"), 2);
+    digests_add(&digests, DIGEST_OF("a", "b"), 2);
+    CLEANUP(cJSON_Delete) cJSON *json = record_new();
+    record_add_digests(json, "set", &digests);
+    assert_string_equal(json_string(json, "set"), "IdBSvIdBSv+");
+
+    RecordReader reader = {.root = json, .state = RECORD_OK};
+    CLEAR(digests_clear) Digests read = record_digests(&reader, "set");
+    assert_true(reader.state == RECORD_OK && read.incomplete);
+    assert_int_equal(digests_count(&read, DIGEST_OF("kube-system/cni")), 2);
+    assert_int_not_equal(DIGEST_OF("a", "b"), DIGEST_OF("ab"));
+}
+
+TEST(a_baseline_that_is_cut_short_makes_its_record_unreadable)
+{
+    CLEAR(history_clear)
+    History history = history_decode(
+        "{\"v\":1,\"health\":{\"verdict\":\"pending\",\"baseline\":{\"daemonSets\":\"abc\"}}}");
+    assert_int_equal(history.state, RECORD_UNREADABLE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(digests_are_stored_whole_and_keep_their_spelling),
+        cmocka_unit_test(a_baseline_that_is_cut_short_makes_its_record_unreadable),
         cmocka_unit_test(every_form_of_the_lock_is_read),
         cmocka_unit_test(other_holders_pass_through_unchanged),
         cmocka_unit_test(a_count_of_failed_nodes_that_cannot_be_read_halts),

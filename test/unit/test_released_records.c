@@ -12,6 +12,8 @@
 #define FIXTURE_SIZE_MAX ((size_t)1024 * 1024)
 #define LOCK_ANNOTATION "weave.works/kured-node-lock"
 
+static int migrated_pods;
+
 static cJSON *parse(const char *text)
 {
     Error err;
@@ -33,9 +35,26 @@ static bool includes(const cJSON *whole, const cJSON *part)
     return cJSON_IsObject(whole);
 }
 
+/* The list of pods has become a baseline, which must stand for each of them and its container. */
+static void take_migrated_pods(cJSON *before, const cJSON *after)
+{
+    CLEANUP(cJSON_Delete) cJSON *pods = cJSON_DetachItemFromObjectCaseSensitive(before, "pods");
+    RecordReader reader = {.root = after, .state = RECORD_OK};
+    CLEAR(baseline_clear) Baseline baseline = baseline_decode(&reader);
+    const cJSON *pod;
+    cJSON_ArrayForEach (pod, pods) {
+        assert_true(baseline_has_system_pod(&baseline, pod->string));
+        assert_true(digests_have(&baseline.containers, DIGEST_OF(pod->string, pod->valuestring)));
+        assert_false(baseline_has_system_pod(&baseline, "another/daemonset"));
+        migrated_pods++;
+    }
+}
+
 static void assert_nothing_lost(const char *released, const char *rewritten)
 {
     CLEANUP(cJSON_Delete) cJSON *before = parse(released), *after = parse(rewritten);
+    take_migrated_pods(before, after);
+    take_migrated_pods(json_member(before, "health"), json_member(after, "health"));
     if (!includes(after, before))
         fail_msg("%s was loaded as %s", released, rewritten);
 }
@@ -67,6 +86,10 @@ static void check_node(const cJSON *json)
         CLEANUP(free) char *text = history_encode(&node.history);
         assert_nothing_lost(history, text);
     }
+    if (annotation(json, "rota.reboot/ticket")) {
+        CLEANUP(free) char *text = ticket_encode(&node.ticket);
+        assert_nothing_lost(annotation(json, "rota.reboot/ticket"), text);
+    }
     if (pending) {
         CLEANUP(free) char *text = pending_reboot_encode(&node.pending);
         assert_nothing_lost(pending, text);
@@ -92,13 +115,15 @@ static void check_entries(const char *released, Lock *lock)
 
 static void check_daemonset(const cJSON *json)
 {
-    static const char *const KEYS[] = {"rota.reboot/failed-nodes", "rota.reboot/stalled"};
+    static const char *const KEYS[] = {"rota.reboot/failed-nodes", "rota.reboot/stalled",
+                                       "rota.reboot/coordinator"};
     Error err;
     CLEAR(lock_clear) Lock lock = {0};
     assert_int_equal(lock_decode(json, LOCK_ANNOTATION, &lock, &err), 0);
     assert_false(lock.unreadable);
     check_entries(annotation(json, LOCK_ANNOTATION), &lock);
 
+    lock_edit_coordinator(&lock);
     CLEANUP(free) char *text = lock_encode(&lock, LOCK_ANNOTATION, lock.max_owners);
     CLEANUP(cJSON_Delete) cJSON *patch = parse(text);
     /* Released agents go on using this one among themselves, so a write leaves it as it is. */
@@ -127,6 +152,7 @@ static void check_all(const char *kind, void (*check)(const cJSON *object))
 TEST(released_nodes_load_whole)
 {
     check_all("nodes", check_node);
+    assert_true(migrated_pods > 0);
 }
 
 TEST(released_locks_load_whole)

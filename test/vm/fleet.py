@@ -84,11 +84,20 @@ class Fleet:
             lambda: self.plane.api.get(path)["status"]["numberReady"] == len(self.guests),
         )
 
-    def _create(self, kind: str, name: str, container: Json, **spec: object) -> str:
+    def run_what_needs(self, name: str, path: str) -> None:
+        """A Deployment of one pod, which cannot start unless that file is on its host."""
+        volume = {"name": "needed", "hostPath": {"path": path, "type": "File"}}
+        container = {"volumeMounts": [{"name": "needed", "mountPath": "/needed"}]}
+        created = self._create("Deployment", name, container, volume, replicas=1)
+        wait_for(
+            f"{name} to be Ready", lambda: self.plane.api.get(created)["status"].get("readyReplicas")
+        )
+
+    def _create(self, kind: str, name: str, container: Json, *volumes: Json, **spec: object) -> str:
         labels = {"app": name}
         pod = {
             "containers": [{"name": name, "image": "localhost/pause:1", **container}],
-            "volumes": [{"name": "run", "hostPath": {"path": "/run"}}],
+            "volumes": [{"name": "run", "hostPath": {"path": "/run"}}, *volumes],
             "terminationGracePeriodSeconds": 1,
         }
         spec["selector"] = {"matchLabels": labels}

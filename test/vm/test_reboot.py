@@ -26,6 +26,7 @@ def test_one_guest(start_fleet):
 
     fleet.helm("uninstall", "rota")
     assert "rota" not in fleet.kubectl("get", "daemonsets,jobs", "--output=name")
+    assert records.PROBATION not in records.labels(guest.node)
 
 
 def test_two_guests_go_in_turn(start_fleet):
@@ -53,6 +54,20 @@ def test_a_daemonset_that_the_reboot_breaks_makes_the_node_unhealthy(start_fleet
     assert f"Failed:  {guest.name}" in status and f"after: {guest.sh('uname -r')}" in status
 
     guest.sh("touch /run/driver")
+    fleet.wait_for_reason(guest, "NotRequired")
+
+
+def test_an_update_after_which_new_pods_cannot_start_makes_the_node_unhealthy(start_fleet):
+    fleet = start_fleet(1)
+    (guest,) = fleet.guests
+    fleet.install(daemonsetReadyTimeout="60s")
+    guest.sh("touch /run/device")  # The reboot empties /run.
+    fleet.run_what_needs("web", "/run/device")
+    guest.sh(ASK_FOR_REBOOT)
+    assert "default/web-" in fleet.wait_for_reason(guest, "Unhealthy")
+    wait_for("the taint", lambda: records.UNHEALTHY in str(guest.node["spec"].get("taints")))
+
+    guest.sh("touch /run/device")
     fleet.wait_for_reason(guest, "NotRequired")
 
 

@@ -9,11 +9,13 @@ STAGE(follow_own_pods)
     const Node *node = &facts->node;
     const Answer *list = &facts->answers[CHECK_OWN_PODS];
     if (node->record.state != RECORD_ABSENT || !history_is_ours(facts) || settings->dry_run ||
-        !check_applies(settings, CHECK_OWN_PODS) || !(verdict_is_pending(facts) || node_is_on_probation(node)))
+        !check_applies(settings, CHECK_OWN_PODS) ||
+        !(verdict_is_pending(facts) || node_is_on_probation(node)))
         return done();
 
     Result result = done();
-    if (!list->pending.running && (is_before(list->asked, facts->pods_changed) || list->verdict == VERDICT_ERROR)) {
+    if (!list->pending.running &&
+        (is_before(list->asked, facts->pods_changed) || list->verdict == VERDICT_ERROR)) {
         Usec pause = list->verdict == VERDICT_ERROR
                          ? PODS_POLL_MOST
                          : RETRY_FIRST + (Usec)facts->seen[CHECK_OWN_PODS].pod_count * RELIST_PER_POD;
@@ -49,8 +51,8 @@ static Result search_for_evictions(const Facts *facts, const Settings *settings,
     const Sighting *seen = &facts->seen[CHECK_OWN_PODS];
     Usec left = NEVER;
     FOR_EACH (pod, seen->pods, seen->pod_count)
-        if (pod->role == POD_OF_WORKLOAD && !pod->terminating && pod->unsteady_since > serving->explained_until &&
-            !revision_was_evicted(facts, &facts->node, pod))
+        if (pod->role == POD_OF_WORKLOAD && !pod->terminating &&
+            pod->unsteady_since > serving->explained_until && !revision_was_evicted(facts, &facts->node, pod))
             left = usec_min(left, pod->unsteady_since + suspect_after(settings) / (pod->failing ? 10 : 2) -
                                       facts->watched);
     if (left > 0 && !serving->explaining)
@@ -85,7 +87,8 @@ static Result end_probation(const Facts *facts)
 static Result settle_the_count(const Facts *facts, const Settings *settings, const StageState *state,
                                Serving *serving)
 {
-    serving->may_be_counted |= facts->outages.total > serving->outages + settings->daemonset_ready_timeout / 2;
+    serving->may_be_counted |=
+        facts->outages.total > serving->outages + settings->daemonset_ready_timeout / 2;
     if (state->succeeded == EFFECT_BIT(EFFECT_READ_LOCK)) {
         serving->may_be_counted = false;
         serving->outages = facts->outages.total;
@@ -93,8 +96,8 @@ static Result settle_the_count(const Facts *facts, const Settings *settings, con
     return serving->may_be_counted ? act(EFFECT_READ_LOCK) : leave_the_count(facts, settings);
 }
 
-static Result while_well(const Facts *facts, const Settings *settings, const StageState *state, Serving *serving,
-                         const Examination *found)
+static Result while_well(const Facts *facts, const Settings *settings, const StageState *state,
+                         Serving *serving, const Examination *found)
 {
     const Health *health = &facts->node.history.health;
     Result result = settle_the_count(facts, settings, state, serving);
@@ -111,7 +114,8 @@ static Result while_well(const Facts *facts, const Settings *settings, const Sta
     return result;
 }
 
-static Result while_bad(const Facts *facts, const Settings *settings, Serving *serving, const Examination *found)
+static Result while_bad(const Facts *facts, const Settings *settings, Serving *serving,
+                        const Examination *found)
 {
     const Health *health = &facts->node.history.health;
     const Failure *counted = failures_find(&facts->lock.failed, &facts->node.uid);
@@ -154,8 +158,9 @@ STAGE(serve_probation)
 {
     const Node *node = &facts->node;
     Serving *serving = stage_memory(state, sizeof(*serving));
-    bool between_cycles = facts->checkpoint == AT_IDLE || facts->checkpoint == AT_WAITING ||
-                          (facts->checkpoint == AT_RESTORED && node->history.health.cycle == facts->progress.cycle);
+    bool between_cycles =
+        facts->checkpoint == AT_IDLE || facts->checkpoint == AT_WAITING ||
+        (facts->checkpoint == AT_RESTORED && node->history.health.cycle == facts->progress.cycle);
     if (!node->history.health.probation_ends || !between_cycles || !history_is_ours(facts) ||
         !lock_was_tried(facts) || settings->dry_run) {
         if (!node->history.health.probation_ends || !between_cycles)
@@ -186,5 +191,6 @@ STAGE(serve_probation)
     }
     serving->troubled = serving->due = (Stopwatch){0};
     serving->faulty_since = serving->bad_since = 0;
-    return with_wake(with_wait(while_well(facts, settings, state, serving, &found), search), found.changes_in);
+    return with_wake(with_wait(while_well(facts, settings, state, serving, &found), search),
+                     found.changes_in);
 }

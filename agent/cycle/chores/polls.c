@@ -23,3 +23,12 @@ STAGE(poll_host)
         result = with_wait(result, ask_until_passed(facts, settings, CHECK_ROLES));
     return result;
 }
+
+/* Timeouts stand still until a request is answered, and nothing else may have one to make. */
+STAGE(find_api_server)
+{
+    if (!facts->outages.ongoing)
+        return done();
+    Usec left = WORTH_TELLING_AFTER - facts->outages.current;
+    return left > 0 ? wait_for(left) : act(EFFECT_READ_NODE);
+}

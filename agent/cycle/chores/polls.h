@@ -5,3 +5,4 @@
 #include "cycle/stage.h"
 
 StageFunction poll_host;
+StageFunction find_api_server;

@@ -47,8 +47,9 @@ static Span current_span(const Facts *facts)
         return (Span){PHASE_IDLE};
     if (node->record.state == RECORD_OK)
         return (Span){node->record.phase, node->record.since};
-    bool endless = node->history.hook_due || (verdict_is_pending(facts) && facts->answers[CHECK_OBJECTS].verdict &&
-                                              find_unhealed_objects(facts, (char[CAUSE_SIZE]){""}));
+    bool endless =
+        node->history.hook_due || (verdict_is_pending(facts) && facts->answers[CHECK_OBJECTS].verdict &&
+                                   find_unhealed_objects(facts, (char[CAUSE_SIZE]){""}));
     return (Span){facts->checkpoint == AT_RESTORED && endless ? PHASE_COOLING : PHASE_IDLE,
                   node->history.restored};
 }

@@ -90,7 +90,7 @@ static void begin_probation_list(Facts *facts, const Settings *settings)
 
 static void end_probation_list(Facts *facts)
 {
-    probation_finish(&facts->next_probation, &facts->probation, facts->watched);
+    probation_finish(&facts->next_probation, &facts->onlooker, &facts->probation, facts->watched);
     probation_clear(&facts->probation);
     facts->probation = facts->next_probation;
     facts->next_probation = (Probation){0};

@@ -13,9 +13,9 @@ typedef struct Runner {
     Job *stages, *chores; /* One for each row. */
 
     Position position;
-    size_t first_row, row;              /* Of the checkpoint, and of the current stage. */
-    Status status;                      /* As the stages left it. */
-    char refusal[MESSAGE_SIZE / 2];     /* Of a chore's effect, in this step. */
+    size_t first_row, row;                            /* Of the checkpoint, and of the current stage. */
+    Status status;                                    /* As the stages left it. */
+    char refusal[MESSAGE_SIZE / 2];                   /* Of a chore's effect, in this step. */
     bool follows_pods, follows_tickets, leaves_queue; /* As the chores have said in this step. */
 } Runner;
 

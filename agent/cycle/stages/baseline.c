@@ -11,7 +11,8 @@ static Result await_list(const Facts *facts, const Settings *settings, Check che
     Verdict verdict = answer_since(facts, settings, check, since);
     if (verdict == VERDICT_YES)
         return done();
-    if (verdict == VERDICT_NO || (verdict == VERDICT_ERROR && time_since(facts, since) >= REFUSAL_PASSES_WITHIN))
+    if (verdict == VERDICT_NO ||
+        (verdict == VERDICT_ERROR && time_since(facts, since) >= REFUSAL_PASSES_WITHIN))
         return fail_because("%s", problem);
     Result poll = ask_every(facts, check, since, RETRY_FIRST + time_since(facts, since) / 10);
     return verdict == VERDICT_NONE ? poll : with_status(poll, REASON_BLOCKED, "%s", problem);
@@ -36,7 +37,8 @@ static const Baseline *still_owed(const Facts *facts)
 {
     static const Baseline NOTHING;
     const Health *health = &facts->node.history.health;
-    return health->verdict == HEALTH_FAILED || node_is_on_probation(&facts->node) ? &health->baseline : &NOTHING;
+    return health->verdict == HEALTH_FAILED || node_is_on_probation(&facts->node) ? &health->baseline
+                                                                                  : &NOTHING;
 }
 
 void renew_system_pods(Baseline *baseline, const Facts *facts, const Settings *settings)

@@ -145,8 +145,8 @@ STAGE(commit)
         commit->status_shown = true;
         return with_status(wait_for(1), REASON_REBOOTING, REBOOTING_MESSAGE);
     }
-    /* The compare-and-swap proves that the slot was held all along, and so that everyone who takes one after a
-     * wipe will find the cycle record. */
+    /* The compare-and-swap proves that the slot was held all along, and so that everyone who takes one after
+     * a wipe will find the cycle record. */
     if (commit->step == WRITE_LOCK)
         return write_own_slot(facts, settings, facts->progress.cycle, PHASE_REBOOTING);
     if (commit->step == WRITE_RECORD)

@@ -19,7 +19,8 @@ bool find_unhealed_objects(const Facts *facts, char cause[CAUSE_SIZE])
     return cause[0];
 }
 
-Result poll_until_healed(const Facts *facts, const Settings *settings, LocalTime since, char cause[CAUSE_SIZE])
+Result poll_until_healed(const Facts *facts, const Settings *settings, LocalTime since,
+                         char cause[CAUSE_SIZE])
 {
     cause[0] = '\0';
     if (!facts->node.history.health.baseline.taken || !check_applies(settings, CHECK_OBJECTS))
@@ -32,12 +33,14 @@ Result poll_until_healed(const Facts *facts, const Settings *settings, LocalTime
 STAGE(await_healing)
 {
     char cause[CAUSE_SIZE], late[MESSAGE_SIZE];
-    Result poll = verdict_is_pending(facts) ? poll_until_healed(facts, settings, state->entered, cause) : done();
+    Result poll =
+        verdict_is_pending(facts) ? poll_until_healed(facts, settings, state->entered, cause) : done();
     if (poll.kind == DONE || !cause[0])
         return poll;
     Usec left = health_time_left(facts, NEVER);
     if (left > 0)
-        return with_status(with_wake(poll, left), REASON_COOLING, "waiting for storage and databases: %s", cause);
+        return with_status(with_wake(poll, left), REASON_COOLING, "waiting for storage and databases: %s",
+                           cause);
     TEXT_FORMAT(late, "--lock-ttl passed, and %s", cause);
     return fail_health(facts, settings, (Fault){late});
 }

@@ -71,8 +71,9 @@ STAGE(run_verify_hook)
     result_clear(&poll);
     /* kured's slot is its only record of the cordon, so that one stays. */
     if (started)
-        return fail_health(facts, settings, (Fault){facts->answers[hook_check(HOOK_VERIFY)].detail,
-                           .gives_up = node->record.state == RECORD_OK});
+        return fail_health(facts, settings,
+                           (Fault){facts->answers[hook_check(HOOK_VERIFY)].detail,
+                                   .gives_up = node->record.state == RECORD_OK});
     /* The timeout has to outlast a restart. */
     Result result = write_node(facts);
     begin_health(&result.effect->patch, facts, settings)->since -= time_since(facts, state->entered);

@@ -97,7 +97,7 @@ static Usec time_until_settled(const Facts *facts, const Settings *settings)
     int may_fail = settings->canary_soak > 0 ? 0 : settings->max_failed_nodes - (int)failed->count;
     if (probation->passed == 0 || probation->passed <= may_fail)
         return 0;
-    Usec first = probation->first_voucher_back ? probation->first_voucher_back : probation->first_passed_back;
+    Usec first = probation->first_voucher ? probation->first_voucher : probation->first_pass;
     return usec_min(time_until(facts, first + age), age);
 }
 
@@ -109,8 +109,8 @@ typedef struct Settling {
 STAGE(await_probation)
 {
     Settling *settling = stage_memory(state, sizeof(*settling));
-    Result look = look_at_probation(facts, settings,
-                                    is_before(settling->ended, state->entered) ? state->entered : settling->ended);
+    Result look = look_at_probation(
+        facts, settings, is_before(settling->ended, state->entered) ? state->entered : settling->ended);
     if (look.kind != DONE)
         return look;
     Concern concern = worst_concern(facts, settings, 0);
@@ -158,7 +158,8 @@ STAGE(look_at_probation_again)
     return look_at_probation(facts, settings, time_plus(state->entered, -PROBATION_FRESH_FOR));
 }
 
-Result await_starts_on_probation(const Facts *facts, const Settings *settings, LocalTime since, Usec created_by)
+Result await_starts_on_probation(const Facts *facts, const Settings *settings, LocalTime since,
+                                 Usec created_by)
 {
     Result look = look_at_probation(facts, settings, since);
     if (look.kind != DONE)

@@ -14,4 +14,5 @@ StageFunction judge_probation;
 /* DONE once the nodes and their pods have been listed at `since` or later. */
 Result look_at_probation(const Facts *facts, const Settings *settings, LocalTime since);
 /* The same, and then until no replacement that was there by `created_by` is still starting on one. */
-Result await_starts_on_probation(const Facts *facts, const Settings *settings, LocalTime since, Usec created_by);
+Result await_starts_on_probation(const Facts *facts, const Settings *settings, LocalTime since,
+                                 Usec created_by);

@@ -68,11 +68,15 @@ static Result await_health(const Facts *facts, const Settings *settings, StageSt
     if (!examine_self(facts, settings, since, &found))
         return list->verdict == VERDICT_ERROR ? with_status(poll, REASON_COOLING, "%s", list->detail) : poll;
 
-    Usec left = health_time_left(facts, settings->daemonset_ready_timeout > 0 ? timeout + found.allowance : NEVER);
+    Usec left =
+        health_time_left(facts, settings->daemonset_ready_timeout > 0 ? timeout + found.allowance : NEVER);
+    /* An agent that has restarted knows neither of an outage, nor whether the node was well in between. */
+    Usec watched_for = facts->watched - facts->started.since_start;
+    left = usec_min(usec_max(left, told - watched_for), health_time_left(facts, NEVER));
     /* New pods may keep coming, and probation sees to the later ones. */
     bool starting = found.applications[0] &&
-                    (found.pods_look_bad ||
-                     found.oldest_start <= facts->node.history.health.since + settings->daemonset_ready_timeout);
+                    (found.pods_look_bad || found.oldest_start <= facts->node.history.health.since +
+                                                                      settings->daemonset_ready_timeout);
     char cause[CAUSE_SIZE];
     examination_describe(&found, starting, cause);
     if (found.overdue || ((found.node[0] || found.system_pods[0]) && left <= 0) ||
@@ -90,8 +94,8 @@ static Result await_health(const Facts *facts, const Settings *settings, StageSt
         return stale ? await_own_pods(facts, settings, time_plus(list->answered, 1)) : done();
     }
     poll = with_wake(with_wake(poll, left), found.changes_in);
-    return cause[0] ? with_status(poll, REASON_COOLING, "waiting up to %s, because %s", duration_text(told).text,
-                                  cause)
+    return cause[0] ? with_status(poll, REASON_COOLING, "waiting up to %s, because %s",
+                                  duration_text(told).text, cause)
                     : poll;
 }
 
@@ -128,8 +132,8 @@ STAGE(count_crashes)
         return with_wake(done(), found.changes_in);
     if (health->crashes + 1 >= CRASHES_TO_FAIL) {
         char cause[CAUSE_SIZE];
-        TEXT_FORMAT(cause, "pods that had been Ready have crashed %d times, the last being %s", CRASHES_TO_FAIL,
-                    found.crashed[0] ? found.crashed : "gone by now");
+        TEXT_FORMAT(cause, "pods that had been Ready have crashed %d times, the last being %s",
+                    CRASHES_TO_FAIL, found.crashed[0] ? found.crashed : "gone by now");
         return fail_health(facts, settings, (Fault){cause, .recurs = true});
     }
     Result result = write_node(facts);
@@ -165,6 +169,7 @@ STAGE(judge_health)
     Health *judged = &node_patch_history(&result.effect->patch, &facts->node)->health;
     if (!judged->cause[0] && health->expires && time_until(facts, health->expires) <= 0)
         TEXT_COPY(judged->cause, "--lock-ttl passed before the node was seen to be healthy");
-    conclude_health(&result.effect->patch, facts, settings, judged->cause[0] ? HEALTH_RECOVERED : HEALTH_PASSED);
+    conclude_health(&result.effect->patch, facts, settings,
+                    judged->cause[0] ? HEALTH_RECOVERED : HEALTH_PASSED);
     return result;
 }

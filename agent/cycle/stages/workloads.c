@@ -60,7 +60,8 @@ static bool any_is_unplaced(const Facts *facts, bool *ret_uncreated)
 }
 
 /* The longest that the replacements which are starting on updated nodes may take, or 0 if there are none. */
-static Usec find_starting(const Facts *facts, const Settings *settings, Usec created_by, char names[CAUSE_SIZE])
+static Usec find_starting(const Facts *facts, const Settings *settings, Usec created_by,
+                          char names[CAUSE_SIZE])
 {
     const Baseline *baseline = own_baseline(facts);
     const Probation *probation = &facts->probation;
@@ -103,16 +104,18 @@ static Result await_own_replacements(const Facts *facts, const Settings *setting
     if (allowed > 0 && waited >= allowed)
         return fail_because("these replacements did not start on nodes that have the update: %s", names);
     if (allowed > 0)
-        return with_status(poll, REASON_DRAINING,
-                           "the node is drained, but the reboot waits until these replacements have started on "
-                           "nodes that have the update: %s",
-                           names);
+        return with_status(
+            poll, REASON_DRAINING,
+            "the node is drained, but the reboot waits until these replacements have started on "
+            "nodes that have the update: %s",
+            names);
     bool uncreated = false;
     if (!any_is_unplaced(facts, &uncreated) || waited >= PLACED_WITHIN)
         return done();
     poll = ask_every(facts, CHECK_DISPLACED_PODS, state->entered, RETRY_FIRST + waited / 4);
-    return uncreated && waited >= PODS_POLL_FIRST ? with_wait(poll, poll_gently(facts, CHECK_CONTROLLERS, state->entered))
-                                                  : poll;
+    return uncreated && waited >= PODS_POLL_FIRST
+               ? with_wait(poll, poll_gently(facts, CHECK_CONTROLLERS, state->entered))
+               : poll;
 }
 
 STAGE(await_replacements)
@@ -122,7 +125,8 @@ STAGE(await_replacements)
     if (!trial->began)
         *trial = (Trial){facts->watched, facts->cluster_now};
     Result result = look_at_probation(facts, settings, time_plus(state->entered, -PROBATION_FRESH_FOR));
-    if (result.kind != DONE || probation->names.count == 0 || (probation->carried && probation->failed.count == 0))
+    if (result.kind != DONE || probation->names.count == 0 ||
+        (probation->carried && probation->failed.count == 0))
         return result;
 
     if (!trial->own_started.running && own_baseline(facts)->displaced.count > 0)
@@ -137,8 +141,22 @@ STAGE(await_replacements)
         facts->cluster_now - time_since(facts, trial->own_started.started));
 }
 
-/* Without its controller, only a replacement shows that it wants one. */
-static void find_lacking(const Facts *facts, bool controllers_known, char names[CAUSE_SIZE])
+static bool has_all_it_wants(const SeenObject *controller)
+{
+    return controller && controller->ready >= controller->wanted;
+}
+
+/* That saves listing pods, of which a namespace may have many. */
+static bool all_have_what_they_want(const Facts *facts)
+{
+    const Digests *displaced = &own_baseline(facts)->displaced;
+    FOR_EACH (workload, displaced->items, displaced->count)
+        if (!has_all_it_wants(find_controller(facts, *workload)))
+            return false;
+    return true;
+}
+
+static void find_lacking(const Facts *facts, char names[CAUSE_SIZE])
 {
     const Digests *displaced = &own_baseline(facts)->displaced;
     FOR_EACH (workload, displaced->items, displaced->count) {
@@ -146,12 +164,11 @@ static void find_lacking(const Facts *facts, bool controllers_known, char names[
             continue;
         Count count = count_pods(facts, *workload);
         const SeenObject *controller = find_controller(facts, *workload);
+        /* Without its controller, only a replacement shows that it wants one. */
         bool content = controller ? count.ready >= controller->wanted : count.new_unready == 0;
-        if (count.new_ready < count.lost && !(controllers_known && content))
+        if (count.new_ready < count.lost && !content)
             text_format(names, CAUSE_SIZE, "%s%s%s", names, names[0] ? ", " : "",
-                        count.name   ? count.name
-                        : controller ? controller->text
-                                     : "one with no pod");
+                        controller ? controller->text : count.name);
     }
 }
 
@@ -160,21 +177,23 @@ STAGE(await_workloads)
     if (!verdict_is_pending(facts) || own_baseline(facts)->displaced.count == 0 ||
         settings->daemonset_ready_timeout == 0 || settings->replica_ready_timeout == 0)
         return done();
-    Result poll = poll_gently(facts, CHECK_DISPLACED_PODS, state->entered);
-    Verdict listed = answer_since(facts, settings, CHECK_DISPLACED_PODS, state->entered);
+    Result poll = poll_gently(facts, CHECK_CONTROLLERS, state->entered);
+    Verdict listed = answer_since(facts, settings, CHECK_CONTROLLERS, state->entered);
+    if (listed == VERDICT_NONE)
+        return poll;
+    if (listed == VERDICT_YES && all_have_what_they_want(facts))
+        return done();
+
+    poll = with_wait(poll, poll_gently(facts, CHECK_DISPLACED_PODS, state->entered));
+    listed = answer_since(facts, settings, CHECK_DISPLACED_PODS, state->entered);
     if (listed != VERDICT_YES)
         return listed == VERDICT_NONE
                    ? poll
                    : with_status(poll, REASON_COOLING, "%s", facts->answers[CHECK_DISPLACED_PODS].detail);
-
     char names[CAUSE_SIZE] = "";
-    bool controllers_known = answer_since(facts, settings, CHECK_CONTROLLERS, state->entered) != VERDICT_NONE;
-    find_lacking(facts, controllers_known, names);
+    find_lacking(facts, names);
     if (!names[0])
         return done();
-    poll = with_wait(poll, poll_gently(facts, CHECK_CONTROLLERS, state->entered));
-    if (!controllers_known)
-        return poll;
 
     Usec left = usec_min(health_time_left(facts, settings->replica_ready_timeout),
                          health_time_left(facts, NEVER) - JUDGE_BEFORE_TTL);
@@ -184,6 +203,7 @@ STAGE(await_workloads)
                            duration_text(settings->replica_ready_timeout).text, names);
     Result result = done();
     events_add(&result.events, EVENT_WORKLOAD_NOT_BACK, &facts->node,
-               "these workloads have fewer Ready pods than before the drain, and the rollout goes on: %s", names);
+               "these workloads have fewer Ready pods than before the drain, and the rollout goes on: %s",
+               names);
     return result;
 }
