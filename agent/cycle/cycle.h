@@ -43,7 +43,7 @@ void cycle_saw_drain(Cycle *cycle, const DrainReport *report);
 void cycle_saw_pod_change(Cycle *cycle);
 /* The caller clears them. */
 Subjects cycle_check_subjects(const Cycle *cycle, Check check);
-/* Before a check says yes. Takes what `sighting` owns. */
+/* Before a check says yes or no. Takes what `sighting` owns. */
 void cycle_saw(Cycle *cycle, Check check, Sighting *sighting);
 void cycle_answer(Cycle *cycle, Check check, Verdict verdict, const char *detail);
 /* A read or write that succeeded has handed over the object first. */

@@ -96,7 +96,7 @@ typedef struct Facts {
 
     Answer answers[CHECK_COUNT];
     DrainReport drain;
-    Sighting seen[CHECK_COUNT]; /* With the last yes. */
+    Sighting seen[CHECK_COUNT]; /* With the last answer that was no error. */
     LocalTime pods_changed;     /* This node's, while they are followed. */
     Probation probation, next_probation;
     Onlooker onlooker; /* While the next is being listed. */

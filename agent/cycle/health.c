@@ -155,6 +155,14 @@ Result poll_gently(const Facts *facts, Check check, LocalTime since)
                      usec_min(PODS_POLL_FIRST + time_since(facts, since) / 10, PODS_POLL_MOST) + 4 * took);
 }
 
+Usec time_until_node_is_overdue(const Facts *facts, const Settings *settings, const Examination *found,
+                                Usec *faulty_since)
+{
+    bool faulty = (found->node[0] || found->missing) && settings->daemonset_ready_timeout > 0;
+    *faulty_since = !faulty ? 0 : *faulty_since ? *faulty_since : facts->watched;
+    return faulty ? *faulty_since + settings->daemonset_ready_timeout - facts->watched : NEVER;
+}
+
 bool may_be_replaced(const Facts *facts, const Examination *found, Stopwatch *absence)
 {
     LocalTime listed = facts->answers[CHECK_OWN_PODS].asked;

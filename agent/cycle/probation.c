@@ -20,17 +20,25 @@ static bool is_telling(const Onlooker *onlooker, const Node *node)
            is_faulty(onlooker, node);
 }
 
-/* Damage that takes time shows first on the oldest, and the next pods land on the newest. */
+static bool is_of_own_pool(const Onlooker *onlooker, const Node *node)
+{
+    return id_equal(&node->history.health.pool, &onlooker->pool);
+}
+
+/* Damage that takes time shows first on the oldest that has passed, and the next pods land on the newest. */
 static void drop_the_ordinary(Probation *probation, const Onlooker *onlooker)
 {
     for (size_t i = probation->count; i-- > 0;) {
         const Node *node = &probation->nodes[i].node;
         int older = 0, newer = 0;
         FOR_EACH (other, probation->nodes, probation->count) {
-            older += other->node.history.restored < node->history.restored;
+            older += other->node.history.restored < node->history.restored &&
+                     node_is_on_probation(&other->node) &&
+                     is_of_own_pool(onlooker, &other->node) == is_of_own_pool(onlooker, node);
             newer += other->node.history.restored > node->history.restored;
         }
-        bool wanted = is_telling(onlooker, node) || older == 0 || newer < NEWEST_EXAMINED;
+        bool wanted = is_telling(onlooker, node) || (older == 0 && node_is_on_probation(node)) ||
+                      newer < NEWEST_EXAMINED;
         if (wanted && i < UPDATED_NODES_KEPT)
             continue;
         node_clear(&probation->nodes[i].node);

@@ -84,7 +84,7 @@ const Stage STAGES[] = {
     {"post-reboot hook",     AT_RESTORED,     REASON_COOLING,      0,         run_post_reboot_hook},
     {"await workloads",      AT_RESTORED,     REASON_COOLING,      0,         await_workloads},
     {"await healing",        AT_RESTORED,     REASON_COOLING,      0,         await_healing},
-    {"count crashes",        AT_RESTORED,     REASON_COOLING,      0,         count_crashes, .lasting = true},
+    {"keep watch",           AT_RESTORED,     REASON_COOLING,      0,         keep_watch, .lasting = true},
     {"soak",                 AT_RESTORED,     REASON_COOLING,      0,         soak, .lasting = true},
     {"release delay",        AT_RESTORED,     REASON_COOLING,      0,         await_release_delay, .lasting = true},
     {"judge",                AT_RESTORED,     REASON_COOLING,      0,         judge_health},

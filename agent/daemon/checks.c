@@ -17,7 +17,7 @@ static void on_probe(ProbeResult *result, void *userdata)
 {
     RunningCheck *running = userdata;
     running->probe = NULL;
-    if (result->verdict == VERDICT_YES)
+    if (result->verdict != VERDICT_ERROR)
         cycle_saw(running->daemon->cycle, running->check, &result->seen);
     if (running->check == CHECK_POOL && result->verdict == VERDICT_YES)
         cycle_saw_pool_size(running->daemon->cycle, result->pool_size);

@@ -19,6 +19,15 @@ typedef struct Round {
     char node[256];
 } Round;
 
+/* A holder cannot renew its slot during an outage, and an agent that has just started knows of none. That
+ * matters only to a holder that would count as failed. */
+static bool may_be_catching_up(const Facts *facts)
+{
+    return is_before(facts->now, facts->outages.settled) ||
+           (facts->holder.history.health.verdict == HEALTH_PENDING &&
+            time_since(facts, facts->started) < CAUGHT_UP_WITHIN / 2);
+}
+
 /* Why the slot should be freed, or NULL. Its Node was read after it was, at `looked_at`. */
 static const char *cause_to_reclaim(const Facts *facts, const Settings *settings, const Slot *slot,
                                     Usec looked_at)
@@ -36,8 +45,7 @@ static const char *cause_to_reclaim(const Facts *facts, const Settings *settings
     Usec still_since = usec_max(slot_last_change(slot), node->history.restored);
     Usec release_delay = usec_max(settings->lock_release_delay, slot->release_delay * SECONDS);
     if (slot->rota != RECORD_ABSENT && !node_is_in_cycle(node) &&
-        looked_at >= still_since + ABANDONED_AFTER + release_delay &&
-        !is_before(facts->now, facts->outages.settled))
+        looked_at >= still_since + ABANDONED_AFTER + release_delay && !may_be_catching_up(facts))
         return "its Node is in no cycle and its agent has not released it";
     return NULL;
 }

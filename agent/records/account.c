@@ -1,6 +1,14 @@
 #include "records/account.h"
 
+#include "base/array.h"
 #include "base/text.h"
+
+/* Of the history and the cycle record. With the other keys, a Node then has under 4 KiB, or 6 KiB in a cycle.
+ */
+#define SIZE_AT_REST 3600
+#define SIZE_IN_CYCLE 5700
+/* Baselines with fewer leave room for all past cycles. */
+#define FEW_DIGESTS 60
 
 PastCycle account_open(const Node *node, Usec started)
 {
@@ -51,7 +59,7 @@ static void note_verdict(History *history, const Node *node, Usec booted, Usec n
     past_cycles_put(&history->past, &cycle);
 }
 
-void account_update(NodePatch *patch, const Node *node, Usec booted, Usec now)
+static void note_changes(NodePatch *patch, const Node *node, Usec booted, Usec now)
 {
     const History *old = &node->history;
     History *history = &patch->history;
@@ -68,4 +76,35 @@ void account_update(NodePatch *patch, const Node *node, Usec booted, Usec now)
         note_verdict(history, node, booted, now);
     else if (ends && history->cycle)
         note_rollback(history, node, now);
+}
+
+static size_t count_digests(const Baseline *baseline)
+{
+    return baseline->revisions.count + baseline->evicted.count + baseline->displaced.count +
+           baseline->unhealthy.count;
+}
+
+/* A large baseline takes its room from the oldest past cycles. */
+static void make_room(NodePatch *patch, const Node *node)
+{
+    const History *history = patch->history_edit == EDIT_SET ? &patch->history : &node->history;
+    const CycleRecord *record = patch->record_edit == EDIT_KEEP ? &node->record : &patch->record;
+    if (count_digests(&record->baseline) + count_digests(&history->health.baseline) < FEW_DIGESTS)
+        return;
+    CLEANUP(free) char *record_text = record->state == RECORD_OK ? cycle_record_encode(record) : NULL;
+    size_t room = record_text || history->health.verdict == HEALTH_PENDING ? SIZE_IN_CYCLE : SIZE_AT_REST;
+    while (history->past.count > 1) {
+        CLEANUP(free) char *text = history_encode(history);
+        if (strlen(text) + (record_text ? strlen(record_text) : 0) <= room)
+            return;
+        History *shorter = node_patch_history(patch, node);
+        ARRAY_REMOVE(shorter->past.items, shorter->past.count, shorter->past.items);
+        history = shorter;
+    }
+}
+
+void account_update(NodePatch *patch, const Node *node, Usec booted, Usec now)
+{
+    note_changes(patch, node, booted, now);
+    make_room(patch, node);
 }

@@ -1,4 +1,5 @@
-# Rook sets noout and keeps its own disruption budgets, so rota only has to wait for Ceph.
+# Rook sets noout and keeps its own disruption budgets, and rota waits for Ceph to heal after each node.
+# The queries also keep a node from starting while Ceph is unhealthy for another reason.
 configuration:
   prometheusUrl: http://prometheus-operated.monitoring:9090
   alertFilterRegexp: ^(Rota.*|Watchdog|InfoInhibitor)$

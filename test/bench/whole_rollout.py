@@ -38,7 +38,9 @@ def _start_pods_after_each_boot(nodes: list[Node], delay: float) -> float:
     waiting, memory = set(nodes), 0.0
     while waiting:
         node = wait_for(
-            "the next turn", lambda: next((n for n in waiting if n.requests), None), PATIENCE_SECONDS
+            "the next turn",
+            lambda: next((n for n in waiting if n.requests), None),
+            PATIENCE_SECONDS,
         )
         memory = max(memory, node.memory_mib("RssAnon"))
         wait_for("its boot", lambda: node.reboots, PATIENCE_SECONDS)  # noqa: B023

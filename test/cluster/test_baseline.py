@@ -107,7 +107,9 @@ def test_a_daemonsets_pod_whose_replacement_finds_no_room_halts_the_rollout_at_t
     def shrink_and_replace(node):
         node.offers = {"cpu": "4"}
         node.report_status()
-        lab.delete_pod(next(p for p in lab.apps.pods("cni") if p["spec"].get("nodeName") == node.name))
+        lab.delete_pod(
+            next(p for p in lab.apps.pods("cni") if p["spec"].get("nodeName") == node.name)
+        )
 
     boot_each_with(nodes[:2], shrink_and_replace)
     for node in assert_halts_at(lab, 2):
@@ -212,7 +214,12 @@ def test_a_node_that_comes_back_on_its_old_kernel_fails_until_it_runs_the_new_on
         ("linux-image-6.1.0-28-cloud-amd64", OLD, OLD, "passed"),
         (f"linux-image-6.1.0-29-amd64-unsigned\nlinux-image-{NEW}", OLD, NEW, "failed"),
         (f"linux-image-{NEW}", OLD, "6.1.0-28-rt-amd64", "failed"),
-        ("linux-image-unsigned-6.8.0-101-generic", "6.8.0-99-generic", "6.8.0-99-generic", "failed"),
+        (
+            "linux-image-unsigned-6.8.0-101-generic",
+            "6.8.0-99-generic",
+            "6.8.0-99-generic",
+            "failed",
+        ),
     ],
 )
 def test_the_expected_kernel_is_the_newest_of_the_flavour(lab, packages, before, after, verdict):
@@ -280,6 +287,15 @@ def test_two_crashes_start_the_soak_again_and_fail_nobody(lab):
     assert_all_pass(lab, canary, other)
     passed = datetime.fromisoformat(canary.history["health"]["passed"])
     assert (passed - last_crash).total_seconds() >= 6
+
+
+def test_a_canary_that_is_not_ready_for_part_of_its_soak_fails(lab):
+    canary, _ = nodes = lab.add_nodes(2)
+    line_up(lab, nodes, canary_soak="1h", daemonset_ready_timeout="2s")
+    unpause(lab)
+    canary.wait_for_reason("Cooling", "soaks")
+    canary.set_ready(False)
+    canary.wait_for_reason("Unhealthy", "not Ready")
 
 
 def test_a_boot_that_nobody_asked_for_fails_a_canary(lab):

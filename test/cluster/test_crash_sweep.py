@@ -129,7 +129,9 @@ def test_every_failure_is_counted_and_every_recovery_leaves_the_count(lab, recei
 @pytest.mark.slow
 @pytest.mark.parametrize("share", range(SHARES))
 @pytest.mark.parametrize("mishap", ["killed after", "reply lost"])
-def test_every_probation_that_goes_wrong_is_counted_and_every_one_ends(lab, receiver, mishap, share):
+def test_every_probation_that_goes_wrong_is_counted_and_every_one_ends(
+    lab, receiver, mishap, share
+):
     node, before = install(lab, receiver, daemonset_ready_timeout="2s")
     node.require_reboot()
     node.wait_until_done()

@@ -10,7 +10,9 @@ KAFKA = "kafkas.example.com/v1"
 
 
 def condition(status):
-    return {"conditions": [{"type": "Other", "status": "False"}, {"type": "Ready", "status": status}]}
+    return {
+        "conditions": [{"type": "Other", "status": "False"}, {"type": "Ready", "status": status}]
+    }
 
 
 STATES = {

@@ -217,6 +217,24 @@ def test_while_a_node_on_probation_looks_bad_the_next_waits_and_a_short_fault_fa
     assert_all_pass(lab, first, second)
 
 
+def test_a_pod_that_restarts_just_after_the_pass_fails_nobody(lab):
+    first, second = pass_one(lab, daemonset_ready_timeout="8s")
+    first.crash_app("cni")
+    second.require_reboot()
+    assert_all_pass(lab, first, second)
+
+
+def test_a_pod_that_keeps_crashing_on_probation_fails_its_node(lab):
+    first, _ = pass_one(lab, daemonset_ready_timeout="4s")
+
+    def crash_and_look():
+        first.crash_app("cni")
+        return first.verdict == "failed"
+
+    wait_for("the failure", crash_and_look)
+    assert "(it has just restarted)" in first.history["health"]["cause"]
+
+
 def test_a_node_that_turns_bad_during_the_next_drain_stops_the_commit(lab):
     first, second = pass_one(lab)
     lab.apps.slow_pod("slow", second.name)
@@ -300,3 +318,16 @@ def test_a_pass_widens_the_rollout_only_for_the_update_that_it_got(lab, vouches)
     else:
         assert_waits(lab, others[1], "WaitingForLock")
     assert others[0].cycle_record.get("canary", False) != vouches
+
+
+@pytest.mark.slow
+def test_a_pass_does_not_vouch_for_an_update_that_came_after_its_boot(lab):
+    canary, late = lab.add_nodes(2)
+    canary.require_reboot()
+    lab.install(canary_soak="8s", daemonset_ready_timeout="2s")
+    canary.wait_for_reason("Cooling", "soaks")
+    wait_for("some periods", lambda: records.seconds_until(canary.history["lastReboot"]) < -3)
+    late.require_reboot()
+    wait_for("its ticket", lambda: late.ticket)
+    assert canary.verdict == "pending"
+    late.wait_for_reason("Cooling", "canary")

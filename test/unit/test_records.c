@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cycle/table.h"
+#include "records/account.h"
 #include "records/lock.h"
 #include "records/node_patch.h"
 
@@ -261,9 +262,52 @@ TEST(a_baseline_that_is_cut_short_makes_its_record_unreadable)
     assert_int_equal(history.state, RECORD_UNREADABLE);
 }
 
+static void fill(Digests *digests, const char *kind)
+{
+    char number[16];
+    for (int i = 0; i <= BASELINE_DIGESTS_MAX; i++) {
+        TEXT_FORMAT(number, "%d", i);
+        digests_add(digests, DIGEST_OF(kind, number), BASELINE_DIGESTS_MAX);
+    }
+}
+
+TEST(a_full_baseline_and_a_long_past_stay_within_what_a_node_may_store)
+{
+    CLEAR(node_clear) Node node = {.history.state = RECORD_OK};
+    for (int i = 1; i <= 20; i++)
+        past_cycles_put(&node.history.past, &(PastCycle){.started = i * DAYS,
+                                                         .ended = i * DAYS + 1,
+                                                         .verdict = HEALTH_PASSED,
+                                                         .why = "packages: libc6"});
+    CLEAR(node_patch_clear) NodePatch patch = {0};
+    Baseline *baseline = &node_patch_record(&patch, &node, PHASE_DRAINING)->baseline;
+    Digests *const sets[] = {&baseline->daemonsets, &baseline->revisions, &baseline->containers,
+                             &baseline->unhealthy,  &baseline->evicted,   &baseline->displaced};
+    FOR_EACH (set, sets, ARRAY_SIZE(sets))
+        fill(*set, "pod");
+    for (char name[] = "a.example.com/a-long-name"; name[0] < 'z'; name[0]++) {
+        baseline_add_name(&baseline->resources, name);
+        baseline_add_name(&baseline->taints, name);
+    }
+    account_update(&patch, &node, 0, 0);
+    CLEANUP(free) char *record = cycle_record_encode(&patch.record);
+    CLEANUP(free) char *history = history_encode(node_patch_history(&patch, &node));
+    assert_in_range(strlen(record) + strlen(history), 4096, 6 * 1024 - 400);
+    assert_true(patch.history.past.items[patch.history.past.count - 1].started == 20 * DAYS);
+
+    CLEAR(node_patch_clear) NodePatch pass = {0};
+    Health *health = &node_patch_history(&pass, &node)->health;
+    health->baseline = baseline_copy(baseline);
+    health_conclude(health, HEALTH_PASSED, 1 * DAYS);
+    account_update(&pass, &node, 0, 0);
+    CLEANUP(free) char *at_rest = history_encode(&pass.history);
+    assert_in_range(strlen(at_rest), 2048, 4 * 1024 - 400);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_full_baseline_and_a_long_past_stay_within_what_a_node_may_store),
         cmocka_unit_test(digests_are_stored_whole_and_keep_their_spelling),
         cmocka_unit_test(a_baseline_that_is_cut_short_makes_its_record_unreadable),
         cmocka_unit_test(every_form_of_the_lock_is_read),

@@ -90,7 +90,8 @@ class Fleet:
         container = {"volumeMounts": [{"name": "needed", "mountPath": "/needed"}]}
         created = self._create("Deployment", name, container, volume, replicas=1)
         wait_for(
-            f"{name} to be Ready", lambda: self.plane.api.get(created)["status"].get("readyReplicas")
+            f"{name} to be Ready",
+            lambda: self.plane.api.get(created)["status"].get("readyReplicas"),
         )
 
     def _create(self, kind: str, name: str, container: Json, *volumes: Json, **spec: object) -> str:

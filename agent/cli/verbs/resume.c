@@ -5,6 +5,7 @@
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
 #include "cli/commands.h"
+#include "cycle/node_faults.h"
 
 typedef struct Stopped {
     Usec now;
@@ -23,7 +24,7 @@ static void note_stopped(const Node *node, void *userdata)
 {
     Stopped *stopped = userdata;
     if (has_failures(node) || node_is_overdue(node, stopped->now) ||
-        (node_is_on_probation(node) && failures_find(stopped->failed, &node->uid)))
+        failures_find(stopped->failed, &node->uid))
         strlist_add(&stopped->names, node->name);
 }
 
@@ -38,7 +39,10 @@ static int forgive(const Node *node, NodePatch *patch, const void *userdata, [[m
     const Failure *counted = failures_find(&((const Forgiving *)userdata)->lock->failed, &node->uid);
     bool failed = node->history.health.verdict == HEALTH_FAILED;
     /* Others have counted it, and would again, since no agent has stored that on its Node. */
-    if (counted && !counted->recovered && node_is_on_probation(node)) {
+    char fault[CAUSE_SIZE];
+    bool stranded = node->history.health.verdict == HEALTH_PENDING && !node_is_in_cycle(node) &&
+                    find_node_faults(node, fault);
+    if (counted && !counted->recovered && (node_is_on_probation(node) || stranded)) {
         health_fail(&node_patch_history(patch, node)->health, failure_cause(counted));
         failed = true;
     }

@@ -28,7 +28,7 @@ STAGE(follow_own_pods)
 /* The times are those of Facts.watched, or 0. */
 typedef struct Serving {
     Stopwatch watching, troubled, due;
-    Usec faulty_since, bad_since;
+    Usec faulty_since;
     bool may_be_counted;
     Usec outages;
 
@@ -60,12 +60,6 @@ static Result search_for_evictions(const Facts *facts, const Settings *settings,
     serving->explaining = serving->explaining ? serving->explaining : facts->watched;
     /* In this order, a node that comes back meanwhile is not missed. */
     return list_evictions(serving->cycles_listed ? KEY_PROBATION : KEY_CYCLE);
-}
-
-static Usec run_while(Usec *since, bool condition, const Facts *facts)
-{
-    *since = !condition ? 0 : *since ? *since : facts->watched;
-    return condition ? facts->watched - *since : 0;
 }
 
 static Health *edit_health(Result *result, const Facts *facts)
@@ -119,8 +113,7 @@ static Result while_bad(const Facts *facts, const Settings *settings, Serving *s
 {
     const Health *health = &facts->node.history.health;
     const Failure *counted = failures_find(&facts->lock.failed, &facts->node.uid);
-    Usec faulty_for = run_while(&serving->faulty_since, found->node[0] || found->missing, facts);
-    Usec left = serving->faulty_since ? settings->daemonset_ready_timeout - faulty_for : NEVER;
+    Usec left = time_until_node_is_overdue(facts, settings, found, &serving->faulty_since);
     if (found->overdue || left <= 0 || (counted && counted->in_service && !counted->recovered)) {
         char cause[CAUSE_SIZE];
         stopwatch_run(&serving->due, facts->now);
@@ -132,7 +125,7 @@ static Result while_bad(const Facts *facts, const Settings *settings, Serving *s
 
     /* Others see the same for themselves, so a moment's fault is not worth a write. */
     Usec untold = usec_min(WORTH_TELLING_AFTER, settings->daemonset_ready_timeout / 2) -
-                  run_while(&serving->bad_since, true, facts);
+                  time_since(facts, serving->troubled.started);
     serving->may_be_counted |= untold <= 0;
     if (health->doubted || untold > 0)
         return with_wake(with_wake(wait_for_change(), untold), left);
@@ -190,7 +183,7 @@ STAGE(serve_probation)
         return with_wake(with_wait(result, search), found.changes_in);
     }
     serving->troubled = serving->due = (Stopwatch){0};
-    serving->faulty_since = serving->bad_since = 0;
+    serving->faulty_since = 0;
     return with_wake(with_wait(while_well(facts, settings, state, serving, &found), search),
                      found.changes_in);
 }

@@ -108,11 +108,13 @@ STAGE(await_pods)
 typedef struct Crashes {
     bool watching;
     Usec last, noticed; /* The first as in SeenPod, the second in the API server's time. */
+    Usec faulty_since;
     Stopwatch due;
 } Crashes;
 
-/* During a soak or a release delay, each of which a crash starts again. */
-STAGE(count_crashes)
+/* During a soak or a release delay, each of which a crash starts again. What stays wrong for a whole timeout
+ * fails the node, even if it is over by their end. */
+STAGE(keep_watch)
 {
     const Health *health = &facts->node.history.health;
     Crashes *crashes = stage_memory(state, sizeof(*crashes));
@@ -120,7 +122,8 @@ STAGE(count_crashes)
     bool waits = (health->canary && settings->canary_soak > 0) || settings->lock_release_delay > 0;
     if (!verdict_is_pending(facts) || !waits || !examine_self(facts, settings, LONG_AGO, &found))
         return done();
-    if (found.overdue)
+    Usec left = time_until_node_is_overdue(facts, settings, &found, &crashes->faulty_since);
+    if (found.overdue || left <= 0)
         return fail_if_still_so(facts, settings, &found, &crashes->due);
 
     crashes->due = (Stopwatch){0};
@@ -129,7 +132,7 @@ STAGE(count_crashes)
     crashes->watching = true;
     crashes->last = usec_max(crashes->last, found.last_crash);
     if (health->last_crash >= crashes->noticed)
-        return with_wake(done(), found.changes_in);
+        return with_wake(with_wake(done(), found.changes_in), left);
     if (health->crashes + 1 >= CRASHES_TO_FAIL) {
         char cause[CAUSE_SIZE];
         TEXT_FORMAT(cause, "pods that had been Ready have crashed %d times, the last being %s",

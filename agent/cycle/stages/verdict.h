@@ -3,4 +3,4 @@
 
 #include "cycle/stage.h"
 
-StageFunction adopt_verdict, await_pods, count_crashes, judge_health;
+StageFunction adopt_verdict, await_pods, keep_watch, judge_health;
