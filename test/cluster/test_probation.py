@@ -130,16 +130,17 @@ ORDINARY_LIFE = {
 def test_ordinary_life_in_mid_rollout_fails_nobody(lab, event):
     first, second = nodes = lab.add_nodes(2)
     path = lab.apps.deployment("web", 2)
-    first.comes_back = False
-    line_up(lab, nodes, daemonset_ready_timeout="3s", replica_ready_timeout="5s")
-    unpause(lab)
-    first.wait_until_down()
-    first.boot()
+    first.require_reboot()
+    lab.install(daemonset_ready_timeout="3s", replica_ready_timeout="5s")
     first.wait_until_done()
+    lab.apps.slow_pod("slow", second.name)
+    second.require_reboot()
+    lab.apps.wait_for_eviction("slow")
     ORDINARY_LIFE[event](lab, path)
+    stays("no failure", lambda: not counted(lab), seconds=5)
+    lab.apps.remove_pod("slow")
 
     assert_all_pass(lab, *nodes)
-    stays("no failure", lambda: not counted(lab), seconds=4)
 
 
 def test_a_workload_that_does_not_come_back_gets_a_warning_and_the_rollout_goes_on(lab):

@@ -32,7 +32,7 @@ Result poll_until_healed(const Facts *facts, const Settings *settings, LocalTime
 
 STAGE(await_healing)
 {
-    char cause[CAUSE_SIZE], late[MESSAGE_SIZE];
+    char cause[CAUSE_SIZE] = "", late[MESSAGE_SIZE];
     Result poll =
         verdict_is_pending(facts) ? poll_until_healed(facts, settings, state->entered, cause) : done();
     if (poll.kind == DONE || !cause[0])
