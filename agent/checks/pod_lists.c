@@ -5,9 +5,9 @@
 
 typedef bool ObjectFn(const char *event, const cJSON *object, void *userdata);
 
-static char *workload_key(WorkloadKind kind, const char *namespace, const char *name)
+static char *workload_key(const char *kind, const char *namespace, const char *name)
 {
-    return xasprintf("%s %s/%s", kind == WORKLOAD_DEPLOYMENT ? "Deployment" : "StatefulSet", namespace, name);
+    return xasprintf("%s %s/%s", kind, namespace, name);
 }
 
 /* NULL for a pod that says nothing about health: one that is meant to end, or that nothing would replace. */
@@ -22,10 +22,9 @@ static char *key_of(const Probe *probe, const Pod *pod)
         return NULL;
     if (pod->mirror)
         return xasprintf(STATIC_POD_PREFIX "%s/%s", pod->namespace, pod->name);
-    if (pod->finished || !pod->controller_uid)
-        return NULL;
-    return pod->workload_kind ? workload_key(pod->workload_kind, pod->namespace, pod->workload)
-                              : xasprintf("%s %s/%s", pod->controller_kind, pod->namespace, pod->controller);
+    return pod->finished || !pod->workload_kind
+               ? NULL
+               : workload_key(pod->workload_kind_name, pod->namespace, pod->workload);
 }
 
 static bool add_pod(Probe *probe, const Pod *pod, char *key)
@@ -217,7 +216,7 @@ static bool on_controller([[maybe_unused]] const char *event, const cJSON *objec
 {
     Probe *probe = userdata;
     CLEANUP(free)
-    char *key = workload_key(probe->index % 2 ? WORKLOAD_DEPLOYMENT : WORKLOAD_STATEFULSET,
+    char *key = workload_key(probe->index % 2 ? "Deployment" : "StatefulSet",
                              json_string_or(object, "metadata.namespace", ""),
                              json_string_or(object, "metadata.name", ""));
     int wanted = json_string(object, "metadata.deletionTimestamp")

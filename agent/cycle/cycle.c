@@ -2,6 +2,7 @@
  * the time. */
 #include "cycle/cycle.h"
 
+#include "base/array.h"
 #include "calendar/calendar.h"
 #include "cycle/future_times.h"
 #include "cycle/limits.h"
@@ -205,14 +206,14 @@ DrainTerms cycle_drain_terms(const Cycle *cycle)
     DrainTerms terms = {.cycle = facts->node.record.cycle,
                         .cordoned_at = facts->node.record.cordoned_at,
                         .needed_since = node_needed_since(&facts->node, facts->cluster_now),
-                        .ahead_since = NEVER};
+                        .labels = strmap_copy(&facts->node.labels)};
+    bool ahead = true;
     FOR_EACH (slot, facts->lock.slots, facts->lock.count) {
         if (streq(slot->node, facts->node.name))
-            break;
-        if (slot_is_manual(slot) || slot->phase == PHASE_COOLING)
-            continue;
-        strlist_add(&terms.ahead, slot->node);
-        terms.ahead_since = usec_min(terms.ahead_since, slot->created);
+            ahead = false;
+        else if (!slot_is_manual(slot) && slot->phase != PHASE_COOLING)
+            ARRAY_APPEND(terms.others, terms.other_count,
+                         (OtherSlot){xstrdup(slot->node), slot->created, ahead});
     }
     return terms;
 }
@@ -224,7 +225,7 @@ void cycle_saw_drain(Cycle *cycle, const DrainReport *report)
         return;
     cycle->told_of_rights = true;
     events_add(&cycle->runner.effects.events, EVENT_DRAIN_LIMITED, &cycle->runner.facts.node,
-               "the drain cannot check budgets and replicas in full, until the agent's roles allow this: %s",
+               "the drain has to poll budgets and replicas, until the agent's roles allow this: %s",
                report->missing_rights);
 }
 

@@ -11,11 +11,13 @@ static int count_at(const cJSON *json, const char *path)
 bool budget_decode(const cJSON *json, Budget *ret, Selector *ret_selector)
 {
     const char *name = json_string(json, "metadata.name");
+    /* Longhorn gives these no owner, and deletes them once the other pods have left their volumes. */
+    bool of_longhorn = streq(name, "csi-attacher") || streq(name, "csi-provisioner");
     if (is_empty(name))
         return false;
     *ret = (Budget){
         .name = (char *)name,
-        .owned = cJSON_GetArraySize(json_at(json, "metadata.ownerReferences")) > 0,
+        .managed = of_longhorn || cJSON_GetArraySize(json_at(json, "metadata.ownerReferences")) > 0,
         .lets_unready_go = streq(json_string(json, "spec.unhealthyPodEvictionPolicy"), "AlwaysAllow"),
         .status = {json_int(json, "status.observedGeneration", 0) >= json_int(json, "metadata.generation", 0),
                    count_at(json, "status.disruptionsAllowed"), count_at(json, "status.currentHealthy"),
@@ -34,12 +36,10 @@ bool budget_allows(const Budget *budget, bool pod_is_ready)
     return status->counted && status->allowed > budget->spent;
 }
 
-bool budget_is_impossible(const Budget *budget, int replicas)
+bool budget_can_never_spare(const Budget *budget, int replicas, int pods)
 {
     const BudgetStatus *status = &budget->status;
-    /* `expected` leaves out a pod that has yet to be made anew. */
-    bool all_healthy =
-        status->healthy > 0 && status->healthy >= status->expected && status->healthy >= replicas;
-    return !budget->owned && status->counted && all_healthy && status->allowed == 0 &&
-           status->desired >= status->healthy;
+    /* `expected` may leave out a pod that has yet to be made anew. */
+    return status->counted && status->desired > 0 && status->allowed < pods &&
+           usec_max(status->expected, replicas) - pods < status->desired;
 }

@@ -10,11 +10,14 @@ typedef struct BudgetStatus {
 
 typedef struct Budget {
     char *name;
-    bool owned; /* An operator may lift it. */
+    bool managed; /* By an operator, which may lift it. */
     bool lets_unready_go;
     BudgetStatus status;
     int spent; /* Evictions that the status may not show yet. */
     bool listed;
+    /* As last judged: its pods that have yet to leave this node, and those of them that can run on no other.
+     */
+    int covered_here, trapped_here;
 } Budget;
 
 /* It borrows its name from `json`. False if it is no budget. */
@@ -22,5 +25,6 @@ typedef struct Budget {
 
 /* Whether the API server would let a running pod go. */
 bool budget_allows(const Budget *budget, bool pod_is_ready);
-/* Whether it allows nothing although all its pods are healthy, and nobody is going to change that. */
-bool budget_is_impossible(const Budget *budget, int replicas);
+/* Whether it cannot do without so many pods even when all are healthy. `replicas` are those of one of its
+ * workloads. */
+bool budget_can_never_spare(const Budget *budget, int replicas, int pods);

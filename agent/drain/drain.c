@@ -5,7 +5,9 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/text.h"
+#include "drain/cluster_survey.h"
 #include "drain/report.h"
+#include "drain/retry.h"
 #include "drain/rules.h"
 #include "drain/survey.h"
 #include "kube/paths.h"
@@ -16,6 +18,7 @@ typedef struct Request {
     KubeCall *call;
     Id pod_uid;
     Move move;
+    bool unchanged_only;
 } Request;
 
 struct Drain {
@@ -26,6 +29,7 @@ struct Drain {
 
     DrainPlan plan;
     Survey *survey;
+    ClusterSurvey *cluster_survey;
     char *path;
     Timer *timer;
     KubeStream *list, *watch;
@@ -45,12 +49,6 @@ static void advance_soon(void *userdata)
 {
     Drain *drain = userdata;
     timer_set_after(drain->timer, 0);
-}
-
-static Usec retry_time(int failures, const KubeReply *reply)
-{
-    return clock_monotonic() +
-           usec_max(reply->retry_after, jittered(usec_doubled(ASK_AGAIN_FIRST, failures, ASK_AGAIN_MOST)));
 }
 
 static bool on_pod(const char *event, const cJSON *object, void *userdata)
@@ -121,14 +119,13 @@ static void on_restarted(DrainPlan *plan, PlannedPod *planned, const KubeReply *
     if (!reply->problem) {
         log_info("restarted Deployment %s/%s, to move its one replica", planned->namespace, workload->name);
         workload->spec.restarted_at = plan->terms.cycle;
+        /* The new pod's time begins now. */
+        workload->missing = 0;
         return;
     }
     TEXT_FORMAT(cause, "cannot restart Deployment %s: %s", workload->name, reply->problem);
-    workload->given_up =
-        reply->status >= 400 && reply->status < 500 && reply->status != 409 && reply->status != 429;
-    if (workload->given_up)
-        log_warning("%s; evicting its pod instead", cause);
-    else
+    workload->surge_given_up = kube_is_not_found(reply, "deployments", workload->name);
+    if (!workload->surge_given_up)
         plan_refused(planned, cause, retry_time(planned->refusals, reply));
 }
 
@@ -154,7 +151,10 @@ static void on_reply(const KubeReply *reply, void *userdata)
     char cause[400];
     bool gone = evicts ? kube_is_not_found(reply, "pods", planned->name)
                        : kube_is_not_found(reply, "daemonsets", planned->daemonset);
-    if (reply->problem && !gone) {
+    if (reply->status == 409 && request->unchanged_only) {
+        /* It is judged anew, as the watch shows it. */
+        planned->retry_at = retry_time(0, reply);
+    } else if (reply->problem && !gone) {
         /* That includes a conflict: if the UID has changed, the watch is about to say so. */
         describe_refusal(reply, cause, sizeof(cause));
         plan_refused(planned, cause, retry_time(planned->refusals, reply));
@@ -167,7 +167,7 @@ static void on_reply(const KubeReply *reply, void *userdata)
     }
 }
 
-static char *eviction_body(const Settings *settings, const PlannedPod *planned)
+static char *eviction_body(const Settings *settings, const PlannedPod *planned, bool unchanged_only)
 {
     CLEANUP(cJSON_Delete) cJSON *body = json_new_object();
     json_add_string(body, "apiVersion", "policy/v1");
@@ -178,6 +178,8 @@ static char *eviction_body(const Settings *settings, const PlannedPod *planned)
     json_add_string(metadata, "namespace", planned->namespace);
     /* By name alone this could hit a StatefulSet's replacement on another node. */
     json_add_string(json_ensure_object(options, "preconditions"), "uid", planned->uid.text);
+    if (unchanged_only)
+        json_add_string(json_ensure_object(options, "preconditions"), "resourceVersion", planned->version);
     if (settings->drain_grace_period >= 0)
         json_add_int(options, "gracePeriodSeconds", settings->drain_grace_period);
     return json_print(body);
@@ -196,10 +198,11 @@ static char *restart_body(const DrainPlan *plan)
 static void start_request(Drain *drain, Request *request, const PlannedPod *planned)
 {
     CLEANUP(free) char *path = NULL, *body = NULL;
+    request->unchanged_only = request->move == MOVE_EVICT && rules_evict_unchanged(&drain->plan, planned);
     if (request->move == MOVE_EVICT) {
         CLEANUP(free) char *pod = kube_path("/api/v1", planned->namespace, "pods", planned->name);
         path = xasprintf("%s/eviction", pod);
-        body = eviction_body(drain->settings, planned);
+        body = eviction_body(drain->settings, planned, request->unchanged_only);
     } else if (request->move == MOVE_RESTART_ROLLOUT) {
         path = kube_path("/apis/apps/v1", planned->namespace, "deployments", planned->workload->name);
         body = restart_body(&drain->plan);
@@ -266,6 +269,7 @@ static void advance(void *userdata)
     }
     drain->report = report;
     survey_advance(drain->survey, now.local, &wake_at);
+    cluster_survey_advance(drain->cluster_survey, now.local, &wake_at);
     timer_set(drain->timer, wake_at);
     if (drain->on_report)
         drain->on_report(&report, drain->userdata);
@@ -303,6 +307,7 @@ Drain *drain_new(const Settings *settings, Kube *kube,
         .userdata = userdata,
         .plan = plan_new(settings, own_pod_uid),
         .survey = survey_new(&drain->plan, kube, advance_soon, drain),
+        .cluster_survey = cluster_survey_new(&drain->plan, kube, advance_soon, drain),
         /* Pods that are waited for may be outside the drain's own selector. */
         .path =
             kube_pods_path(settings->node_id, NULL,
@@ -323,6 +328,7 @@ void drain_free(Drain *drain)
     kube_stream_cancel(drain->watch);
     timer_free(drain->timer);
     survey_free(drain->survey);
+    cluster_survey_free(drain->cluster_survey);
     plan_clear(&drain->plan);
     free(drain->path);
     free(drain);

@@ -23,8 +23,9 @@ static void remove_budget(DrainPlan *plan, Namespace *namespace, Budget *budget)
     namespace_remove_budget(namespace, budget);
 }
 
-void findings_begin(Namespace *namespace)
+void findings_begin(Namespace *namespace, Usec cluster_now)
 {
+    namespace->listed_at = cluster_now;
     namespace->outdated = namespace->current = false;
     FOR_EACH (budget, namespace->budgets, namespace->budget_count)
         (*budget)->listed = false;
@@ -66,13 +67,13 @@ void findings_add_budget(DrainPlan *plan, Namespace *namespace, const Budget *bu
     if (known && covered == 0)
         remove_budget(plan, namespace, known);
     else if (known)
-        *known = (Budget){known->name,    budget->owned, budget->lets_unready_go,
-                          budget->status, in_flight,     .listed = true};
+        *known = (Budget){known->name,    budget->managed, budget->lets_unready_go,
+                          budget->status, in_flight,       .listed = true};
 }
 
 void findings_add_workload(const DrainPlan *plan, Namespace *namespace, WorkloadKind kind, const cJSON *json)
 {
-    Workload *workload = namespace_find_workload(namespace, kind, json_string(json, "metadata.name"));
+    Workload *workload = namespace_find_workload(namespace, kind, NULL, json_string(json, "metadata.name"));
     if (!workload)
         return;
     /* Once a cycle, even if somebody takes the annotation away. */
@@ -88,10 +89,13 @@ void findings_add_claim(const DrainPlan *plan, Namespace *namespace, const cJSON
 {
     const char *name = json_string_or(json, "metadata.name", "");
     const cJSON *mode;
-    bool shared = false;
-    cJSON_ArrayForEach (mode, json_at(json, "spec.accessModes"))
-        shared |= streq(cJSON_GetStringValue(mode), "ReadWriteMany") ||
-                  streq(cJSON_GetStringValue(mode), "ReadOnlyMany");
+    bool many_write = false, one_writes = false;
+    cJSON_ArrayForEach (mode, json_at(json, "spec.accessModes")) {
+        many_write |= streq(cJSON_GetStringValue(mode), "ReadWriteMany");
+        one_writes |= after_prefix(cJSON_GetStringValue(mode), "ReadWriteOnce") != NULL;
+    }
+    /* A disk that may be either read by many or written by one is, as a rule, written. */
+    bool shared = many_write || !one_writes;
     FOR_EACH (planned, plan->pods, shared && !strlist_has(&namespace->shared_claims, name) ? plan->count : 0)
         if (planned->home == namespace && strlist_has(&planned->claims, name)) {
             strlist_add(&namespace->shared_claims, name);
@@ -99,11 +103,22 @@ void findings_add_claim(const DrainPlan *plan, Namespace *namespace, const cJSON
         }
 }
 
-void findings_add_replica(Namespace *namespace, const Pod *pod, bool gone)
+void findings_add_replica(const DrainPlan *plan, Namespace *namespace, const Pod *pod, bool gone)
 {
-    Workload *workload = namespace_find_workload(namespace, pod->workload_kind, pod->workload);
-    if (workload && workload->guarded)
-        workload_saw_replica(workload, pod, gone);
+    Workload *workload =
+        namespace_find_workload(namespace, pod->workload_kind, pod->workload_kind_name, pod->workload);
+    if (!workload || !workload->guarded)
+        return;
+    if (gone || pod->finished) {
+        workload_remove_replica(workload, pod->uid);
+        return;
+    }
+    Replica replica = replica_of(pod);
+    if (!replica.node) {
+        CLEAR(constraints_clear) Constraints constraints = constraints_decode(pod->spec, pod->namespace);
+        replica.pinned = constraints_name(&constraints, plan->settings->node_id, plan_hostname(plan));
+    }
+    workload_put_replica(workload, replica);
 }
 
 /* One that lists values, with a key that is in use if it can be. */

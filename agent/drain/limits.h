@@ -30,12 +30,25 @@
 
 /* Some operators act on a refused eviction, through a webhook. So their pods are asked for now and then. */
 #define ASK_OPERATOR_EVERY (1 * MINUTES)
-/* A controller creates a missing pod, and the scheduler tries a pending one again, within 10 s. */
-#define REPLACEMENT_PLACED_WITHIN (12 * SECONDS)
+/* Beyond --replica-ready-timeout, for a node that went first to give up its replica, and for any other to
+ * come back and make room. The first is shorter, so that of two nodes that wait for each other the later
+ * yields. */
+#define NODE_AHEAD_WAITED_FOR (15 * MINUTES)
+#define ROOM_WAITED_FOR (30 * MINUTES)
+/* What broke in a cycle that ended this long ago counts as broken before, unless this node needed its reboot
+ * by then. */
+#define ROLLOUT_REMEMBERED_FOR (24 * HOURS)
+/* Rook's budget for its monitors has no owner, and is raised up to 45 s after one is back in the quorum. So a
+ * budget over several workloads gets longer than IMPOSSIBLE_BUDGET_WAIT. */
+#define SHARED_BUDGET_WAIT (5 * MINUTES)
 /* With --replica-ready-timeout=0. */
 #define SURGE_TIMEOUT (5 * MINUTES)
 /* Of a workload's Ready replicas on other nodes, and again of its others. One is enough to decide. */
 #define REPLICAS_KEPT 32
+/* Of a StatefulSet, where every one counts. Members beyond are not waited for. */
+#define MEMBERS_KEPT 2000
+/* Nodes that are searched for room for the last backend of a webhook. If all are full, it stays. */
+#define PLACES_TRIED 16
 
 /* Shorter waits are not worth a write that says so. */
 #define SLOW_TO_STOP_AFTER (10 * SECONDS)

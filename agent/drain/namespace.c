@@ -27,18 +27,20 @@ void namespace_remove_budget(Namespace *namespace, Budget *budget)
     free(budget);
 }
 
-Workload *namespace_find_workload(const Namespace *namespace, WorkloadKind kind, const char *name)
+Workload *namespace_find_workload(const Namespace *namespace, WorkloadKind kind, const char *kind_name,
+                                  const char *name)
 {
     FOR_EACH (workload, namespace->workloads, namespace->workload_count)
-        if ((*workload)->kind == kind && streq((*workload)->name, name))
+        if ((*workload)->kind == kind && streq((*workload)->name, name) &&
+            (kind != WORKLOAD_OTHER || streq((*workload)->kind_name, kind_name)))
             return *workload;
     return NULL;
 }
 
-Workload *namespace_add_workload(Namespace *namespace, WorkloadKind kind, const char *name)
+Workload *namespace_add_workload(Namespace *namespace, const Pod *pod)
 {
     Workload *workload = xcalloc(1, sizeof(*workload));
-    *workload = (Workload){.kind = kind, .name = xstrdup(name)};
+    *workload = (Workload){pod->workload_kind, xstrdup(pod->workload_kind_name), xstrdup(pod->workload)};
     return *ARRAY_APPEND(namespace->workloads, namespace->workload_count, workload);
 }
 

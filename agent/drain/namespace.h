@@ -14,6 +14,7 @@ typedef struct Namespace {
 
     unsigned arrivals; /* Of pods to evict. */
     unsigned surveyed; /* How many of them the last survey has covered. */
+    Usec listed_at;    /* When it began, by the API server's clock. */
     bool outdated;     /* Something has happened that calls for a new survey. */
     bool current;      /* What is known can be acted on. */
     char *problem;     /* Why the last survey has failed, or NULL. */
@@ -26,6 +27,9 @@ Budget *namespace_find_budget(const Namespace *namespace, const char *name);
 /* Only its name is set. */
 __attribute__((returns_nonnull)) Budget *namespace_add_budget(Namespace *namespace, const char *name);
 void namespace_remove_budget(Namespace *namespace, Budget *budget);
-Workload *namespace_find_workload(const Namespace *namespace, WorkloadKind kind, const char *name);
-Workload *namespace_add_workload(Namespace *namespace, WorkloadKind kind, const char *name);
+/* `kind_name` matters only for WORKLOAD_OTHER. */
+Workload *namespace_find_workload(const Namespace *namespace, WorkloadKind kind, const char *kind_name,
+                                  const char *name);
+/* The pod's. */
+Workload *namespace_add_workload(Namespace *namespace, const Pod *pod);
 void namespace_free(Namespace *namespace);

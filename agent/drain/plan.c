@@ -12,7 +12,7 @@ DrainPlan plan_new(const Settings *settings, const char *own_pod_uid)
     DrainPlan plan = {.settings = settings,
                       .own_pod_uid = id_from(own_pod_uid),
                       .waited_for = xcalloc(waited_for->count + 1, sizeof(Selector)),
-                      .terms.ahead_since = NEVER};
+                      .terms.needed_since = NEVER};
     ASSERT(!settings->drain_pod_selector ||
            selector_parse(settings->drain_pod_selector, &plan.drained, &err) >= 0);
     for (size_t i = 0; i < waited_for->count; i++)
@@ -29,6 +29,9 @@ static void planned_pod_clear(PlannedPod *planned)
     free(planned->finalizers);
     strmap_clear(&planned->labels);
     strlist_clear(&planned->claims);
+    free(planned->version);
+    constraints_clear(&planned->constraints);
+    resources_clear(&planned->requests);
 }
 
 void plan_clear(DrainPlan *plan)
@@ -48,23 +51,35 @@ void plan_clear(DrainPlan *plan)
     free(plan->waited_for);
     selector_clear(&plan->drained);
     drain_terms_clear(&plan->terms);
+    cluster_clear(&plan->cluster);
+}
+
+void plan_outdate(DrainPlan *plan)
+{
+    FOR_EACH (namespace, plan->namespaces, plan->namespace_count)
+        (*namespace)->outdated = true;
 }
 
 bool plan_set_terms(DrainPlan *plan, DrainTerms *terms)
 {
-    bool left = false;
-    FOR_EACH (node, plan->terms.ahead.items, plan->terms.ahead.count)
-        left |= !strlist_has(&terms->ahead, *node);
-    /* The replicas of a node that is back count again, but not those that were seen before it went. */
-    FOR_EACH (namespace, plan->namespaces, left ? plan->namespace_count : 0) {
-        (*namespace)->outdated = true;
-        FOR_EACH (workload, (*namespace)->workloads, (*namespace)->workload_count)
-            workload_expect_room(*workload);
-    }
+    bool left = cluster_set_holders(&plan->cluster, TAKE(terms->others), terms->other_count);
+    if (left)
+        plan_outdate(plan);
+    terms->other_count = 0;
     drain_terms_clear(&plan->terms);
     plan->terms = *terms;
     *terms = (DrainTerms){0};
     return left;
+}
+
+void plan_note_broken(DrainPlan *plan, Digest replica)
+{
+    digests_add(&plan->cluster.broken, replica, SIZE_MAX);
+    FOR_EACH (place, plan->broken, BROKEN_REPLICAS_MAX)
+        if (!*place || *place == replica) {
+            *place = replica;
+            return;
+        }
 }
 
 PlannedPod *plan_find(const DrainPlan *plan, const char *uid)
@@ -181,36 +196,59 @@ static Namespace *home_of(DrainPlan *plan, const Pod *pod)
     return *ARRAY_APPEND(plan->namespaces, plan->namespace_count, namespace);
 }
 
-/* A second pod can start elsewhere with any of these, or with a claim that turns out to be shared. */
-static void note_volumes(PlannedPod *planned, const cJSON *volumes)
+/* A second pod can start elsewhere with any of these, and with a claim that turns out to be shared. */
+static bool has_portable_volumes(const Pod *pod)
 {
-    static const char *const PORTABLE[] = {"name",        "configMap", "secret",    "projected",
-                                           "downwardAPI", "emptyDir",  "ephemeral", "hostPath",
-                                           "image",       "csi",       "nfs",       "cephfs"};
+    static const char *const PORTABLE[] = {"name",
+                                           "configMap",
+                                           "secret",
+                                           "projected",
+                                           "downwardAPI",
+                                           "emptyDir",
+                                           "ephemeral",
+                                           "hostPath",
+                                           "image",
+                                           "csi",
+                                           "nfs",
+                                           "cephfs",
+                                           "persistentVolumeClaim"};
     const cJSON *volume, *source;
-    planned->can_surge = true;
-    cJSON_ArrayForEach (volume, volumes)
-        cJSON_ArrayForEach (source, volume) {
-            if (streq(source->string, "persistentVolumeClaim"))
-                strlist_add(&planned->claims, json_string_or(source, "claimName", ""));
-            else if (!source->string || text_index(PORTABLE, ARRAY_SIZE(PORTABLE), source->string) < 0)
-                planned->can_surge = false;
-        }
+    cJSON_ArrayForEach (volume, json_member(pod->spec, "volumes"))
+        cJSON_ArrayForEach (source, volume)
+            if (!source->string || text_index(PORTABLE, ARRAY_SIZE(PORTABLE), source->string) < 0)
+                return false;
+    return true;
+}
+
+static void join_workload(DrainPlan *plan, PlannedPod *planned, const Pod *pod)
+{
+    Namespace *home = home_of(plan, pod);
+    planned->workload =
+        namespace_find_workload(home, pod->workload_kind, pod->workload_kind_name, pod->workload);
+    if (!planned->workload && home->workload_count < PLAN_PODS_MAX)
+        planned->workload = namespace_add_workload(home, pod);
 }
 
 /* Has the pod wait for a survey of its budgets and its workload. */
 static void protect(DrainPlan *plan, PlannedPod *planned, const Pod *pod)
 {
-    Namespace *home = planned->home = home_of(plan, pod);
-    planned->arrival = ++home->arrivals;
-    planned->has_operator = pod->controller_uid && !pod->workload_kind;
-    if (!pod->workload_kind)
+    planned->home = home_of(plan, pod);
+    planned->arrival = ++planned->home->arrivals;
+    planned->number = ++plan->arrivals;
+    planned->group = GROUP_REPLACED_FIRST;
+    planned->has_controller = pod->controller_uid;
+    planned->has_operator = pod->has_operator;
+    if (!planned->workload)
         return;
-    planned->workload = namespace_find_workload(home, pod->workload_kind, pod->workload);
-    if (!planned->workload && home->workload_count < PLAN_PODS_MAX)
-        planned->workload = namespace_add_workload(home, pod->workload_kind, pod->workload);
-    if (plan->settings->surge_single_replicas && pod->workload_kind == WORKLOAD_DEPLOYMENT && !planned->late)
-        note_volumes(planned, pod->volumes);
+    const Constraints *constraints = &planned->constraints;
+    planned->constraints = constraints_decode(pod->spec, pod->namespace);
+    planned->requests = resources_requested(pod->spec);
+    planned->claims = pod_claims(pod);
+    planned->pinned = constraints_name(constraints, plan->settings->node_id, plan_hostname(plan));
+    /* The new pod of one that ignores the cordon may land here again. */
+    planned->can_surge = plan->settings->surge_single_replicas && pod->workload_kind == WORKLOAD_DEPLOYMENT &&
+                         !planned->late && has_portable_volumes(pod) && !constraints->ignores_cordon &&
+                         !constraints->needs_company;
 }
 
 static bool has_same_labels(const PlannedPod *planned, const Pod *pod)
@@ -247,6 +285,7 @@ static void update_status(PlannedPod *planned, const Pod *pod)
     planned->finished |= pod->finished;
     planned->running = !pod->pending && !planned->finished && !planned->deletion_time;
     planned->ready = planned->running && pod->ready;
+    str_replace(&planned->version, planned->ready ? NULL : pod->version);
 }
 
 /* Only a whole list removes the pods that have gone, and no list is whole while they fill the plan. So
@@ -274,9 +313,12 @@ bool plan_saw_pod(DrainPlan *plan, const Pod *pod, Usec now)
                                             .name = xstrdup(pod->name),
                                             .daemonset = xstrdup(pod->daemonset),
                                             .uid = uid,
+                                            .group = GROUP_REPLICATED,
                                             .late = plan->listed});
         update_labels(plan, planned, pod);
         planned->state = first_state(plan, planned, pod);
+        if (planned->state == POD_DUE && !pod->finished && pod->workload_kind && pod->restarts_always)
+            join_workload(plan, planned, pod);
         if (planned->late && planned->state == POD_DUE)
             pace_late_arrival(plan, planned, pod, now);
         if (planned->state == POD_DUE && !pod->finished)
@@ -335,7 +377,40 @@ bool plan_is_sure(const DrainPlan *plan)
 {
     FOR_EACH (planned, plan->pods, plan->count)
         if ((planned->state == POD_UNSURE && !planned->refusal) ||
-            (planned->wait == WAIT_FOR_SURVEY && !planned->home->problem))
+            (planned->wait == WAIT_FOR_SURVEY && !planned_survey_problem(plan, planned)))
             return false;
     return plan->listed;
+}
+
+bool planned_is_in_the_way(const DrainPlan *plan, const PlannedPod *planned, Usec cluster_now)
+{
+    return (planned->state != POD_STAYS || planned->wait == WAIT_FOR_JOB) &&
+           cluster_now < plan_given_up_at(plan, planned);
+}
+
+bool planned_is_stuck(const PlannedPod *planned, Usec cluster_now)
+{
+    return planned->deletion_time && cluster_now >= planned->deletion_time + STUCK_AFTER;
+}
+
+bool planned_is_pinned(const PlannedPod *planned)
+{
+    return planned->pinned || (planned->workload && planned->workload->spec.names_node);
+}
+
+bool planned_can_move(const DrainPlan *plan, const PlannedPod *planned)
+{
+    const Cluster *cluster = &plan->cluster;
+    bool known = planned->number > 0 && planned->number <= cluster->covered[INQUIRY_NODES];
+    return !planned_is_pinned(planned) && (planned->has_other_node || cluster->has_autoscaler || !known);
+}
+
+bool planned_has_managed_budget(const PlannedPod *planned)
+{
+    return planned->budgets[0] && (planned->budgets[0]->managed || planned->has_operator);
+}
+
+const char *planned_survey_problem(const DrainPlan *plan, const PlannedPod *planned)
+{
+    return planned->home->problem ? planned->home->problem : plan->cluster.problem;
 }

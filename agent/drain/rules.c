@@ -1,22 +1,13 @@
 #include "drain/rules.h"
 
 #include "base/text.h"
+#include "drain/order.h"
+#include "drain/sparing.h"
 
 static void wake_at_cluster_time(Usec time, Instant now, Usec *wake_at)
 {
     if (time != NEVER && time > now.cluster)
         *wake_at = usec_min(*wake_at, time - now.cluster + now.local);
-}
-
-Usec rules_replica_timeout(const Settings *settings)
-{
-    return settings->replica_ready_timeout > 0 ? settings->replica_ready_timeout : SURGE_TIMEOUT;
-}
-
-bool rules_pod_is_in_the_way(const DrainPlan *plan, const PlannedPod *planned, Usec cluster_now)
-{
-    return (planned->state != POD_STAYS || planned->wait == WAIT_FOR_JOB) &&
-           cluster_now < plan_given_up_at(plan, planned);
 }
 
 static bool is_job_to_wait_for(const DrainPlan *plan, const PlannedPod *planned, Instant now, Usec *wake_at)
@@ -30,23 +21,9 @@ static bool is_job_to_wait_for(const DrainPlan *plan, const PlannedPod *planned,
     return now.cluster < end;
 }
 
-bool rules_surges(const PlannedPod *planned)
+bool rules_evict_unchanged(const DrainPlan *plan, const PlannedPod *planned)
 {
-    const Workload *workload = planned->workload;
-    FOR_EACH (claim, planned->claims.items, planned->claims.count)
-        if (!strlist_has(&planned->home->shared_claims, *claim))
-            return false;
-    return planned->can_surge && workload && workload->spec.replicas == 1 && workload->spec.surges &&
-           !workload->given_up;
-}
-
-static bool needs_replicas(const DrainPlan *plan, const PlannedPod *planned)
-{
-    const Workload *workload = planned->workload;
-    if (!workload || workload->given_up || planned->state != POD_DUE)
-        return false;
-    return rules_surges(planned) ||
-           (workload->spec.replicas > 1 && plan->settings->replica_ready_timeout > 0 && !planned->budgets[0]);
+    return !planned->ready && sparing_needs_replicas(plan, planned);
 }
 
 void rules_choose_guarded(const DrainPlan *plan, Namespace *namespace)
@@ -54,149 +31,154 @@ void rules_choose_guarded(const DrainPlan *plan, Namespace *namespace)
     FOR_EACH (workload, namespace->workloads, namespace->workload_count)
         (*workload)->guarded = false;
     FOR_EACH (planned, plan->pods, plan->count)
-        if (planned->home == namespace && needs_replicas(plan, planned))
+        if (planned->home == namespace && sparing_needs_replicas(plan, planned))
             planned->workload->guarded = true;
 }
 
-static bool can_never_go(const DrainPlan *plan, const PlannedPod *planned)
+static bool can_never_go(DrainPlan *plan, const PlannedPod *planned)
 {
-    const Settings *settings = plan->settings;
     const Budget *budget = planned->budgets[0];
     const Workload *workload = planned->workload;
-    if (!planned->running || !budget || (settings->force_reboot && settings->drain_timeout > 0) ||
-        (planned->ready && rules_surges(planned)))
+    if (!planned->running || !budget || plan_is_forced(plan) ||
+        (planned->ready && sparing_surges(plan, planned)))
         return false;
-    if (planned->budgets[1] || !workload)
+    if (planned->budgets[1] || !workload || planned_has_managed_budget(planned))
         return planned->budgets[1];
+    if (!planned->ready && budget_allows(budget, false))
+        return false;
     /* The pod that a surge has made in vain must not pass for one that is on its way. */
-    bool surged_in_vain = workload->given_up && workload->spec.replicas == 1 && !budget->owned &&
-                          budget->status.desired > 0 && !budget_allows(budget, planned->ready);
-    return surged_in_vain || budget_is_impossible(budget, workload->spec.replicas);
+    if (workload->surge_given_up && budget->status.desired > 0 && !budget_allows(budget, planned->ready))
+        return true;
+    int replicas = workload->spec.replicas;
+    if (budget_can_never_spare(budget, replicas, (int)usec_max(budget->trapped_here, 1)))
+        return true;
+    if (budget_can_never_spare(budget, replicas, budget->covered_here))
+        (void)cluster_ask(&plan->cluster, INQUIRY_NODES, planned->number);
+    return false;
 }
 
 /* What keeps this pod, and with it all others, on the node. */
-static Wait reason_to_stop(const DrainPlan *plan, const PlannedPod *planned, Instant now, Usec *wake_at)
+static Wait reason_to_stop(DrainPlan *plan, const PlannedPod *planned, Instant now, Usec *wake_at)
 {
+    Cluster *cluster = &plan->cluster;
     if (is_job_to_wait_for(plan, planned, now, wake_at))
         return WAIT_FOR_JOB;
     if (planned->state != POD_DUE || !planned->home)
         return WAIT_NONE;
-    if (planned->arrival > planned->home->surveyed)
-        return WAIT_FOR_SURVEY;
-    return can_never_go(plan, planned) ? WAIT_IN_VAIN : WAIT_NONE;
+    bool known = planned->arrival <= planned->home->surveyed;
+    if (planned->ready)
+        known &= cluster_ask(cluster, INQUIRY_WEBHOOKS, planned->number);
+    if (planned->workload && planned->claims.count > 0)
+        known &= cluster_ask(cluster, INQUIRY_VOLUMES, planned->number);
+    if (known && can_never_go(plan, planned))
+        return WAIT_IN_VAIN;
+    return known && !cluster->wanted[INQUIRY_NODES] ? WAIT_NONE : WAIT_FOR_SURVEY;
 }
 
-static void count_own_replica(const DrainPlan *plan, const PlannedPod *planned, Usec cluster_now)
+/* Of a pod whose replicas are not looked at. */
+static Group plain_group(const DrainPlan *plan, const PlannedPod *planned)
 {
-    OwnReplicas *own = &planned->workload->own;
-    bool evicted = planned->state == POD_EVICTED || (planned->in_flight && planned->wait != WAIT_FOR_SURGE);
-    Usec timeout = rules_replica_timeout(plan->settings);
-    /* As the previous node's replacement is, if it has landed here. It is about to be evicted, and start
-     * elsewhere. */
-    bool starting = !planned->ready && !planned->finished &&
-                    cluster_now < start_has_failed_at(planned->start, timeout, &plan->terms);
-    if (planned->deletion_time || evicted || starting) {
-        own->leaving |= !planned->deletion_time || cluster_now < planned->deletion_time + timeout;
-    } else if (!planned->finished) {
-        own->staying++;
-        own->untouched += planned->ready && planned->refusals == 0;
-        own->refused += planned->ready && planned->refusals > 0;
-    }
+    const Budget *budget = planned->budgets[0];
+    if (!planned->workload || !planned_can_move(plan, planned))
+        return GROUP_DOWNTIME;
+    if (budget && budget->status.desired > 0)
+        return GROUP_REPLACED_FIRST;
+    return workload_size(planned->workload) > 1 ? GROUP_REPLICATED : GROUP_DOWNTIME;
 }
 
-/* A watch may be behind, so a new list has the last word. */
-static Usec time_left_in_doubt(const PlannedPod *planned, LocalTime now)
-{
-    Workload *workload = planned->workload;
-    Usec left = REPLACEMENT_PLACED_WITHIN - stopwatch_run(&workload->doubted, now);
-    if (left > 0 || workload->listed_again)
-        return left;
-    workload->listed_again = planned->home->outdated = true;
-    return 1;
-}
-
-/* Whether a Ready pod stays until another replica is Ready. */
-static bool waits_for_replica(const DrainPlan *plan, const PlannedPod *planned, Instant now, Usec *wake_at)
-{
-    Workload *workload = planned->workload;
-    bool surge = rules_surges(planned), untouched = planned->refusals == 0;
-    Usec timeout = rules_replica_timeout(plan->settings), changes_at = NEVER;
-    Outlook outlook = workload_outlook(workload, workload->spec.replicas + surge, timeout, &plan->terms,
-                                       now.cluster, &changes_at);
-    if (!surge && (outlook == OUTLOOK_SAFE || workload->own.untouched > untouched))
-        return false;
-    /* After a surge, it is for the Deployment to remove the old pod. */
-    bool unrestarted = surge && workload->spec.restarted_at != plan->terms.cycle;
-    if (outlook <= OUTLOOK_COMING || unrestarted || (!surge && workload->own.refused > !untouched)) {
-        outlook = OUTLOOK_COMING;
-        workload->doubted = (Stopwatch){0};
-        workload->listed_again = false;
-    }
-
-    LocalTime local = {now.local};
-    Usec left = timeout - stopwatch_run(&workload->waited, local);
-    if (outlook == OUTLOOK_DOUBTFUL)
-        left = usec_min(left, time_left_in_doubt(planned, local));
-    if (outlook == OUTLOOK_HOPELESS || left <= 0) {
-        workload->given_up = true;
-        /* That may make its budget an impossible one. */
-        *wake_at = usec_min(*wake_at, now.local + 1);
-        return surge;
-    }
-    wake_at_cluster_time(changes_at, now, wake_at);
-    *wake_at = usec_min(*wake_at, now.local + left);
-    return true;
-}
-
-static Wait reason_to_wait(const DrainPlan *plan, const PlannedPod *planned, Wait before, Instant now,
-                           Usec *wake_at)
+static Wait reason_to_wait(DrainPlan *plan, PlannedPod *planned, Instant now, Usec *wake_at)
 {
     Namespace *home = planned->home;
-    bool guarded = planned->ready && needs_replicas(plan, planned);
-    if (!guarded && !(planned->running && planned->budgets[0]))
+    if (!home || planned->finished)
         return WAIT_NONE;
+    bool guarded = sparing_needs_replicas(plan, planned), budgeted = planned->running && planned->budgets[0];
     /* As when its budget has been removed. */
     if (guarded && !planned->workload->replicas_known && home->current)
         home->outdated = true;
-    if (!home->current || home->outdated)
-        return before > WAIT_FOR_SURVEY && before <= WAIT_FOR_BUDGET && !home->problem ? before
-                                                                                       : WAIT_FOR_SURVEY;
-    if (!guarded)
-        return planned->budgets[1] || budget_allows(planned->budgets[0], planned->ready) ? WAIT_NONE
-                                                                                         : WAIT_FOR_BUDGET;
-    Wait wait = rules_surges(planned) ? WAIT_FOR_SURGE : WAIT_FOR_REPLICA;
-    return waits_for_replica(plan, planned, now, wake_at) ? wait : WAIT_NONE;
+    if ((guarded || budgeted) && (!home->current || home->outdated)) {
+        bool waited = planned->wait > WAIT_FOR_SURVEY && planned->wait <= WAIT_FOR_BUDGET;
+        return waited && !home->problem ? planned->wait : WAIT_FOR_SURVEY;
+    }
+    if (guarded) {
+        Usec changes_at = NEVER;
+        Wait wait = sparing_judge(plan, planned, now.cluster, &changes_at);
+        wake_at_cluster_time(changes_at, now, wake_at);
+        return wait;
+    }
+    planned->group = plain_group(plan, planned);
+    return !budgeted || planned->budgets[1] || budget_allows(planned->budgets[0], planned->ready)
+               ? WAIT_NONE
+               : WAIT_FOR_BUDGET;
+}
+
+static void take_stock(DrainPlan *plan)
+{
+    memset(plan->cluster.wanted, 0, sizeof(plan->cluster.wanted));
+    FOR_EACH (holder, plan->cluster.holders, plan->cluster.holder_count)
+        holder->matters = false;
+    FOR_EACH (each, plan->namespaces, plan->namespace_count) {
+        Namespace *namespace = *each;
+        namespace->guards_pods = namespace->holds_pods = false;
+        FOR_EACH (workload, namespace->workloads, namespace->workload_count) {
+            (*workload)->own = NULL;
+            (*workload)->outlook.known = false;
+        }
+        FOR_EACH (budget, namespace->budgets, namespace->budget_count)
+            (*budget)->covered_here = (*budget)->trapped_here = 0;
+    }
+    FOR_EACH (planned, plan->pods, plan->count) {
+        Workload *workload = planned->workload;
+        Budget *budget = planned->budgets[0];
+        if (!workload || planned->finished)
+            continue;
+        planned->next_of_workload = workload->own;
+        workload->own = planned;
+        /* One that is put straight back restores its budget. */
+        bool returns = workload->spec.names_node || planned->constraints.ignores_cordon;
+        if (budget && planned->state == POD_DUE && planned->running && !returns) {
+            budget->covered_here++;
+            budget->trapped_here += !planned_can_move(plan, planned);
+        }
+    }
+}
+
+static void stop_for(DrainPlan *plan, Wait wait)
+{
+    plan->stopped = wait > plan->stopped ? wait : plan->stopped;
 }
 
 void rules_judge(DrainPlan *plan, Instant now, Usec *wake_at)
 {
+    take_stock(plan);
     plan->stopped = plan->listed ? WAIT_NONE : WAIT_FOR_SURVEY;
-    FOR_EACH (namespace, plan->namespaces, plan->namespace_count) {
-        (*namespace)->guards_pods = (*namespace)->holds_pods = false;
-        FOR_EACH (workload, (*namespace)->workloads, (*namespace)->workload_count)
-            (*workload)->own = (OwnReplicas){0};
-    }
     FOR_EACH (planned, plan->pods, plan->count) {
-        Wait wait = reason_to_stop(plan, planned, now, wake_at);
-        plan->stopped = wait > plan->stopped ? wait : plan->stopped;
-        if (planned->workload)
-            count_own_replica(plan, planned, now.cluster);
+        stop_for(plan, reason_to_stop(plan, planned, now, wake_at));
         wake_at_cluster_time(plan_given_up_at(plan, planned), now, wake_at);
     }
 
+    bool stopped = plan->stopped;
     FOR_EACH (planned, plan->pods, plan->count) {
         bool due = planned->state == POD_DUE;
-        Wait wait = plan->stopped ? reason_to_stop(plan, planned, now, wake_at) : WAIT_NONE;
+        Wait wait = stopped ? reason_to_stop(plan, planned, now, wake_at) : WAIT_NONE;
         if (!wait && due && planned->in_flight)
             wait = planned->wait;
         else if (!wait && due)
-            wait =
-                plan->stopped ? WAIT_FOR_OTHERS : reason_to_wait(plan, planned, planned->wait, now, wake_at);
+            wait = stopped ? WAIT_FOR_OTHERS : reason_to_wait(plan, planned, now, wake_at);
         planned->wait = wait;
-        if (!due || !planned->home || !planned->running || plan->stopped == WAIT_FOR_JOB)
+        stop_for(plan, wait == WAIT_FOR_REPAIR ? wait : WAIT_NONE);
+    }
+    stop_for(plan, plan->cluster.wanted[INQUIRY_NODES] ? WAIT_FOR_SURVEY : WAIT_NONE);
+    if (!plan->stopped)
+        order_pods(plan, now.cluster);
+
+    FOR_EACH (planned, plan->pods, plan->count) {
+        if (planned->wait == WAIT_FOR_REPLICA || planned->wait == WAIT_FOR_SURGE)
+            stopwatch_run(&planned->spared, (LocalTime){now.local});
+        if (planned->state != POD_DUE || !planned->home || plan->stopped == WAIT_FOR_JOB)
             continue;
-        planned->home->guards_pods |= planned->budgets[0] || needs_replicas(plan, planned);
-        planned->home->holds_pods |= wait > WAIT_FOR_SURVEY;
+        planned->home->guards_pods |=
+            (planned->running && planned->budgets[0]) || sparing_needs_replicas(plan, planned);
+        planned->home->holds_pods |= planned->wait > WAIT_FOR_SURVEY;
     }
 }
 
@@ -207,12 +189,13 @@ static Usec next_request_at(const DrainPlan *plan, const PlannedPod *planned, In
         return NEVER;
     if (planned->state == POD_UNSURE)
         return planned->retry_at;
-    if (planned->state != POD_DUE || !evicting || !rules_pod_is_in_the_way(plan, planned, now.cluster))
+    if (planned->state != POD_DUE || !evicting || !planned_is_in_the_way(plan, planned, now.cluster) ||
+        plan->stopped)
         return NEVER;
-    if (planned->wait == WAIT_FOR_BUDGET && planned->budgets[0] &&
-        (planned->budgets[0]->owned || planned->has_operator))
+    if (planned->wait == WAIT_FOR_BUDGET && planned_has_managed_budget(planned))
         return usec_max(planned->retry_at, planned->ask_operator_at);
-    bool restarts = planned->wait == WAIT_FOR_SURGE && rules_surges(planned) &&
+    bool restarts = planned->wait == WAIT_FOR_SURGE && sparing_surges(plan, planned) &&
+                    planned->workload->missing > 0 &&
                     planned->workload->spec.restarted_at != plan->terms.cycle;
     return restarts || planned->wait == WAIT_NONE ? planned->retry_at : NEVER;
 }
@@ -242,7 +225,7 @@ PlannedPod *rules_next(DrainPlan *plan, Instant now, bool evicting, Move *ret_mo
 void rules_answered(PlannedPod *planned, Move move, bool accepted)
 {
     Budget *budget = planned->budgets[0];
-    planned->in_flight = false;
+    planned->in_flight = planned->has_place = false;
     /* A status that has come meanwhile most likely shows this eviction, and no other may follow. */
     if (move == MOVE_EVICT && budget && budget->spent > 0 && (!accepted || planned->recounted))
         budget->spent--;

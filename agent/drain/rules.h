@@ -1,4 +1,4 @@
-/* Which pod may go now: P8. No I/O. */
+/* Which pod may go now. No I/O. */
 #pragma once
 
 #include "drain/plan.h"
@@ -17,8 +17,5 @@ void rules_answered(PlannedPod *planned, Move move, bool accepted);
 
 /* Marks the workloads whose replicas matter, once their specs and the budgets are known. */
 void rules_choose_guarded(const DrainPlan *plan, Namespace *namespace);
-/* As last judged. */
-bool rules_pod_is_in_the_way(const DrainPlan *plan, const PlannedPod *planned, Usec cluster_now);
-Usec rules_replica_timeout(const Settings *settings);
-/* Whether the pod is moved by restarting its Deployment. */
-bool rules_surges(const PlannedPod *planned);
+/* Whether the pod may go only as it was seen. Once it is Ready, another node may count on it. */
+bool rules_evict_unchanged(const DrainPlan *plan, const PlannedPod *planned);

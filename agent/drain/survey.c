@@ -4,6 +4,7 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "drain/findings.h"
+#include "drain/retry.h"
 #include "drain/rules.h"
 #include "kube/paths.h"
 #include "kube/stream.h"
@@ -13,6 +14,7 @@ typedef enum Topic {
     TOPIC_BUDGETS,
     TOPIC_DEPLOYMENTS,
     TOPIC_STATEFULSETS,
+    TOPIC_REPLICASETS,
     TOPIC_CLAIMS,
     TOPIC_REPLICAS,
     TOPIC_COUNT,
@@ -20,10 +22,12 @@ typedef enum Topic {
 
 static const struct {
     const char *group, *resource;
+    WorkloadKind kind;
 } TOPICS[TOPIC_COUNT] = {
     {"/apis/policy/v1", "poddisruptionbudgets"},
-    {"/apis/apps/v1", "deployments"},
-    {"/apis/apps/v1", "statefulsets"},
+    {"/apis/apps/v1", "deployments", WORKLOAD_DEPLOYMENT},
+    {"/apis/apps/v1", "statefulsets", WORKLOAD_STATEFULSET},
+    {"/apis/apps/v1", "replicasets", WORKLOAD_REPLICASET},
     {"/api/v1", "persistentvolumeclaims"},
     {"/api/v1", "pods"},
 };
@@ -64,7 +68,7 @@ struct Survey {
     void *userdata;
     Visit **visits; /* One for each of the plan's namespaces. */
     size_t count;
-    bool allowed[TOPIC_COUNT], denied[TOPIC_COUNT], watch_denied;
+    bool watch_denied;
     char missing_rights[160];
 };
 
@@ -101,32 +105,19 @@ static bool on_object(const char *event, const cJSON *object, void *userdata)
     if (feed->topic == TOPIC_CLAIMS)
         findings_add_claim(visit->survey->plan, visit->namespace, object);
     else if (feed->topic != TOPIC_REPLICAS)
-        findings_add_workload(visit->survey->plan, visit->namespace,
-                              feed->topic == TOPIC_DEPLOYMENTS ? WORKLOAD_DEPLOYMENT : WORKLOAD_STATEFULSET,
-                              object);
+        findings_add_workload(visit->survey->plan, visit->namespace, TOPICS[feed->topic].kind, object);
     else if (pod_decode(object, &pod))
-        findings_add_replica(visit->namespace, &pod, streq(event, "DELETED"));
+        findings_add_replica(visit->survey->plan, visit->namespace, &pod, streq(event, "DELETED"));
     else
         return false;
     return true;
-}
-
-static void note_denial(Survey *survey, bool *denied, const char *verb, Topic topic)
-{
-    char right[64];
-    TEXT_FORMAT(right, "%s %s", verb, TOPICS[topic].resource);
-    if (!*denied)
-        TEXT_LIST_ADD(survey->missing_rights, right);
-    *denied = true;
 }
 
 static void try_again_later(Visit *visit, const KubeReply *reply)
 {
     drop_feeds(visit);
     visit->listed_at = 0;
-    visit->retry_at = clock_monotonic() +
-                      usec_max(reply->retry_after,
-                               jittered(usec_doubled(ASK_AGAIN_FIRST, visit->failures, ASK_AGAIN_MOST)));
+    visit->retry_at = retry_time(visit->failures, reply);
     visit->failures += visit->failures < 16;
 }
 
@@ -139,19 +130,14 @@ static void on_listed(const KubeReply *reply, void *userdata)
     Survey *survey = visit->survey;
     feed->stream = NULL;
     survey->on_change(survey->userdata);
-    /* A right that has been there comes back, as after the start of an API server. */
-    if (reply->status == 403 && !survey->allowed[feed->topic]) {
-        note_denial(survey, &survey->denied[feed->topic], "list", feed->topic);
-    } else if (reply->problem) {
+    if (reply->problem) {
         free(visit->namespace->problem);
         visit->namespace->problem = xasprintf("cannot list the %s of its namespace: %s",
                                               TOPICS[feed->topic].resource, reply->problem);
         try_again_later(visit, reply);
         return;
-    } else {
-        survey->allowed[feed->topic] = true;
-        feed->version = xstrdup(json_string_or(reply->body, "metadata.resourceVersion", "0"));
     }
+    feed->version = xstrdup(json_string_or(reply->body, "metadata.resourceVersion", "0"));
     list_next(visit);
 }
 
@@ -174,15 +160,13 @@ static void start_list(Visit *visit, Topic topic, const char *selector)
 static bool is_needed(const Visit *visit, Topic topic)
 {
     const Survey *survey = visit->survey;
-    /* With the budgets unknown, no workload is known to have none. */
-    if (survey->denied[topic] || survey->denied[TOPIC_BUDGETS])
-        return false;
     FOR_EACH (planned, survey->plan->pods, topic == TOPIC_BUDGETS ? 0 : survey->plan->count) {
         const Workload *workload = planned->workload;
         if (planned->home != visit->namespace || planned->state != POD_DUE || !workload)
             continue;
-        if (topic == TOPIC_CLAIMS ? planned->claims.count > 0 && workload->spec.replicas == 1
-                                  : (workload->kind == WORKLOAD_DEPLOYMENT) == (topic == TOPIC_DEPLOYMENTS))
+        if (topic == TOPIC_CLAIMS
+                ? planned->can_surge && planned->claims.count > 0 && workload->spec.replicas == 1
+                : workload->kind == TOPICS[topic].kind)
             return true;
     }
     return topic == TOPIC_BUDGETS;
@@ -214,7 +198,7 @@ static void list_next(Visit *visit)
 static void start_visit(Visit *visit)
 {
     drop_feeds(visit);
-    findings_begin(visit->namespace);
+    findings_begin(visit->namespace, kube_now(visit->survey->kube));
     visit->state = VISIT_LISTING;
     visit->next_topic = TOPIC_BUDGETS;
     visit->arrivals = visit->namespace->arrivals;
@@ -226,8 +210,10 @@ static void on_watch_end(const KubeReply *reply, void *userdata)
     Feed *feed = userdata;
     Survey *survey = feed->visit->survey;
     feed->stream = NULL;
-    if (reply->status == 403)
-        note_denial(survey, &survey->watch_denied, "watch", feed->topic);
+    if (reply->status == 403 && !survey->watch_denied) {
+        survey->watch_denied = true;
+        TEXT_FORMAT(survey->missing_rights, "watch %s", TOPICS[feed->topic].resource);
+    }
     try_again_later(feed->visit, reply);
     survey->on_change(survey->userdata);
 }
@@ -316,9 +302,7 @@ void survey_advance(Survey *survey, Usec now, Usec *wake_at)
                 *wake_at = usec_min(*wake_at, next_visit_at(visit));
             else if (lists > 0) {
                 start_visit(visit);
-                /* With no right to list anything, it is over at once. */
-                lists -= visit->state == VISIT_LISTING;
-                *wake_at = visit->state == VISIT_LISTING ? *wake_at : now;
+                lists--;
             }
         }
 }

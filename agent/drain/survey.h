@@ -15,5 +15,5 @@ void survey_free(Survey *survey);
 void survey_refresh(Survey *survey, Usec now);
 /* Starts and ends requests, for the plan as last judged. Lowers *wake_at to when it has more to do. */
 void survey_advance(Survey *survey, Usec now, Usec *wake_at);
-/* Such as "list deployments", or nothing. */
+/* Such as "watch pods", or nothing. */
 const char *survey_missing_rights(const Survey *survey);

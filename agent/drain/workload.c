@@ -2,7 +2,6 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "cycle/limits.h"
 #include "drain/limits.h"
 
 /* A number or a percentage, of one replica. */
@@ -12,53 +11,88 @@ static bool comes_to_a_pod(const cJSON *json, const char *path, long least_perce
     return percentage ? strtol(percentage, NULL, 10) >= least_percent : json_int(json, path, 0) > 0;
 }
 
-WorkloadSpec workload_decode(const cJSON *json)
+static Usec time_or_zero(const cJSON *text)
 {
     Error ignored;
+    Usec time;
+    return cJSON_IsString(text) && time_parse(text->valuestring, &time, &ignored) >= 0 ? time : 0;
+}
+
+WorkloadSpec workload_decode(const cJSON *json)
+{
+    const cJSON *annotations = json_at(json, "spec.template.metadata.annotations"), *condition;
     WorkloadSpec spec = {
-        .replicas = (int)usec_min(json_int(json, "spec.replicas", 1), INT32_MAX),
+        .known = true,
+        .replicas = (int)usec_min(json_int(json, "spec.replicas", 1), INT32_MAX - 1),
         .surges = !json_is_true(json, "spec.paused") &&
                   comes_to_a_pod(json, "spec.strategy.rollingUpdate.maxSurge", 1) &&
                   !comes_to_a_pod(json, "spec.strategy.rollingUpdate.maxUnavailable", 100),
+        .names_node = !is_empty(json_string(json, "spec.template.spec.nodeName")),
+        .ordered = streq(json_string(json, "spec.podManagementPolicy"), "OrderedReady"),
+        .first_ordinal = (int)(json_int(json, "spec.ordinals.start", 0) & INT32_MAX),
+        .restarted_at = time_or_zero(json_member(annotations, KEY_RESTARTED_AT)),
     };
-    const cJSON *restarted =
-        json_member(json_at(json, "spec.template.metadata.annotations"), KEY_RESTARTED_AT);
-    if (!cJSON_IsString(restarted) || time_parse(restarted->valuestring, &spec.restarted_at, &ignored) < 0)
-        spec.restarted_at = 0;
+    cJSON_ArrayForEach (condition, json_at(json, "status.conditions"))
+        if (streq(json_string(condition, "type"), "ReplicaFailure") &&
+            streq(json_string(condition, "reason"), "FailedCreate"))
+            spec.cannot_create_since = time_or_zero(json_member(condition, "lastTransitionTime"));
     return spec;
+}
+
+Replica replica_of(const Pod *pod)
+{
+    bool placed = !is_empty(pod->node);
+    return (Replica){.uid = id_from(pod->uid),
+                     .name = xstrdup(pod->name),
+                     .node = placed ? xstrdup(pod->node) : NULL,
+                     .ready = pod->ready && !pod->deletion_time,
+                     .start = start_of(pod),
+                     .deletion_time = pod->deletion_time,
+                     .claims = placed ? (StrList){0} : pod_claims(pod)};
+}
+
+Replica replica_copy(const Replica *replica)
+{
+    Replica copy = *replica;
+    copy.name = xstrdup(replica->name);
+    copy.node = xstrdup(replica->node);
+    copy.claims = strlist_copy(&replica->claims);
+    return copy;
+}
+
+void replica_clear(Replica *replica)
+{
+    free(replica->name);
+    free(replica->node);
+    strlist_clear(&replica->claims);
 }
 
 static void remove_replica(Workload *workload, Replica *replica)
 {
-    free(replica->node);
+    replica_clear(replica);
     *replica = workload->replicas[--workload->count];
 }
 
-void workload_saw_replica(Workload *workload, const Pod *pod, bool gone)
+void workload_remove_replica(Workload *workload, const char *uid)
 {
-    bool late = workload->replicas_known;
     FOR_EACH (replica, workload->replicas, workload->count)
-        if (streq(replica->uid.text, pod->uid)) {
-            late = replica->late;
+        if (streq(replica->uid.text, uid)) {
             remove_replica(workload, replica);
-            break;
+            return;
         }
-    bool ready = pod->ready && !pod->deletion_time;
-    size_t alike = 0;
-    FOR_EACH (replica, workload->replicas, workload->count)
-        alike += replica->ready == ready && replica->listed;
-    if (gone || pod->finished || alike >= REPLICAS_KEPT)
-        return;
+}
 
-    ARRAY_APPEND(workload->replicas, workload->count,
-                 (Replica){.uid = id_from(pod->uid),
-                           .node = xstrdup(pod->node),
-                           .ready = ready,
-                           .unschedulable = pod->unschedulable,
-                           .late = late,
-                           .listed = true,
-                           .start = start_of(pod),
-                           .deletion_time = pod->deletion_time});
+void workload_put_replica(Workload *workload, Replica replica)
+{
+    size_t alike = 0;
+    workload_remove_replica(workload, replica.uid.text);
+    FOR_EACH (other, workload->replicas, workload->count)
+        alike += other->ready == replica.ready && other->listed;
+    replica.listed = true;
+    if (alike < (workload->kind == WORKLOAD_STATEFULSET ? MEMBERS_KEPT : REPLICAS_KEPT))
+        ARRAY_APPEND(workload->replicas, workload->count, replica);
+    else
+        replica_clear(&replica);
 }
 
 void workload_begin_list(Workload *workload)
@@ -75,67 +109,20 @@ void workload_end_list(Workload *workload)
     workload->replicas_known = workload->guarded;
 }
 
-void workload_expect_room(Workload *workload)
-{
-    FOR_EACH (replica, workload->replicas, workload->count)
-        replica->late = false;
-    workload->replicas_known = false;
-}
-
 void workload_free(Workload *workload)
 {
     FOR_EACH (replica, workload->replicas, workload->count)
-        free(replica->node);
+        replica_clear(replica);
     free(workload->replicas);
     selector_clear(&workload->selector);
+    free(workload->why_stuck);
+    free(workload->kind_name);
     free(workload->name);
     free(workload);
 }
 
-Usec start_has_failed_at(Start start, Usec timeout, const DrainTerms *terms)
+Digest workload_digest(const Workload *workload, const char *namespace, const char *pod_name)
 {
-    /* One that the rollout has moved may be crashing only until what it needs is back too. */
-    return start.failing && start.created < terms->needed_since ? 0 : start.unready_since + timeout;
-}
-
-static bool is_until(Usec end, Usec now, Usec *changes_at)
-{
-    if (now < end)
-        *changes_at = usec_min(*changes_at, end);
-    return now < end;
-}
-
-static Outlook replica_outlook(const Replica *replica, Usec timeout, const DrainTerms *terms, Usec now,
-                               Usec *changes_at)
-{
-    if (replica->ready)
-        return strlist_has(&terms->ahead, replica->node) ? OUTLOOK_COMING : OUTLOOK_SAFE;
-    /* A node that comes back makes room for what it has evicted, but the pod shows that only some seconds
-     * later. */
-    if (replica->unschedulable)
-        return replica->start.created + START_TIME_RESOLUTION >= terms->ahead_since ? OUTLOOK_COMING
-               : replica->late                                                      ? OUTLOOK_HOPELESS
-                                                                                    : OUTLOOK_DOUBTFUL;
-    return is_until(start_has_failed_at(replica->start, timeout, terms), now, changes_at) ? OUTLOOK_COMING
-                                                                                          : OUTLOOK_HOPELESS;
-}
-
-Outlook workload_outlook(const Workload *workload, int wanted, Usec timeout, const DrainTerms *terms,
-                         Usec now, Usec *changes_at)
-{
-    Outlook best = OUTLOOK_HOPELESS;
-    int staying = workload->own.staying;
-    bool leaving = workload->own.leaving;
-    FOR_EACH (replica, workload->replicas, workload->count) {
-        if (replica->deletion_time) {
-            leaving |= is_until(replica->deletion_time + timeout, now, changes_at);
-            continue;
-        }
-        Outlook outlook = replica_outlook(replica, timeout, terms, now, changes_at);
-        best = outlook < best ? outlook : best;
-        staying++;
-    }
-    /* A StatefulSet makes a pod anew only once the old one has gone. */
-    Outlook missing = staying >= wanted ? OUTLOOK_HOPELESS : leaving ? OUTLOOK_COMING : OUTLOOK_DOUBTFUL;
-    return missing < best ? missing : best;
+    return DIGEST_OF(namespace, workload->kind_name,
+                     workload->kind == WORKLOAD_STATEFULSET ? pod_name : workload->name);
 }

@@ -1,19 +1,23 @@
-/* A Deployment or StatefulSet with a pod on this node, and whether another replica is coming. No I/O. */
+/* A workload with a pod on this node, and its replicas elsewhere. No I/O. */
 #pragma once
 
-#include "cycle/clock.h"
-#include "cycle/drain_report.h"
 #include "kube/pod.h"
 #include "kube/selector.h"
-#include "records/record.h"
+#include "records/digests.h"
 
 /* On a pod template. It is what `kubectl rollout restart` sets. */
 #define KEY_RESTARTED_AT "kubectl.kubernetes.io/restartedAt"
 
+/* Zeroed until it has been read, and for a controller of another kind. */
 typedef struct WorkloadSpec {
-    int replicas; /* 0 until it has been read. */
-    bool surges;  /* A rollout would make a new pod Ready before it removes an old one. */
+    bool known;
+    int replicas;
+    bool surges;     /* A rollout would make a new pod Ready before it removes an old one. */
+    bool names_node; /* Its pods get their node without the scheduler. */
+    bool ordered;    /* It makes no pod while one before it is not Ready. */
+    int first_ordinal;
     Usec restarted_at;
+    Usec cannot_create_since;
 } WorkloadSpec;
 
 /* What tells a pod that is starting from one that is broken. */
@@ -25,25 +29,40 @@ typedef struct Start {
 /* A pod on another node, or on none. */
 typedef struct Replica {
     Id uid;
-    char *node;
-    bool ready, unschedulable;
-    bool late; /* It came after the first list, so this drain has caused it. */
+    char *name;
+    char *node; /* NULL if it has none. */
+    bool ready;
     bool listed;
     Start start;
     Usec deletion_time;
+    /* Only for one that has no node. */
+    bool pinned; /* To this one. */
+    StrList claims;
 } Replica;
 
-/* The workload's pods on this node. */
-typedef struct OwnReplicas {
-    int staying;
-    int untouched; /* Of those, the Ready ones for which no eviction has been sent. */
-    int refused;   /* And the other Ready ones. Their eviction may have landed all the same. */
-    bool leaving;  /* One is going, and will be made anew. */
-} OwnReplicas;
+/* What is to be expected of a replica that is not on this node, or that has yet to be made. */
+typedef enum Prospect {
+    PROSPECT_READY, /* And it stays. */
+    PROSPECT_COMING,
+    PROSPECT_STUCK, /* It has had its time, and the workload needs its pods on this node. */
+    PROSPECT_NONE,  /* No wait would bring it. */
+    PROSPECT_COUNT,
+} Prospect;
+
+/* As last judged. */
+typedef struct Outlook {
+    bool known;
+    int elsewhere[PROSPECT_COUNT];
+    /* Of the pods on this node. */
+    int untouched; /* They are Ready, and no eviction has been sent for them. */
+    int movable;   /* Those of them that can run elsewhere. */
+    int refused;   /* The other Ready ones. Their eviction may have landed all the same. */
+    int moving;    /* They are not Ready, and are going to start elsewhere. */
+} Outlook;
 
 typedef struct Workload {
     WorkloadKind kind;
-    char *name;
+    char *kind_name, *name;
     WorkloadSpec spec;
     Selector selector;
 
@@ -51,44 +70,44 @@ typedef struct Workload {
     bool replicas_known;
     Replica *replicas;
     size_t count;
-    OwnReplicas own;
 
-    Stopwatch waited, doubted;
-    bool listed_again; /* At the end of the doubt. */
-    bool given_up;     /* It is waited for no longer. */
+    struct PlannedPod *own; /* The first of its pods on this node, as last judged. */
+    Outlook outlook;
+    char *why_stuck;
+
+    int most_seen, most_pinned; /* Of its pods, at one time. */
+    int missing;                /* Pods that its controller has yet to make. */
+    /* In the API server's time. */
+    Usec followed_since, missing_since;
+    Usec room_awaited_at; /* When a replica last waited for another node to come back. */
+    bool has_no_other_node;
+    bool surge_given_up;
 } Workload;
-
-/* From best to worst. */
-typedef enum Outlook {
-    OUTLOOK_SAFE,     /* A replica on another node is Ready, and stays. */
-    OUTLOOK_COMING,   /* One is on its way. */
-    OUTLOOK_DOUBTFUL, /* One may be, if a controller or the scheduler has yet to act. */
-    OUTLOOK_HOPELESS,
-} Outlook;
 
 static inline Start start_of(const Pod *pod)
 {
     return (Start){pod->failing, pod->creation_time, pod->unready_since};
 }
 
-/* From when a pod that is not Ready counts as broken. */
-Usec start_has_failed_at(Start start, Usec timeout, const DrainTerms *terms);
+/* `pinned` is left to the caller. */
+Replica replica_of(const Pod *pod);
+Replica replica_copy(const Replica *replica);
+void replica_clear(Replica *replica);
 
 WorkloadSpec workload_decode(const cJSON *json);
-void workload_saw_replica(Workload *workload, const Pod *pod, bool gone);
-/* Replicas that are not seen between these two are gone. */
+/* Takes what `replica` owns. */
+void workload_put_replica(Workload *workload, Replica replica);
+void workload_remove_replica(Workload *workload, const char *uid);
+/* Replicas that are not put between these two are gone. */
 void workload_begin_list(Workload *workload);
 void workload_end_list(Workload *workload);
-/* A node is back, so the scheduler may yet place the replicas seen so far, and those of the next list. */
-void workload_expect_room(Workload *workload);
 void workload_free(Workload *workload);
 
-/* For a workload that should have `wanted` pods, each of which may take `timeout` to start. Lowers
- * *changes_at to when time alone changes the answer. Times are the API server's. */
-Outlook workload_outlook(const Workload *workload, int wanted, Usec timeout, const DrainTerms *terms,
-                         Usec now, Usec *changes_at);
-
-static inline const char *workload_kind_name(const Workload *workload)
+/* How many pods it should have. Where no spec says so, the most that have been seen. */
+static inline int workload_size(const Workload *workload)
 {
-    return workload->kind == WORKLOAD_DEPLOYMENT ? "Deployment" : "StatefulSet";
+    return workload->spec.known ? workload->spec.replicas : workload->most_seen;
 }
+
+/* Stands for the pod and for its replacements. */
+Digest workload_digest(const Workload *workload, const char *namespace, const char *pod_name);

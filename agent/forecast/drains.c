@@ -3,24 +3,24 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "cycle/limits.h"
+#include "drain/cluster_findings.h"
 #include "drain/findings.h"
 #include "drain/report.h"
 #include "drain/rules.h"
+#include "drain/sparing.h"
 
 /* No label's key has a space. */
 #define ANY_POD " pod"
 #define CLAIM " claim"
 
-static const char *const KINDS[] = {
-    [WORKLOAD_DEPLOYMENT] = " Deployment", [WORKLOAD_STATEFULSET] = " StatefulSet"};
+static const char *const KINDS[] = {[WORKLOAD_DEPLOYMENT] = " Deployment",
+                                    [WORKLOAD_STATEFULSET] = " StatefulSet",
+                                    [WORKLOAD_REPLICASET] = " ReplicaSet",
+                                    [WORKLOAD_OTHER] = " other"};
 
-/* What workload_saw_replica looks at. */
 struct KnownReplica {
-    Id uid;
+    Replica replica;
     const Turn *turn; /* Of its node, or NULL. */
-    bool ready, unschedulable;
-    Start start;
-    Usec deletion_time;
 };
 
 Drains drains_begin(Forecast *forecast)
@@ -32,18 +32,33 @@ Drains drains_begin(Forecast *forecast)
         *turn->drain = plan_new(turn->settings, NULL);
         turn->drain->terms.cycle = forecast->now;
         turn->drain->terms.needed_since = node_needed_since(&turn->node, forecast->now);
+        turn->drain->terms.labels = strmap_copy(&turn->node.labels);
         plan_begin_list(turn->drain);
     }
-    return (Drains){forecast};
+    return (Drains){forecast, .occupancy = {forecast}};
+}
+
+void drains_add_node(Drains *drains, const cJSON *json)
+{
+    Turn *turn = forecast_find(drains->forecast, json_string_or(json, "metadata.name", ""));
+    if (!turn)
+        return;
+    node_traits_clear(&turn->traits);
+    turn->traits = lasting_traits(json, &turn->node);
+    drains->forecast->has_autoscaler |= node_shows_autoscaler(&turn->node);
+}
+
+void drains_add_volume(Drains *drains, const cJSON *json)
+{
+    occupancy_add_volume(&drains->occupancy, json);
 }
 
 static void keep_replica(Drains *drains, const Pod *pod, const Turn *turn)
 {
-    index_add(&drains->workloads, index_key(pod->namespace, KINDS[pod->workload_kind], pod->workload),
+    index_add(&drains->workloads, index_key(pod->namespace, pod->workload_kind_name, pod->workload),
               drains->replica_count);
-    ARRAY_APPEND(drains->replicas, drains->replica_count,
-                 (KnownReplica){id_from(pod->uid), turn, pod->ready, pod->unschedulable, start_of(pod),
-                                pod->deletion_time});
+    ARRAY_APPEND(drains->replicas, drains->replica_count, (KnownReplica){replica_of(pod), turn});
+    drains->has_replicasets |= pod->workload_kind == WORKLOAD_REPLICASET;
 }
 
 static void check_blocking(Turn *turn, const Pod *pod)
@@ -67,7 +82,8 @@ bool drains_add_pod(Drains *drains, const cJSON *json)
     if (!pod_decode(json, &pod))
         return false;
     Turn *turn = forecast_find(drains->forecast, pod.node);
-    if (pod.workload_kind && !pod.finished)
+    occupancy_add_pod(&drains->occupancy, &pod);
+    if (pod.workload_kind && pod.restarts_always && !pod.finished)
         keep_replica(drains, &pod, turn);
     if (!turn || !turn->drain)
         return true;
@@ -108,6 +124,7 @@ void drains_end_pods(Drains *drains, bool (*exists)(const char *namespace, const
     }
     index_sort(&drains->turns);
     index_sort(&drains->workloads);
+    occupancy_end_pods(&drains->occupancy);
 }
 
 /* The part of the turn's drain that is about the namespace of `json`, or NULL. */
@@ -191,33 +208,47 @@ void drains_add_claim(Drains *drains, const cJSON *json)
     }
 }
 
-/* One that is Ready on another node decides. */
 static void add_replicas(const Drains *drains, const Turn *turn, const Namespace *namespace,
                          Workload *workload)
 {
     Index found =
-        index_find(&drains->workloads, index_key(namespace->name, KINDS[workload->kind], workload->name));
+        index_find(&drains->workloads, index_key(namespace->name, workload->kind_name, workload->name));
     FOR_EACH (entry, found.entries, found.count) {
-        const KnownReplica *replica = &drains->replicas[entry->number];
-        if (replica->turn == turn)
+        const KnownReplica *known = &drains->replicas[entry->number];
+        if (known->turn == turn)
             continue;
-        workload_saw_replica(workload,
-                             &(Pod){.uid = replica->uid.text,
-                                    .node = replica->turn ? replica->turn->node.name : "",
-                                    .ready = replica->ready,
-                                    .unschedulable = replica->unschedulable,
-                                    .failing = replica->start.failing,
-                                    .creation_time = replica->start.created,
-                                    .unready_since = replica->start.unready_since,
-                                    .deletion_time = replica->deletion_time},
-                             false);
-        if ((replica->ready && !replica->deletion_time) || workload->count >= REPLICAS_KEPT)
+        workload_put_replica(workload, replica_copy(&known->replica));
+        /* One that is Ready on another node decides, unless every member counts. */
+        if (workload->kind == WORKLOAD_STATEFULSET ? workload->count >= MEMBERS_KEPT : known->replica.ready)
             return;
     }
 }
 
+static void add_local_claims(const Drains *drains, const Turn *turn)
+{
+    DrainPlan *plan = turn->drain;
+    FOR_EACH (planned, plan->pods, plan->count)
+        FOR_EACH (claim, planned->claims.items, planned->claims.count) {
+            const Volume *volume = occupancy_find_volume(&drains->occupancy, planned->namespace, *claim);
+            if (volume && node_affinity_names(&volume->affinity, turn->node.name, plan_hostname(plan)))
+                strlist_add(&plan->cluster.local_claims, volume->claim);
+        }
+}
+
+static void add_nodes(const Forecast *forecast, DrainPlan *plan)
+{
+    plan->cluster.has_autoscaler = forecast->has_autoscaler;
+    FOR_EACH (turn, forecast->turns, forecast->count)
+        findings_add_node(plan, &turn->node, &turn->traits, forecast->now);
+    findings_end_inquiry(plan, INQUIRY_NODES, plan->arrivals);
+}
+
 static void end_survey(const Drains *drains, const Turn *turn)
 {
+    add_local_claims(drains, turn);
+    findings_end_inquiry(turn->drain, INQUIRY_VOLUMES, turn->drain->arrivals);
+    /* A webhook's backend is taken for any other pod. */
+    findings_end_inquiry(turn->drain, INQUIRY_WEBHOOKS, turn->drain->arrivals);
     FOR_EACH (each, turn->drain->namespaces, turn->drain->namespace_count) {
         Namespace *namespace = *each;
         rules_choose_guarded(turn->drain, namespace);
@@ -225,61 +256,62 @@ static void end_survey(const Drains *drains, const Turn *turn)
             if ((*workload)->guarded)
                 add_replicas(drains, turn, namespace, *workload);
         findings_end(turn->drain, namespace, namespace->arrivals);
+        namespace->listed_at = drains->forecast->now;
         namespace->current = true;
         namespace->outdated = false;
     }
 }
 
-/* When the agent gives a drain up that it would wait `usually` for. */
-static Usec time_until_rollback(const Settings *settings, Usec usually)
-{
-    return settings->drain_timeout == DRAIN_TIMEOUT_UNSET ? usually
-           : settings->drain_timeout > 0                  ? settings->drain_timeout
-                                                          : NEVER;
-}
-
 static void note_wait(Turn *turn, const PlannedPod *planned, Usec now)
 {
     const Settings *settings = turn->settings;
-    bool forced = settings->force_reboot && settings->drain_timeout > 0;
+    const Budget *budget = planned->budgets[0];
     /* The agent gives such a budget its full time, but nothing will make a new pod for it. */
-    bool bare = planned->wait == WAIT_FOR_BUDGET && !planned->workload && !planned->has_operator && !forced &&
-                budget_is_impossible(planned->budgets[0], 0);
-    if (planned->wait == WAIT_IN_VAIN)
-        turn->stuck_for = time_until_rollback(settings, IMPOSSIBLE_BUDGET_WAIT);
+    bool bare = planned->wait == WAIT_FOR_BUDGET && !planned->workload &&
+                !planned_has_managed_budget(planned) && !plan_is_forced(turn->drain) &&
+                budget_can_never_spare(budget, 0, 1) && !planned->has_controller;
+    if (planned->wait == WAIT_FOR_REPAIR)
+        turn->stuck_for = 1 * SECONDS;
+    else if (planned->wait == WAIT_IN_VAIN)
+        turn->stuck_for = time_until_rollback(settings, report_patience(planned));
     else if (bare)
         turn->stuck_for = time_until_rollback(settings, NO_PROGRESS_FOR_AT_MOST);
 
     char line[MESSAGE_SIZE];
     report_wait(turn->drain, planned, now, line, sizeof(line));
     turn_add_obstacle(turn,
-                      planned->wait == WAIT_FOR_JOB       ? "job"
-                      : planned->wait == WAIT_FOR_REPLICA ? "replica"
-                                                          : "budget",
-                      bare || planned->wait == WAIT_IN_VAIN ? CANNOT_FINISH : MAY_FINISH, "%s", line);
+                      planned->wait == WAIT_FOR_JOB                                           ? "job"
+                      : planned->wait == WAIT_FOR_REPLICA || planned->wait == WAIT_FOR_REPAIR ? "replica"
+                                                                                              : "budget",
+                      bare || planned->wait >= WAIT_IN_VAIN ? CANNOT_FINISH : MAY_FINISH, "%s", line);
 }
 
 static void note_downtime(Turn *turn, const PlannedPod *planned)
 {
     const Workload *workload = planned->workload;
-    if (workload && workload->spec.replicas == 1 && !rules_surges(planned))
-        turn_add_obstacle(turn, "downtime", MAY_FINISH, "%s %s/%s has a single replica, which will be down",
-                          workload_kind_name(workload), planned->namespace, workload->name);
-    else if (workload && workload->given_up && planned->ready)
-        turn_add_obstacle(turn, "downtime", MAY_FINISH,
-                          "%s %s/%s has no other replica that is Ready, and will be down",
-                          workload_kind_name(workload), planned->namespace, workload->name);
-    else if (!workload && !planned->has_operator)
+    if (!planned->has_controller)
         turn_add_obstacle(turn, "downtime", MAY_FINISH, "pod %s/%s has no controller, and will not come back",
                           planned->namespace, planned->name);
+    if (!workload || sparing_surges(turn->drain, planned))
+        return;
+    CLEANUP(free) char *name = xasprintf("%s %s/%s", workload->kind_name, planned->namespace, workload->name);
+    if (workload_size(workload) == 1)
+        turn_add_obstacle(turn, "downtime", MAY_FINISH, "%s has a single replica, which will be down", name);
+    else if (workload->outlook.known && planned->ready && planned->group == GROUP_DOWNTIME &&
+             !workload->outlook.elsewhere[PROSPECT_READY])
+        turn_note_downtime(turn, name);
 }
 
-static void judge_turn(const Drains *drains, Turn *turn)
+static void judge_turn(Drains *drains, Turn *turn)
 {
     DrainPlan *plan = turn->drain;
     Usec now = drains->forecast->now, ignored = NEVER;
     end_survey(drains, turn);
     rules_judge(plan, (Instant){1, now}, &ignored);
+    if (plan->cluster.wanted[INQUIRY_NODES]) {
+        add_nodes(drains->forecast, plan);
+        rules_judge(plan, (Instant){1, now}, &ignored);
+    }
 
     FOR_EACH (planned, plan->pods, plan->count) {
         if (planned->wait > WAIT_FOR_SURVEY && planned->wait != WAIT_FOR_SURGE)
@@ -288,7 +320,8 @@ static void judge_turn(const Drains *drains, Turn *turn)
             continue;
         CLEANUP(free) char *name = xasprintf("%s/%s", planned->namespace, planned->name);
         strlist_add(&turn->pods, name);
-        if (planned->home && planned->running && planned->wait != WAIT_IN_VAIN)
+        occupancy_add_eviction(&drains->occupancy, plan, planned);
+        if (planned->home && planned->running && planned->wait < WAIT_IN_VAIN)
             note_downtime(turn, planned);
     }
 }
@@ -306,5 +339,8 @@ void drains_clear(Drains *drains)
 {
     index_clear(&drains->turns);
     index_clear(&drains->workloads);
+    FOR_EACH (known, drains->replicas, drains->replica_count)
+        replica_clear(&known->replica);
     free(drains->replicas);
+    occupancy_clear(&drains->occupancy);
 }

@@ -1,8 +1,7 @@
 /* Every node's drain, planned at once from one pass over the cluster, by the rules that the agents follow. */
 #pragma once
 
-#include "forecast/forecast.h"
-#include "forecast/index.h"
+#include "forecast/occupancy.h"
 
 typedef struct KnownReplica KnownReplica;
 
@@ -11,11 +10,15 @@ typedef struct Drains {
     Index turns; /* By their pods' namespaces, labels, workloads and claims. */
     KnownReplica *replicas;
     size_t replica_count;
-    Index workloads; /* Their replicas. */
+    Index workloads;      /* Their replicas. */
+    bool has_replicasets; /* That no Deployment owns. */
+    Occupancy occupancy;
 } Drains;
 
 /* Call these in this order. */
 Drains drains_begin(Forecast *forecast);
+void drains_add_node(Drains *drains, const cJSON *json);
+void drains_add_volume(Drains *drains, const cJSON *json);
 [[nodiscard]] bool drains_add_pod(Drains *drains, const cJSON *json);
 /* `exists` says whether a DaemonSet does. */
 void drains_end_pods(Drains *drains, bool (*exists)(const char *namespace, const char *name, void *userdata),

@@ -46,6 +46,7 @@ void forecast_clear(Forecast *forecast)
 {
     FOR_EACH (turn, forecast->turns, forecast->count) {
         node_clear(&turn->node);
+        node_traits_clear(&turn->traits);
         free(turn->agent_problem);
         turn_drop_drain(turn);
         strlist_clear(&turn->pods);
@@ -75,6 +76,12 @@ void turn_add_obstacle(Turn *turn, const char *kind, Severity severity, const ch
                  (Obstacle){kind, xstrdup(line), severity != MAY_FINISH});
 }
 
+void turn_note_downtime(Turn *turn, const char *workload)
+{
+    turn_add_obstacle(turn, "downtime", MAY_FINISH,
+                      "%s will have no Ready replica on another node, and will be down", workload);
+}
+
 bool turn_has_obstacle(const Turn *turn, const char *kind)
 {
     FOR_EACH (obstacle, turn->obstacles, turn->obstacle_count)
@@ -96,4 +103,11 @@ void turn_drop_drain(Turn *turn)
     if (turn->drain)
         plan_clear(turn->drain);
     free(TAKE(turn->drain));
+}
+
+Usec time_until_rollback(const Settings *settings, Usec usually)
+{
+    return settings->drain_timeout == DRAIN_TIMEOUT_UNSET ? usually
+           : settings->drain_timeout > 0                  ? settings->drain_timeout
+                                                          : NEVER;
 }

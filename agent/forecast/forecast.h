@@ -19,6 +19,7 @@ typedef struct Obstacle {
 /* A node, and the turn that it may get. */
 typedef struct Turn {
     Node node;
+    NodeTraits traits;
     const Settings *settings; /* Its agent's. NULL if it has none under this lock. */
     char *agent_problem;      /* Why that does not run, or NULL. */
     int pool_size;
@@ -44,6 +45,7 @@ typedef struct Forecast {
 
     Turn *turns; /* Of all nodes. By name, once they are sorted. */
     size_t count;
+    bool has_autoscaler;
     StrList notes; /* What the estimates assume, and what could not be found out. */
 
     Turn **order; /* Those that are needed and selected, from the first to go. */
@@ -62,6 +64,11 @@ void forecast_clear(Forecast *forecast);
 
 /* One that the turn has already is left out. */
 PRINTF(4) void turn_add_obstacle(Turn *turn, const char *kind, Severity severity, const char *format, ...);
+/* `workload` is as in "Deployment apps/web". */
+void turn_note_downtime(Turn *turn, const char *workload);
 bool turn_has_obstacle(const Turn *turn, const char *kind);
 bool turn_can_finish(const Turn *turn);
 void turn_drop_drain(Turn *turn);
+
+/* When the agent gives a drain up that it would wait `usually` for. */
+Usec time_until_rollback(const Settings *settings, Usec usually);

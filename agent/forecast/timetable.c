@@ -313,6 +313,16 @@ void make_timetable(Forecast *forecast)
     for (size_t i = 0; i < forecast->count; i++)
         players[i] = (Player){&forecast->turns[i], durations[i]};
 
+    FOR_EACH (turn, forecast->turns, forecast->count) {
+        turn->place = 0;
+        turn->start = turn->end = 0;
+        turn->canary = false;
+    }
+    free(forecast->order);
+    forecast->order_count = 0;
+    forecast->end = 0;
+    forecast->tightest = NULL;
+
     Play play = {forecast, players, .lock = lock_copy(&forecast->lock), .now = forecast->now};
     seat_holders(&play);
     seat_waiters(&play);

@@ -3,5 +3,5 @@
 
 #include "forecast/forecast.h"
 
-/* Gives the turns their places and times, and the forecast its order and its end. */
+/* Gives the turns their places and times, and the forecast its order and its end. It may be repeated. */
 void make_timetable(Forecast *forecast);

@@ -17,6 +17,8 @@ History history_decode(const char *text)
         .hook_due = record_flag(&reader, "hookDue"),
         .rollback_hook_due = record_flag(&reader, "rollbackHookDue"),
         .silence_due = record_flag(&reader, "silenceDue"),
+        .broken = record_digests(&reader, "brokenReplicas"),
+        .broken_in = record_time(&reader, "brokenIn"),
         .health = health_decode(&reader),
         .past = past_cycles_decode(&reader),
         .labels_due = record_map(&reader, "labelsDue"),
@@ -45,6 +47,8 @@ char *history_encode(const History *history)
     record_add_map(record, "labelsDue", &history->labels_due);
     record_add_string(record, "lock", history->lock);
     record_add_flag(record, "silenceDue", history->silence_due);
+    record_add_digests(record, "brokenReplicas", &history->broken);
+    record_add_time(record, "brokenIn", history->broken_in);
     past_cycles_encode(record, &history->past);
     return json_print(record);
 }
@@ -67,6 +71,7 @@ History history_copy(const History *history)
     History copy = *history;
     copy.lock = xstrdup(history->lock);
     copy.labels_due = strmap_copy(&history->labels_due);
+    copy.broken = digests_copy(&history->broken);
     copy.health = health_copy(&history->health);
     copy.past = past_cycles_copy(&history->past);
     return copy;
@@ -76,6 +81,7 @@ void history_clear(History *history)
 {
     free(history->lock);
     strmap_clear(&history->labels_due);
+    digests_clear(&history->broken);
     health_clear(&history->health);
     past_cycles_clear(&history->past);
     *history = (History){0};

@@ -3,6 +3,9 @@
 
 #include "records/past_cycles.h"
 
+/* Any more look to later drains as if this node's cycle had broken them. */
+#define BROKEN_REPLICAS_MAX 16
+
 typedef struct History {
     RecordState state;
     char *lock; /* The name of the lock that the last cycle ran under, or NULL. */
@@ -16,6 +19,9 @@ typedef struct History {
     bool hook_due;          /* The post-reboot hook has yet to pass. */
     bool rollback_hook_due; /* From before the pre-drain hook until the boot, or until this hook passes. */
     bool silence_due;       /* From before a silence is opened until it has been ended. */
+    /* Replicas that a drain found broken, so that other nodes do not wait for their replacements. */
+    Digests broken;
+    Usec broken_in; /* That cycle. */
     Health health;
     PastCycles past;
     StrMap labels_due; /* Changes of labels that the API server refused. A NULL value removes the label. */

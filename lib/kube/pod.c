@@ -11,23 +11,26 @@ static Usec time_or_zero(const cJSON *json, const char *path)
 
 static void decode_controller(const cJSON *owner, Pod *pod)
 {
-    const char *kind = json_string(owner, "kind"), *name = json_string_or(owner, "name", "");
+    const char *kind = json_string_or(owner, "kind", ""), *name = json_string_or(owner, "name", "");
+    const char *version = json_string_or(owner, "apiVersion", "");
     const char *hash = cJSON_GetStringValue(json_member(pod->labels, "pod-template-hash"));
     const char *dash = strrchr(name, '-');
+    bool of_apps = streq(version, "apps/v1");
     pod->controller_uid = json_string(owner, "uid");
-    pod->controller_kind = kind ? kind : "";
-    pod->controller = name;
-    if (!streq(json_string(owner, "apiVersion"), "apps/v1"))
-        return;
-    if (streq(kind, "DaemonSet")) {
+    pod->has_operator = !of_apps && !streq(version, "batch/v1") && !streq(version, "v1");
+    if (of_apps && streq(kind, "DaemonSet")) {
         pod->daemonset = name;
-    } else if (streq(kind, "StatefulSet")) {
-        pod->workload_kind = WORKLOAD_STATEFULSET;
-        TEXT_COPY(pod->workload, name);
-    } else if (streq(kind, "ReplicaSet") && dash && streq(dash + 1, hash)) {
+    } else if (of_apps && streq(kind, "ReplicaSet") && dash && streq(dash + 1, hash)) {
         /* A Deployment names its ReplicaSets so, which saves reading them. */
         pod->workload_kind = WORKLOAD_DEPLOYMENT;
+        pod->workload_kind_name = "Deployment";
         TEXT_FORMAT(pod->workload, "%.*s", (int)(dash - name), name);
+    } else if (!pod->mirror) {
+        pod->workload_kind = of_apps && streq(kind, "StatefulSet")  ? WORKLOAD_STATEFULSET
+                             : of_apps && streq(kind, "ReplicaSet") ? WORKLOAD_REPLICASET
+                                                                    : WORKLOAD_OTHER;
+        pod->workload_kind_name = kind;
+        TEXT_COPY(pod->workload, name);
     }
 }
 
@@ -58,7 +61,7 @@ static void decode_conditions(const cJSON *conditions, Pod *pod)
             scheduled = time_or_zero(condition, "lastTransitionTime");
         }
     }
-    pod->unready_since = reported ? reported : usec_max(scheduled, pod->creation_time);
+    pod->unready_since = usec_max(reported, usec_max(scheduled, pod->creation_time));
 }
 
 static int count_restarts(const cJSON *statuses)
@@ -107,12 +110,13 @@ bool pod_decode(const cJSON *json, Pod *ret)
         .namespace = json_string(metadata, "namespace"),
         .name = json_string(metadata, "name"),
         .uid = json_string(metadata, "uid"),
+        .version = json_string(metadata, "resourceVersion"),
         .labels = json_member(metadata, "labels"),
         .finalizers = json_member(metadata, "finalizers"),
         .pending = streq(phase, "Pending"),
         .failing = has_failing_container(json_at(json, "status.initContainerStatuses")) ||
                    has_failing_container(json_at(json, "status.containerStatuses")),
-        .volumes = json_at(json, "spec.volumes"),
+        .spec = json_member(json, "spec"),
         .mirror = json_member(json_member(metadata, "annotations"), "kubernetes.io/config.mirror"),
         .finished = streq(phase, "Succeeded") || streq(phase, "Failed"),
         .creation_time = time_or_zero(metadata, "creationTimestamp"),
@@ -134,7 +138,7 @@ bool pod_decode(const cJSON *json, Pod *ret)
     cJSON_ArrayForEach (item, json_member(metadata, "ownerReferences"))
         if (json_is_true(item, "controller"))
             decode_controller(item, &pod);
-    decode_spec(json_member(json, "spec"), &pod);
+    decode_spec(pod.spec, &pod);
     decode_conditions(json_at(json, "status.conditions"), &pod);
     *ret = pod;
     return true;
@@ -143,4 +147,14 @@ bool pod_decode(const cJSON *json, Pod *ret)
 bool pod_is_of_daemonset(const Pod *pod, const char *namespace, const char *name)
 {
     return streq(pod->daemonset, name) && streq(pod->namespace, namespace);
+}
+
+StrList pod_claims(const Pod *pod)
+{
+    StrList claims = {0};
+    const cJSON *volume;
+    cJSON_ArrayForEach (volume, json_member(pod->spec, "volumes"))
+        if (json_member(volume, "persistentVolumeClaim"))
+            strlist_add(&claims, json_string_or(volume, "persistentVolumeClaim.claimName", ""));
+    return claims;
 }

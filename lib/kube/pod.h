@@ -4,22 +4,26 @@
 #include "base/json.h"
 #include "base/usec.h"
 
+/* A workload is the pods of one controller, or of the ReplicaSets of one Deployment. */
 typedef enum WorkloadKind {
-    WORKLOAD_NONE,
+    WORKLOAD_NONE, /* It has no controller, or belongs to its node. */
     WORKLOAD_DEPLOYMENT,
     WORKLOAD_STATEFULSET,
+    WORKLOAD_REPLICASET, /* One that no Deployment owns. */
+    WORKLOAD_OTHER,
 } WorkloadKind;
 
 /* Its strings point into the JSON that it was read from. */
 typedef struct Pod {
-    const char *namespace, *name, *uid;
+    const char *namespace, *name, *uid, *version;
     const char *controller_uid; /* NULL for a bare pod. */
-    const char *controller_kind, *controller;
-    const char *daemonset; /* The controller's name, if it is a DaemonSet. */
-    const cJSON *labels;   /* NULL if it has none. */
+    bool has_operator;          /* Its controller is not built into Kubernetes. */
+    const char *daemonset;      /* The controller's name, if it is a DaemonSet. */
+    const cJSON *labels;        /* NULL if it has none. */
     const cJSON *finalizers;
     WorkloadKind workload_kind;
-    char workload[256]; /* The name of its Deployment or StatefulSet. */
+    const char *workload_kind_name;
+    char workload[256];
     bool mirror;
     Usec creation_time;
     Usec deletion_time; /* The end of its grace period, or 0. */
@@ -28,8 +32,8 @@ typedef struct Pod {
     bool pending, finished, ready, restarts_always;
     bool unschedulable; /* The scheduler has tried, and found no node. */
     bool failing;       /* A container keeps crashing, or cannot be started. */
-    Usec unready_since; /* Until its kubelet has reported, since it got its node. */
-    const cJSON *volumes;
+    Usec unready_since; /* Since it got its node at the earliest, whatever its kubelet's clock says. */
+    const cJSON *spec;
     const char *node;
     const char *container_id; /* Of the first container. */
     Usec container_started;   /* 0 unless it runs. */
@@ -42,3 +46,5 @@ typedef struct Pod {
 /* False if it is no Pod. */
 [[nodiscard]] bool pod_decode(const cJSON *json, Pod *ret);
 bool pod_is_of_daemonset(const Pod *pod, const char *namespace, const char *name);
+/* The names of its PersistentVolumeClaims. The caller owns them. */
+StrList pod_claims(const Pod *pod);

@@ -105,29 +105,40 @@ int check_selector(const char *text, Error *err)
     return selector_parse(text, &selector, err);
 }
 
-Selector selector_decode(const cJSON *json)
+void selector_add_labels(Selector *selector, const cJSON *labels)
 {
-    static const char *const OPERATORS[] = {[LABEL_IN] = "In",
-                                            [LABEL_NOT_IN] = "NotIn",
-                                            [LABEL_EXISTS] = "Exists",
-                                            [LABEL_ABSENT] = "DoesNotExist"};
-    Selector selector = {0};
-    const cJSON *item, *value;
-    if (!cJSON_IsObject(json))
-        append(&selector, "");
-    cJSON_ArrayForEach (item, json_member(json, "matchLabels"))
+    const cJSON *item;
+    cJSON_ArrayForEach (item, labels)
         if (item->string && cJSON_IsString(item))
-            strlist_add(&append(&selector, item->string)->values, item->valuestring);
-    cJSON_ArrayForEach (item, json_member(json, "matchExpressions")) {
-        Requirement *requirement = append(&selector, json_string_or(item, "key", ""));
+            strlist_add(&append(selector, item->string)->values, item->valuestring);
+}
+
+void selector_add_expressions(Selector *selector, const cJSON *expressions)
+{
+    static const char *const OPERATORS[] = {[LABEL_IN] = "In",         [LABEL_NOT_IN] = "NotIn",
+                                            [LABEL_EXISTS] = "Exists", [LABEL_ABSENT] = "DoesNotExist",
+                                            [LABEL_BELOW] = "Lt",      [LABEL_ABOVE] = "Gt"};
+    const cJSON *item, *value;
+    cJSON_ArrayForEach (item, expressions) {
+        Requirement *requirement = append(selector, json_string_or(item, "key", ""));
         int test = text_index(OPERATORS, ARRAY_SIZE(OPERATORS), json_string_or(item, "operator", ""));
         if (test < 0)
             continue;
-        requirement->test = test;
         cJSON_ArrayForEach (value, json_member(item, "values"))
             if (cJSON_IsString(value))
                 strlist_add(&requirement->values, value->valuestring);
+        if (test < LABEL_BELOW || requirement->values.count > 0)
+            requirement->test = test;
     }
+}
+
+Selector selector_decode(const cJSON *json)
+{
+    Selector selector = {0};
+    if (!cJSON_IsObject(json))
+        append(&selector, "");
+    selector_add_labels(&selector, json_member(json, "matchLabels"));
+    selector_add_expressions(&selector, json_member(json, "matchExpressions"));
     return selector;
 }
 

@@ -27,5 +27,8 @@ typedef struct Selector {
 [[nodiscard]] int check_selector(const char *text, Error *err);
 /* From matchLabels and matchExpressions. A missing one matches nothing. */
 Selector selector_decode(const cJSON *json);
+/* These take one of the two, under whatever name an object has it. */
+void selector_add_labels(Selector *selector, const cJSON *labels);
+void selector_add_expressions(Selector *selector, const cJSON *expressions);
 bool selector_matches(const Selector *selector, const StrMap *labels);
 void selector_clear(Selector *selector);

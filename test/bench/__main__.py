@@ -25,6 +25,7 @@ SECTIONS = {
     "whole-rollout": whole_rollout.measure,
     "drain": drain.measure_full,
     "deployments": applications.measure_deployments,
+    "evictions": applications.measure_evictions,
     "availability": applications.measure_availability,
     "large-node": drain.measure_large,
     "fleet": fleet.measure_handoffs,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from lab import Lab, Node, wait_for
 from lab.api import Informer, Json
 from lab.availability import Availability, is_serving
+from lab.workloads import asking
 
 from .drain import evict_all
 from .harness import PATIENCE_SECONDS, Contender, Deletions, PeakMemory, Setup, cordon_times, say
@@ -17,6 +18,7 @@ from .report import mib, seconds, table, target, times
 
 START_SECONDS = 10
 BUDGETED_PODS = 10
+ROLLOUT_NODES = 8
 
 
 def _wait_until_serving(lab: Lab, count: int) -> None:
@@ -34,7 +36,8 @@ def _fill(lab: Lab, node: Node, other: Node, pods: int, workloads: int) -> None:
     """Puts that many pods on the node, in Deployments that each have one more on the other."""
     for kind in ("deployments", "replicasets"):
         lab.api.delete(f"/apis/apps/v1/namespaces/{lab.apps.namespace}/{kind}")
-    lab.api.delete(f"/api/v1/namespaces/{lab.apps.namespace}/pods", gracePeriodSeconds=0)
+    path = f"/api/v1/namespaces/{lab.apps.namespace}/pods?labelSelector=pod-template-hash"
+    lab.api.delete(path, gracePeriodSeconds=0)
     node.cordon(True)
     paths = [lab.apps.deployment(f"app-{time.time_ns()}", 1, wait=False) for _ in range(workloads)]
     _wait_until_serving(lab, workloads)
@@ -103,11 +106,29 @@ def _add_crowd(lab: Lab, pods: int) -> None:
         list(pool.map(add, range(pods)))
     for number in range(pods // 10):
         lab.apps.budget(f"crowd-{number}", wait=False, maxUnavailable=1)
+    budgets = f"/apis/policy/v1/namespaces/{lab.apps.namespace}/poddisruptionbudgets"
+    wait_for(
+        "the controllers to catch up",
+        lambda: time.sleep(5) or all(it["status"].get("conditions") for it in lab.api.items(budgets)),
+        PATIENCE_SECONDS,
+    )
+
+
+def _pairs(setup: Setup, lab: Lab, node: Node, other: Node) -> list[tuple[float, Drained]]:
+    """Of bare evictions and of rota's drain."""
+    pairs = []
+    for _ in range(setup.sizes.drain_rounds):
+        _fill(lab, node, other, setup.sizes.drain_pods, setup.sizes.workloads)
+        bare = _evict_bare(lab, node)
+        say(f"bare: {seconds(bare)}")
+        _fill(lab, node, other, setup.sizes.drain_pods, setup.sizes.workloads)
+        pairs.append((bare, _drain(lab, node)))
+        _boot(node)
+    return pairs
 
 
 def measure_deployments(setup: Setup) -> str:
     pods, workloads, crowd = setup.sizes.drain_pods, setup.sizes.workloads, setup.sizes.crowd_pods
-    pairs = []
     with setup.rota.lab() as lab:
         node, other = lab.add_nodes(2)
         lab.install(period="100ms")
@@ -117,15 +138,9 @@ def measure_deployments(setup: Setup) -> str:
         _fill(lab, node, other, 2 * pods, 2 * workloads)
         large = _drain(lab, node)
         _boot(node)
-        for _ in range(setup.sizes.drain_rounds):
-            _fill(lab, node, other, pods, workloads)
-            bare = _evict_bare(lab, node)
-            _fill(lab, node, other, pods, workloads)
-            pairs.append((bare, _drain(lab, node)))
-            _boot(node)
-        _fill(lab, node, other, pods, workloads)
+        runs = [_pairs(setup, lab, node, other)]
         _add_crowd(lab, crowd)
-        crowded = _drain(lab, node)
+        runs.append(_pairs(setup, lab, node, other))
 
     peer = ""
     if setup.peer:
@@ -135,27 +150,51 @@ def measure_deployments(setup: Setup) -> str:
             _fill(lab, node, other, pods, workloads)
             peer = seconds(_drain(lab, node).took)
 
-    ratio = median(ours.took / bare for bare, ours in pairs)
-    requests, memory = max(ours.requests for _, ours in pairs), [ours.mib for _, ours in pairs]
+    ratios = [median(ours.took / bare for bare, ours in pairs) for pairs in runs]
+    requests = [max(ours.requests for _, ours in pairs) for pairs in runs]
+    memory = [round(max(ours.mib for _, ours in pairs), 1) for pairs in runs]
     return table(
-        [f"{pods} pods of {workloads} Deployments", "Measured", "Target"],
-        ["Bare evictions, median", seconds(median(bare for bare, _ in pairs)), ""],
-        ["rota, median", seconds(median(ours.took for _, ours in pairs)), ""],
         [
-            f"Their ratio, median of {len(pairs)} pairs",
-            times(ratio),
-            target("1.25x", ratio <= 1.25),
+            f"{pods} pods of {workloads} Deployments",
+            "Alone",
+            f"Beside {crowd:,} pods and {crowd // 10:,} budgets",
+            "Target",
         ],
-        ["kured, once", peer, ""],
-        ["Requests beside the evictions, at most", requests, ""],
-        ["At a tenth of the size", small.requests, ""],
-        ["At twice the size", large.requests, target("no growth", large.requests <= requests)],
-        ["Peak anonymous memory", f"{mib(min(memory))} to {mib(max(memory))}", ""],
+        ["Bare evictions, median", *(seconds(median(b for b, _ in pairs)) for pairs in runs), ""],
+        ["rota, median", *(seconds(median(d.took for _, d in pairs)) for pairs in runs), ""],
         [
-            f"With {crowd:,} pods and {crowd // 10:,} budgets on other nodes",
-            mib(crowded.mib),
-            target("no more", round(crowded.mib, 1) <= round(max(memory), 1)),
+            f"Their ratio, median of {len(runs[0])} pairs",
+            *map(times, ratios),
+            f"{target('1.25x', ratios[0] <= 1.25)}; {target('1.5x', ratios[1] <= 1.5)}",
         ],
+        ["kured, once", peer, "", ""],
+        ["Requests beside the evictions, at most", *requests, ""],
+        ["At a tenth of the size", small.requests, "", ""],
+        ["At twice the size", large.requests, "", target("no growth", large.requests <= requests[0])],
+        ["Peak anonymous memory", *map(mib, memory), target("no more", memory[1] <= memory[0])],
+    )
+
+
+def measure_evictions(setup: Setup) -> str:
+    replicas = 4
+    pods = setup.sizes.workloads * replicas
+    with setup.rota.lab() as lab:
+        nodes = lab.add_nodes(ROLLOUT_NODES)
+        for node in nodes:
+            node.offer(cpu="8", memory="16Gi")
+        for number in range(setup.sizes.workloads):
+            size = asking(cpu=f"{100 * (1 + number % 4)}m", memory=f"{256 * (1 + number % 3)}Mi")
+            lab.apps.deployment(f"app-{number}", replicas, {"lab/start-seconds": "1"}, wait=False, **size)
+        _wait_until_serving(lab, pods)
+        lab.install()
+        for node in nodes:
+            node.require_reboot()
+        for node in nodes:
+            node.wait_until_done(timeout=PATIENCE_SECONDS)
+        evicted = sum(r.resource == "pods/eviction" and r.status == 201 for r in lab.audit.requests())
+    return table(
+        [f"{pods} pods on {ROLLOUT_NODES} nodes", "Measured", "Target"],
+        ["Evictions a pod", f"{evicted / pods:.2f}", target("under 1.25", evicted < 1.25 * pods)],
     )
 
 

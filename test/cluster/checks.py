@@ -1,5 +1,6 @@
 """Expectations that many cluster tests share."""
 
+import base64
 import json
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -28,6 +29,55 @@ def is_in_the_lock(call):
 
 def evictions(lab):
     return [request for request in lab.audit.requests() if request.resource == "pods/eviction"]
+
+
+def evicted_apps(lab):
+    """Of each accepted eviction, in order, the pod's name up to its first dash."""
+    return [r.name.partition("-")[0] for r in evictions(lab) if r.status == 201]
+
+
+def assert_goes_without_a_wait(lab, node, **configuration):
+    """A wait for a replica would outlast the test."""
+    lab.install(**{"replica_ready_timeout": "1h", **configuration})
+    node.require_reboot()
+    assert_reboots_safely(node)
+
+
+def show_autoscaler(lab):
+    metadata = {"name": "cluster-autoscaler-status", "namespace": "kube-system", "labels": {"lab": ""}}
+    lab.api.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
+
+
+def add_priority_class(lab, name, value):
+    metadata = {"name": name, "labels": {"lab": ""}}
+    head = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"}
+    lab.api.create({**head, "metadata": metadata, "value": value})
+
+
+def add_eviction_webhook(lab, url, pod):
+    """It is in effect once it has refused the pod with the word "migrating"."""
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"]}
+    webhook = {
+        "name": "evictions.example.com",
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "rules": [{**rule, "resources": ["pods/eviction"]}],
+        "clientConfig": {
+            "url": url,
+            "caBundle": base64.b64encode(lab.plane.ca.read_bytes()).decode(),
+        },
+    }
+    lab.api.create(
+        {
+            "apiVersion": "admissionregistration.k8s.io/v1",
+            "kind": "ValidatingWebhookConfiguration",
+            "metadata": {"name": "evictions"},
+            "webhooks": [webhook],
+        }
+    )
+    path = f"/api/v1/namespaces/{lab.apps.namespace}/pods/{pod}/eviction?dryRun=All"
+    probe = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+    wait_for("the webhook", lambda: "migrating" in lab.api.send("POST", path, probe)[1])
 
 
 def is_disturbed(node):

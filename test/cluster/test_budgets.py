@@ -4,6 +4,7 @@ import pytest
 
 from cluster.checks import assert_reboots_safely, assert_rolls_back, evictions, line_up, unpause
 from lab import faults, records, stays, wait_for
+from lab.workloads import apart_from
 
 OPERATOR = {"apiVersion": "example.com/v1", "kind": "Cluster", "name": "db", "uid": "1"}
 
@@ -42,6 +43,31 @@ def test_an_operator_may_lift_an_impossible_budget_once_it_sees_the_cordon(lab, 
     lab.apps.remove_budget("quorum")
     assert_reboots_safely(node)
     assert not node.events("RolledBack")
+
+
+@pytest.mark.parametrize(
+    "limit", [{"maxUnavailable": 0}, {"minAvailable": 2}, {"minAvailable": "100%"}], ids=str
+)
+def test_a_budget_is_impossible_although_one_of_its_pods_is_not_ready(lab, limit):
+    node, other = lab.add_nodes(2)
+    lab.apps.deployment("db", 2, **apart_from("db"))
+    lab.apps.deployment("web", 2, **apart_from("web"))
+    other.set_app_ready("db", False)
+    budget = lab.apps.budget("db", **limit)
+    wait_for("the count", lambda: lab.api.get(budget)["status"]["currentHealthy"] == 1)
+    lab.install(drain_timeout="3s")
+    node.require_reboot()
+    assert_rolls_back(lab, node, "BackingOff", "can never let")
+    assert not evictions(lab)
+
+
+def test_a_budget_is_impossible_if_it_needs_pods_that_can_run_nowhere_else(lab):
+    node = lab.add_node(needs_reboot=True)
+    lab.apps.deployment("db", 3)
+    lab.apps.budget("db", maxUnavailable=1)
+    lab.install(drain_timeout="3s")
+    assert_rolls_back(lab, node, "BackingOff", "3 of its pods can run on no other node")
+    assert not evictions(lab)
 
 
 def test_a_drain_timeout_replaces_the_wait_for_a_pod_under_two_budgets(lab):

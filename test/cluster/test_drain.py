@@ -1,13 +1,12 @@
 """Which pods go, how, and what happens while they will not."""
 
-import base64
 import json
 from contextlib import closing
 from datetime import datetime
 
 import pytest
 
-from cluster.checks import assert_reboots_safely, start_stuck_drain
+from cluster.checks import add_eviction_webhook, assert_reboots_safely, start_stuck_drain
 from lab import faults, stays, wait_for
 from lab.receiver import Receiver
 
@@ -241,38 +240,13 @@ def test_a_refusal_by_a_webhook_is_retried(lab, code):
 
     with closing(Receiver(lab.plane.authority.server_context())) as webhook:
         webhook.answer = review
-        add_eviction_webhook(lab, webhook.url)
+        add_eviction_webhook(lab, webhook.url, "vm")
         lab.install()
         node.require_reboot()
         node.wait_for_reason("Draining", "vm")
         wait_for("a second try", lambda: sum(r.status == code for r in lab.audit.requests()) > 1)
         allowed = True
         assert_reboots_safely(node)
-
-
-def add_eviction_webhook(lab, url):
-    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"]}
-    webhook = {
-        "name": "evictions.example.com",
-        "admissionReviewVersions": ["v1"],
-        "sideEffects": "None",
-        "rules": [{**rule, "resources": ["pods/eviction"]}],
-        "clientConfig": {
-            "url": url,
-            "caBundle": base64.b64encode(lab.plane.ca.read_bytes()).decode(),
-        },
-    }
-    lab.api.create(
-        {
-            "apiVersion": "admissionregistration.k8s.io/v1",
-            "kind": "ValidatingWebhookConfiguration",
-            "metadata": {"name": "evictions"},
-            "webhooks": [webhook],
-        }
-    )
-    path = f"/api/v1/namespaces/{lab.apps.namespace}/pods/vm/eviction?dryRun=All"
-    probe = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "vm"}}
-    wait_for("the webhook", lambda: "migrating" in lab.api.send("POST", path, probe)[1])
 
 
 def test_force_reboot_goes_on_after_a_failed_drain(lab):

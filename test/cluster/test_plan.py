@@ -74,11 +74,12 @@ def test_the_plan_comes_true_and_changes_nothing(lab):
 
 def test_it_names_what_holds_each_node_up(lab):
     names = ("budget", "single", "held", "waits", "backup", "fine")
-    nodes = {name: lab.add_node(name) for name in names}
+    nodes = {"fine": lab.add_node("fine")}
+    lab.apps.deployment("web", 2)
+    nodes |= {name: lab.add_node(name) for name in names[:-1]}
     lab.apps.deployment("db", 1, nodeName="budget")
     lab.apps.budget("db", minAvailable=1)
     lab.apps.deployment("wiki", 1, nodeName="single")
-    lab.apps.deployment("web", 2, nodeName="fine")
     lab.apps.daemonset("logs", len(names))
     lab.apps.pod("dump", "backup")
     install_idle(lab, require_approval=True, blocking_pod_selector=["app=dump"])

@@ -1,25 +1,26 @@
-"""Workloads with no budget keep a Ready replica, and single replicas can move by a surge."""
+"""Workloads with no budget keep a Ready replica, and StatefulSets lose one member at a time."""
 
 import time
 
 import pytest
 
-from cluster.checks import assert_reboots_safely, evictions, line_up, unpause
-from lab import faults, records, wait_for
+from cluster.checks import (
+    add_priority_class,
+    assert_goes_without_a_wait,
+    assert_reboots_safely,
+    assert_rolls_back,
+    evicted_apps,
+    evictions,
+    line_up,
+    show_autoscaler,
+    unpause,
+)
+from lab import faults, records, stays, wait_for
 from lab.kubelet import pod_path
+from lab.workloads import apart_from, asking, on_node
 
 SLOW_START = {"lab/start-seconds": "3"}
-RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
-APART = {
-    "podAntiAffinity": {
-        "requiredDuringSchedulingIgnoredDuringExecution": [
-            {
-                "topologyKey": "kubernetes.io/hostname",
-                "labelSelector": {"matchLabels": {"app": "web"}},
-            }
-        ]
-    }
-}
+APART = apart_from("web")["affinity"]
 
 
 @pytest.mark.slow
@@ -73,11 +74,166 @@ def start_waiting_for_a_replica(lab, **configuration):
     return node, other
 
 
-def test_the_wait_is_bounded(lab):
-    node, _ = start_waiting_for_a_replica(lab, replica_ready_timeout="5s")
+@pytest.mark.slow
+@pytest.mark.parametrize("members", [3, 5])
+def test_a_statefulset_loses_one_member_at_a_time_across_nodes(lab, availability, members):
+    nodes = lab.add_nodes(3)
+    parallel = {"podManagementPolicy": "Parallel"}
+    lab.apps.deployment("db", members, {"lab/start-seconds": "2"}, parallel, kind="StatefulSet")
+    line_up(lab, nodes, concurrency=2)
+    unpause(lab)
+    assert_reboots_safely(*nodes)
+    assert availability.fewest_ready() == {"db": members - 1}
+
+
+def test_a_node_that_is_back_holds_nobody_up_by_keeping_its_slot(lab, availability):
+    nodes = lab.add_nodes(2)
+    lab.apps.deployment("db", 2, kind="StatefulSet", **apart_from("db"))
+    line_up(lab, nodes, concurrency=2, lock_release_delay="1h")
+    unpause(lab)
+    wait_for("both reboots", lambda: all(node.reboots for node in nodes))
+    assert availability.fewest_ready() == {"db": 1}
+
+
+def test_a_replicaset_with_no_deployment_keeps_a_replica(lab, availability):
+    node = lab.add_node()
+    lab.apps.deployment("web", 2, SLOW_START, kind="ReplicaSet")
+    lab.add_node()
+    assert_goes_without_a_wait(lab, node)
+    assert availability.fewest_ready() == {"web": 1}
+
+
+def test_an_operators_workload_keeps_a_replica_however_slow_the_operator_is(lab):
+    node, other = lab.add_nodes(2)
+    owner = {"apiVersion": "example.com/v1", "kind": "Cache", "name": "cache", "uid": "1"}
+    owned = {"ownerReferences": [owner | {"controller": True}]}
+    for name in ("cache-a", "cache-b"):
+        lab.apps.pod(name, node.name, metadata=owned)
+    lab.install()
+    node.require_reboot()
+
+    node.wait_for_reason("Draining", "last Ready replica of Cache cache")
+    stays("one pod", lambda: len(node.pods()) == 1, seconds=14)
+    lab.apps.pod("cache-c", other.name, metadata=owned)
+    assert_reboots_safely(node)
+
+
+def test_the_last_replica_stays_while_the_first_preempts_its_way_in(lab, availability):
+    node = lab.add_node()
+    add_priority_class(lab, "high", 1000)
+    lab.apps.deployment("web", 2, priorityClassName="high", **asking(cpu="30"))
+    other = lab.add_node()
+    lab.apps.pod("batch", other.name, annotations={"lab/stop-seconds": "3"}, **asking(cpu="60"))
+    assert_goes_without_a_wait(lab, node)
+    assert not lab.apps.find_pod("batch") and "web" not in availability.outages()
+
+
+def test_a_release_of_a_single_replica_is_let_finish(lab, availability):
+    node = lab.add_node()
+    path = lab.apps.deployment("web", 1)
+    other = lab.add_node()
+    other.set_app_ready("web", False)
+    lab.api.patch(path, {"spec": {"template": {"spec": on_node(other.name)}}})
+    wait_for("the new pod", other.pods)
+    lab.install()
+    node.require_reboot()
+    node.wait_for_reason("Draining", "last Ready replica")
+    other.set_app_ready("web", True)
+    assert_reboots_safely(node)
+    assert not availability.outages()
+
+
+def test_a_replacement_that_never_starts_keeps_its_peer(lab, availability):
+    node, other = start_waiting_for_a_replica(lab, replica_ready_timeout="4s")
+    assert_rolls_back(lab, node, "BackingOff", "last Ready replica", other.name, "not become Ready")
+
+    # The next try can tell from the start, and moves nothing.
+    lab.apps.pod("bare", node.name)
+    node.edit_record(records.HISTORY, nextTry=None)
+    wait_for("a second rollback", lambda: len(node.events("RolledBack")) == 2)
+    assert evicted_apps(lab) == ["web"] and not availability.outages()
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_a_replica_that_an_earlier_node_moved_and_that_never_starts_keeps_its_peer(
+    lab, availability, kind
+):
+    first, second = lab.add_nodes(2)
+    lab.apps.deployment("web", 2, kind=kind, affinity=APART)
+    lab.add_node().set_app_ready("web", False)
+    lab.install(replica_ready_timeout="3s")
+    first.require_reboot()
+    assert_reboots_safely(first)
+    second.require_reboot()
+    assert_rolls_back(lab, second, "BackingOff", f"{kind} web", "not become Ready within 3s")
+    assert not availability.outages()
+
+
+def test_force_reboot_overrides_that(lab):
+    node, _ = start_waiting_for_a_replica(lab, replica_ready_timeout="4s", force_reboot=True)
+    assert_reboots_safely(node)
+    first, second = evictions(lab)
+    assert second.at - first.at > 3
+
+
+def test_a_controller_that_cannot_create_the_replacement_keeps_its_peer(lab, availability):
+    node = lab.add_node()
+    add_priority_class(lab, "passing", 1)
+    lab.apps.deployment("web", 2, priorityClassName="passing")
+    lab.add_node()
+    lab.install(replica_ready_timeout="4s")
+    node.wait_for_reason("NotRequired")
+    lab.api.delete("/apis/scheduling.k8s.io/v1/priorityclasses/passing")
+    node.require_reboot()
+    assert_rolls_back(lab, node, "BackingOff", "cannot create a pod")
+    assert not availability.outages()
+
+
+@pytest.mark.parametrize("hope", ["a full node", "a cordoned node", "an autoscaler", "Karpenter"])
+def test_a_replacement_with_no_place_gets_the_whole_time_and_then_lets_the_pod_go(lab, hope):
+    node = lab.add_node(labels={"karpenter.sh/nodepool": "a"} if hope == "Karpenter" else {})
+    lab.apps.deployment("web", 2, **asking(cpu="2"))
+    if hope == "a full node":
+        lab.add_node().offer(cpu="1")
+    elif hope == "a cordoned node":
+        lab.add_node().cordon()
+    elif hope == "an autoscaler":
+        show_autoscaler(lab)
+    lab.install(replica_ready_timeout="5s")
+    node.require_reboot()
     assert_reboots_safely(node)
     first, second = evictions(lab)
     assert second.at - first.at > 4
+
+
+@pytest.mark.slow
+def test_of_two_nodes_that_need_each_others_room_the_later_yields(lab, availability):
+    first, second = lab.add_nodes(2)
+    for node, peer, app in ((first, second, "web"), (second, first, "api")):
+        peer.cordon()
+        lab.apps.deployment(app, 2)
+        peer.cordon(False)
+        assert len(node.pods()) == 2
+    line_up(lab, [first, second], concurrency=2, replica_ready_timeout="5s", drain_delay="2s")
+    for node in (first, second):
+        node.cordon()
+    unpause(lab)
+    wait_for("the rollback", lambda: second.events("RolledBack"))
+    assert "is in a cycle too" in second.events("RolledBack")[0]["note"]
+    second.cordon(False)
+    wait_for("the first reboot", lambda: first.reboots)
+    assert not availability.outages()
+
+
+def test_a_passing_refusal_to_list_evicts_nothing(lab, availability):
+    node = lab.add_node(proxy=True)
+    lab.apps.deployment("web", 2, SLOW_START)
+    lab.add_node()
+    for resource in ("poddisruptionbudgets", "deployments"):
+        path = f"/namespaces/{lab.apps.namespace}/{resource}"
+        node.proxy.inject(faults.fail(403, "Forbidden"), lambda c, p=path: p in c.path, times=1)
+    assert_goes_without_a_wait(lab, node)
+    assert not availability.outages()
 
 
 @pytest.mark.parametrize("force", [False, True])
@@ -97,13 +253,6 @@ def test_the_wait_does_not_count_toward_the_drain_timeout_even_over_a_restart(
     assert not availability.outages()
 
 
-def assert_goes_without_a_wait(lab, node, **configuration):
-    """The wait would outlast the test."""
-    lab.install(**{"replica_ready_timeout": "1h", **configuration})
-    node.require_reboot()
-    assert_reboots_safely(node)
-
-
 def test_a_timeout_of_0_keeps_no_replica(lab):
     node = lab.add_node()
     lab.apps.deployment("web", 2)
@@ -118,19 +267,67 @@ def test_on_a_one_node_cluster_nothing_is_waited_for(lab, kind):
     assert_goes_without_a_wait(lab, node)
 
 
-@pytest.mark.parametrize("sign", ["not Ready for hours", "crashing"])
-def test_a_workload_that_was_already_broken_delays_nothing(lab, sign):
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+@pytest.mark.parametrize("tie", ["a selector", "a volume", "its template", "a taint elsewhere"])
+def test_pods_that_can_run_nowhere_else_are_not_waited_for(lab, kind, tie):
+    node, other = lab.add_nodes(2)
+    spec = {"a selector": on_node(node.name), "its template": {"nodeName": node.name}}.get(tie, {})
+    if tie == "a volume":
+        spec = {"volumes": [lab.apps.claim("data", "ReadWriteOnce", node=node.name)]}
+    if tie == "a taint elsewhere":
+        other.taint("node-role.kubernetes.io/control-plane")
+    else:
+        show_autoscaler(lab)
+    lab.apps.deployment("web", 2, kind=kind, **spec)
+    lab.install(replica_ready_timeout="1h")
+    node.require_reboot()
+    wait_for("the reboot", lambda: node.reboots)
+
+
+def break_a_replica(lab, node):
+    """Returns in a later second, so that no cycle can have made the pod."""
+    node.stale_apps = {"web"}
+    (pod,) = (pod for pod in lab.apps.pods("web") if pod["spec"]["nodeName"] == node.name)
+    lab.apps.crash_loop(pod)
+    wait_for("a second", lambda: records.seconds_until(pod["metadata"]["creationTimestamp"]) < -2)
+    return pod
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_a_workload_that_was_already_broken_delays_nothing(lab, kind):
+    node, other = lab.add_nodes(2)
+    lab.apps.deployment("web", 2, kind=kind, affinity=APART)
+    break_a_replica(lab, other)
+    lab.install(replica_ready_timeout="1h")
+    node.require_reboot()
+    wait_for("the reboot", lambda: node.reboots)
+
+
+def test_a_member_that_was_already_broken_is_not_blamed_on_the_node_that_moved_it(lab):
+    first, second = lab.add_nodes(2)
+    lab.apps.deployment("web", 2, kind="StatefulSet", affinity=APART)
+    break_a_replica(lab, first)
+    third = lab.add_node()
+    third.set_app_ready("web", False)
+    lab.install(replica_ready_timeout="3s")
+    first.require_reboot()
+    assert_reboots_safely(first)
+    assert third.pods()
+    second.require_reboot()
+    wait_for("the second reboot", lambda: second.reboots)
+
+
+def test_a_time_from_before_the_pod_was_made_is_no_evidence(lab):
     node, other = lab.add_nodes(2)
     lab.apps.deployment("web", 2, affinity=APART)
     other.stale_apps = {"web"}
     (pod,) = (pod for pod in lab.apps.pods("web") if pod["spec"]["nodeName"] == other.name)
-    status = pod["status"] | {"conditions": [{"type": "Ready", "status": "False"}]}
-    status["containerStatuses"][0]["state"] = {"waiting": {"reason": "CrashLoopBackOff"}}
-    if sign == "not Ready for hours":
-        since = records.timestamp(hours=-2)
-        status = {"conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": since}]}
-    lab.api.patch(pod_path(pod) + "/status", {"status": status})
-    assert_goes_without_a_wait(lab, node)
+    unready = {"type": "Ready", "status": "False", "lastTransitionTime": records.timestamp(hours=-2)}
+    lab.api.patch(pod_path(pod) + "/status", {"status": {"conditions": [unready]}})
+    lab.install()
+    node.require_reboot()
+    node.wait_for_reason("Draining", "last Ready replica")
+    assert not evictions(lab)
 
 
 def test_requests_grow_with_neither_pods_nor_workloads_and_no_list_covers_the_cluster(lab):
@@ -149,87 +346,3 @@ def test_requests_grow_with_neither_pods_nor_workloads_and_no_list_covers_the_cl
     assert for_the_verdict[:2] == ["deployments", "statefulsets"]
     whole = [r for r in lab.audit.requests() if r.uri.startswith("/api/v1/pods")]
     assert all("spec.nodeName%3D" in request.uri for request in whole)
-
-
-def restarts(lab):
-    return [r for r in lab.audit.writes() if r.resource == "deployments" and r.status == 200]
-
-
-def claim(lab, mode):
-    """A volume that the scheduler takes for bound."""
-    size = {"storage": "1Gi"}
-    name = lab.apps.namespace
-    volume = {"capacity": size, "accessModes": [mode], "hostPath": {"path": "/data"}}
-    lab.api.create(
-        {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": name}, "spec": volume}
-    )
-    bound = {"pv.kubernetes.io/bind-completed": "yes"}
-    lab.api.create(
-        {
-            "apiVersion": "v1",
-            "kind": "PersistentVolumeClaim",
-            "metadata": {"name": "data", "namespace": name, "annotations": bound},
-            "spec": {"accessModes": [mode], "resources": {"requests": size}, "volumeName": name},
-        }
-    )
-    return [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
-
-
-@pytest.mark.parametrize("extra", ["nothing", "an impossible budget", "a shared volume"])
-def test_a_single_replica_moves_by_a_surge(lab, availability, extra):
-    node = lab.add_node(proxy=True)
-    # So the namespace is surveyed again and again while the pod waits.
-    node.proxy.inject(
-        faults.fail(403, "Forbidden"),
-        lambda call: call.is_watch and "/namespaces/apps" in call.path,
-    )
-    volumes = claim(lab, "ReadWriteMany") if extra == "a shared volume" else []
-    path = lab.apps.deployment("web", 1, {"lab/start-seconds": "6"}, volumes=volumes)
-    if extra == "an impossible budget":
-        lab.apps.budget("web", minAvailable=1)
-    lab.add_node()
-    lab.install(surge_single_replicas=True)
-    node.require_reboot()
-    node.wait_for_reason("Draining", "Deployment web is being restarted")
-    node.kill_agent()
-
-    assert_reboots_safely(node)
-    assert RESTARTED_AT in records.annotations(lab.api.get(path)["spec"]["template"])
-    assert len(restarts(lab)) == 1 and not availability.outages()
-
-
-@pytest.mark.parametrize(
-    "obstacle", ["no option", "Recreate", "no surge", "no minimum", "paused", "a volume"]
-)
-def test_a_single_replica_that_cannot_surge_is_evicted(lab, obstacle):
-    node = lab.add_node()
-    strategies = {
-        "Recreate": {"type": "Recreate"},
-        "no surge": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}},
-        "no minimum": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": "100%"}},
-    }
-    volumes = claim(lab, "ReadWriteOnce") if obstacle == "a volume" else []
-    path = lab.apps.deployment(
-        "web", 1, spec={"strategy": strategies.get(obstacle, {})}, volumes=volumes
-    )
-    lab.api.patch(path, {"spec": {"paused": obstacle == "paused"}})
-    lab.add_node()
-    assert_goes_without_a_wait(lab, node, surge_single_replicas=obstacle != "no option")
-    assert len(evictions(lab)) == 1 and not restarts(lab)
-
-
-def test_a_surge_with_nowhere_to_go_delays_nothing(lab):
-    node = lab.add_node()
-    lab.apps.deployment("web", 1)
-    assert_goes_without_a_wait(lab, node, surge_single_replicas=True)
-    wait_for("it to run again", lambda: lab.apps.ready("web") == 1)
-
-
-def test_no_deployment_is_restarted_for_a_drain_that_cannot_finish(lab):
-    node = lab.add_node(needs_reboot=True)
-    lab.apps.deployment("web", 1)
-    lab.apps.deployment("db", 1, kind="StatefulSet")
-    lab.apps.budget("db", maxUnavailable=0)
-    lab.install(surge_single_replicas=True, drain_timeout="2s")
-    node.wait_for_reason("BackingOff", "StatefulSet db")
-    assert not restarts(lab)

@@ -20,6 +20,7 @@ class Availability:
         self._down_since: dict[str, float] = {}
         self._seconds: dict[str, float] = defaultdict(float)
         self._outages: Counter[str] = Counter()
+        self._fewest: dict[str, int] = {}
         self._pods = Informer(api, f"/api/v1/namespaces/{namespace}/pods", self._note)
 
     def _note(self, pod: Json, deleted: bool) -> None:
@@ -31,6 +32,7 @@ class Availability:
                 self._seconds[app] += time.time() - self._down_since.pop(app)
         elif uid in serving:
             serving.remove(uid)
+            self._fewest[app] = min(len(serving), self._fewest.get(app, len(serving)))
             if not serving:
                 self._down_since[app] = time.time()
                 self._outages[app] += 1
@@ -38,6 +40,11 @@ class Availability:
     def outages(self) -> dict[str, int]:
         self._pods.catch_up()
         return dict(self._outages)
+
+    def fewest_ready(self) -> dict[str, int]:
+        """Of each application that has lost a Ready pod."""
+        self._pods.catch_up()
+        return dict(self._fewest)
 
     def seconds_down(self) -> float:
         """Summed over the applications."""

@@ -258,6 +258,8 @@ class Lab:
             self.api.delete(f"/apis/rbac.authorization.k8s.io/v1/{kind}?{selector}")
         self.api.delete("/apis/apiextensions.k8s.io/v1/customresourcedefinitions")
         self.api.delete(NODES)
+        self.api.delete("/apis/scheduling.k8s.io/v1/priorityclasses?labelSelector=lab")
+        self.api.delete("/api/v1/namespaces/kube-system/configmaps?labelSelector=lab")
         for namespace in (self.namespace, self.apps.namespace):
             for kind in ("deployments", "replicasets", "statefulsets", "daemonsets"):
                 self.api.delete(f"/apis/apps/v1/namespaces/{namespace}/{kind}")

@@ -189,6 +189,10 @@ class Machine(NodeObject):
         self._reports_boot = reports
         self.report_status()
 
+    def offer(self, **resources: str) -> None:
+        self.offers |= resources
+        self.report_status()
+
     def set_app_ready(self, app: str, ready: bool) -> None:
         self.unready_apps = self.unready_apps - {app} if ready else self.unready_apps | {app}
         self._lab.kubelet.visit(self)

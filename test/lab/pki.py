@@ -13,15 +13,16 @@ _NEW_CERTIFICATE = (
 
 
 class Authority:
-    """A fresh CA, and one server certificate from it for loopback and the given IP addresses."""
+    """A fresh CA, and one server certificate from it for loopback and the given addresses and hosts."""
 
-    def __init__(self, folder: Path, addresses: Iterable[str] = ()) -> None:
+    def __init__(self, folder: Path, addresses: Iterable[str] = (), hosts: Iterable[str] = ()) -> None:
         folder.mkdir(parents=True)
         self.ca = folder / "ca.crt"
         self.certificate = folder / "server.crt"
         self.key = folder / "server.key"
         ca_key = folder / "ca.key"
         names = ",".join(f"IP:{address}" for address in ("127.0.0.1", "::1", *addresses))
+        names += "".join(f",DNS:{host}" for host in hosts)
         run(*_NEW_CERTIFICATE, "-subj", "/CN=lab CA", "-keyout", ca_key, "-out", self.ca)
         run(
             *_NEW_CERTIFICATE,

@@ -18,6 +18,24 @@ def _template(app: str, **spec: object) -> Json:
     }
 
 
+def asking(**requests: str) -> Json:
+    """The part of a pod's spec that requests these resources."""
+    resources = {"requests": requests, "limits": requests}
+    return {"containers": [{"name": "main", "image": "workload", "resources": resources}]}
+
+
+def on_node(name: str) -> Json:
+    """The part of a pod's spec that pins it."""
+    return {"nodeSelector": {"kubernetes.io/hostname": name}}
+
+
+def apart_from(app: str, key: str = "kubernetes.io/hostname") -> Json:
+    """The part of a pod's spec that keeps it from the application's pods."""
+    term = {"topologyKey": key, "labelSelector": {"matchLabels": {"app": app}}}
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": [term]}
+    return {"affinity": {"podAntiAffinity": required}}
+
+
 class Workloads:
     """Makes objects in one namespace, and waits until they are in effect."""
 
@@ -90,6 +108,7 @@ class Workloads:
         spec: Mapping[str, object] = {},
         kind: str = "Deployment",
         wait: bool = True,
+        name: str = "",
         **pod: object,
     ) -> str:
         """Its pods start out spread evenly over the nodes. Returns its path."""
@@ -105,10 +124,36 @@ class Workloads:
         whole = {"replicas": replicas, "selector": selector, "template": template, **spec}
         if kind == "StatefulSet":
             whole["serviceName"] = app
-        path = self._create("apps/v1", kind, app, whole)
+        path = self._create("apps/v1", kind, name or app, whole)
         if wait:
             wait_for(f"{app} to be ready", lambda: self.ready(app) == replicas)
         return path
+
+    def claim(self, name: str, *modes: str, node: str = "") -> Json:
+        """Makes a claim that is bound, to a volume on `node` if one is given. Returns a pod's volume."""
+        size, volume_name = {"storage": "1Gi"}, f"{self.namespace}-{name}"
+        volume: Json = {
+            "capacity": size,
+            "accessModes": modes,
+            "hostPath": {"path": "/data"},
+            "claimRef": {"namespace": self.namespace, "name": name},
+        }
+        if node:
+            here = {"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}
+            volume["nodeAffinity"] = {"required": {"nodeSelectorTerms": [{"matchExpressions": [here]}]}}
+        head = {"apiVersion": "v1", "kind": "PersistentVolume"}
+        self._api.create({**head, "metadata": {"name": volume_name}, "spec": volume})
+        spec = {"accessModes": modes, "resources": {"requests": size}, "volumeName": volume_name}
+        bound = {"pv.kubernetes.io/bind-completed": "yes"}
+        metadata = {"name": name, "namespace": self.namespace, "annotations": bound}
+        self._api.create({**head, "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": spec})
+        return {"name": "data", "persistentVolumeClaim": {"claimName": name}}
+
+    def crash_loop(self, pod: Json) -> None:
+        """For a pod whose kubelet leaves it alone: see Machine.stale_apps."""
+        status = pod["status"] | {"conditions": [{"type": "Ready", "status": "False"}]}
+        status["containerStatuses"][0]["state"] = {"waiting": {"reason": "CrashLoopBackOff"}}
+        self._api.patch(pod_path(pod) + "/status", {"status": status})
 
     def daemonset(self, app: str, nodes: int, wait: bool = True, **pod: object) -> str:
         """Returns its path."""
@@ -123,7 +168,7 @@ class Workloads:
     def ready(self, app: str) -> int:
         return sum(map(is_serving, self.pods(app)))
 
-    def budget(self, app: str, name: str = "", wait: bool = True, **limit: int) -> str:
+    def budget(self, app: str, name: str = "", wait: bool = True, **limit: int | str) -> str:
         """Returns its path."""
         spec = {"selector": {"matchLabels": {"app": app}}, **limit}
         path = self._create("policy/v1", "PodDisruptionBudget", name or app, spec)

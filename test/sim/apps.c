@@ -36,14 +36,6 @@ static Machine *find_place(const World *world, const App *app, size_t first)
     return best;
 }
 
-bool app_is_unplaceable(const World *world, const App *app)
-{
-    FOR_EACH (pod, app->pods, APP_PODS_MOST)
-        if (pod->number && !pod->machine)
-            return !find_place(world, app, 0);
-    return false;
-}
-
 static void schedule(World *world, const App *app, AppPod *pod)
 {
     pod->machine = find_place(world, app, (size_t)between(world, 0, MACHINES_MOST));
@@ -52,6 +44,14 @@ static void schedule(World *world, const App *app, AppPod *pod)
     pod->next_try = world->now + between(world, 0, SCHEDULER_BACK_OFF_MOST - 2 * TICK);
     if (pod->machine)
         pod->machine->pods++;
+}
+
+static bool has_a_cycle(const World *world)
+{
+    FOR_EACH (machine, world->machines, world->count)
+        if (node_is_in_cycle(&machine->node))
+            return true;
+    return false;
 }
 
 static void reconcile(World *world, App *app)
@@ -67,9 +67,12 @@ static void reconcile(World *world, App *app)
         counted += pod->number && (!pod->deletion_time || app->kind == WORKLOAD_STATEFULSET);
     }
     FOR_EACH (pod, app->pods, APP_PODS_MOST)
-        if (!pod->number && counted++ < app->replicas)
-            *pod = (AppPod){++world->last_pod, .revision = app->revision,
-                            .badly_released = app->badly_released, .created = world->now};
+        if (!pod->number && counted++ < app->replicas) {
+            *pod =
+                (AppPod){++world->last_pod, .revision = app->revision, .badly_released = app->badly_released,
+                         .made_in_a_cycle = has_a_cycle(world), .created = world->now};
+            app->broke_by_itself |= pod->badly_released && !pod->made_in_a_cycle;
+        }
 }
 
 static void delete_a_pod(World *world, App *app)
@@ -77,23 +80,32 @@ static void delete_a_pod(World *world, App *app)
     FOR_EACH (pod, app->pods, APP_PODS_MOST)
         if (pod->number && pod->machine && !pod->deletion_time) {
             pod->deletion_time = pod->gone_at = world->now;
+            reconcile(world, app);
             return;
         }
+}
+
+static bool has_a_drain(const World *world)
+{
+    FOR_EACH (machine, world->machines, world->count)
+        if (machine->node.record.phase == PHASE_DRAINING)
+            return true;
+    return false;
 }
 
 /* Its owners keep it serving, so that only a drain can break P8. */
 static bool can_spare_a_pod(const World *world, const App *app)
 {
-    FOR_EACH (machine, world->machines, world->count)
-        if (machine->node.record.phase == PHASE_DRAINING)
-            return false;
-    return app_budget_status(world, app).healthy == app->replicas && app->replicas > 1;
+    return !has_a_drain(world) && app_budget_status(world, app).healthy == app->replicas && app->replicas > 1;
 }
 
 void app_scale(World *world, App *app)
 {
     bool down = chance(world, 500) && can_spare_a_pod(world, app);
     if (app->budget || app->replicas == (down ? 1 : 6) || app->replicas == 1)
+        return;
+    /* A drain sees a new member only some seconds later. */
+    if (app->kind == WORKLOAD_STATEFULSET && has_a_drain(world))
         return;
     TRACE(world, NULL, "LIFE: %s is scaled %s", app->name, down ? "down" : "up");
     app->replicas += down ? -1 : 1;
@@ -108,7 +120,6 @@ void app_release(World *world, App *app, bool bad)
     TRACE(world, NULL, "LIFE: %s gets a %s release", app->name, bad ? "bad" : "good");
     app->revision++;
     app->badly_released = bad;
-    app->had_bad_release |= bad;
     if (can_spare_a_pod(world, app))
         delete_a_pod(world, app);
 }
@@ -144,7 +155,8 @@ void apps_create(World *world)
 {
     FOR_EACH (app, world->apps, APPS) {
         TEXT_FORMAT(app->name, "app%td", app - world->apps);
-        app->kind = chance(world, 700) ? WORKLOAD_DEPLOYMENT : WORKLOAD_STATEFULSET;
+        Usec kind = between(world, 0, 9);
+        app->kind = kind < 4 ? WORKLOAD_DEPLOYMENT : kind < 8 ? WORKLOAD_STATEFULSET : WORKLOAD_OTHER;
         app->replicas = (int)between(world, 1, 4);
         app->starts_in = between(world, 0, 100 * SECONDS);
         app->budget = chance(world, 60)    ? BUDGET_IMPOSSIBLE
@@ -156,6 +168,7 @@ void apps_create(World *world)
         app->apart = !app->budget && chance(world, 300);
         /* Every drain then has a pod to move. */
         if (world->weather.bad_update) {
+            app->kind = app->kind == WORKLOAD_OTHER ? WORKLOAD_DEPLOYMENT : app->kind;
             app->replicas = app == world->apps ? (int)world->count : 0;
             app->starts_in = between(world, 0, 10 * SECONDS);
             app->budget = BUDGET_NONE;
@@ -196,5 +209,8 @@ bool app_evict(World *world, App *app, AppPod *pod)
     TRACE(world, pod->machine, "pod %d of %s is evicted", pod->number, app->name);
     pod->deletion_time = world->now + GRACE_PERIOD;
     pod->gone_at = world->now + between(world, 0, chance(world, 200) ? GRACE_PERIOD : 2 * SECONDS);
+    /* Only its pods tell how many an operator wants, so it makes the new one before the old one has gone. */
+    if (app->kind == WORKLOAD_OTHER)
+        reconcile(world, app);
     return true;
 }

@@ -1,28 +1,29 @@
-/* What the agent's drain does for its plan, with views that go stale, and P8. */
+/* What the agent's drain does for its plan, with views that go stale. */
+#include "drain/cluster_findings.h"
 #include "drain/findings.h"
 #include "drain/report.h"
 #include "drain/rules.h"
 #include "world.h"
 
-/* A replacement is waited for this long after it last had nowhere to go, and a view may be some seconds old.
- */
-#define HOPELESS_FOR (25 * SECONDS)
 #define VIEW_STALE_FOR_AT_MOST (10 * SECONDS)
 
 typedef struct DrainsPod {
     Pod pod;
-    char uid[16];
+    char uid[16], name[32];
 } DrainsPod;
 
 static void see_pod(const World *world, const App *app, const AppPod *pod, DrainsPod *seen)
 {
     TEXT_FORMAT(seen->uid, "%d", pod->number);
+    TEXT_FORMAT(seen->name, "%s-%td", app->name, pod - app->pods);
     seen->pod = (Pod){"default",
-                      seen->uid,
+                      seen->name,
                       seen->uid,
                       .controller_uid = app->name,
                       .labels = app->labels,
                       .workload_kind = app->kind,
+                      .workload_kind_name = "Workload",
+                      .restarts_always = true,
                       .creation_time = pod->created,
                       .deletion_time = pod->deletion_time,
                       .ready = app_pod_is_ready(world, app, pod),
@@ -48,7 +49,7 @@ static void list_own_pods(const World *world, const Agent *agent, Usec now)
 static void survey(const World *world, const Agent *agent, Namespace *namespace)
 {
     DrainsPod seen;
-    findings_begin(namespace);
+    findings_begin(namespace, world->now + agent->skew);
     FOR_EACH (app, world->apps, APPS) {
         CLEAR(selector_clear) Selector selector = {0};
         CLEANUP(free) char *text = xasprintf("app=%s", app->name);
@@ -58,52 +59,36 @@ static void survey(const World *world, const Agent *agent, Namespace *namespace)
             findings_add_budget(agent->plan, namespace,
                                 &(Budget){(char *)app->name, .status = app_budget_status(world, app)},
                                 &selector);
-        Workload *workload = namespace_find_workload(namespace, app->kind, app->name);
-        if (workload)
-            workload->spec.replicas = app->replicas;
+        Workload *workload = namespace_find_workload(namespace, app->kind, "Workload", app->name);
+        if (workload && app->kind != WORKLOAD_OTHER)
+            workload->spec = (WorkloadSpec){true, app->replicas};
     }
     rules_choose_guarded(agent->plan, namespace);
     FOR_EACH (app, world->apps, APPS)
         FOR_EACH (pod, app->pods, APP_PODS_MOST)
             if (pod->number && pod->machine != agent->machine) {
                 see_pod(world, app, pod, &seen);
-                findings_add_replica(namespace, &seen.pod, false);
+                findings_add_replica(agent->plan, namespace, &seen.pod, false);
             }
     findings_end(agent->plan, namespace, namespace->arrivals);
     namespace->current = true;
 }
 
-static void note_hopeless_apps(const World *world, Machine *machine)
+static void inquire(const World *world, const Agent *agent)
 {
-    const Lock *lock = &world->releases->lock;
-    FOR_EACH (other, world->machines, world->count) {
-        const Slot *slot = api_slot_of(world->releases, other);
-        if (slot && slot < lock_find(lock, machine->name, machine->node.record.cycle) &&
-            other->node.unschedulable)
-            return;
+    DrainPlan *plan = agent->plan;
+    Usec now = world->now + agent->skew;
+    findings_end_inquiry(plan, INQUIRY_WEBHOOKS, plan->arrivals);
+    if (plan->cluster.wanted[INQUIRY_NODES]) {
+        findings_begin_inquiry(plan, INQUIRY_NODES);
+        FOR_EACH (machine, world->machines, world->count)
+            findings_add_node(plan, &machine->node, &(NodeTraits){0}, now);
+        findings_end_inquiry(plan, INQUIRY_NODES, plan->arrivals);
     }
-    for (int i = 0; i < APPS; i++)
-        if (app_is_unplaceable(world, &world->apps[i]))
-            machine->truth.hopeless_at[i] = world->now;
-}
-
-static void check_p8(World *world, const Machine *machine, const App *app, const AppPod *pod)
-{
-    const Truth *truth = &machine->truth;
-    FOR_EACH (other, world->apps, APPS)
-        FOR_EACH (neighbour, other->pods, other->budget == BUDGET_IMPOSSIBLE ? APP_PODS_MOST : 0)
-            if (neighbour->machine == machine)
-                breach(world, machine,
-                       "P8: it moves a pod, although the budget of %s can never allow the drain",
-                       other->name);
-
-    bool is_last = app_pod_is_ready(world, app, pod) && app_budget_status(world, app).healthy == 1;
-    bool has_waited = world->now + 2 * SKEW_MAX >= truth->cordoned_at + world->settings.replica_ready_timeout;
-    bool others_can_start = !app->had_bad_release && !world->weather.bad_update;
-    if (is_last && others_can_start && app->replicas > 1 && !app->budget && !has_waited &&
-        world->now > truth->hopeless_at[app - world->apps] + HOPELESS_FOR)
-        breach(world, machine, "P8: it evicts the last Ready replica of %s, which a wait would spare",
-               app->name);
+    FOR_EACH (holder, plan->cluster.holders, plan->cluster.holder_count)
+        FOR_EACH (machine, world->machines, holder->matters ? world->count : 0)
+            if (streq(machine->name, holder->slot.node))
+                findings_add_holder(plan, machine->name, &machine->node, now);
 }
 
 static void on_eviction(World *world, Machine *machine, Event *event)
@@ -111,11 +96,14 @@ static void on_eviction(World *world, Machine *machine, Event *event)
     Agent *agent = event->agent;
     bool accepted = true;
     FOR_EACH (app, world->apps, APPS)
-        FOR_EACH (pod, app->pods, APP_PODS_MOST)
-            if (pod->number == (int)event->number) {
-                check_p8(world, machine, app, pod);
-                accepted = app_evict(world, app, pod);
-            }
+        FOR_EACH (pod, app->pods, APP_PODS_MOST) {
+            if (pod->number != (int)event->number)
+                continue;
+            accepted = !event->unchanged_only || !app_pod_is_ready(world, app, pod);
+            if (accepted)
+                outages_on_eviction(world, machine, app, pod);
+            accepted = accepted && app_evict(world, app, pod);
+        }
 
     char uid[16];
     TEXT_FORMAT(uid, "%u", event->number);
@@ -127,7 +115,7 @@ static void on_eviction(World *world, Machine *machine, Event *event)
     rules_answered(planned, MOVE_EVICT, accepted);
     if (accepted)
         plan_evicted(agent->plan, planned, now);
-    else
+    else if (!event->unchanged_only)
         plan_refused(planned, "a budget", now + ASK_AGAIN_MOST);
 }
 
@@ -142,6 +130,7 @@ DrainReport drain_apps(World *world, Agent *agent)
     DrainTerms terms = cycle_drain_terms(agent->cycle);
     plan_set_terms(plan, &terms);
     list_own_pods(world, agent, now.local);
+    inquire(world, agent);
     Namespace *namespace = plan->namespace_count > 0 ? plan->namespaces[0] : NULL;
     if (namespace && (namespace->surveyed < namespace->arrivals || namespace->outdated ||
                       world->now >= agent->survey_again_at)) {
@@ -149,7 +138,6 @@ DrainReport drain_apps(World *world, Agent *agent)
         agent->survey_again_at =
             world->now + between(world, 0, world->weather.stale ? VIEW_STALE_FOR_AT_MOST : 0);
     }
-    note_hopeless_apps(world, agent->machine);
 
     Usec wake_at = NEVER;
     Move move;
@@ -157,6 +145,7 @@ DrainReport drain_apps(World *world, Agent *agent)
     for (const PlannedPod *planned; (planned = rules_next(plan, now, !is_slow, &move, &wake_at));) {
         Event *request = after(world, between(world, 200, 20 * MILLISECONDS), agent->machine, on_eviction);
         request->agent = agent;
+        request->unchanged_only = rules_evict_unchanged(plan, planned);
         request->sender = agent->plan_number;
         request->number = (unsigned)strtoul(planned->uid.text, NULL, 10);
     }
@@ -164,6 +153,8 @@ DrainReport drain_apps(World *world, Agent *agent)
     const DrainReport *before = &cycle_facts(agent->cycle)->drain;
     world->totals->replicas_spared += report.spares && !before->spares;
     world->totals->impossible_drains += report.impossible && !before->impossible;
+    world->totals->repairs_awaited += report.impossible && !before->impossible && report.patience == 0;
+    outages_on_report(world, agent->machine, &report);
     return report;
 }
 

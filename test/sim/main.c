@@ -33,8 +33,10 @@ static void print_totals(const Totals *totals)
     printf("%" PRIu64 " reboots and %" PRIu64 " outages that could fail no node, %" PRIu64
            " reboots beyond P7's bound because no pod had landed on an updated node\n",
            totals->harmless_reboots, totals->outages, totals->updates_untested);
-    printf("%" PRIu64 " waits for a replica, %" PRIu64 " drains that could not finish\n",
-           totals->replicas_spared, totals->impossible_drains);
+    printf("%" PRIu64 " waits for a replica, %" PRIu64 " drains that could not finish, %" PRIu64
+           " of them for a replica that did not start, %" PRIu64 " outages that no wait would have spared\n",
+           totals->replicas_spared, totals->impossible_drains, totals->repairs_awaited,
+           totals->unavoidable_outages);
 }
 
 /* Promises that hold because nothing happened would prove nothing. */
@@ -54,7 +56,8 @@ static bool reached_everything(const Totals *totals)
             }
         }
     return totals->turns_in_order > 0 && totals->coordinators_lost > 0 && totals->outages > 0 &&
-           totals->replicas_spared > 0 && totals->impossible_drains > 0;
+           totals->replicas_spared > 0 && totals->impossible_drains > totals->repairs_awaited &&
+           totals->repairs_awaited > 0 && totals->unavoidable_outages > 0;
 }
 
 int main(int argc, char **argv)

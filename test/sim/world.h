@@ -108,7 +108,6 @@ typedef struct Truth {
     int turns;       /* Slots that it has taken. */
     unsigned passed; /* A bit for each machine before which it has gone while that one could. */
     Usec crashed_at, pool_full_at;
-    Usec hopeless_at[APPS]; /* When a replacement last had no node to hope for. */
 } Truth;
 
 typedef struct Machine Machine;
@@ -118,16 +117,17 @@ typedef struct AppPod {
     Machine *machine; /* NULL until it is scheduled. */
     int revision;
     bool unschedulable, badly_released;
+    bool made_in_a_cycle; /* Of any node. */
     Usec created, scheduled, next_try, deletion_time, gone_at;
 } AppPod;
 
-/* A Deployment or a StatefulSet. */
+/* A Deployment, a StatefulSet, or an operator's workload. */
 typedef struct App {
     char name[8];
     WorkloadKind kind;
     int replicas, revision;
     bool badly_released;  /* Pods of this revision start nowhere. */
-    bool had_bad_release; /* No wait may spare it then. */
+    bool broke_by_itself; /* One of them was made while no node was in a cycle. */
     Usec starts_in;
     bool apart; /* No two of its pods share a node. */
     enum {
@@ -216,6 +216,7 @@ struct Event {
     EffectKind kind;
     Outcome outcome;
     bool unanswered;
+    bool unchanged_only; /* An eviction that fails if the pod has turned Ready. */
     uint64_t version;
     Node *node;
     Lock *lock;
@@ -233,7 +234,7 @@ typedef struct Totals {
         updates_untested; /* Reboots beyond the bound, with no pod on an updated node to show the damage. */
     uint64_t harmless_reboots, outages;
     uint64_t turns_in_order, coordinators_lost;
-    uint64_t replicas_spared, impossible_drains;
+    uint64_t replicas_spared, impossible_drains, repairs_awaited, unavoidable_outages;
     Usec time;
 } Totals;
 
@@ -317,12 +318,15 @@ void apps_create(World *world);
 void apps_clear(World *world);
 bool app_pod_is_ready(const World *world, const App *app, const AppPod *pod);
 BudgetStatus app_budget_status(const World *world, const App *app);
-/* Whether a pod of it is pending, and no node can take it now. */
-bool app_is_unplaceable(const World *world, const App *app);
 void app_scale(World *world, App *app);
 void app_release(World *world, App *app, bool bad);
 /* As the API server does. Returns whether it was accepted. */
 bool app_evict(World *world, App *app, AppPod *pod);
+
+/* outages.c */
+/* Before it is carried out. */
+void outages_on_eviction(World *world, const Machine *machine, const App *app, const AppPod *pod);
+void outages_on_report(World *world, const Machine *machine, const DrainReport *report);
 
 /* drains.c */
 /* Lets the agent's drain look at the cluster, and act. */

@@ -122,69 +122,6 @@ TEST(a_pod_past_its_grace_period_is_no_progress)
     }
 }
 
-TEST(a_replacement_that_is_first_seen_after_a_node_is_back_may_yet_be_placed)
-{
-    for (int node_is_back = 0; node_is_back <= 1; node_is_back++) {
-        Workload *workload = xcalloc(1, sizeof(*workload));
-        workload->guarded = true;
-        workload_end_list(workload);
-        if (node_is_back)
-            workload_expect_room(workload);
-        workload_saw_replica(workload, &(Pod){"default", "web", "u", .unschedulable = true}, false);
-
-        Usec changes_at = NEVER;
-        DrainTerms terms = {.ahead_since = NEVER};
-        assert_int_equal(workload_outlook(workload, 1, 5 * MINUTES, &terms, NOW.cluster, &changes_at),
-                         node_is_back ? OUTLOOK_DOUBTFUL : OUTLOOK_HOPELESS);
-        workload_free(workload);
-    }
-}
-
-static void list_replicas(DrainPlan *plan, const Pod *other)
-{
-    Namespace *namespace = plan->namespaces[0];
-    findings_begin(namespace);
-    namespace->workloads[0]->spec.replicas = 2;
-    rules_choose_guarded(plan, namespace);
-    findings_add_replica(namespace, other, false);
-    findings_end(plan, namespace, namespace->arrivals);
-    namespace->current = true;
-}
-
-static Wait wait_after(DrainPlan *plan, Usec duration)
-{
-    Usec wake_at = NEVER;
-    rules_judge(plan, (Instant){NOW.local + duration, NOW.cluster + duration}, &wake_at);
-    return plan->pods[0].wait;
-}
-
-TEST(a_replacement_is_given_up_only_after_a_new_list)
-{
-    for (int is_placed = 0; is_placed <= 1; is_placed++) {
-        Settings settings = SETTINGS;
-        settings.replica_ready_timeout = 5 * MINUTES;
-        CLEAR(plan_clear) DrainPlan plan = {.settings = &settings, .terms.ahead_since = NEVER};
-        Pod pod = {"default",         "web-1",      "1", .workload_kind = WORKLOAD_DEPLOYMENT,
-                   .workload = "web", .ready = true};
-        list_one(&plan, &pod);
-        Pod other = {"default",
-                     "web-2",
-                     "2",
-                     .workload_kind = WORKLOAD_DEPLOYMENT,
-                     .workload = "web",
-                     .unschedulable = true,
-                     .unready_since = NOW.cluster};
-        list_replicas(&plan, &other);
-        assert_int_equal(wait_after(&plan, 0), WAIT_FOR_REPLICA);
-        assert_int_equal(wait_after(&plan, 13 * SECONDS), WAIT_FOR_REPLICA);
-        assert_true(plan.namespaces[0]->outdated);
-
-        other.unschedulable = !is_placed;
-        list_replicas(&plan, &other);
-        assert_int_equal(wait_after(&plan, 14 * SECONDS), is_placed ? WAIT_FOR_REPLICA : WAIT_NONE);
-    }
-}
-
 TEST(selectors_match_as_in_kubernetes)
 {
     static const struct {
@@ -262,8 +199,6 @@ int main(void)
         cmocka_unit_test(an_old_list_does_not_bring_a_deleted_pod_back),
         cmocka_unit_test(the_report_keeps_to_one_refused_pod),
         cmocka_unit_test(a_pod_past_its_grace_period_is_no_progress),
-        cmocka_unit_test(a_replacement_that_is_first_seen_after_a_node_is_back_may_yet_be_placed),
-        cmocka_unit_test(a_replacement_is_given_up_only_after_a_new_list),
         cmocka_unit_test(selectors_match_as_in_kubernetes),
         cmocka_unit_test(a_plan_that_overflowed_recovers_once_pods_have_gone),
     };

@@ -69,6 +69,25 @@ STAGE(record_wait)
     return draining(settings, result);
 }
 
+STAGE(record_broken_replicas)
+{
+    const History *known = &facts->node.history;
+    bool goes_on = known->broken_in == facts->node.record.cycle;
+    CLEAR(digests_clear) Digests broken = goes_on ? digests_copy(&known->broken) : (Digests){0};
+    size_t before = broken.count;
+    FOR_EACH (replica, facts->drain.broken, BROKEN_REPLICAS_MAX)
+        if (*replica)
+            digests_add(&broken, *replica, BROKEN_REPLICAS_MAX);
+    if (broken.count == before || !record_is_usable(known->state))
+        return draining(settings, done());
+    Result result = write_node(facts);
+    History *history = node_patch_history(&result.effect->patch, &facts->node);
+    digests_clear(&history->broken);
+    history->broken = digests_copy(&broken);
+    history->broken_in = facts->node.record.cycle;
+    return draining(settings, result);
+}
+
 typedef struct Impasse {
     Stopwatch lasted;
     bool told;
@@ -82,18 +101,16 @@ STAGE(check_budgets)
         impasse->lasted = (Stopwatch){0};
         return draining(settings, done());
     }
-    Usec lasted = stopwatch_run(&impasse->lasted, facts->now);
-    Usec left = settings->drain_timeout != DRAIN_TIMEOUT_UNSET
-                    ? drain_time_left(facts, settings)
-                    : usec_doubled(IMPOSSIBLE_BUDGET_WAIT, facts->node.history.failed_cycles,
-                                   NO_PROGRESS_FOR_AT_MOST) -
-                          lasted;
-    if (left <= 0)
+    Usec lasted = stopwatch_run(&impasse->lasted, facts->now), patience = facts->drain.patience;
+    Usec left =
+        settings->drain_timeout != DRAIN_TIMEOUT_UNSET
+            ? drain_time_left(facts, settings)
+            : usec_doubled(patience, facts->node.history.failed_cycles, NO_PROGRESS_FOR_AT_MOST) - lasted;
+    if (left <= 0 || patience == 0)
         return fail_because("%s", cause);
 
-    Result result =
-        with_wake(with_status(wait_for(left), REASON_DRAINING, "%s", cause), IMPOSSIBLE_BUDGET_WAIT - lasted);
-    if (lasted >= IMPOSSIBLE_BUDGET_WAIT && !impasse->told) {
+    Result result = with_wake(with_status(wait_for(left), REASON_DRAINING, "%s", cause), patience - lasted);
+    if (lasted >= patience && !impasse->told) {
         impasse->told = true;
         events_add(&result.events, EVENT_DRAIN_BLOCKED, &facts->node, "%s", cause);
     }

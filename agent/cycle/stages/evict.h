@@ -6,7 +6,7 @@
 /* Goes on with `wait`, unless the drained node has been held back for too long. */
 Result hold_back(Result wait, Usec held_for, const char *cause);
 
-StageFunction record_wait, check_budgets, await_jobs, evict, settle;
+StageFunction record_wait, record_broken_replicas, check_budgets, await_jobs, evict, settle;
 
 /* Whether pods are left, and --force-reboot has given up on them. */
 bool drain_is_forced(const Facts *facts, const Settings *settings);

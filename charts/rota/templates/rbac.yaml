@@ -44,13 +44,28 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [get, list]
-  # Without these a drain knows nothing of budgets and replicas before it evicts.
+  # A drain reads budgets and workloads before it evicts.
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
   - apiGroups: [apps]
-    resources: [deployments, statefulsets]
+    resources: [deployments, statefulsets, replicasets]
     verbs: [list]
+  # These tell which pods can run on no other node, and whether an autoscaler may add one.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [get]
+  # And these, which pod is the last backend of a fail-closed webhook.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get]
   {{- range include "rota.healthResources" . | fromJsonArray }}
   {{- $parts := splitn "." 2 . }}
   - apiGroups: [{{ $parts._1 | default "" | quote }}]

@@ -7,8 +7,10 @@
 #include "cli/table.h"
 #include "cli/verbs/plan/alerts.h"
 #include "cli/verbs/plan/output.h"
+#include "drain/cluster_findings.h"
 #include "forecast/drains.h"
 #include "forecast/obstacles.h"
+#include "forecast/placement.h"
 #include "forecast/timetable.h"
 #include "kube/paths.h"
 
@@ -118,6 +120,18 @@ static bool daemonset_exists(const char *namespace, const char *name, void *user
 #define ON_OBJECT(name) \
     static bool name([[maybe_unused]] const char *event, const cJSON *object, void *drains)
 
+ON_OBJECT(on_node)
+{
+    drains_add_node(drains, object);
+    return true;
+}
+
+ON_OBJECT(on_volume)
+{
+    drains_add_volume(drains, object);
+    return true;
+}
+
 ON_OBJECT(on_pod)
 {
     return drains_add_pod(drains, object);
@@ -137,6 +151,12 @@ ON_OBJECT(on_deployment)
 ON_OBJECT(on_statefulset)
 {
     drains_add_workload(drains, WORKLOAD_STATEFULSET, object);
+    return true;
+}
+
+ON_OBJECT(on_replicaset)
+{
+    drains_add_workload(drains, WORKLOAD_REPLICASET, object);
     return true;
 }
 
@@ -168,12 +188,21 @@ static int read_drains(Planning *planning, Error *err)
         return 0;
 
     planning->drains = drains_begin(&planning->forecast);
-    if (list_all(planning, "/api/v1", "pods", on_pod, err) < 0)
+    Error ignored;
+    planning->forecast.has_autoscaler =
+        request_now(planning->session->kube,
+                    (KubeRequest){.path = AUTOSCALER_STATUS_PATH, .view = KUBE_METADATA}, NULL,
+                    &ignored) >= 0;
+    if (list_all(planning, "/api/v1", "nodes", on_node, err) < 0 ||
+        list_all(planning, "/api/v1", "persistentvolumes", on_volume, err) < 0 ||
+        list_all(planning, "/api/v1", "pods", on_pod, err) < 0)
         return err->code;
     drains_end_pods(&planning->drains, daemonset_exists, planning);
     if (list_all(planning, "/apis/policy/v1", "poddisruptionbudgets", on_budget, err) < 0 ||
         list_all(planning, "/apis/apps/v1", "deployments", on_deployment, err) < 0 ||
         list_all(planning, "/apis/apps/v1", "statefulsets", on_statefulset, err) < 0 ||
+        (planning->drains.has_replicasets &&
+         list_all(planning, "/apis/apps/v1", "replicasets", on_replicaset, err) < 0) ||
         (surges && list_all(planning, "/api/v1", "persistentvolumeclaims", on_claim, err) < 0))
         return err->code;
     drains_judge(&planning->drains);
@@ -200,6 +229,8 @@ int verb_plan(Session *session, Error *err)
         ask_for_alerts(forecast, session, (*variant)->settings);
     find_obstacles(forecast);
     make_timetable(forecast);
+    if (planning.drains.forecast && find_misfits(&planning.drains.occupancy))
+        make_timetable(forecast);
 
     CLEAR(buffer_clear) Buffer out = {0};
     plan_write(forecast, session->given.output, &out);

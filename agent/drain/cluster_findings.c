@@ -1,0 +1,202 @@
+#include "drain/cluster_findings.h"
+
+#include "base/array.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cycle/node_faults.h"
+
+void findings_begin_inquiry(DrainPlan *plan, Inquiry inquiry)
+{
+    Cluster *cluster = &plan->cluster;
+    /* No pod may be judged by half of a list. */
+    cluster->covered[inquiry] = 0;
+    if (inquiry == INQUIRY_WEBHOOKS)
+        cluster_forget_webhooks(cluster);
+    if (inquiry == INQUIRY_NODES)
+        cluster->cycle_count = 0;
+}
+
+void findings_end_inquiry(DrainPlan *plan, Inquiry inquiry, unsigned arrivals)
+{
+    Cluster *cluster = &plan->cluster;
+    cluster->covered[inquiry] = arrivals;
+    cluster->wanted[inquiry] = false;
+    free(TAKE(cluster->problem));
+    if (inquiry == INQUIRY_NODES && plan->terms.cycle)
+        ARRAY_APPEND(cluster->cycles, cluster->cycle_count, (Span){plan->terms.cycle, NEVER});
+    FOR_EACH (planned, plan->pods, inquiry == INQUIRY_VOLUMES ? plan->count : 0)
+        planned->pinned |= cluster_has_local_claim(cluster, planned->namespace, &planned->claims);
+}
+
+/* The agent writes to its Node and to the lock, it evicts, and a backend's own replacement is a pod. */
+static bool intercepts_the_cycle(const cJSON *webhook)
+{
+    static const char *const RESOURCES[] = {
+        "*",          "*/*",  "*/status",      "nodes",  "nodes/*",     "nodes/status",
+        "daemonsets", "pods", "pods/eviction", "pods/*", "daemonsets/*"};
+    const cJSON *rule, *resource;
+    cJSON_ArrayForEach (rule, json_member(webhook, "rules")) {
+        bool built_in = false;
+        cJSON_ArrayForEach (resource, json_member(rule, "apiGroups"))
+            built_in |= cJSON_IsString(resource) &&
+                        text_index((const char *[]){"", "apps", "*"}, 3, resource->valuestring) >= 0;
+        cJSON_ArrayForEach (resource, json_member(rule, "resources"))
+            if (built_in && cJSON_IsString(resource) &&
+                text_index(RESOURCES, ARRAY_SIZE(RESOURCES), resource->valuestring) >= 0)
+                return true;
+    }
+    return false;
+}
+
+static bool has_webhook(const Cluster *cluster, const char *namespace, const char *service)
+{
+    FOR_EACH (webhook, cluster->webhooks, cluster->webhook_count)
+        if (streq(webhook->namespace, namespace) && streq(webhook->service, service))
+            return true;
+    return false;
+}
+
+void findings_add_webhook_configuration(DrainPlan *plan, const cJSON *json)
+{
+    Cluster *cluster = &plan->cluster;
+    const cJSON *webhook;
+    cJSON_ArrayForEach (webhook, json_member(json, "webhooks")) {
+        const char *namespace = json_string(webhook, "clientConfig.service.namespace");
+        const char *service = json_string(webhook, "clientConfig.service.name");
+        if (service && plan_find_namespace(plan, namespace) && intercepts_the_cycle(webhook) &&
+            !streq(json_string(webhook, "failurePolicy"), "Ignore") &&
+            !has_webhook(cluster, namespace, service))
+            ARRAY_APPEND(cluster->webhooks, cluster->webhook_count,
+                         (Webhook){xstrdup(json_string_or(webhook, "name", "")), xstrdup(namespace),
+                                   xstrdup(service)});
+    }
+}
+
+void findings_add_service(Webhook *webhook, const cJSON *json)
+{
+    Buffer text = {0};
+    selector_add_labels(&webhook->selector, json_at(json, "spec.selector"));
+    FOR_EACH (label, webhook->selector.items, webhook->selector.count)
+        buffer_printf(&text, "%s%s=%s", text.length ? "," : "", label->key, label->values.items[0]);
+    webhook->selector_text = text.length ? buffer_take(&text) : NULL;
+}
+
+void findings_add_volume(DrainPlan *plan, const cJSON *json)
+{
+    CLEAR(node_affinity_clear)
+    NodeAffinity affinity = node_affinity_decode(json_at(json, "spec.nodeAffinity.required"));
+    CLEANUP(free) char *claim = volume_claim(json);
+    if (claim && node_affinity_names(&affinity, plan->settings->node_id, plan_hostname(plan)) &&
+        !strlist_has(&plan->cluster.local_claims, claim))
+        strlist_add(&plan->cluster.local_claims, claim);
+}
+
+NodeTraits lasting_traits(const cJSON *json, const Node *node)
+{
+    NodeTraits traits = node_traits_decode(json);
+    bool in_cycle = node_is_in_cycle(node);
+    const Baseline *before = in_cycle ? &node->record.baseline : &node->history.health.baseline;
+    bool rebooted = in_cycle || node_is_on_probation(node) || node->history.health.verdict == HEALTH_PENDING;
+    for (size_t i = rebooted && before->taken ? traits.taint_count : 0; i-- > 0;) {
+        CLEANUP(free) char *taint = xasprintf("%s:%s", traits.taints[i].key, traits.taints[i].effect);
+        if (taint_is_a_fault(taint) && !strlist_has(&before->taints, taint))
+            node_traits_remove_taint(&traits, &traits.taints[i]);
+    }
+    return traits;
+}
+
+bool node_will_take_pods(const Node *node)
+{
+    return node_is_in_cycle(node) ? node->record.cordon != CORDON_THEIRS
+                                  : node->ready && !node->unschedulable;
+}
+
+static bool has_key_of_autoscaler(const StrMap *map)
+{
+    static const char *const PARTS[] = {"karpenter.", "cluster-autoscaler.kubernetes.io/",
+                                        "ClusterAutoscaler"};
+    FOR_EACH (pair, map->pairs, map->count)
+        FOR_EACH (part, PARTS, ARRAY_SIZE(PARTS))
+            /* A cycle sets these two, whether there is an autoscaler or not. */
+            if (strstr(pair->key, *part) && !streq(pair->key, KEY_AUTOSCALER_KEEP) &&
+                !streq(pair->key, KEY_KARPENTER_KEEP))
+                return true;
+    return false;
+}
+
+bool node_shows_autoscaler(const Node *node)
+{
+    return has_key_of_autoscaler(&node->labels) || has_key_of_autoscaler(&node->annotations) ||
+           has_key_of_autoscaler(&node->taints);
+}
+
+static void note_cycles(DrainPlan *plan, const Node *node, Usec now)
+{
+    Cluster *cluster = &plan->cluster;
+    const History *history = &node->history;
+    Usec since = usec_min(plan->terms.needed_since, now - ROLLOUT_REMEMBERED_FOR);
+    if (node->record.cycle)
+        ARRAY_APPEND(cluster->cycles, cluster->cycle_count, (Span){node->record.cycle, NEVER});
+    FOR_EACH (cycle, history->past.items, history->past.count) {
+        bool cools = !cycle->ended && cycle->started == history->cycle && history_is_unfinished(history);
+        Usec until = cools ? NEVER : usec_max(cycle->ended, cycle->restored);
+        if (until >= since)
+            ARRAY_APPEND(cluster->cycles, cluster->cycle_count, (Span){cycle->started, until});
+    }
+    if (history->broken_in >= since)
+        digests_merge(&cluster->broken, &history->broken, PLAN_PODS_MAX);
+}
+
+/* Anti-affinity with itself keeps a new pod out of the old one's zone too. */
+static bool is_far_enough(const DrainPlan *plan, const PlannedPod *planned, const NodeTraits *traits)
+{
+    FOR_EACH (term, planned->constraints.apart, planned->constraints.apart_count) {
+        const char *ours = strmap_get(&plan->terms.labels, term->topology_key);
+        if (ours && streq(ours, strmap_get(&traits->labels, term->topology_key)) &&
+            anti_affinity_matches(term, planned->namespace, &planned->labels))
+            return false;
+    }
+    return true;
+}
+
+void findings_add_node(DrainPlan *plan, const Node *node, const NodeTraits *traits, Usec now)
+{
+    note_cycles(plan, node, now);
+    plan->cluster.has_autoscaler = plan->cluster.has_autoscaler || node_shows_autoscaler(node);
+    FOR_EACH (planned, plan->pods, streq(node->name, plan->settings->node_id) ? 0 : plan->count) {
+        if (!planned->workload || planned->has_surge_node ||
+            !constraints_select(&planned->constraints, traits) ||
+            !constraints_tolerate(&planned->constraints, traits))
+            continue;
+        planned->has_other_node = true;
+        planned->has_surge_node = node_will_take_pods(node) && is_far_enough(plan, planned, traits);
+    }
+}
+
+void findings_add_holder(DrainPlan *plan, const char *name, const Node *node, Usec now)
+{
+    FOR_EACH (holder, plan->cluster.holders, plan->cluster.holder_count) {
+        if (holder->back || !streq(holder->slot.node, name))
+            continue;
+        holder->seen_at = now;
+        holder->draining = node && node->record.phase == PHASE_DRAINING;
+        holder->back = !node || (!node_is_in_cycle(node) && node->history.cycle == holder->slot.created);
+        if (holder->back)
+            plan_outdate(plan);
+    }
+}
+
+void findings_add_place(DrainPlan *plan, const Id *uid, bool found)
+{
+    PlannedPod *planned = plan_find(plan, uid->text);
+    if (!planned || planned->state != POD_DUE)
+        return;
+    planned->has_place = found;
+    if (found)
+        return;
+    log_info(
+        "leaving pod %s/%s on the node: it is the last backend of a fail-closed webhook, and no other node "
+        "has a place for it",
+        planned->namespace, planned->name);
+    planned->state = POD_STAYS;
+}

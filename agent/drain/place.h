@@ -1,0 +1,27 @@
+/* Whether a webhook goes on answering if its backend leaves this node. The scheduler cannot be left to answer
+ * that: without the webhook, the cycle could neither go on nor be undone. No I/O. */
+#pragma once
+
+#include "drain/plan.h"
+#include "records/node.h"
+
+typedef struct Candidate {
+    char *name;
+    Resources allocatable, used;
+    bool repels; /* By anti-affinity. */
+} Candidate;
+
+/* Starts zeroed, but for the pod. */
+typedef struct PlaceSearch {
+    Id uid;
+    bool has_other_backend;
+    Candidate *candidates;
+    size_t count;
+} PlaceSearch;
+
+/* A pod that the webhook's Service selects. */
+void place_add_backend(PlaceSearch *search, const DrainPlan *plan, const Pod *pod);
+void place_add_node(PlaceSearch *search, const DrainPlan *plan, const Node *node, const cJSON *json);
+void place_add_occupant(Candidate *candidate, const DrainPlan *plan, const Id *uid, const Pod *pod);
+bool place_has_room(const Candidate *candidate, const DrainPlan *plan, const Id *uid);
+void place_search_clear(PlaceSearch *search);
