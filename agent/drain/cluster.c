@@ -28,6 +28,8 @@ void cluster_clear(Cluster *cluster)
     cluster_forget_webhooks(cluster);
     forget_holders(cluster);
     strlist_clear(&cluster->local_claims);
+    strlist_clear(&cluster->attached);
+    strlist_clear(&cluster->exclusive_claims);
     digests_clear(&cluster->broken);
     free(cluster->cycles);
     free(cluster->problem);
@@ -77,11 +79,11 @@ bool cluster_had_a_cycle_at(const Cluster *cluster, Usec time)
     return false;
 }
 
-bool cluster_has_local_claim(const Cluster *cluster, const char *namespace, const StrList *claims)
+bool claims_are_among(const StrList *list, const char *namespace, const StrList *claims)
 {
     FOR_EACH (claim, claims->items, claims->count) {
         CLEANUP(free) char *key = xasprintf("%s/%s", namespace, *claim);
-        if (strlist_has(&cluster->local_claims, key))
+        if (strlist_has(list, key))
             return true;
     }
     return false;

@@ -42,7 +42,9 @@ typedef struct Cluster {
 
     Webhook *webhooks;
     size_t webhook_count;
-    StrList local_claims; /* As "namespace/name". Their volumes are on this node. */
+    StrList local_claims;     /* As "namespace/name". Their volumes are on this node. */
+    StrList attached;         /* This node's volumes, as its status names them. */
+    StrList exclusive_claims; /* Theirs, if no second node can attach them. */
     bool has_autoscaler;
     Span *cycles; /* Those of this rollout. */
     size_t cycle_count;
@@ -62,4 +64,5 @@ bool cluster_set_holders(Cluster *cluster, OtherSlot *slots, size_t count);
 /* The holder on this node if it is ahead and not back, or NULL. */
 Holder *cluster_find_ahead(const Cluster *cluster, const char *node);
 bool cluster_had_a_cycle_at(const Cluster *cluster, Usec time);
-bool cluster_has_local_claim(const Cluster *cluster, const char *namespace, const StrList *claims);
+/* Whether one of a pod's `claims` is in `list`, which is one of the cluster's. */
+bool claims_are_among(const StrList *list, const char *namespace, const StrList *claims);

@@ -25,7 +25,8 @@ void findings_end_inquiry(DrainPlan *plan, Inquiry inquiry, unsigned arrivals)
     if (inquiry == INQUIRY_NODES && plan->terms.cycle)
         ARRAY_APPEND(cluster->cycles, cluster->cycle_count, (Span){plan->terms.cycle, NEVER});
     FOR_EACH (planned, plan->pods, inquiry == INQUIRY_VOLUMES ? plan->count : 0)
-        planned->pinned |= cluster_has_local_claim(cluster, planned->namespace, &planned->claims);
+        planned->pinned |= claims_are_among(&cluster->local_claims, planned->namespace, &planned->claims) ||
+                           plan_holds_volume_of(plan, planned->namespace, &planned->claims, planned);
 }
 
 /* The agent writes to its Node and to the lock, it evicts, and a backend's own replacement is a pod. */
@@ -81,6 +82,27 @@ void findings_add_service(Webhook *webhook, const cJSON *json)
     webhook->selector_text = text.length ? buffer_take(&text) : NULL;
 }
 
+void findings_add_attachments(DrainPlan *plan, const cJSON *node)
+{
+    const cJSON *volume;
+    strlist_clear(&plan->cluster.attached);
+    cJSON_ArrayForEach (volume, json_at(node, "status.volumesAttached"))
+        strlist_add(&plan->cluster.attached, json_string_or(volume, "name", ""));
+}
+
+/* Access modes alone prove nothing, since only an attachment enforces them. */
+static bool is_exclusive(const Cluster *cluster, const cJSON *volume)
+{
+    const cJSON *mode;
+    cJSON_ArrayForEach (mode, json_at(volume, "spec.accessModes"))
+        if (!after_prefix(cJSON_GetStringValue(mode), "ReadWriteOnce"))
+            return false;
+    CLEANUP(free)
+    char *name = xasprintf("kubernetes.io/csi/%s^%s", json_string_or(volume, "spec.csi.driver", ""),
+                           json_string_or(volume, "spec.csi.volumeHandle", ""));
+    return strlist_has(&cluster->attached, name);
+}
+
 void findings_add_volume(DrainPlan *plan, const cJSON *json)
 {
     CLEAR(node_affinity_clear)
@@ -89,6 +111,8 @@ void findings_add_volume(DrainPlan *plan, const cJSON *json)
     if (claim && node_affinity_names(&affinity, plan->settings->node_id, plan_hostname(plan)) &&
         !strlist_has(&plan->cluster.local_claims, claim))
         strlist_add(&plan->cluster.local_claims, claim);
+    if (claim && is_exclusive(&plan->cluster, json) && !strlist_has(&plan->cluster.exclusive_claims, claim))
+        strlist_add(&plan->cluster.exclusive_claims, claim);
 }
 
 NodeTraits lasting_traits(const cJSON *json, const Node *node)
@@ -153,7 +177,7 @@ static bool is_far_enough(const DrainPlan *plan, const PlannedPod *planned, cons
     FOR_EACH (term, planned->constraints.apart, planned->constraints.apart_count) {
         const char *ours = strmap_get(&plan->terms.labels, term->topology_key);
         if (ours && streq(ours, strmap_get(&traits->labels, term->topology_key)) &&
-            anti_affinity_matches(term, planned->namespace, &planned->labels))
+            pod_term_matches(term, planned->namespace, &planned->labels))
             return false;
     }
     return true;

@@ -11,6 +11,8 @@ void findings_end_inquiry(DrainPlan *plan, Inquiry inquiry, unsigned arrivals);
 /* A validating or a mutating one. */
 void findings_add_webhook_configuration(DrainPlan *plan, const cJSON *json);
 void findings_add_service(Webhook *webhook, const cJSON *json);
+/* From this node's Node, before the volumes. */
+void findings_add_attachments(DrainPlan *plan, const cJSON *node);
 void findings_add_volume(DrainPlan *plan, const cJSON *json);
 /* `traits` are those of lasting_traits. */
 void findings_add_node(DrainPlan *plan, const Node *node, const NodeTraits *traits, Usec now);

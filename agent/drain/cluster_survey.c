@@ -98,7 +98,8 @@ static void get(ClusterSurvey *survey, char *path, const char *resource, const c
     survey->take = take;
     survey->then = then;
     str_replace(&survey->name, name);
-    KubeView view = streq(resource, "services") ? KUBE_WHOLE : KUBE_METADATA;
+    KubeView view =
+        survey->inquiry == INQUIRY_HOLDERS || survey->inquiry == INQUIRY_NODES ? KUBE_METADATA : KUBE_WHOLE;
     survey->call = kube_start(
         survey->kube, &(KubeRequest){.path = path, .view = view, .on_done = on_got, .userdata = survey});
     free(path);
@@ -151,9 +152,21 @@ static bool take_volume(ClusterSurvey *survey, const cJSON *object)
     return true;
 }
 
-static void inquire_volumes(ClusterSurvey *survey)
+static void list_volumes(ClusterSurvey *survey)
 {
     list_all(survey, "/api/v1", "persistentvolumes", take_volume, finish);
+}
+
+static bool take_attachments(ClusterSurvey *survey, const cJSON *object)
+{
+    findings_add_attachments(survey->plan, object);
+    return true;
+}
+
+static void inquire_volumes(ClusterSurvey *survey)
+{
+    const char *name = survey->plan->settings->node_id;
+    get(survey, kube_node_path(name), "nodes", name, take_attachments, list_volumes);
 }
 
 static bool take_node(ClusterSurvey *survey, const cJSON *object)

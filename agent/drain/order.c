@@ -43,9 +43,22 @@ static Group holds_up_from(const DrainPlan *plan, const PlannedPod *planned, Use
     return due && planned->group == GROUP_WEBHOOK && !planned->in_flight ? GROUP_COUNT : GROUP_WEBHOOK;
 }
 
+/* A replacement that has to be beside another pod finds no place before that one has moved. */
+static void bring_company_forward(DrainPlan *plan, const PlannedPod *planned)
+{
+    FOR_EACH (term, planned->constraints.together, planned->constraints.together_count)
+        FOR_EACH (other, plan->pods, plan->count)
+            if (other->workload && other->group == GROUP_DOWNTIME && planned_can_move(plan, other) &&
+                pod_term_matches(term, other->namespace, &other->labels))
+                other->group = GROUP_REPLACED_FIRST;
+}
+
 void order_pods(DrainPlan *plan, Usec cluster_now)
 {
     Group held = GROUP_COUNT;
+    FOR_EACH (planned, plan->pods, plan->count)
+        if (planned->state == POD_DUE && planned->group == GROUP_REPLACED_FIRST)
+            bring_company_forward(plan, planned);
     FOR_EACH (planned, plan->pods, plan->count) {
         if (planned->state == POD_DUE && !planned->wait && order_webhook_of(plan, planned))
             planned->group = GROUP_WEBHOOK;

@@ -105,7 +105,7 @@ static Prospect without_place(const Look *look, const Replica *replica)
 static bool is_pinned_here(const Look *look, const Replica *replica)
 {
     return replica->pinned ||
-           cluster_has_local_claim(&look->plan->cluster, look->home->name, &replica->claims);
+           claims_are_among(&look->plan->cluster.local_claims, look->home->name, &replica->claims);
 }
 
 static Prospect prospect_of(const Look *look, const Replica *replica)
@@ -114,6 +114,8 @@ static Prospect prospect_of(const Look *look, const Replica *replica)
     if (replica->ready)
         return ahead ? on_node_ahead(look, replica, ahead) : PROSPECT_READY;
     if (!replica->node && (look->workload->has_no_other_node || is_pinned_here(look, replica)))
+        return PROSPECT_NONE;
+    if (plan_holds_volume_of(look->plan, look->home->name, &replica->claims, NULL))
         return PROSPECT_NONE;
 
     /* A member is made anew only once the old pod has gone. */

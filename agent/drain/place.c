@@ -34,7 +34,7 @@ void place_add_occupant(Candidate *candidate, const DrainPlan *plan, const Id *u
     CLEAR(strmap_clear) StrMap labels = json_strmap(pod->labels);
     resources_add(&candidate->used, &requests, 1);
     FOR_EACH (term, planned->constraints.apart, planned->constraints.apart_count)
-        candidate->repels |= anti_affinity_matches(term, pod->namespace, &labels);
+        candidate->repels |= pod_term_matches(term, pod->namespace, &labels);
 }
 
 bool place_has_room(const Candidate *candidate, const DrainPlan *plan, const Id *uid)

@@ -236,6 +236,7 @@ static void protect(DrainPlan *plan, PlannedPod *planned, const Pod *pod)
     planned->arrival = ++planned->home->arrivals;
     planned->number = ++plan->arrivals;
     planned->group = GROUP_REPLACED_FIRST;
+    planned->claims = pod_claims(pod);
     planned->has_controller = pod->controller_uid;
     planned->has_operator = pod->has_operator;
     if (!planned->workload)
@@ -243,7 +244,6 @@ static void protect(DrainPlan *plan, PlannedPod *planned, const Pod *pod)
     const Constraints *constraints = &planned->constraints;
     planned->constraints = constraints_decode(pod->spec, pod->namespace);
     planned->requests = resources_requested(pod->spec);
-    planned->claims = pod_claims(pod);
     planned->pinned = constraints_name(constraints, plan->settings->node_id, plan_hostname(plan));
     /* The new pod of one that ignores the cordon may land here again. */
     planned->can_surge = plan->settings->surge_single_replicas && pod->workload_kind == WORKLOAD_DEPLOYMENT &&
@@ -380,6 +380,19 @@ bool plan_is_sure(const DrainPlan *plan)
             (planned->wait == WAIT_FOR_SURVEY && !planned_survey_problem(plan, planned)))
             return false;
     return plan->listed;
+}
+
+bool plan_holds_volume_of(const DrainPlan *plan, const char *namespace, const StrList *claims,
+                          const PlannedPod *except)
+{
+    FOR_EACH (claim, claims->items, claims->count) {
+        bool exclusive = claims_are_among(&plan->cluster.exclusive_claims, namespace, &(StrList){claim, 1});
+        FOR_EACH (planned, plan->pods, exclusive ? plan->count : 0)
+            if (planned != except && planned->state == POD_DUE && !planned->finished &&
+                streq(planned->namespace, namespace) && strlist_has(&planned->claims, *claim))
+                return true;
+    }
+    return false;
 }
 
 bool planned_is_in_the_way(const DrainPlan *plan, const PlannedPod *planned, Usec cluster_now)

@@ -138,6 +138,11 @@ Usec plan_given_up_at(const DrainPlan *plan, const PlannedPod *planned);
 /* Whether every pod's fate is known. */
 bool plan_is_sure(const DrainPlan *plan);
 
+/* Whether a pod on this node, other than `except`, has the volume of one of the claims, and no other node can
+ * attach it meanwhile. */
+bool plan_holds_volume_of(const DrainPlan *plan, const char *namespace, const StrList *claims,
+                          const PlannedPod *except);
+
 static inline const char *plan_hostname(const DrainPlan *plan)
 {
     return strmap_get(&plan->terms.labels, KEY_HOSTNAME);

@@ -41,14 +41,13 @@ WorkloadSpec workload_decode(const cJSON *json)
 
 Replica replica_of(const Pod *pod)
 {
-    bool placed = !is_empty(pod->node);
     return (Replica){.uid = id_from(pod->uid),
                      .name = xstrdup(pod->name),
-                     .node = placed ? xstrdup(pod->node) : NULL,
+                     .node = is_empty(pod->node) ? NULL : xstrdup(pod->node),
                      .ready = pod->ready && !pod->deletion_time,
                      .start = start_of(pod),
                      .deletion_time = pod->deletion_time,
-                     .claims = placed ? (StrList){0} : pod_claims(pod)};
+                     .claims = pod->ready ? (StrList){0} : pod_claims(pod)};
 }
 
 Replica replica_copy(const Replica *replica)

@@ -35,9 +35,8 @@ typedef struct Replica {
     bool listed;
     Start start;
     Usec deletion_time;
-    /* Only for one that has no node. */
-    bool pinned; /* To this one. */
-    StrList claims;
+    bool pinned;    /* It has no node, and names this one. */
+    StrList claims; /* Only of one that is not Ready. */
 } Replica;
 
 /* What is to be expected of a replica that is not on this node, or that has yet to be made. */

@@ -172,10 +172,10 @@ void occupancy_find_rivals(const Occupancy *occupancy, Shape *shape)
     FOR_EACH (each, occupancy->shapes, shape->rivals_known ? 0 : occupancy->shape_count) {
         const Shape *other = *each;
         FOR_EACH (term, shape->constraints.apart, shape->constraints.apart_count)
-            if (anti_affinity_matches(term, other->namespace, &other->labels))
+            if (pod_term_matches(term, other->namespace, &other->labels))
                 ARRAY_APPEND(shape->rivals, shape->rival_count, (Rival){other, term->topology_key});
         FOR_EACH (term, other->constraints.apart, other == shape ? 0 : other->constraints.apart_count)
-            if (anti_affinity_matches(term, shape->namespace, &shape->labels))
+            if (pod_term_matches(term, shape->namespace, &shape->labels))
                 ARRAY_APPEND(shape->rivals, shape->rival_count, (Rival){other, term->topology_key});
     }
     shape->rivals_known = true;

@@ -145,8 +145,8 @@ const Flag FLAGS[] = {
     {"drain-wait-timeout", &DURATION, SETTING(drain_wait_timeout), "1h",
      "Roll back if they have not finished this long after the cordon. 0 waits for ever."},
     {"replica-ready-timeout", &DURATION, SETTING(replica_ready_timeout), "5m",
-     "Keep the last Ready replica of a Deployment or StatefulSet with no budget for up to this long, until "
-     "another is Ready. 0 evicts it at once."},
+     "How long a replica gets to become Ready, while a workload with no budget keeps its last Ready one, or a "
+     "StatefulSet its other members. 0 keeps none."},
     {"surge-single-replicas", &SWITCH, SETTING(surge_single_replicas), "false",
      "Move a Deployment of one replica by restarting its rollout, so that the new pod is Ready before the old "
      "one goes."},

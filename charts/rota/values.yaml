@@ -69,7 +69,7 @@ configuration:
   drainPodSelector: ""  # [all pods]
   drainWaitSelector: []  # pods that may finish on the cordoned node, before any other is evicted
   drainWaitTimeout: ""  # roll back if they have not; 0 waits for ever [1h]
-  replicaReadyTimeout: ""  # keep a workload's last Ready replica for up to this long; 0 does not [5m]
+  replicaReadyTimeout: ""  # how long a replacement gets, while its workload's last Ready replica stays; 0 keeps none [5m]
   surgeSingleReplicas: false  # move a Deployment of one replica by restarting it; grants that right
   skipWaitForDeleteTimeout: ""  # seconds after which a terminating pod is ignored [never]
   volumeDetachTimeout: ""  # wait for volumes to detach [0: do not wait]

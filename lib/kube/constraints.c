@@ -124,20 +124,20 @@ static void add_toleration(Constraints *constraints, const cJSON *json)
                  (Taint){copy_unless_empty(key), value, copy_unless_empty(effect)});
 }
 
-static void add_anti_affinity(Constraints *constraints, const cJSON *term, const char *namespace)
+static PodTerm pod_term_decode(const cJSON *term, const char *namespace)
 {
     const cJSON *by_label = json_member(term, "namespaceSelector"), *name;
-    AntiAffinity apart = {.topology_key = xstrdup(json_string_or(term, "topologyKey", ""))};
+    PodTerm decoded = {.topology_key = xstrdup(json_string_or(term, "topologyKey", ""))};
     if (!by_label || by_label->child) {
         cJSON_ArrayForEach (name, json_member(term, "namespaces"))
             if (cJSON_IsString(name))
-                strlist_add(&apart.namespaces, name->valuestring);
+                strlist_add(&decoded.namespaces, name->valuestring);
         /* The labels of namespaces are not read, so a selector of them is taken to match none. */
-        if (apart.namespaces.count == 0)
-            strlist_add(&apart.namespaces, by_label ? "" : namespace);
+        if (decoded.namespaces.count == 0)
+            strlist_add(&decoded.namespaces, by_label ? "" : namespace);
     }
-    apart.pods = selector_decode(json_member(term, "labelSelector"));
-    ARRAY_APPEND(constraints->apart, constraints->apart_count, apart);
+    decoded.pods = selector_decode(json_member(term, "labelSelector"));
+    return decoded;
 }
 
 Constraints constraints_decode(const cJSON *pod_spec, const char *namespace)
@@ -149,9 +149,11 @@ Constraints constraints_decode(const cJSON *pod_spec, const char *namespace)
     cJSON_ArrayForEach (item, json_member(pod_spec, "tolerations"))
         add_toleration(&constraints, item);
     cJSON_ArrayForEach (item, json_at(pod_spec, "affinity.podAntiAffinity." REQUIRED))
-        add_anti_affinity(&constraints, item, namespace);
+        ARRAY_APPEND(constraints.apart, constraints.apart_count, pod_term_decode(item, namespace));
     cJSON_ArrayForEach (item, json_at(pod_spec, "affinity.podAffinity." REQUIRED))
-        constraints.needs_company |= streq(json_string(item, "topologyKey"), KEY_HOSTNAME);
+        if (streq(json_string(item, "topologyKey"), KEY_HOSTNAME))
+            ARRAY_APPEND(constraints.together, constraints.together_count, pod_term_decode(item, namespace));
+    constraints.needs_company = constraints.together_count > 0;
     cJSON_ArrayForEach (item, json_member(pod_spec, "resourceClaims"))
         constraints.needs_company |= json_string(item, "resourceClaimName") != NULL;
     return constraints;
@@ -187,6 +189,16 @@ bool constraints_name(const Constraints *constraints, const char *name, const ch
            node_affinity_names(&constraints->affinity, name, hostname);
 }
 
+static void free_terms(PodTerm *terms, size_t count)
+{
+    FOR_EACH (term, terms, count) {
+        selector_clear(&term->pods);
+        strlist_clear(&term->namespaces);
+        free(term->topology_key);
+    }
+    free(terms);
+}
+
 void constraints_clear(Constraints *constraints)
 {
     selector_clear(&constraints->node_selector);
@@ -194,16 +206,12 @@ void constraints_clear(Constraints *constraints)
     FOR_EACH (toleration, constraints->tolerations, constraints->toleration_count)
         taint_clear(toleration);
     free(constraints->tolerations);
-    FOR_EACH (term, constraints->apart, constraints->apart_count) {
-        selector_clear(&term->pods);
-        strlist_clear(&term->namespaces);
-        free(term->topology_key);
-    }
-    free(constraints->apart);
+    free_terms(constraints->apart, constraints->apart_count);
+    free_terms(constraints->together, constraints->together_count);
     *constraints = (Constraints){0};
 }
 
-bool anti_affinity_matches(const AntiAffinity *term, const char *namespace, const StrMap *labels)
+bool pod_term_matches(const PodTerm *term, const char *namespace, const StrMap *labels)
 {
     return (term->namespaces.count == 0 || strlist_has(&term->namespaces, namespace)) &&
            selector_matches(&term->pods, labels);

@@ -25,12 +25,12 @@ typedef struct NodeAffinity {
     size_t count;
 } NodeAffinity;
 
-/* A term of required anti-affinity. */
-typedef struct AntiAffinity {
+/* Of required affinity or anti-affinity to other pods. */
+typedef struct PodTerm {
     Selector pods;
     StrList namespaces; /* Empty for all. */
     char *topology_key;
-} AntiAffinity;
+} PodTerm;
 
 /* Zeroed, they allow every node that has no taint. */
 typedef struct Constraints {
@@ -38,8 +38,10 @@ typedef struct Constraints {
     NodeAffinity affinity;
     Taint *tolerations;
     size_t toleration_count;
-    AntiAffinity *apart;
+    PodTerm *apart;
     size_t apart_count;
+    PodTerm *together; /* Only those that ask for the same node. */
+    size_t together_count;
     bool ignores_cordon;
     bool needs_company; /* Of another pod on its node, or of a device that it shares by name. */
 } Constraints;
@@ -65,4 +67,4 @@ bool constraints_tolerate(const Constraints *constraints, const NodeTraits *node
 bool constraints_name(const Constraints *constraints, const char *name, const char *hostname);
 void constraints_clear(Constraints *constraints);
 
-bool anti_affinity_matches(const AntiAffinity *term, const char *namespace, const StrMap *labels);
+bool pod_term_matches(const PodTerm *term, const char *namespace, const StrMap *labels);

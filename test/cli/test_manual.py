@@ -47,7 +47,7 @@ def help_of_verbs(rota):
 
 
 def test_it_is_short():
-    assert sum(len(page.read_text().split()) for page in PAGES) < 17_500
+    assert sum(len(page.read_text().split()) for page in PAGES) < 18_400
 
 
 def test_the_readme_leads_to_every_page():

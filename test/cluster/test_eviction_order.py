@@ -39,7 +39,7 @@ def test_pods_go_in_the_order_of_their_groups(lab):
 
 def test_the_last_room_goes_to_the_workload_that_would_be_down_without_it(lab, availability):
     node, other = lab.add_nodes(2)
-    other.offer(cpu="4")
+    other.offer(cpu="4500m")
     node.cordon()
     paths = [lab.apps.deployment(f"spread{n}", 1, **asking(cpu="1")) for n in range(3)]
     other.cordon()
@@ -51,6 +51,17 @@ def test_the_last_room_goes_to_the_workload_that_would_be_down_without_it(lab, a
     other.cordon(False)
     assert_goes_without_a_wait(lab, node)
     assert not availability.outages()
+
+
+def test_a_single_replica_goes_early_if_replacements_have_to_be_beside_it(lab, availability):
+    node = lab.add_node()
+    lab.apps.deployment("cache", 1)
+    beside = {"podAffinity": apart_from("cache")["affinity"]["podAntiAffinity"]}
+    lab.apps.deployment("web", 2, affinity=beside)
+    lab.apps.budget("web", maxUnavailable=1)
+    lab.add_node()
+    assert_goes_without_a_wait(lab, node)
+    assert "web" not in availability.outages()
 
 
 def test_in_a_full_cluster_a_pinned_database_is_left_alone(lab, availability):

@@ -284,6 +284,22 @@ def test_pods_that_can_run_nowhere_else_are_not_waited_for(lab, kind, tie):
     wait_for("the reboot", lambda: node.reboots)
 
 
+@pytest.mark.parametrize("attached", [False, True])
+def test_replicas_that_share_an_attached_disk_go_together(lab, attached):
+    node = lab.add_node()
+    lab.apps.deployment("web", 2, volumes=[lab.apps.claim("data", "ReadWriteOnce")])
+    if attached:
+        volume = {"name": "kubernetes.io/csi/lab.example.com^data", "devicePath": ""}
+        node.patch_status({"volumesAttached": [volume]})
+    lab.add_node().set_app_ready("web", False)
+    lab.install(replica_ready_timeout="1h", volume_detach_timeout="0")
+    node.require_reboot()
+    if attached:
+        wait_for("the reboot", lambda: node.reboots)
+    else:
+        node.wait_for_reason("Draining", "last Ready replica")
+
+
 def break_a_replica(lab, node):
     """Returns in a later second, so that no cycle can have made the pod."""
     node.stale_apps = {"web"}

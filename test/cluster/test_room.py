@@ -115,12 +115,15 @@ def settle(lab, wanted):
     def settled():
         pods = lab.api.items(f"/api/v1/namespaces/{lab.apps.namespace}/pods")
         pending = [pod for pod in pods if "nodeName" not in pod["spec"]]
-        is_busy = any("deletionTimestamp" in pod["metadata"] for pod in pods) or any(
-            not records.condition(pod, "PodScheduled") or pod["status"].get("nominatedNodeName")
-            for pod in pending
-        )
+        if any("deletionTimestamp" in pod["metadata"] for pod in pods):
+            return None
+        # The scheduler may be slow to come back to a pod whose victims have gone.
+        preempting = [pod for pod in pending if pod["status"].get("nominatedNodeName")]
+        for pod in preempting:
+            lab.delete_pod(pod)
+        tried = all(records.condition(pod, "PodScheduled") for pod in pending)
         counts = Counter(records.labels(pod)["app"] for pod in pods)
-        return not is_busy and counts == wanted and [pending]
+        return tried and not preempting and counts == wanted and [pending]
 
     return wait_for("the scheduler", settled)[0]
 
@@ -145,6 +148,10 @@ def test_what_it_calls_a_misfit_is_never_scheduled(lab, seed):
     wanted = Counter({f"app{number}": draw.randint(1, 3) for number in range(2 * len(nodes))})
     for app, replicas in wanted.items():
         lab.apps.deployment(app, replicas, wait=False, **random_spec(lab, draw, app, nodes))
+    # So that every cluster has a misfit.
+    wanted["all"] = len(nodes)
+    everywhere = {"priorityClassName": "high", "tolerations": [{"key": "dedicated", "operator": "Exists"}]}
+    lab.apps.deployment("all", len(nodes), wait=False, **apart_from("all"), **everywhere)
     before = retry_pending(lab, wanted)
 
     said, _ = plan(lab)

@@ -135,7 +135,7 @@ class Workloads:
         volume: Json = {
             "capacity": size,
             "accessModes": modes,
-            "hostPath": {"path": "/data"},
+            "csi": {"driver": "lab.example.com", "volumeHandle": name},
             "claimRef": {"namespace": self.namespace, "name": name},
         }
         if node:

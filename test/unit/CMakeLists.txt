@@ -20,3 +20,4 @@ target_compile_definitions(test_released_records PRIVATE FIXTURES="${CMAKE_CURRE
 rota_unit_test(cycle rota_cycle)
 rota_unit_test(order rota_cycle)
 rota_unit_test(plan rota_drain)
+rota_unit_test(sparing rota_drain)
