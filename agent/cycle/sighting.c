@@ -85,8 +85,10 @@ void sighting_follow(Sighting *sighting, const Sighting *earlier, const Digests 
         pod->crashed = crashed ? now : old ? old->crashed : 0;
         bool unsteady =
             !pod->ready || (pod->crashed && now < pod->crashed + steady_after(pod->crashes, timeout));
-        /* The wait for a node is not that node's doing. */
-        bool goes_on = old && old->unsteady_since && !old->node[0] == !pod->node[0];
+        /* It may have become steady with no list to show that. And the wait for a node is not that node's
+         * doing. */
+        bool steadied = old && old->ready && now >= old->crashed + steady_after(old->crashes, timeout);
+        bool goes_on = old && old->unsteady_since && !steadied && !old->node[0] == !pod->node[0];
         pod->unsteady_since = !unsteady ? 0 : goes_on ? old->unsteady_since : now;
     }
 }

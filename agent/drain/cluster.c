@@ -71,10 +71,33 @@ Holder *cluster_find_ahead(const Cluster *cluster, const char *node)
     return NULL;
 }
 
+static bool is_during(const Span *span, Usec time)
+{
+    return time + START_TIME_RESOLUTION > span->from && time <= span->until;
+}
+
 bool cluster_had_a_cycle_at(const Cluster *cluster, Usec time)
 {
     FOR_EACH (span, cluster->cycles, cluster->cycle_count)
-        if (time + START_TIME_RESOLUTION > span->from && time <= span->until)
+        if (is_during(span, time))
+            return true;
+    return false;
+}
+
+static Digest in_cycle(Digest replica, Usec cycle)
+{
+    return replica ^ DIGEST_OF(time_text(cycle).text);
+}
+
+void cluster_note_broken(Cluster *cluster, Digest replica, Usec cycle)
+{
+    digests_add(&cluster->broken, in_cycle(replica, cycle), SIZE_MAX);
+}
+
+bool cluster_replaces_broken(const Cluster *cluster, Digest replica, Usec created)
+{
+    FOR_EACH (span, cluster->cycles, cluster->broken.count > 0 ? cluster->cycle_count : 0)
+        if (is_during(span, created) && digests_have(&cluster->broken, in_cycle(replica, span->from)))
             return true;
     return false;
 }

@@ -48,7 +48,7 @@ typedef struct Cluster {
     bool has_autoscaler;
     Span *cycles; /* Those of this rollout. */
     size_t cycle_count;
-    Digests broken; /* The replicas that those have moved, and that were broken before. */
+    Digests broken; /* Each of a cycle, and of a replica that it found broken. */
     Id placing;     /* The pod of INQUIRY_PLACE. */
     Holder *holders;
     size_t holder_count;
@@ -64,5 +64,8 @@ bool cluster_set_holders(Cluster *cluster, OtherSlot *slots, size_t count);
 /* The holder on this node if it is ahead and not back, or NULL. */
 Holder *cluster_find_ahead(const Cluster *cluster, const char *node);
 bool cluster_had_a_cycle_at(const Cluster *cluster, Usec time);
+void cluster_note_broken(Cluster *cluster, Digest replica, Usec cycle);
+/* Whether a pod was made during a cycle that had found that replica broken. */
+bool cluster_replaces_broken(const Cluster *cluster, Digest replica, Usec created);
 /* Whether one of a pod's `claims` is in `list`, which is one of the cluster's. */
 bool claims_are_among(const StrList *list, const char *namespace, const StrList *claims);

@@ -161,14 +161,21 @@ static void note_cycles(DrainPlan *plan, const Node *node, Usec now)
     Usec since = usec_min(plan->terms.needed_since, now - ROLLOUT_REMEMBERED_FOR);
     if (node->record.cycle)
         ARRAY_APPEND(cluster->cycles, cluster->cycle_count, (Span){node->record.cycle, NEVER});
+    /* The account has room for few rollbacks, so those that it has dropped count with the time between them.
+     */
+    Span dropped = {history->first_try, history->cycle};
     FOR_EACH (cycle, history->past.items, history->past.count) {
         bool cools = !cycle->ended && cycle->started == history->cycle && history_is_unfinished(history);
         Usec until = cools ? NEVER : usec_max(cycle->ended, cycle->restored);
         if (until >= since)
             ARRAY_APPEND(cluster->cycles, cluster->cycle_count, (Span){cycle->started, until});
+        if (cycle->started >= dropped.from)
+            dropped.until = usec_min(dropped.until, cycle->started);
     }
-    if (history->broken_in >= since)
-        digests_merge(&cluster->broken, &history->broken, PLAN_PODS_MAX);
+    if (dropped.from && dropped.until > dropped.from && dropped.until >= since)
+        ARRAY_APPEND(cluster->cycles, cluster->cycle_count, dropped);
+    FOR_EACH (replica, history->broken.items, history->broken_in >= since ? history->broken.count : 0)
+        cluster_note_broken(cluster, *replica, history->broken_in);
 }
 
 /* Anti-affinity with itself keeps a new pod out of the old one's zone too. */

@@ -27,7 +27,7 @@ static Usec unready_since(Start start, Usec now)
 static bool is_the_rollouts_doing(const DrainPlan *plan, Start start, Digest digest, Usec now)
 {
     const Cluster *cluster = &plan->cluster;
-    return !digests_have(&cluster->broken, digest) &&
+    return !cluster_replaces_broken(cluster, digest, start.created) &&
            (cluster_had_a_cycle_at(cluster, start.created) ||
             cluster_had_a_cycle_at(cluster, unready_since(start, now)));
 }
@@ -171,12 +171,6 @@ static void count_replicas(Look *look)
     }
 }
 
-static bool is_known_as_broken(const Look *look, const PlannedPod *own)
-{
-    return digests_have(&look->plan->cluster.broken,
-                        workload_digest(look->workload, own->namespace, own->name));
-}
-
 /* Returns whether the pod is still one of the workload's. */
 static bool count_own_pod(Look *look, const PlannedPod *own)
 {
@@ -192,8 +186,7 @@ static bool count_own_pod(Look *look, const PlannedPod *own)
         outlook->refused += own->refusals > 0;
         outlook->untouched += own->refusals == 0;
         outlook->movable += own->refusals == 0 && can_move;
-    } else if (can_move && !(leaves ? is_known_as_broken(look, own)
-                                    : outlook_pod_was_broken(look->plan, own, look->now))) {
+    } else if (can_move && !(leaves ? own->was_broken : outlook_pod_was_broken(look->plan, own, look->now))) {
         outlook->moving++;
     } else {
         note_hopeless(look, own->name);

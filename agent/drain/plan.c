@@ -74,7 +74,7 @@ bool plan_set_terms(DrainPlan *plan, DrainTerms *terms)
 
 void plan_note_broken(DrainPlan *plan, Digest replica)
 {
-    digests_add(&plan->cluster.broken, replica, SIZE_MAX);
+    cluster_note_broken(&plan->cluster, replica, plan->terms.cycle);
     FOR_EACH (place, plan->broken, BROKEN_REPLICAS_MAX)
         if (!*place || *place == replica) {
             *place = replica;

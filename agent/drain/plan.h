@@ -72,9 +72,10 @@ typedef struct PlannedPod {
     Wait wait;
     Group group;
     Stopwatch spared;
-    bool late;      /* It came after the first list. */
-    bool in_flight; /* A request about it is. */
-    bool recounted; /* Its budget has changed meanwhile. */
+    bool was_broken; /* Before the rollout, and it still is. */
+    bool late;       /* It came after the first list. */
+    bool in_flight;  /* A request about it is. */
+    bool recounted;  /* Its budget has changed meanwhile. */
     unsigned listed_in;
     Usec retry_at, evicted_at, ask_operator_at;
     int refusals;

@@ -86,11 +86,11 @@ static Wait judge_unready(DrainPlan *plan, PlannedPod *planned, Usec now)
     if (replicated && outlook_pod_looks_broken(plan, planned, now) &&
         !cluster_ask(&plan->cluster, INQUIRY_NODES, planned->number))
         return WAIT_FOR_SURVEY;
-    bool broken = replicated && outlook_pod_was_broken(plan, planned, now);
-    if (broken)
+    planned->was_broken = replicated && outlook_pod_was_broken(plan, planned, now);
+    if (planned->was_broken)
         plan_note_broken(plan, workload_digest(workload, planned->namespace, planned->name));
-    bool is_awaited =
-        (replicated || workload->own->next_of_workload) && !broken && planned_can_move(plan, planned);
+    bool is_awaited = (replicated || workload->own->next_of_workload) && !planned->was_broken &&
+                      planned_can_move(plan, planned);
     planned->group = is_awaited ? GROUP_REPLACED_FIRST : GROUP_DOWNTIME;
     return WAIT_NONE;
 }
@@ -101,6 +101,7 @@ Wait sparing_judge(DrainPlan *plan, PlannedPod *planned, Usec now, Usec *changes
     bool surge = planned->ready && sparing_surges(plan, planned);
     bool one_at_a_time = workload->kind == WORKLOAD_STATEFULSET;
     planned->group = GROUP_REPLACED_FIRST;
+    planned->was_broken = false;
     if (surge || !workload->outlook.known)
         outlook_update(plan, planned, surge, now, changes_at);
     if (!planned->ready)

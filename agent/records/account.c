@@ -68,6 +68,8 @@ static void note_changes(NodePatch *patch, const Node *node, Usec booted, Usec n
         return;
 
     bool ends = history->cycle != old->cycle;
+    if (ends)
+        history->first_try = old->restored ? 0 : old->first_try ? old->first_try : old->cycle;
     bool new_verdict = health->cycle != old->health.cycle;
     /* A verdict that outlasts its cycle's place in the account is not told again. */
     bool changed = health->verdict != old->health.verdict &&

@@ -14,6 +14,7 @@ History history_decode(const char *text)
         .next_try = record_time(&reader, "nextTry"),
         .cycle = record_time(&reader, "cycle"),
         .restored = record_time(&reader, "restored"),
+        .first_try = record_time(&reader, "firstTry"),
         .hook_due = record_flag(&reader, "hookDue"),
         .rollback_hook_due = record_flag(&reader, "rollbackHookDue"),
         .silence_due = record_flag(&reader, "silenceDue"),
@@ -47,6 +48,7 @@ char *history_encode(const History *history)
     record_add_map(record, "labelsDue", &history->labels_due);
     record_add_string(record, "lock", history->lock);
     record_add_flag(record, "silenceDue", history->silence_due);
+    record_add_time(record, "firstTry", history->first_try);
     record_add_digests(record, "brokenReplicas", &history->broken);
     record_add_time(record, "brokenIn", history->broken_in);
     past_cycles_encode(record, &history->past);

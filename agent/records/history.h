@@ -16,6 +16,7 @@ typedef struct History {
     char last_rollback[400];
     Usec cycle;             /* The last one that ended. */
     Usec restored;          /* When it did, unless it was rolled back. */
+    Usec first_try;         /* The first of the rolled-back cycles that came just before it, or 0. */
     bool hook_due;          /* The post-reboot hook has yet to pass. */
     bool rollback_hook_due; /* From before the pre-drain hook until the boot, or until this hook passes. */
     bool silence_due;       /* From before a silence is opened until it has been ended. */

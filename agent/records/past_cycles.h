@@ -1,4 +1,5 @@
-/* The account of a Node's last few cycles. It is part of the history, and nothing acts on it. */
+/* The account of a Node's last few cycles. It is part of the history. Only drains act on it, and only on its
+ * times. */
 #pragma once
 
 #include "records/cycle_record.h"

@@ -164,6 +164,19 @@ static bool lost_node_keeps_slot(const World *world)
     return false;
 }
 
+/* A node that is cut off is counted by the next one, which has to watch it for the timeout without a restart.
+ * Until then that one waits, and so the rollout does. */
+static bool nobody_could_judge(const World *world)
+{
+    bool cut_off = false, judge_crashed = false;
+    FOR_EACH (machine, world->machines, world->count) {
+        cut_off |= machine->cut_off && !has_failed(world, machine);
+        judge_crashed |= !was_reached(machine) &&
+                         world->now < machine->truth.crashed_at + 2 * world->settings.daemonset_ready_timeout;
+    }
+    return cut_off && judge_crashed;
+}
+
 void updates_require_halt(World *world)
 {
     Update update = world->weather.bad_update;
@@ -171,7 +184,7 @@ void updates_require_halt(World *world)
     /* Crashes may have kept the update from enough nodes. */
     bool too_many = reached > (world->settings.canary_soak ? 0 : world->settings.max_failed_nodes);
     bool untested = update == UPDATE_BREAKS_APPS && !applications_could_tell(world);
-    if (update && too_many && !untested && !lost_node_keeps_slot(world) &&
+    if (update && too_many && !untested && !lost_node_keeps_slot(world) && !nobody_could_judge(world) &&
         !lock_halts(&world->releases->lock, world->settings.max_failed_nodes))
         breach(world, NULL, "P7: a bad update does not halt the rollout");
 }

@@ -186,7 +186,8 @@ static int count_events(Bench *bench, EventKind kind)
 TEST(the_wait_for_an_impossible_budget_doubles_with_each_try)
 {
     Bench *bench = *state;
-    bench->drain = (DrainReport){.refused = true, .impossible = true, .detail = "a budget"};
+    bench->drain =
+        (DrainReport){.refused = true, .impossible = true, .patience = 30 * SECONDS, .detail = "a budget"};
     expect_rollback_after(bench, 30 * SECONDS, "a budget");
     assert_int_equal(count_events(bench, EVENT_DRAIN_BLOCKED), 0);
     run_for(bench, bench->node.history.next_try - bench->now);
@@ -369,9 +370,35 @@ TEST(the_pre_drain_hook_waits_for_a_write_whatever_the_node_shows)
     assert_int_equal(bench->reboots, 1);
 }
 
+TEST(two_crashes_that_are_far_apart_are_not_one_long_fault)
+{
+    static const struct {
+        Usec at;
+        bool ready;
+        int restarts;
+        Usec unsteady_since;
+    } LISTS[] = {{1, true, 0, 0},
+                 {1 * MINUTES, true, 1, 1 * MINUTES},
+                 {65 * SECONDS, false, 2, 1 * MINUTES},
+                 {70 * SECONDS, true, 2, 1 * MINUTES},
+                 {20 * MINUTES, false, 3, 20 * MINUTES}};
+    CLEAR(sighting_clear) Sighting earlier = {0};
+    FOR_EACH (list, LISTS, ARRAY_SIZE(LISTS)) {
+        Sighting seen = {0};
+        SeenPod pod = {
+            .name = "cni", .key = "cni", .node = "n1", .ready = list->ready, .restarts = list->restarts};
+        assert_true(sighting_add_pod(&seen, &pod));
+        sighting_follow(&seen, &earlier, &(Digests){0}, list->at, 5 * MINUTES);
+        sighting_clear(&earlier);
+        earlier = seen;
+        assert_int_equal(seen.pods->unsteady_since, list->unsteady_since);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(two_crashes_that_are_far_apart_are_not_one_long_fault),
         cmocka_unit_test_setup_teardown(a_drain_refused_for_30_minutes_is_rolled_back_and_never_forced,
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_wait_for_an_impossible_budget_doubles_with_each_try, set_up,

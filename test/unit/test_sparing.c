@@ -159,6 +159,37 @@ TEST(a_controller_that_could_not_create_pods_before_is_not_waited_for)
     assert_int_equal(wait_after_list(&plan, 0, NULL), WAIT_NONE);
 }
 
+TEST(a_replica_is_the_rollouts_doing_if_a_cycle_made_it_and_had_not_found_it_broken)
+{
+    const Usec cycle = START - 2 * HOURS;
+    PastCycle past = {.started = cycle, .ended = cycle + 10 * MINUTES};
+    const struct {
+        Usec created, first_try, broken_in;
+        Wait wait;
+    } cases[] = {
+        {cycle + 1 * MINUTES, 0, 0, WAIT_FOR_REPAIR},
+        {cycle + 20 * MINUTES, 0, 0, WAIT_NONE},
+        {cycle - 30 * MINUTES, 0, 0, WAIT_NONE},
+        /* In a cycle that the account has no room for. */
+        {cycle - 30 * MINUTES, cycle - 31 * MINUTES, 0, WAIT_FOR_REPAIR},
+        {cycle + 1 * MINUTES, 0, cycle, WAIT_NONE},
+        /* It has been repaired since. */
+        {cycle + 1 * MINUTES, 0, cycle - 1 * HOURS, WAIT_FOR_REPAIR},
+    };
+    FOR_EACH (test, cases, ARRAY_SIZE(cases)) {
+        CLEAR(plan_clear) DrainPlan plan = begin_drain(WORKLOAD_STATEFULSET, (WorkloadSpec){true, 2});
+        Pod pod = member(WORKLOAD_STATEFULSET, "db-0", "other", test->created);
+        Digest digest = workload_digest(plan.pods->workload, "default", "db-0");
+        History history = {.cycle = cycle,
+                           .first_try = test->first_try,
+                           .broken = {&digest, 1},
+                           .broken_in = test->broken_in,
+                           .past = {&past, 1}};
+        findings_add_node(&plan, &(Node){.name = "other", .history = history}, &(NodeTraits){0}, START);
+        assert_int_equal(wait_after_list(&plan, 0, &pod), test->wait);
+    }
+}
+
 TEST(requests_are_counted_as_the_scheduler_does)
 {
 #define CPU(amount) "\"resources\":{\"requests\":{\"cpu\":\"" amount "\"}}"
@@ -195,6 +226,7 @@ int main(void)
         cmocka_unit_test(a_node_that_stays_out_ends_the_drain_and_not_the_workload),
         cmocka_unit_test(members_behind_a_broken_one_are_not_waited_for_if_they_are_made_in_order),
         cmocka_unit_test(a_controller_that_could_not_create_pods_before_is_not_waited_for),
+        cmocka_unit_test(a_replica_is_the_rollouts_doing_if_a_cycle_made_it_and_had_not_found_it_broken),
         cmocka_unit_test(requests_are_counted_as_the_scheduler_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
