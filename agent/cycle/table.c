@@ -60,6 +60,7 @@ const Stage STAGES[] = {
     {"heed probation",       AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  heed_probation, .lasting = true},
     {"record a wait",        AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  record_wait, .lasting = true},
     {"record broken pods",   AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  record_broken_replicas, .lasting = true},
+    {"give up on a replica", AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  give_up_on_replica, .lasting = true},
     {"check budgets",        AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  check_budgets, .lasting = true},
     {"wait for jobs",        AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  await_jobs, .lasting = true},
     {"evict",                AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  evict, .lasting = true},

@@ -11,13 +11,6 @@ static bool comes_to_a_pod(const cJSON *json, const char *path, long least_perce
     return percentage ? strtol(percentage, NULL, 10) >= least_percent : json_int(json, path, 0) > 0;
 }
 
-static Usec time_or_zero(const cJSON *text)
-{
-    Error ignored;
-    Usec time;
-    return cJSON_IsString(text) && time_parse(text->valuestring, &time, &ignored) >= 0 ? time : 0;
-}
-
 WorkloadSpec workload_decode(const cJSON *json)
 {
     const cJSON *annotations = json_at(json, "spec.template.metadata.annotations"), *condition;
@@ -30,12 +23,12 @@ WorkloadSpec workload_decode(const cJSON *json)
         .names_node = !is_empty(json_string(json, "spec.template.spec.nodeName")),
         .ordered = streq(json_string(json, "spec.podManagementPolicy"), "OrderedReady"),
         .first_ordinal = (int)(json_int(json, "spec.ordinals.start", 0) & INT32_MAX),
-        .restarted_at = time_or_zero(json_member(annotations, KEY_RESTARTED_AT)),
+        .restarted_at = json_time(json_member(annotations, KEY_RESTARTED_AT)),
     };
     cJSON_ArrayForEach (condition, json_at(json, "status.conditions"))
         if (streq(json_string(condition, "type"), "ReplicaFailure") &&
             streq(json_string(condition, "reason"), "FailedCreate"))
-            spec.cannot_create_since = time_or_zero(json_member(condition, "lastTransitionTime"));
+            spec.cannot_create_since = json_time(json_member(condition, "lastTransitionTime"));
     return spec;
 }
 

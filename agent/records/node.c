@@ -5,13 +5,6 @@
 static const char *const CONDITION_STATUSES[] = {
     [VERDICT_YES] = "True", [VERDICT_NO] = "False", [VERDICT_ERROR] = "Unknown"};
 
-static Usec time_or_zero(const cJSON *object, const char *key)
-{
-    Usec time;
-    Error ignored;
-    return time_parse(json_string_or(object, key, ""), &time, &ignored) < 0 ? 0 : time;
-}
-
 static void decode_conditions(const cJSON *conditions, Node *node)
 {
     const cJSON *item;
@@ -25,8 +18,8 @@ static void decode_conditions(const cJSON *conditions, Node *node)
         node->condition.required = required < 0 ? VERDICT_ERROR : (Verdict)required;
         TEXT_COPY(node->condition.reason, json_string_or(item, "reason", ""));
         TEXT_COPY(node->condition.message, json_string_or(item, "message", ""));
-        node->condition.required_since = time_or_zero(item, "lastTransitionTime");
-        node->condition.reason_since = time_or_zero(item, "lastHeartbeatTime");
+        node->condition.required_since = json_time(json_at(item, "lastTransitionTime"));
+        node->condition.reason_since = json_time(json_at(item, "lastHeartbeatTime"));
     }
 }
 

@@ -127,6 +127,13 @@ int64_t json_int(const cJSON *root, const char *path, int64_t fallback)
     return errno || *end ? fallback : value;
 }
 
+Usec json_time(const cJSON *value)
+{
+    Error ignored;
+    Usec time;
+    return cJSON_IsString(value) && time_parse(value->valuestring, &time, &ignored) >= 0 ? time : 0;
+}
+
 StrMap json_strmap(const cJSON *object)
 {
     StrMap map = {0};

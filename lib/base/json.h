@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "base/collections.h"
-#include "base/error.h"
+#include "base/usec.h"
 
 /* A parsed value costs about 100 bytes, so these bound a document's memory whatever its text. */
 #define JSON_VALUES_MAX 100000
@@ -28,6 +28,8 @@ const char *json_string(const cJSON *root, const char *path);
 const char *json_string_or(const cJSON *root, const char *path, const char *fallback);
 bool json_is_true(const cJSON *root, const char *path);
 int64_t json_int(const cJSON *root, const char *path, int64_t fallback);
+/* 0 unless `value` is a string with a time. */
+Usec json_time(const cJSON *value);
 /* The members that are strings or null. */
 StrMap json_strmap(const cJSON *object);
 

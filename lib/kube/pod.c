@@ -2,13 +2,6 @@
 
 #include "base/text.h"
 
-static Usec time_or_zero(const cJSON *json, const char *path)
-{
-    Usec time;
-    Error ignored;
-    return time_parse(json_string_or(json, path, ""), &time, &ignored) < 0 ? 0 : time;
-}
-
 static void decode_controller(const cJSON *owner, Pod *pod)
 {
     const char *kind = json_string_or(owner, "kind", ""), *name = json_string_or(owner, "name", "");
@@ -55,10 +48,10 @@ static void decode_conditions(const cJSON *conditions, Pod *pod)
         bool holds = streq(json_string(condition, "status"), "True");
         if (streq(type, "Ready")) {
             pod->ready = holds;
-            reported = time_or_zero(condition, "lastTransitionTime");
+            reported = json_time(json_at(condition, "lastTransitionTime"));
         } else if (streq(type, "PodScheduled")) {
             pod->unschedulable = !holds && !pod->node[0];
-            scheduled = time_or_zero(condition, "lastTransitionTime");
+            scheduled = json_time(json_at(condition, "lastTransitionTime"));
         }
     }
     pod->unready_since = usec_max(reported, usec_max(scheduled, pod->creation_time));
@@ -119,11 +112,11 @@ bool pod_decode(const cJSON *json, Pod *ret)
         .spec = json_member(json, "spec"),
         .mirror = json_member(json_member(metadata, "annotations"), "kubernetes.io/config.mirror"),
         .finished = streq(phase, "Succeeded") || streq(phase, "Failed"),
-        .creation_time = time_or_zero(metadata, "creationTimestamp"),
+        .creation_time = json_time(json_at(metadata, "creationTimestamp")),
         .restarts_always = streq(json_string(json, "spec.restartPolicy"), "Always"),
         .node = json_string_or(json, "spec.nodeName", ""),
         .container_id = json_string_or(container, "containerID", ""),
-        .container_started = time_or_zero(container, "state.running.startedAt"),
+        .container_started = json_time(json_at(container, "state.running.startedAt")),
         .restarts = count_restarts(json_at(json, "status.initContainerStatuses")) +
                     count_restarts(json_at(json, "status.containerStatuses")),
     };

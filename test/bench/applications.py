@@ -106,12 +106,15 @@ def _add_crowd(lab: Lab, pods: int) -> None:
         list(pool.map(add, range(pods)))
     for number in range(pods // 10):
         lab.apps.budget(f"crowd-{number}", wait=False, maxUnavailable=1)
-    budgets = f"/apis/policy/v1/namespaces/{lab.apps.namespace}/poddisruptionbudgets"
+    path = f"/apis/policy/v1/namespaces/{lab.apps.namespace}/poddisruptionbudgets"
+    budgets = Informer(lab.api, path, lambda _budget, _deleted: None)
+    budgets.catch_up()
     wait_for(
         "the controllers to catch up",
-        lambda: time.sleep(5) or all(it["status"].get("conditions") for it in lab.api.items(budgets)),
+        lambda: all(budget["status"].get("conditions") for budget in budgets.objects()),
         PATIENCE_SECONDS,
     )
+    budgets.stop()
 
 
 def _pairs(setup: Setup, lab: Lab, node: Node, other: Node) -> list[tuple[float, Drained]]:
@@ -170,7 +173,12 @@ def measure_deployments(setup: Setup) -> str:
         ["kured, once", peer, "", ""],
         ["Requests beside the evictions, at most", *requests, ""],
         ["At a tenth of the size", small.requests, "", ""],
-        ["At twice the size", large.requests, "", target("no growth", large.requests <= requests[0])],
+        [
+            "At twice the size",
+            large.requests,
+            "",
+            target("no growth", large.requests <= requests[0]),
+        ],
         ["Peak anonymous memory", *map(mib, memory), target("no more", memory[1] <= memory[0])],
     )
 
@@ -184,14 +192,18 @@ def measure_evictions(setup: Setup) -> str:
             node.offer(cpu="8", memory="16Gi")
         for number in range(setup.sizes.workloads):
             size = asking(cpu=f"{100 * (1 + number % 4)}m", memory=f"{256 * (1 + number % 3)}Mi")
-            lab.apps.deployment(f"app-{number}", replicas, {"lab/start-seconds": "1"}, wait=False, **size)
+            lab.apps.deployment(
+                f"app-{number}", replicas, {"lab/start-seconds": "1"}, wait=False, **size
+            )
         _wait_until_serving(lab, pods)
         lab.install()
         for node in nodes:
             node.require_reboot()
         for node in nodes:
             node.wait_until_done(timeout=PATIENCE_SECONDS)
-        evicted = sum(r.resource == "pods/eviction" and r.status == 201 for r in lab.audit.requests())
+        evicted = sum(
+            r.resource == "pods/eviction" and r.status == 201 for r in lab.audit.requests()
+        )
     return table(
         [f"{pods} pods on {ROLLOUT_NODES} nodes", "Measured", "Target"],
         ["Evictions a pod", f"{evicted / pods:.2f}", target("under 1.25", evicted < 1.25 * pods)],

@@ -44,7 +44,11 @@ def assert_goes_without_a_wait(lab, node, **configuration):
 
 
 def show_autoscaler(lab):
-    metadata = {"name": "cluster-autoscaler-status", "namespace": "kube-system", "labels": {"lab": ""}}
+    metadata = {
+        "name": "cluster-autoscaler-status",
+        "namespace": "kube-system",
+        "labels": {"lab": ""},
+    }
     lab.api.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
 
 
@@ -54,8 +58,15 @@ def add_priority_class(lab, name, value):
     lab.api.create({**head, "metadata": metadata, "value": value})
 
 
+def admission_reply(delivery, allowed, code=403):
+    request = json.loads(delivery.text)
+    verdict = {"uid": request["request"]["uid"], "allowed": allowed}
+    verdict["status"] = {"code": code, "message": "migrating first"}
+    return 200, json.dumps({**request, "request": None, "response": verdict}).encode()
+
+
 def add_eviction_webhook(lab, url, pod):
-    """It is in effect once it has refused the pod with the word "migrating"."""
+    """Returns once it has refused the pod with an `admission_reply`."""
     rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"]}
     webhook = {
         "name": "evictions.example.com",

@@ -6,7 +6,12 @@ from datetime import datetime
 
 import pytest
 
-from cluster.checks import add_eviction_webhook, assert_reboots_safely, start_stuck_drain
+from cluster.checks import (
+    add_eviction_webhook,
+    admission_reply,
+    assert_reboots_safely,
+    start_stuck_drain,
+)
 from lab import faults, stays, wait_for
 from lab.receiver import Receiver
 
@@ -232,14 +237,8 @@ def test_a_refusal_by_a_webhook_is_retried(lab, code):
     lab.expects_denials = True
     allowed = False
 
-    def review(delivery):
-        request = json.loads(delivery.text)
-        verdict = {"uid": request["request"]["uid"], "allowed": allowed}
-        verdict["status"] = {"code": code, "message": "migrating first"}
-        return 200, json.dumps({**request, "request": None, "response": verdict}).encode()
-
     with closing(Receiver(lab.plane.authority.server_context())) as webhook:
-        webhook.answer = review
+        webhook.answer = lambda delivery: admission_reply(delivery, allowed, code)
         add_eviction_webhook(lab, webhook.url, "vm")
         lab.install()
         node.require_reboot()

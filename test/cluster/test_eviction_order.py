@@ -1,12 +1,12 @@
 """Pods go in three groups, so that a drain that hangs has taken nothing down."""
 
 import base64
-import json
 from contextlib import closing
 
 import pytest
 
 from cluster.checks import (
+    admission_reply,
     assert_goes_without_a_wait,
     assert_reboots_safely,
     assert_rolls_back,
@@ -97,7 +97,7 @@ def test_a_single_replica_stays_while_an_evicted_pod_will_not_stop(lab):
 
 @pytest.fixture
 def guard_nodes(lab, tmp_path):
-    """Gives a function that adds a fail-closed webhook on Nodes, which answers while `gate` is Ready.
+    """Gives a function that adds a webhook on Nodes, which answers while `gate` is Ready.
 
     The lab has no pod network. So the Service has the selector, and names a server on loopback.
     """
@@ -105,10 +105,7 @@ def guard_nodes(lab, tmp_path):
     authority = Authority(tmp_path / "pki", hosts=[f"gate.{namespace}.svc"])
 
     def review(delivery):
-        request = json.loads(delivery.text)
-        verdict = {"uid": request["request"]["uid"], "allowed": True}
-        body = json.dumps({**request, "request": None, "response": verdict}).encode()
-        return (200, body) if lab.apps.ready("gate") else (503, b"")
+        return admission_reply(delivery, True) if lab.apps.ready("gate") else (503, b"")
 
     def add(policy="Fail"):
         spec = {"type": "ExternalName", "externalName": "localhost", "selector": {"app": "gate"}}

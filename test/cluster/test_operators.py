@@ -1,11 +1,16 @@
 """Drains that meet an operator, with default settings. The tests play the operators."""
 
-import json
 from contextlib import closing
 
 import pytest
 
-from cluster.checks import add_eviction_webhook, assert_reboots_safely, evicted_apps, evictions
+from cluster.checks import (
+    add_eviction_webhook,
+    admission_reply,
+    assert_reboots_safely,
+    evicted_apps,
+    evictions,
+)
 from lab import stays, wait_for
 from lab.kubelet import pod_path
 from lab.operators import CNPG, ROOK, Operator
@@ -114,22 +119,13 @@ def test_strimzi_denies_the_eviction_and_moves_the_pod_itself(lab, availability,
     if with_budget:
         add_owned_budget(lab, "kafka", brokers, minAvailable=3)
     lab.expects_denials = True
-    asked = []
-
-    def review(delivery):
-        request = json.loads(delivery.text)
-        if not request["request"].get("dryRun"):
-            asked.append(request)
-        verdict = {"uid": request["request"]["uid"], "allowed": False}
-        verdict["status"] = {"code": 500, "message": "migrating first"}
-        return 200, json.dumps({**request, "request": None, "response": verdict}).encode()
 
     with closing(Receiver(lab.plane.authority.server_context())) as webhook:
-        webhook.answer = review
+        webhook.answer = lambda delivery: admission_reply(delivery, False, 500)
         add_eviction_webhook(lab, webhook.url, "kafka-0")
         lab.install()
         node.require_reboot()
-        wait_for("the attempt", lambda: asked)
+        wait_for("the attempt", lambda: evictions(lab))
         lab.apps.remove_pod("kafka-0")
         lab.apps.pod("kafka-0", other.name, "kafka", metadata=brokers)
         assert_finishes_at_first_try(lab, node)

@@ -338,7 +338,11 @@ def test_a_time_from_before_the_pod_was_made_is_no_evidence(lab):
     lab.apps.deployment("web", 2, affinity=APART)
     other.stale_apps = {"web"}
     (pod,) = (pod for pod in lab.apps.pods("web") if pod["spec"]["nodeName"] == other.name)
-    unready = {"type": "Ready", "status": "False", "lastTransitionTime": records.timestamp(hours=-2)}
+    unready = {
+        "type": "Ready",
+        "status": "False",
+        "lastTransitionTime": records.timestamp(hours=-2),
+    }
     lab.api.patch(pod_path(pod) + "/status", {"status": {"conditions": [unready]}})
     lab.install()
     node.require_reboot()

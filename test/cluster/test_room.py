@@ -35,7 +35,9 @@ def test_it_names_each_misfit_and_what_it_lacks(lab):
     lab.apps.deployment("spread", 2, **apart_from("spread"))
     lab.apps.deployment("large", 1, **asking(memory="1500Mi"))
     lab.apps.deployment("picky", 1, nodeSelector={"disk": "ssd"})
-    lab.apps.deployment("local", 1, volumes=[lab.apps.claim("data", "ReadWriteOnce", node=node.name)])
+    lab.apps.deployment(
+        "local", 1, volumes=[lab.apps.claim("data", "ReadWriteOnce", node=node.name)]
+    )
     small.cordon()
     lab.apps.deployment("fine", 2)
     small.cordon(False)
@@ -150,7 +152,10 @@ def test_what_it_calls_a_misfit_is_never_scheduled(lab, seed):
         lab.apps.deployment(app, replicas, wait=False, **random_spec(lab, draw, app, nodes))
     # So that every cluster has a misfit.
     wanted["all"] = len(nodes)
-    everywhere = {"priorityClassName": "high", "tolerations": [{"key": "dedicated", "operator": "Exists"}]}
+    everywhere = {
+        "priorityClassName": "high",
+        "tolerations": [{"key": "dedicated", "operator": "Exists"}],
+    }
     lab.apps.deployment("all", len(nodes), wait=False, **apart_from("all"), **everywhere)
     before = retry_pending(lab, wanted)
 
@@ -169,6 +174,9 @@ def test_what_it_calls_a_misfit_is_never_scheduled(lab, seed):
         assert not misfits - pending, (name, text, pending, before)
         named += misfits.total()
         node.cordon(False)
-        wait_for("the taint to go", lambda node=node: len(node.get()["spec"].get("taints", [])) == len(node.taints))
+        wait_for(
+            "the taint to go",
+            lambda node=node: len(node.get()["spec"].get("taints", [])) == len(node.taints),
+        )
         retry_pending(lab, wanted)
     assert named > 0

@@ -69,7 +69,9 @@ def test_no_surge_is_tried_unless_two_pods_can_run_on_two_nodes(lab, obstacle):
     node = lab.add_node(labels={"zone": "a"})
     specs = {
         "pinned": lambda: on_node(node.name),
-        "a local volume": lambda: {"volumes": [lab.apps.claim("data", "ReadWriteMany", node=node.name)]},
+        "a local volume": lambda: {
+            "volumes": [lab.apps.claim("data", "ReadWriteMany", node=node.name)]
+        },
         "a disk": lambda: {"volumes": [lab.apps.claim("data", "ReadWriteOnce", "ReadOnlyMany")]},
         "one in a zone": lambda: apart_from("web", "zone"),
         "a cordon elsewhere": dict,

@@ -13,9 +13,11 @@ _NEW_CERTIFICATE = (
 
 
 class Authority:
-    """A fresh CA, and one server certificate from it for loopback and the given addresses and hosts."""
+    """A fresh CA, and one server certificate for loopback and the given addresses and hosts."""
 
-    def __init__(self, folder: Path, addresses: Iterable[str] = (), hosts: Iterable[str] = ()) -> None:
+    def __init__(
+        self, folder: Path, addresses: Iterable[str] = (), hosts: Iterable[str] = ()
+    ) -> None:
         folder.mkdir(parents=True)
         self.ca = folder / "ca.crt"
         self.certificate = folder / "server.crt"

@@ -130,7 +130,7 @@ class Workloads:
         return path
 
     def claim(self, name: str, *modes: str, node: str = "") -> Json:
-        """Makes a claim that is bound, to a volume on `node` if one is given. Returns a pod's volume."""
+        """Makes a bound claim, with its volume on `node` if given. Returns a pod's volume."""
         size, volume_name = {"storage": "1Gi"}, f"{self.namespace}-{name}"
         volume: Json = {
             "capacity": size,
@@ -140,13 +140,17 @@ class Workloads:
         }
         if node:
             here = {"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}
-            volume["nodeAffinity"] = {"required": {"nodeSelectorTerms": [{"matchExpressions": [here]}]}}
+            volume["nodeAffinity"] = {
+                "required": {"nodeSelectorTerms": [{"matchExpressions": [here]}]}
+            }
         head = {"apiVersion": "v1", "kind": "PersistentVolume"}
         self._api.create({**head, "metadata": {"name": volume_name}, "spec": volume})
         spec = {"accessModes": modes, "resources": {"requests": size}, "volumeName": volume_name}
         bound = {"pv.kubernetes.io/bind-completed": "yes"}
         metadata = {"name": name, "namespace": self.namespace, "annotations": bound}
-        self._api.create({**head, "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": spec})
+        self._api.create(
+            {**head, "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": spec}
+        )
         return {"name": "data", "persistentVolumeClaim": {"claimName": name}}
 
     def crash_loop(self, pod: Json) -> None:

@@ -206,7 +206,8 @@ static const char *plain_damage(const World *world, const Machine *machine, cons
         return "its pod is not back";
     if (machine->runs == UPDATE_KEEPS_OLD_KERNEL && health->expected_kernel.text[0])
         return "it runs its old kernel";
-    if (health->baseline.taken && world->now < machine->volume_heals_at && health->verdict == HEALTH_PENDING)
+    if (health->baseline.taken && !digests_have(&health->baseline.unhealthy, DIGEST_OF(machine->name)) &&
+        world->now < machine->volume_heals_at && health->verdict == HEALTH_PENDING)
         return "its volume has not healed";
     return NULL;
 }

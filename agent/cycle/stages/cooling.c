@@ -58,12 +58,14 @@ STAGE(finish_release_delay)
     return keep_slot(facts, settings, 0);
 }
 
-/* Nodes that failed before this one needed its reboot belong to an earlier rollout, which this pass ends. */
-static void forget_earlier_failures(const Facts *facts, Failures *failed)
+/* Nodes that failed before this one needed its reboot belong to an earlier rollout, which this pass ends. One
+ * that did not come back has failed when its TTL passed. */
+static void forget_earlier_failures(const Facts *facts, const Settings *settings, Failures *failed)
 {
     Usec needed_since = facts->node.history.health.needed_since + START_TIME_RESOLUTION;
     for (size_t i = failed->count; i-- > 0;)
-        if (failed->items[i].cycle + (failed->items[i].booted ? UNHEALTHY_COUNTS_FOR : 0) < needed_since)
+        if (failed->items[i].cycle + (failed->items[i].booted ? UNHEALTHY_COUNTS_FOR : settings->lock_ttl) <
+            needed_since)
             failures_remove(failed, i);
 }
 
@@ -90,6 +92,6 @@ STAGE(release_slot)
     events_add(&result.events, EVENT_LOCK_RELEASED, &facts->node, "released the slot");
     if (history->health.verdict == HEALTH_PASSED && history->health.cycle == slot->created &&
         !lock_halts(lock, settings->max_failed_nodes))
-        forget_earlier_failures(facts, &lock->failed);
+        forget_earlier_failures(facts, settings, &lock->failed);
     return result;
 }

@@ -48,8 +48,7 @@ static Result judge_drain(const Facts *facts, const Settings *settings, Evicting
                        drain->slow ? drain->detail : "evicting pods");
 }
 
-/* The stages of the drain look at its report, and keep it running. */
-static Result draining(const Settings *settings, Result result)
+Result draining(const Settings *settings, Result result)
 {
     result.evicts = check_applies(settings, CHECK_DRAINED);
     return result;
@@ -106,7 +105,7 @@ STAGE(check_budgets)
         settings->drain_timeout != DRAIN_TIMEOUT_UNSET
             ? drain_time_left(facts, settings)
             : usec_doubled(patience, facts->node.history.failed_cycles, NO_PROGRESS_FOR_AT_MOST) - lasted;
-    if (left <= 0 || patience == 0)
+    if (left <= 0)
         return fail_because("%s", cause);
 
     Result result = with_wake(with_status(wait_for(left), REASON_DRAINING, "%s", cause), patience - lasted);

@@ -3,6 +3,8 @@
 
 #include "cycle/stage.h"
 
+/* For the stages of the drain, which look at its report and keep it running. */
+Result draining(const Settings *settings, Result result);
 /* Goes on with `wait`, unless the drained node has been held back for too long. */
 Result hold_back(Result wait, Usec held_for, const char *cause);
 

@@ -172,6 +172,24 @@ Result await_starts_on_probation(const Facts *facts, const Settings *settings, L
     return hold_back(poll_gently(facts, CHECK_PROBATION_PODS, since), time_since(facts, since), cause);
 }
 
+/* A replica that does not start may be on a node on probation, which only a node in a cycle can fail. So that
+ * verdict comes before the rollback. */
+STAGE(give_up_on_replica)
+{
+    Stopwatch *stuck = stage_memory(state, sizeof(*stuck));
+    const DrainReport *drain = &facts->drain;
+    if (!drain->impossible || drain->patience > 0) {
+        *stuck = (Stopwatch){0};
+        return draining(settings, done());
+    }
+    stopwatch_run(stuck, facts->now);
+    Result judging = await_starts_on_probation(facts, settings, stuck->started, facts->cluster_now);
+    if (judging.kind != DONE && judging.kind != FAIL)
+        return draining(settings, with_status(judging, REASON_DRAINING, "%s", drain->detail));
+    result_clear(&judging);
+    return fail_because("%s", drain->detail);
+}
+
 static Result count_failure(const Facts *facts, const Settings *settings, const Concern *concern)
 {
     if (!facts->lock_known || !record_is_usable(facts->lock.failed.state) ||

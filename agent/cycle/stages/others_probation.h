@@ -7,6 +7,8 @@
 StageFunction await_probation;
 /* From the cordon to the commit. It stops the evictions too. */
 StageFunction heed_probation;
+/* Rolls back a drain that a replica which does not start has stopped. */
+StageFunction give_up_on_replica;
 StageFunction look_at_probation_again;
 /* A chore, which keeps looking, and counts a node that has looked bad for too long. */
 StageFunction judge_probation;
