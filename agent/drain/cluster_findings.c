@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cycle/node_faults.h"
+#include "drain/outlook.h"
 
 void findings_begin_inquiry(DrainPlan *plan, Inquiry inquiry)
 {
@@ -167,6 +168,9 @@ static void note_cycles(DrainPlan *plan, const Node *node, Usec now)
     FOR_EACH (cycle, history->past.items, history->past.count) {
         bool cools = !cycle->ended && cycle->started == history->cycle && history_is_unfinished(history);
         Usec until = cools ? NEVER : usec_max(cycle->ended, cycle->restored);
+        /* After a rollback, an evicted pod may still be stopping, and is made anew only then. */
+        if (cycle->verdict == HEALTH_NONE && !cools)
+            until += replica_timeout(plan->settings);
         if (until >= since)
             ARRAY_APPEND(cluster->cycles, cluster->cycle_count, (Span){cycle->started, until});
         if (cycle->started >= dropped.from)

@@ -83,7 +83,10 @@ static Group plain_group(const DrainPlan *plan, const PlannedPod *planned)
         return GROUP_DOWNTIME;
     if (budget && budget->status.desired > 0)
         return GROUP_REPLACED_FIRST;
-    return workload_size(planned->workload) > 1 ? GROUP_REPLICATED : GROUP_DOWNTIME;
+    if (workload_size(planned->workload) <= 1)
+        return GROUP_DOWNTIME;
+    /* A Ready one may be waiting for it to start elsewhere. */
+    return planned->ready ? GROUP_REPLICATED : GROUP_REPLACED_FIRST;
 }
 
 static Wait reason_to_wait(DrainPlan *plan, PlannedPod *planned, Instant now, Usec *wake_at)

@@ -68,12 +68,10 @@ static Wait judge_replica(PlannedPod *planned, bool can_move)
         return WAIT_NONE;
     if (outlook->elsewhere[PROSPECT_COMING])
         return WAIT_FOR_REPLICA;
+    planned->group = GROUP_DOWNTIME;
     if (outlook->moving || (!can_move && outlook->movable) || (outlook->refused && untouched))
         return WAIT_FOR_TURN;
-    if (outlook->elsewhere[PROSPECT_STUCK])
-        return WAIT_FOR_REPAIR;
-    planned->group = GROUP_DOWNTIME;
-    return WAIT_NONE;
+    return outlook->elsewhere[PROSPECT_STUCK] ? WAIT_FOR_REPAIR : WAIT_NONE;
 }
 
 /* One that is starting, as the previous node's replacement may be, has to start elsewhere before a Ready one

@@ -168,6 +168,7 @@ TEST(a_replica_is_the_rollouts_doing_if_a_cycle_made_it_and_had_not_found_it_bro
         Wait wait;
     } cases[] = {
         {cycle + 1 * MINUTES, 0, 0, WAIT_FOR_REPAIR},
+        {cycle + 12 * MINUTES, 0, 0, WAIT_FOR_REPAIR},
         {cycle + 20 * MINUTES, 0, 0, WAIT_NONE},
         {cycle - 30 * MINUTES, 0, 0, WAIT_NONE},
         /* In a cycle that the account has no room for. */
