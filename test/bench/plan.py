@@ -12,6 +12,7 @@ from typing import NamedTuple
 from lab import Lab
 from lab.api import Json, path_of
 from lab.servers import program
+from lab.workloads import asking
 
 from .harness import Setup, say
 from .report import mib, seconds, table, target, times
@@ -45,7 +46,7 @@ def _add_pod(lab: Lab, metadata: Json, spec: Json, kind: str, owner: str) -> Non
 
 
 def _add_node(lab: Lab, number: int, template: Json) -> None:
-    lab.add_node_object(f"n{number}")
+    lab.add_node_object(f"n{number}", allocatable={"cpu": "8", "memory": "32Gi", "pods": "110"})
     metadata = {**template["metadata"], "name": f"rota-{number}", "namespace": lab.namespace}
     spec = {**template["spec"], "nodeName": f"n{number}"}
     _add_pod(lab, metadata, spec, "DaemonSet", lab.daemonset_name)
@@ -57,7 +58,9 @@ def _add_app(lab: Lab, number: int, nodes: range) -> None:
     lab.apps.deployment(app, REPLICAS, wait=False)
     for replica in range(REPLICAS):
         node = nodes[(number * REPLICAS + replica) % len(nodes)]
-        pod = lab.apps.pod_manifest(f"{app}-h-{replica}", f"n{node}", app)
+        pod = lab.apps.pod_manifest(
+            f"{app}-h-{replica}", f"n{node}", app, **asking(cpu="100m", memory="256Mi")
+        )
         pod["metadata"]["labels"]["pod-template-hash"] = "h"
         _add_pod(lab, pod["metadata"], pod["spec"], "ReplicaSet", f"{app}-h")
     if number % 2:

@@ -282,7 +282,7 @@ def test_the_role_may_list_just_what_the_health_checks_name(render, check_config
     rules = [
         rule
         for rule in release.one("ClusterRole")["rules"]
-        if rule["apiGroups"][0] not in ("", "apps", "policy")
+        if rule["apiGroups"][0] not in ("", "apps", "policy", "admissionregistration.k8s.io")
     ]
     assert {f"{rule['resources'][0]}.{rule['apiGroups'][0]}" for rule in rules} == granted
     assert all(rule["verbs"] == ["list"] for rule in rules)

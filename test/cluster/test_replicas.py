@@ -154,16 +154,24 @@ def test_a_replacement_that_never_starts_keeps_its_peer(lab, availability):
     assert evicted_apps(lab) == ["web"] and not availability.outages()
 
 
+def move_its_replica(node, to):
+    node.go_down_for_reboot()
+    wait_for("the replacement", to.pods)
+    node.stale_apps = set()
+    node.boot()
+    assert_reboots_safely(node)
+
+
 @pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
 def test_a_replica_that_an_earlier_node_moved_and_that_never_starts_keeps_its_peer(
     lab, availability, kind
 ):
     first, second = lab.add_nodes(2)
     lab.apps.deployment("web", 2, kind=kind, affinity=APART)
-    lab.add_node().set_app_ready("web", False)
+    third = lab.add_node()
+    third.set_app_ready("web", False)
     lab.install(replica_ready_timeout="3s")
-    first.require_reboot()
-    assert_reboots_safely(first)
+    move_its_replica(first, third)
     second.require_reboot()
     assert_rolls_back(lab, second, "BackingOff", f"{kind} web", "not become Ready within 3s")
     assert not availability.outages()
@@ -326,9 +334,7 @@ def test_a_member_that_was_already_broken_is_not_blamed_on_the_node_that_moved_i
     third = lab.add_node()
     third.set_app_ready("web", False)
     lab.install(replica_ready_timeout="3s")
-    first.require_reboot()
-    assert_reboots_safely(first)
-    assert third.pods()
+    move_its_replica(first, third)
     second.require_reboot()
     wait_for("the second reboot", lambda: second.reboots)
 
