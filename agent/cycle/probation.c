@@ -65,7 +65,7 @@ static void count_pass(Probation *probation, const Onlooker *onlooker, const Nod
         return;
     probation->first_voucher = earlier_of(probation->first_voucher, began);
     /* The first pod of this very drain proves nothing about the second. */
-    probation->carried |= health->carried && health->carried + START_TIME_RESOLUTION < onlooker->cycle;
+    probation->carried |= health->carried && health->carried + START_TIME_RESOLUTION < onlooker->drain_began;
 }
 
 /* Once it is bad, it is watched until it is well or has failed. */

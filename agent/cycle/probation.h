@@ -32,8 +32,9 @@ typedef struct Onlooker {
     const Lock *lock;
     const char *lock_name;
     Id pool, expected_kernel;
-    Digests hosts; /* The names of the nodes on which its pods' replacements are starting. */
-    Usec cycle, now;
+    Digests hosts;    /* The names of the nodes on which its pods' replacements are starting. */
+    Usec drain_began; /* NEVER if it has yet to. */
+    Usec now;
 } Onlooker;
 
 /* Also adds to `evicted` what `node` knows of evictions. */

@@ -75,7 +75,8 @@ def test_the_first_replacements_are_waited_for_and_a_slow_start_fails_nobody(lab
 
 
 @pytest.mark.slow
-def test_once_the_update_has_carried_applications_a_start_overlaps_the_boot(lab):
+@pytest.mark.parametrize("proof", ["before the slot", "between the slot and the drain"])
+def test_once_the_update_has_carried_applications_a_start_overlaps_the_boot(lab, proof):
     first, second, third = lab.add_nodes(3)
     lab.apps.deployment("web", 3)
     line_up(lab, [first, second, third], require_approval=True)
@@ -85,7 +86,18 @@ def test_once_the_update_has_carried_applications_a_start_overlaps_the_boot(lab)
     assert_all_pass(lab, first, second)
     wait_for("the proof", lambda: first.history["health"].get("carried"))
 
+    if proof == "between the slot and the drain":
+        second.taint("example.com/busy")
+        third.label({records.APPROVED: "true"})
+        third.wait_for_reason("WaitingForLock", "has a slot", "looks bad")
+        health = first.history["health"] | {"carried": records.timestamp()}
+        first.edit_record(records.HISTORY, health=health)
+    # It is stored to the second, and one that may be from the drain itself does not count.
+    carried = first.history["health"]["carried"]
+    wait_for("the proof to be older than the drain", lambda: records.seconds_until(carried) < -2)
+
     second.set_app_ready("web", False)
+    second.taint("example.com/busy", None)
     third.label({records.APPROVED: "true"})
     third.wait_for_reason("Cooling", f"Deployment {lab.apps.namespace}/web")
     second.set_app_ready("web", True)

@@ -70,6 +70,13 @@ static void put_labels_off(const Facts *facts, const Attempt *attempt, NodePatch
     }
 }
 
+/* A slot may be held for long before that. */
+static Usec drain_began(const Facts *facts)
+{
+    const CycleRecord *record = &facts->node.record;
+    return record->state == RECORD_ABSENT ? NEVER : usec_max(record->baseline.taken, facts->progress.cycle);
+}
+
 static void begin_probation_list(Facts *facts, const Settings *settings)
 {
     const Sighting *displaced = &facts->seen[CHECK_DISPLACED_PODS];
@@ -81,7 +88,7 @@ static void begin_probation_list(Facts *facts, const Settings *settings)
                                  .lock_name = facts->releases.own_lock,
                                  .pool = id_from(settings->pool),
                                  .expected_kernel = expected_kernel(facts),
-                                 .cycle = facts->progress.cycle,
+                                 .drain_began = drain_began(facts),
                                  .now = facts->cluster_now};
     FOR_EACH (pod, displaced->pods, displaced->pod_count)
         if (!pod->ready && !pod->terminating)
