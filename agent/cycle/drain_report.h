@@ -30,16 +30,16 @@ static inline void drain_terms_clear(DrainTerms *terms)
 }
 
 typedef struct DrainReport {
-    bool empty;      /* The pods have been listed, and none is left. */
-    bool refused;    /* A budget, a failure or a pod that will not stop is in the way. */
-    bool impossible; /* It cannot finish as things stand, so no pod is moved. */
-    Usec patience; /* How long that is waited out. 0 if the cause is no budget, which an operator might lift.
-                    */
-    bool jobs;     /* Pods of --drain-wait-selector are running, so no pod is moved. */
-    bool spares;   /* It waits on purpose, for those or for a replica. */
-    bool slow;     /* `detail` names something that has held the drain up, and is worth telling. */
-    int progress;  /* Grows whenever the drain gets further. */
-    char detail[640];                   /* What is left; empty until something is known. */
+    bool empty;         /* The pods have been listed, and none is left. */
+    bool refused;       /* A budget, a failure or a pod that will not stop is in the way. */
+    bool impossible;    /* It cannot finish as things stand, so no pod is moved. */
+    bool replica_stuck; /* The cause is a replica that does not start, and no budget. */
+    Usec patience;      /* How long a budget is waited out, since an operator might lift it. */
+    bool jobs;          /* Pods of --drain-wait-selector are running, so no pod is moved. */
+    bool spares;        /* It waits on purpose, for those or for a replica. */
+    bool slow;          /* `detail` names something that has held the drain up, and is worth telling. */
+    int progress;       /* Grows whenever the drain gets further. */
+    char detail[640];   /* What is left; empty until something is known. */
     Digest broken[BROKEN_REPLICAS_MAX]; /* Replicas that were so before the rollout. The rest is 0. */
     char missing_rights[160];           /* The optional ones that were denied. */
 } DrainReport;

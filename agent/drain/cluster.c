@@ -6,7 +6,6 @@
 void cluster_forget_webhooks(Cluster *cluster)
 {
     FOR_EACH (webhook, cluster->webhooks, cluster->webhook_count) {
-        free(webhook->name);
         free(webhook->namespace);
         free(webhook->service);
         free(webhook->selector_text);

@@ -29,7 +29,7 @@ typedef struct Holder {
 
 /* The Service of a fail-closed webhook that a cycle cannot do without. */
 typedef struct Webhook {
-    char *name, *namespace, *service;
+    char *namespace, *service;
     char *selector_text; /* NULL unless the Service selects pods. */
     Selector selector;
 } Webhook;

@@ -69,8 +69,7 @@ void findings_add_webhook_configuration(DrainPlan *plan, const cJSON *json)
             !streq(json_string(webhook, "failurePolicy"), "Ignore") &&
             !has_webhook(cluster, namespace, service))
             ARRAY_APPEND(cluster->webhooks, cluster->webhook_count,
-                         (Webhook){xstrdup(json_string_or(webhook, "name", "")), xstrdup(namespace),
-                                   xstrdup(service)});
+                         (Webhook){xstrdup(namespace), xstrdup(service)});
     }
 }
 

@@ -236,14 +236,6 @@ static void try_next_candidate(ClusterSurvey *survey)
              take_occupant, try_next_candidate);
 }
 
-static void list_candidates(ClusterSurvey *survey)
-{
-    if (survey->search.has_other_backend)
-        end_search(survey, true);
-    else
-        list_all(survey, "/api/v1", "nodes", take_node, try_next_candidate);
-}
-
 static bool take_backend(ClusterSurvey *survey, const cJSON *object)
 {
     Pod pod;
@@ -253,15 +245,34 @@ static bool take_backend(ClusterSurvey *survey, const cJSON *object)
     return true;
 }
 
-static void inquire_place(ClusterSurvey *survey)
+/* The pod needs a place as soon as one of its webhooks has no backend elsewhere. */
+static void try_next_webhook(ClusterSurvey *survey)
 {
     const DrainPlan *plan = survey->plan;
-    const Webhook *webhook = order_webhook_of(plan, plan_find(plan, plan->cluster.placing.text));
-    char *pods = kube_path("/api/v1", webhook->namespace, "pods", NULL);
+    PlaceSearch *search = &survey->search;
+    const PlannedPod *planned = plan_find(plan, search->uid.text);
+    if (search->needs_backend) {
+        list_all(survey, "/api/v1", "nodes", take_node, try_next_candidate);
+        return;
+    }
+    while (planned && search->webhooks_tried < plan->cluster.webhook_count) {
+        const Webhook *webhook = &plan->cluster.webhooks[search->webhooks_tried++];
+        if (order_is_last_backend_of(plan, planned, webhook)) {
+            char *pods = kube_path("/api/v1", webhook->namespace, "pods", NULL);
+            search->needs_backend = true;
+            list(survey, kube_with(pods, "labelSelector", webhook->selector_text), "pods", take_backend,
+                 try_next_webhook);
+            return;
+        }
+    }
+    end_search(survey, true);
+}
+
+static void inquire_place(ClusterSurvey *survey)
+{
     place_search_clear(&survey->search);
-    survey->search.uid = plan->cluster.placing;
-    list(survey, kube_with(pods, "labelSelector", webhook->selector_text), "pods", take_backend,
-         list_candidates);
+    survey->search.uid = survey->plan->cluster.placing;
+    try_next_webhook(survey);
 }
 
 static bool take_holder(ClusterSurvey *survey, const cJSON *object)

@@ -9,16 +9,20 @@ static bool serves(const Webhook *webhook, const PlannedPod *planned)
            selector_matches(&webhook->selector, &planned->labels);
 }
 
-const Webhook *order_webhook_of(const DrainPlan *plan, const PlannedPod *planned)
+bool order_is_last_backend_of(const DrainPlan *plan, const PlannedPod *planned, const Webhook *webhook)
 {
-    FOR_EACH (webhook, plan->cluster.webhooks, plan->cluster.webhook_count) {
-        bool is_last = serves(webhook, planned);
-        FOR_EACH (other, plan->pods, is_last ? plan->count : 0)
-            is_last &= other == planned || other->in_flight || !serves(webhook, other);
-        if (is_last)
-            return webhook;
-    }
-    return NULL;
+    bool is_last = serves(webhook, planned);
+    FOR_EACH (other, plan->pods, is_last ? plan->count : 0)
+        is_last &= other == planned || other->in_flight || !serves(webhook, other);
+    return is_last;
+}
+
+bool order_is_last_backend(const DrainPlan *plan, const PlannedPod *planned)
+{
+    FOR_EACH (webhook, plan->cluster.webhooks, plan->cluster.webhook_count)
+        if (order_is_last_backend_of(plan, planned, webhook))
+            return true;
+    return false;
 }
 
 /* Longhorn lifts its budgets only after the other pods have left. And a forced drain ends whatever hangs, so
@@ -60,7 +64,7 @@ void order_pods(DrainPlan *plan, Usec cluster_now)
         if (planned->state == POD_DUE && planned->group == GROUP_REPLACED_FIRST)
             bring_company_forward(plan, planned);
     FOR_EACH (planned, plan->pods, plan->count) {
-        if (planned->state == POD_DUE && !planned->wait && order_webhook_of(plan, planned))
+        if (planned->state == POD_DUE && !planned->wait && order_is_last_backend(plan, planned))
             planned->group = GROUP_WEBHOOK;
         Group from = holds_up_from(plan, planned, cluster_now);
         held = from < held ? from : held;

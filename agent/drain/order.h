@@ -5,5 +5,6 @@
 
 /* Has those pods wait for their turn that wait for nothing else. */
 void order_pods(DrainPlan *plan, Usec cluster_now);
-/* A webhook whose last backend on this node the pod is, or NULL. */
-const Webhook *order_webhook_of(const DrainPlan *plan, const PlannedPod *planned);
+/* Whether the pod is the last on this node that serves this webhook, or any. */
+bool order_is_last_backend_of(const DrainPlan *plan, const PlannedPod *planned, const Webhook *webhook);
+bool order_is_last_backend(const DrainPlan *plan, const PlannedPod *planned);

@@ -5,9 +5,9 @@
 
 void place_add_backend(PlaceSearch *search, const DrainPlan *plan, const Pod *pod)
 {
-    search->has_other_backend |= pod->ready && !pod->deletion_time &&
-                                 !streq(pod->node, plan->settings->node_id) &&
-                                 !cluster_find_ahead(&plan->cluster, pod->node);
+    if (pod->ready && !pod->deletion_time && !streq(pod->node, plan->settings->node_id) &&
+        !cluster_find_ahead(&plan->cluster, pod->node))
+        search->needs_backend = false;
 }
 
 void place_add_node(PlaceSearch *search, const DrainPlan *plan, const Node *node, const cJSON *json)

@@ -14,7 +14,8 @@ typedef struct Candidate {
 /* Starts zeroed, but for the pod. */
 typedef struct PlaceSearch {
     Id uid;
-    bool has_other_backend;
+    size_t webhooks_tried;
+    bool needs_backend; /* The last of those has none on another node. */
     Candidate *candidates;
     size_t count;
 } PlaceSearch;

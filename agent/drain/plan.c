@@ -411,11 +411,16 @@ bool planned_is_pinned(const PlannedPod *planned)
     return planned->pinned || (planned->workload && planned->workload->spec.names_node);
 }
 
-bool planned_can_move(const DrainPlan *plan, const PlannedPod *planned)
+bool planned_may_find_a_node(const DrainPlan *plan, const PlannedPod *planned)
 {
     const Cluster *cluster = &plan->cluster;
-    bool known = planned->number > 0 && planned->number <= cluster->covered[INQUIRY_NODES];
-    return !planned_is_pinned(planned) && (planned->has_other_node || cluster->has_autoscaler || !known);
+    return cluster->has_autoscaler || planned->number == 0 ||
+           planned->number > cluster->covered[INQUIRY_NODES];
+}
+
+bool planned_can_move(const DrainPlan *plan, const PlannedPod *planned)
+{
+    return !planned_is_pinned(planned) && (planned->has_other_node || planned_may_find_a_node(plan, planned));
 }
 
 bool planned_has_managed_budget(const PlannedPod *planned)

@@ -160,6 +160,8 @@ bool planned_is_in_the_way(const DrainPlan *plan, const PlannedPod *planned, Use
 /* Its grace period is over, and it is still there. */
 bool planned_is_stuck(const PlannedPod *planned, Usec cluster_now);
 bool planned_is_pinned(const PlannedPod *planned);
+/* An autoscaler may add one, or the Nodes have not been listed for this pod. */
+bool planned_may_find_a_node(const DrainPlan *plan, const PlannedPod *planned);
 /* False only where it is certain that no other node can have its replacement. */
 bool planned_can_move(const DrainPlan *plan, const PlannedPod *planned);
 bool planned_has_managed_budget(const PlannedPod *planned);

@@ -148,6 +148,7 @@ DrainReport report_progress(DrainPlan *plan, Instant now, Usec *wake_at)
 
     plan->culprit = culprit->uid;
     report.impossible = culprit->wait >= WAIT_IN_VAIN;
+    report.replica_stuck = culprit->wait == WAIT_FOR_REPAIR;
     report.patience = report_patience(culprit);
     report.jobs = culprit->wait == WAIT_FOR_JOB;
     report.spares |= report.jobs;

@@ -195,7 +195,9 @@ static Usec next_request_at(const DrainPlan *plan, const PlannedPod *planned, In
     if (planned->state != POD_DUE || !evicting || !planned_is_in_the_way(plan, planned, now.cluster) ||
         plan->stopped)
         return NEVER;
-    if (planned->wait == WAIT_FOR_BUDGET && planned_has_managed_budget(planned))
+    /* The attempt may succeed, so a webhook's last backend waits for its budget and then for a place. */
+    if (planned->wait == WAIT_FOR_BUDGET && planned_has_managed_budget(planned) &&
+        !order_is_last_backend(plan, planned))
         return usec_max(planned->retry_at, planned->ask_operator_at);
     bool restarts = planned->wait == WAIT_FOR_SURGE && sparing_surges(plan, planned) &&
                     planned->workload->missing > 0 &&

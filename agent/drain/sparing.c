@@ -5,15 +5,13 @@
 bool sparing_surges(const DrainPlan *plan, const PlannedPod *planned)
 {
     const Workload *workload = planned->workload;
-    const Cluster *cluster = &plan->cluster;
     if (!planned->can_surge || !workload || workload->spec.replicas != 1 || !workload->spec.surges ||
         workload->surge_given_up || planned_is_pinned(planned))
         return false;
     FOR_EACH (claim, planned->claims.items, planned->claims.count)
         if (!strlist_has(&planned->home->shared_claims, *claim))
             return false;
-    return planned->has_surge_node || cluster->has_autoscaler ||
-           planned->number > cluster->covered[INQUIRY_NODES];
+    return planned->has_surge_node || planned_may_find_a_node(plan, planned);
 }
 
 bool sparing_needs_replicas(const DrainPlan *plan, const PlannedPod *planned)

@@ -15,8 +15,7 @@
 
 static const char *const KINDS[] = {[WORKLOAD_DEPLOYMENT] = " Deployment",
                                     [WORKLOAD_STATEFULSET] = " StatefulSet",
-                                    [WORKLOAD_REPLICASET] = " ReplicaSet",
-                                    [WORKLOAD_OTHER] = " other"};
+                                    [WORKLOAD_REPLICASET] = " ReplicaSet"};
 
 struct KnownReplica {
     Replica replica;
@@ -103,7 +102,7 @@ static void index_pod(Index *index, const PlannedPod *planned, size_t turn)
         index_add(index, index_key(namespace, label->key, label->value ? label->value : ""), turn);
     FOR_EACH (claim, planned->claims.items, planned->claims.count)
         index_add(index, index_key(namespace, CLAIM, *claim), turn);
-    if (planned->workload)
+    if (planned->workload && planned->workload->kind != WORKLOAD_OTHER)
         index_add(index, index_key(namespace, KINDS[planned->workload->kind], planned->workload->name), turn);
 }
 

@@ -132,6 +132,16 @@ def assert_rolls_back(lab, node, reason, *details):
     assert node.reboots == 0
 
 
+def owned_by(kind, name, group):
+    # The garbage collector cannot look these owners up, so it leaves their objects alone.
+    owner = {"apiVersion": f"{group}/v0", "kind": kind, "name": name, "uid": name}
+    return {"ownerReferences": [owner | {"controller": True}]}
+
+
+def add_owned_budget(lab, app, owner, **limit):
+    lab.api.patch(lab.apps.budget(app, **limit), {"metadata": owner})
+
+
 def line_up(lab, nodes, values=None, **configuration):
     """Installs a release that is paused, and has the nodes need their reboots one after another."""
     lab.install({**(values or {}), "dsAnnotations": {records.PAUSED: "yes"}}, **configuration)

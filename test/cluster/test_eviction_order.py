@@ -6,11 +6,14 @@ from contextlib import closing
 import pytest
 
 from cluster.checks import (
+    add_owned_budget,
     admission_reply,
     assert_goes_without_a_wait,
     assert_reboots_safely,
     assert_rolls_back,
     evicted_apps,
+    evictions,
+    owned_by,
 )
 from lab import stays, wait_for
 from lab.pki import Authority
@@ -102,14 +105,16 @@ def guard_nodes(lab, tmp_path):
     The lab has no pod network. So the Service has the selector, and names a server on loopback.
     """
     namespace = lab.apps.namespace
-    authority = Authority(tmp_path / "pki", hosts=[f"gate.{namespace}.svc"])
+    hosts = [f"{service}.{namespace}.svc" for service in ("gate", "second-gate")]
+    authority = Authority(tmp_path / "pki", hosts=hosts)
 
     def review(delivery):
         return admission_reply(delivery, True) if lab.apps.ready("gate") else (503, b"")
 
-    def add(policy="Fail"):
-        spec = {"type": "ExternalName", "externalName": "localhost", "selector": {"app": "gate"}}
-        metadata = {"name": "gate", "namespace": namespace}
+    def add(policy="Fail", name="gate", selector=None):
+        selector = selector or {"app": "gate"}
+        spec = {"type": "ExternalName", "externalName": "localhost", "selector": selector}
+        metadata = {"name": name, "namespace": namespace}
         lab.api.create({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec})
         rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"]}
         webhook = {
@@ -123,7 +128,7 @@ def guard_nodes(lab, tmp_path):
                 "caBundle": base64.b64encode(authority.ca.read_bytes()).decode(),
             },
         }
-        head = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "gate"}}
+        head = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": name}}
         lab.api.create({**head, "kind": "ValidatingWebhookConfiguration", "webhooks": [webhook]})
         node = next(iter(lab.nodes.values()))
         wait_for("the webhook", lambda: node.label({"probe": "x"}) or server.deliveries)
@@ -164,6 +169,41 @@ def test_the_last_backend_of_a_webhook_goes_last_if_it_has_a_place(lab, guard_no
     node.require_reboot()
     assert_reboots_safely(node)
     assert evicted_apps(lab) == ["wiki", "gate"] and not node.requests[0].pods
+
+
+@pytest.mark.parametrize("alone_in", ["gate", "second-gate", "neither"])
+def test_a_backend_of_two_webhooks_goes_only_if_both_can_spare_it(lab, guard_nodes, alone_in):
+    node = lab.add_node()
+    lab.apps.deployment("gate", 1)
+    (pod,) = lab.apps.pods("gate")
+    other = lab.add_node()
+    other.taint("node-role.kubernetes.io/control-plane")
+    lab.apps.pod("spare", other.name, "gate")
+    wait_for("the spare", lambda: lab.apps.ready("gate") == 2)
+    lab.install()
+    for name in ("gate", "second-gate"):
+        guard_nodes(name=name, selector=pod["metadata"]["labels"] if name == alone_in else None)
+    node.require_reboot()
+
+    wait_for("the reboot", lambda: node.requests)
+    assert evicted_apps(lab) == (["gate"] if alone_in == "neither" else [])
+
+
+def test_an_operator_is_not_asked_for_the_last_backend_of_a_webhook(lab, guard_nodes):
+    node = lab.add_node()
+    lab.apps.deployment("gate", 1)
+    lab.apps.deployment("wiki", 1)
+    add_owned_budget(lab, "gate", owned_by("Gate", "gate", "example.com"), minAvailable=1)
+    lab.install()
+    guard_nodes()
+    node.require_reboot()
+
+    wait_for("the other pod to go", lambda: evicted_apps(lab))
+    node.wait_for_reason("Draining", "budget")
+    assert len(evictions(lab)) == 1
+    lab.apps.remove_budget("gate")
+    wait_for("the reboot", lambda: node.requests)
+    assert evicted_apps(lab) == ["wiki"]
 
 
 def test_the_backend_of_a_webhook_that_fails_open_is_a_pod_like_any_other(lab, guard_nodes):

@@ -6,26 +6,18 @@ import pytest
 
 from cluster.checks import (
     add_eviction_webhook,
+    add_owned_budget,
     admission_reply,
     assert_reboots_safely,
     evicted_apps,
     evictions,
+    owned_by,
 )
 from lab import stays, wait_for
 from lab.kubelet import pod_path
 from lab.operators import CNPG, ROOK, Operator
 from lab.receiver import Receiver
 from lab.workloads import on_node
-
-
-def owned_by(kind, name, group):
-    # The garbage collector cannot look these owners up, so it leaves their objects alone.
-    owner = {"apiVersion": f"{group}/v0", "kind": kind, "name": name, "uid": name}
-    return {"ownerReferences": [owner | {"controller": True}]}
-
-
-def add_owned_budget(lab, app, owner, **limit):
-    lab.api.patch(lab.apps.budget(app, **limit), {"metadata": owner})
 
 
 def assert_finishes_at_first_try(lab, node):

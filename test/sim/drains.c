@@ -153,7 +153,7 @@ DrainReport drain_apps(World *world, Agent *agent)
     const DrainReport *before = &cycle_facts(agent->cycle)->drain;
     world->totals->replicas_spared += report.spares && !before->spares;
     world->totals->impossible_drains += report.impossible && !before->impossible;
-    world->totals->repairs_awaited += report.impossible && !before->impossible && report.patience == 0;
+    world->totals->repairs_awaited += report.replica_stuck && !before->impossible;
     outages_on_report(world, agent->machine, &report);
     return report;
 }

@@ -24,7 +24,7 @@ STAGE(look_for_baseline)
     if (objects.kind == FAIL)
         return objects;
     Result pods = await_list(facts, settings, CHECK_OWN_PODS, state->entered);
-    return objects.kind == DONE || pods.kind == FAIL ? with_wait(pods, objects) : with_wait(objects, pods);
+    return objects.kind == DONE || pods.message ? with_wait(pods, objects) : with_wait(objects, pods);
 }
 
 Result await_fresh_pods(const Facts *facts, const Settings *settings, LocalTime now)

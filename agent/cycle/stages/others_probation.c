@@ -178,7 +178,7 @@ STAGE(give_up_on_replica)
 {
     Stopwatch *stuck = stage_memory(state, sizeof(*stuck));
     const DrainReport *drain = &facts->drain;
-    if (!drain->impossible || drain->patience > 0) {
+    if (!drain->replica_stuck) {
         *stuck = (Stopwatch){0};
         return draining(settings, done());
     }
