@@ -1,7 +1,7 @@
 """Pods go in three groups, so that a drain that hangs has taken nothing down."""
 
 import base64
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -16,6 +16,7 @@ from cluster.checks import (
     owned_by,
 )
 from lab import stays, wait_for
+from lab.api import ApiError
 from lab.pki import Authority
 from lab.receiver import Receiver
 from lab.workloads import apart_from, asking, on_node
@@ -111,11 +112,18 @@ def guard_nodes(lab, tmp_path):
     def review(delivery):
         return admission_reply(delivery, True) if lab.apps.ready("gate") else (503, b"")
 
+    def is_called(name):
+        # The API server may know the webhook before its Service, and then refuses the write.
+        with suppress(ApiError):
+            next(iter(lab.nodes.values())).label({"probe": "x"})
+        return any(delivery.path.startswith(f"/{name}") for delivery in server.deliveries)
+
     def add(policy="Fail", name="gate", selector=None):
         selector = selector or {"app": "gate"}
         spec = {"type": "ExternalName", "externalName": "localhost", "selector": selector}
         metadata = {"name": name, "namespace": namespace}
         lab.api.create({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec})
+        port = int(server.address.rpartition(":")[2])
         rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"]}
         webhook = {
             "name": "nodes.example.com",
@@ -124,14 +132,13 @@ def guard_nodes(lab, tmp_path):
             "failurePolicy": policy,
             "rules": [{**rule, "resources": ["nodes"]}],
             "clientConfig": {
-                "service": {**metadata, "port": int(server.address.rpartition(":")[2])},
+                "service": {**metadata, "port": port, "path": f"/{name}"},
                 "caBundle": base64.b64encode(authority.ca.read_bytes()).decode(),
             },
         }
         head = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": name}}
         lab.api.create({**head, "kind": "ValidatingWebhookConfiguration", "webhooks": [webhook]})
-        node = next(iter(lab.nodes.values()))
-        wait_for("the webhook", lambda: node.label({"probe": "x"}) or server.deliveries)
+        wait_for("the webhook", lambda: is_called(name))
 
     with closing(Receiver(authority.server_context())) as server:
         server.answer = review
