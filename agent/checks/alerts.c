@@ -1,7 +1,6 @@
 #include "checks/alerts.h"
 
 #define UNANSWERED "cannot ask Prometheus: %s"
-#define USUAL_FILTER "^(Rota.*|Watchdog|InfoInhibitor)$"
 
 static void on_liveness(Verdict verdict, const char *detail, void *userdata)
 {
@@ -53,12 +52,10 @@ static void on_standing_alerts(Verdict verdict, const char *detail, void *userda
     Probe *probe = userdata;
     probe->prometheus = NULL;
     if (verdict == VERDICT_YES)
-        probe_answer(
-            probe, VERDICT_NO, "alerts that fire in a healthy cluster would block reboots for ever: %s; %s",
-            detail,
-            probe->settings->prometheus->alerts.match_only
-                ? "with --alert-filter-match-only, --alert-filter-regexp must be set and not match them"
-                : "ignore them, as with --alert-filter-regexp='" USUAL_FILTER "'");
+        probe_answer(probe, VERDICT_NO,
+                     "alerts that fire in a healthy cluster would block reboots for ever: %s; with "
+                     "--alert-filter-match-only, --alert-filter-regexp must not match them",
+                     detail);
     else if (verdict == VERDICT_NO)
         probe_pass(probe);
     else

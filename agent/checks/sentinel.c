@@ -49,8 +49,8 @@ void probe_sentinel(Probe *probe)
 
     const Sign signs[] = {kernel, sentinel_read_files(settings, kernels)};
     FOR_EACH (sign, signs, ARRAY_SIZE(signs)) {
-        if (sign->verdict == VERDICT_YES) {
-            probe_answer(probe, VERDICT_YES, "%s", sign->detail);
+        if (sign->verdict == VERDICT_YES || sign->overrules) {
+            probe_answer(probe, sign->verdict, "%s", sign->detail);
             return;
         }
         if (sign->verdict == VERDICT_ERROR)

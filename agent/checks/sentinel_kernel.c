@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include "base/loop.h"
 #include "base/text.h"
 #include "host/kernels.h"
 #include "host/paths.h"
@@ -43,8 +44,10 @@ Sign sentinel_read_kernel(const Settings *settings, StrList *kernels)
     CLEANUP(free) char *newer = NULL;
     uname(&system);
     if (locate(MODULES, &modules, &err) < 0 || locate(BOOT, &boot, &err) < 0 ||
-        kernels_find_newer(&(KernelFolders){modules, boot}, system.release, &newer, &err) < 0) {
+        kernels_find_newer(&(KernelFolders){modules, boot}, system.release, clock_realtime(), &newer, &err) <
+            0) {
         sign.verdict = VERDICT_ERROR;
+        sign.overrules = err.code == -EAGAIN;
         TEXT_COPY(sign.detail, err.text);
     } else if (newer) {
         sign.verdict = VERDICT_YES;

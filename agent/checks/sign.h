@@ -7,4 +7,5 @@
 typedef struct Sign {
     Verdict verdict;
     char detail[400];
+    bool overrules; /* A reboot might not come back, whatever the other signs say. */
 } Sign;

@@ -81,7 +81,7 @@ const Flag FLAGS[] = {
     {"prometheus-header", &HEADER, DRAFT(prometheus.endpoint.headers), NULL,
      "An extra header for Prometheus.", .example = "X-Scope-OrgID: platform", .repetition = BY_LINES},
     {"alert-filter-regexp", &ALERT_FILTER, DRAFT(prometheus.alerts.filter), NULL,
-     "Ignore alerts in whose name this occurs.", .example = "^(Rota.*|Watchdog|InfoInhibitor)$"},
+     "Ignore alerts in whose name this occurs.", .example = "^CPUThrottling"},
     {"alert-filter-match-only", &SWITCH, DRAFT(prometheus.alerts.match_only), "false",
      "Turn the filter around: ignore all other alerts."},
     {"alert-firing-only", &SWITCH, DRAFT(prometheus.alerts.firing_only), "false",

@@ -51,8 +51,13 @@ static int combine_flags(const Given *given, Draft *draft, Error *err)
                                  draft->slack_channel, err) < 0)
         return given_blame(given, flag_find("slack-hook-url"), err);
     if (settings->notify_targets) {
-        settings->notify_targets->node = settings->node_id;
-        settings->notify_targets->cluster = settings->cluster_name;
+        NotifyTargets *targets = settings->notify_targets;
+        targets->node = settings->node_id;
+        targets->cluster = settings->cluster_name;
+        FOR_EACH (line, targets->retired.items, targets->retired.count)
+            strlist_add(&settings->warnings, *line);
+        FOR_EACH (line, targets->warnings.items, targets->warnings.count)
+            strlist_add(&settings->warnings, *line);
     }
     FOR_EACH (silence, DEFAULT_SILENCES, given_is_set(given, "silence") ? 0 : ARRAY_SIZE(DEFAULT_SILENCES))
         strlist_add(&settings->silences, *silence);

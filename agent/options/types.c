@@ -11,6 +11,7 @@
 #include "kube/selector.h"
 #include "notify/targets.h"
 #include "notify/template.h"
+#include "options/needs_restarting.h"
 
 #define OWN_KEY_PREFIX "rota.reboot/"
 #define WRAPPING " \t\r\n\"'"
@@ -182,7 +183,14 @@ PARSER(parse_command)
         return err->code;
     if (words->count == 0 || is_empty(words->items[0]))
         return error_set(err, -EINVAL, "the command names no program");
-    return 0;
+    bool becomes_preset = streq(flag->name, "reboot-sentinel-command") && is_needs_restarting_command(words);
+    if (becomes_preset || words_refuse_shell_syntax(text, err) >= 0)
+        return 0;
+    /* A hook's arguments may be secret. */
+    CLEANUP(free) char *script = xstrdup(flag->type->hide ? "COMMAND" : text);
+    CLEANUP(free) char *quoted = words_quote(text_trim(script));
+    return error_set(err, -EINVAL, "%s: quote that, or write sh -c %s", err->text,
+                     strchr(script, '\n') ? "'COMMAND'" : quoted);
 }
 
 PARSER(parse_hook)

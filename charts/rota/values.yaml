@@ -41,7 +41,7 @@ configuration:
   prometheusTokenFile: ""  # a path in the pod; see volumes
   prometheusCaFile: ""
   prometheusHeader: []  # "Name: value"
-  alertFilterRegexp: ""  # names of alerts to ignore; with kube-prometheus: ^(Rota.*|Watchdog|InfoInhibitor)$
+  alertFilterRegexp: ""  # names of alerts to ignore, besides rota's own, Watchdog and InfoInhibitor
   alertFilterMatchOnly: false  # ignore all but those
   alertFiringOnly: false  # ignore pending alerts
   alertLivenessQuery: ""  # must have a result before "nothing blocks" is believed, or off [count(up offset 2m)]

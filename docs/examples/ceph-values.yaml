@@ -2,7 +2,6 @@
 # The queries also keep a node from starting while Ceph is unhealthy for another reason.
 configuration:
   prometheusUrl: http://prometheus-operated.monitoring:9090
-  alertFilterRegexp: ^(Rota.*|Watchdog|InfoInhibitor)$
   blockingQuery:
     - ceph_health_status > 0
     - absent(ceph_health_status)  # The manager may be on the node that has just rebooted.

@@ -1,7 +1,5 @@
 #include "alertmanager/matchers.h"
 
-#include <ctype.h>
-
 #include "base/text.h"
 #include "prometheus/filter.h"
 
@@ -48,15 +46,25 @@ static char *fill_in(const char *value, const char *name, bool is_regex)
     return buffer_take(&filled);
 }
 
+/* In Alertmanager's UTF-8 mode, a bare name is all but blanks and the matchers' own punctuation. */
+static int read_label_name(const char **cursor, Buffer *label, Error *err)
+{
+    if (**cursor == '"')
+        return read_quoted(cursor, label, err);
+    size_t length = strcspn(*cursor, "{}!=~,\\\"'`" BLANKS);
+    buffer_add(label, *cursor, length);
+    *cursor += length;
+    return 0;
+}
+
 static int read_matcher(const char **cursor, const char *name, cJSON *matcher, Error *err)
 {
-    const char *at = *cursor;
-    while (isalnum((unsigned char)*at) || *at == '_')
-        at++;
-    CLEANUP(free) char *label = xstrndup(*cursor, (size_t)(at - *cursor));
-    at += strspn(at, BLANKS);
+    CLEAR(buffer_clear) Buffer label = {0};
+    if (read_label_name(cursor, &label, err) < 0)
+        return err->code;
+    const char *at = *cursor + strspn(*cursor, BLANKS);
     bool is_equal = *at == '=', is_regex = (is_equal || *at == '!') && at[1] == '~';
-    if (!*label || isdigit((unsigned char)*label) || after_prefix(at, "==") ||
+    if (label.length == 0 || strstr(label.data, "%s") || after_prefix(at, "==") ||
         !(is_equal || is_regex || after_prefix(at, "!=")))
         return error_set(err, -EINVAL,
                          "each matcher is a label's name, one of =, !=, =~ and !~, and a value");
@@ -72,7 +80,7 @@ static int read_matcher(const char **cursor, const char *name, cJSON *matcher, E
             return error_set(err, -EINVAL, "\"%s\" is not filled in; write %%s for the node's name", *mark);
 
     CLEANUP(free) char *value = fill_in(buffer_text(&written), name, is_regex);
-    json_add_string(matcher, "name", label);
+    json_add_string(matcher, "name", label.data);
     json_add_string(matcher, "value", value);
     json_add_bool(matcher, "isRegex", is_regex);
     json_add_bool(matcher, "isEqual", is_equal);
@@ -116,8 +124,18 @@ static int is_choosy(const char *pattern, Error *err)
 int matchers_check(const char *text, Error *err)
 {
     /* Nearly every alert has one of a few values for these. */
-    static const char *const BROAD[] = {"severity",    "cluster", "prometheus", "prometheus_replica",
-                                        "environment", "env",     "region",     "tenant"};
+    static const char *const BROAD[] = {"severity",
+                                        "cluster",
+                                        "prometheus",
+                                        "prometheus_replica",
+                                        "environment",
+                                        "env",
+                                        "region",
+                                        "tenant",
+                                        "k8s.cluster.name",
+                                        "deployment.environment",
+                                        "deployment.environment.name",
+                                        "cloud.region"};
     CLEANUP(cJSON_Delete) cJSON *matchers = NULL;
     if (matchers_parse(text, "worker-1", &matchers, err) < 0)
         return err->code;

@@ -45,23 +45,31 @@ static void finish(SilencesCall *call)
     request.answer(failure.code ? VERDICT_ERROR : VERDICT_YES, failure.text, request.userdata);
 }
 
-/* A proxy's error page may echo the request, so only Alertmanager's own refusal is quoted: a JSON string. */
+/* Alertmanager refuses with a JSON string, and Grafana's with an object. A proxy's error may echo the
+ * request. */
+static const char *cause_of_refusal(const SilencesCall *call, const cJSON *body)
+{
+    const char *cause = cJSON_IsString(body) ? body->valuestring : json_string(body, "message");
+    return cause && !endpoint_is_echoed(call->request.endpoint, cause) ? cause : NULL;
+}
+
 static void note_reply(SilencesCall *call, const HttpReply *reply)
 {
     call->http = NULL;
-    if (call->failure.code || reply->status == 200)
+    if (call->failure.code || reply->status / 100 == 2)
         return;
+    if (reply->status == 0) {
+        error_fill(&call->failure, -EIO, "%s", reply->failure);
+        return;
+    }
 
     Error ignored;
     CLEANUP(cJSON_Delete) cJSON *body = NULL;
-    bool explained = reply->status == 400 &&
-                     json_parse(reply->body, reply->body_length, &body, &ignored) >= 0 &&
-                     cJSON_IsString(body);
-    if (reply->status == 0)
-        error_fill(&call->failure, -EIO, "%s", reply->failure);
-    else
-        error_fill(&call->failure, -EIO, "HTTP status %ld%s%.300s", reply->status, explained ? ": " : "",
-                   explained ? body->valuestring : "");
+    const char *cause = json_parse(reply->body, reply->body_length, &body, &ignored) >= 0
+                            ? cause_of_refusal(call, body)
+                            : NULL;
+    error_fill(&call->failure, -EIO, "HTTP status %ld%s%.300s", reply->status, cause ? ": " : "",
+               cause ? cause : "");
 }
 
 static void send_request(SilencesCall *call, const char *path, const char *query, HttpRequest request)

@@ -1,8 +1,10 @@
 #include "http/endpoint.h"
 
 #include "base/file.h"
+#include "http/syntax.h"
 
 #define TOKEN_SIZE_MAX ((size_t)32 * 1024)
+#define SECRET_LENGTH_MIN 4
 
 void endpoint_clear(Endpoint *endpoint)
 {
@@ -53,4 +55,30 @@ int endpoint_add_headers(const Endpoint *endpoint, StrList *headers, Error *err)
     CLEANUP(free) char *header = xasprintf("Authorization: Bearer %s", token);
     strlist_add(headers, header);
     return 0;
+}
+
+static bool holds_a_word_of(const char *text, const char *secrets, const char *separators)
+{
+    CLEANUP(free) char *copy = xstrdup(secrets);
+    for (char *rest = copy, *word; (word = strsep(&rest, separators));)
+        if (strlen(word) >= SECRET_LENGTH_MIN && strstr(text, word))
+            return true;
+    return false;
+}
+
+bool endpoint_is_echoed(const Endpoint *endpoint, const char *text)
+{
+    Error ignored;
+    CLEAR(strlist_clear) StrList headers = {0};
+    if (endpoint_add_headers(endpoint, &headers, &ignored) < 0)
+        return true;
+    FOR_EACH (header, headers.items, headers.count)
+        if (holds_a_word_of(text, strchr(*header, ':') + 1, " ,;="))
+            return true;
+
+    CLEANUP(free) char *password = http_url_part(endpoint->url, CURLUPART_PASSWORD, CURLU_URLDECODE);
+    CLEANUP(free) char *query = http_url_part(endpoint->url, CURLUPART_QUERY, 0);
+    /* A login in the URL travels encoded, after that word. */
+    return holds_a_word_of(text, password, "") || holds_a_word_of(text, query, "&=") ||
+           strstr(text, "Basic ");
 }

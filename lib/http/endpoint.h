@@ -19,3 +19,5 @@ int endpoint_login_count(const Endpoint *endpoint);
 char *endpoint_url(const Endpoint *endpoint, const char *path, const char *query);
 /* Adds its headers and its token. */
 [[nodiscard]] int endpoint_add_headers(const Endpoint *endpoint, StrList *headers, Error *err);
+/* Whether `text` gives away a login, a header's value or the query. */
+bool endpoint_is_echoed(const Endpoint *endpoint, const char *text);

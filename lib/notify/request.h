@@ -33,6 +33,7 @@ struct Delivery {
     char *message;     /* With the cluster's name in front, in the service's markup. */
     Request *requests; /* They are sent one by one. One that fails does not stop the rest. */
     char *session;     /* A login's token. It stays from message to message, until a 401. */
+    char unused[128];  /* Options that have no effect here. */
 };
 
 /* Adds a request to the end. What goes into the URL must be encoded already. */

@@ -27,6 +27,29 @@ int require(const char *value, const char *name, Error *err)
     return is_empty(value) ? error_set(err, -EINVAL, "%s is missing", name) : 0;
 }
 
+int refuse_unused(const char *value, const char *name, Error *err)
+{
+    return is_empty(value) ? 0 : error_set(err, -EINVAL, "%s would not be used", name);
+}
+
+int target_check_parts(const Target *target, Error *err)
+{
+    const Url *url = &target->url;
+    const UrlParts *takes = &target->service->takes;
+    /* shoutrrr's manual puts these before a key, as in pushover://shoutrrr:TOKEN@USER. */
+    bool filler = *url->password && (streq(url->user, "shoutrrr") || streq(url->user, "Token"));
+    if (!(takes->login & TAKES_USER) && !filler && refuse_unused(url->user, "the name before the @", err) < 0)
+        return err->code;
+    if (!(takes->login & TAKES_PASSWORD) && refuse_unused(url->password, "the password", err) < 0)
+        return err->code;
+    if (takes->host && !streq(url->host, takes->host) && refuse_unused(url->host, "the host", err) < 0)
+        return err->code;
+    if (refuse_unused(url_segment(url, takes->segments), takes->segments ? "the end of the path" : "the path",
+                      err) < 0)
+        return err->code;
+    return takes->fragment ? 0 : refuse_unused(url->fragment, "what follows the #", err);
+}
+
 int boolean_parse(const char *name, const char *text, bool *ret, Error *err)
 {
     CLEAR(strlist_clear) StrList yes = split_commas("true,1,yes,y");
@@ -60,6 +83,8 @@ static int set_option(Target *target, const Option *known, const char *name, con
         return error_set(err, -EINVAL, "%s must be a whole number", name);
     if (known->kind == OPTION_CHOICE && !(value = find_any_case(&choices, value)))
         return error_set(err, -EINVAL, "%s must be one of %s", name, known->choices);
+    if (option(target, name) && !streq(option(target, name), value))
+        return error_set(err, -EINVAL, "%s is given twice; put commas between the items of a list", name);
     strmap_set(&target->options, name, value);
     return 0;
 }
@@ -71,7 +96,7 @@ static int read_option(Target *target, const char *key, const char *value, Error
         CLEAR(strlist_clear) StrList names = split_commas(known->names);
         const char *name = names.items[0];
         if (find_any_case(&names, key))
-            return is_empty(value) || option(target, name) ? 0 : set_option(target, known, name, value, err);
+            return is_empty(value) ? 0 : set_option(target, known, name, value, err);
         TEXT_LIST_ADD(all, name);
     }
     /* A key that does not look like one may be the rest of a password with a '?' in it. */
@@ -96,6 +121,10 @@ int target_compose(const Target *target, Delivery *delivery, char *message, Erro
     delivery->original = message;
     CLEANUP(free) char *named = cluster_name_prefix(delivery->cluster, message, target->service->markup);
     delivery->message = message_cut(named, NOTIFY_MESSAGE_SIZE_MAX);
+    delivery->unused[0] = '\0';
+    for (const Option *known = target->service->options; known && known->names; known++)
+        if (known->kind == OPTION_UNUSED && option(target, known->names))
+            TEXT_LIST_ADD(delivery->unused, known->names);
     return target->service->compose(delivery, target, err);
 }
 

@@ -13,6 +13,7 @@ typedef enum OptionKind {
     OPTION_BOOLEAN,
     OPTION_INTEGER,
     OPTION_CHOICE,
+    OPTION_UNUSED, /* shoutrrr takes it too, and sends nothing for it. */
 } OptionKind;
 
 typedef struct Option {
@@ -23,6 +24,20 @@ typedef struct Option {
 
 #define OPTIONS(...) .options = ((const Option[]){__VA_ARGS__, {0}})
 
+#define ANY_PATH URL_PARTS_MAX
+
+/* The parts of a URL that a service has a use for. Any other is refused, so that none is dropped. */
+typedef struct UrlParts {
+    enum {
+        TAKES_USER = 1 << 0,
+        TAKES_PASSWORD = 1 << 1,
+        TAKES_LOGIN = TAKES_USER | TAKES_PASSWORD,
+    } login;
+    size_t segments; /* Of the path, at most. */
+    bool fragment;
+    const char *host; /* The word that stands in its place, if the service has one address. */
+} UrlParts;
+
 typedef struct Service {
     const char *form; /* Of its URL, for errors. */
     /* Adds the requests for the delivery's message, or fails if the URL is wrong. It is tried once at start,
@@ -31,6 +46,7 @@ typedef struct Service {
     const Option *options;  /* Any other key is an error. NULL leaves the query to `compose`. */
     Markup markup;          /* What it makes of a message's text. */
     bool has_plain_address; /* Its path and query hold no token of ours, so a redirect may take them along. */
+    UrlParts takes;
 } Service;
 
 struct Target {
@@ -61,5 +77,8 @@ void json_add_options(cJSON *object, const Target *target, const char *names);
 /* Whether `text` gives away a part of the target's URL, or the token of a login. */
 bool target_is_echoed(const Target *target, const Delivery *delivery, const char *text);
 
+/* Fails with "NAME would not be used" unless `value` is empty. */
+[[nodiscard]] int refuse_unused(const char *value, const char *name, Error *err);
+[[nodiscard]] int target_check_parts(const Target *target, Error *err);
 /* Checks the query against the service's options and fills target->options. */
 [[nodiscard]] int target_read_options(Target *target, Error *err);

@@ -13,8 +13,12 @@ DEFINE_CLEANUP(Target, target_free)
 
 void notify_targets_free(NotifyTargets *targets)
 {
-    for (size_t i = 0; targets && i < targets->count; i++)
-        target_free(targets->items[i]);
+    if (!targets)
+        return;
+    FOR_EACH (target, targets->items, targets->count)
+        target_free(*target);
+    strlist_clear(&targets->retired);
+    strlist_clear(&targets->warnings);
     free(targets);
 }
 
@@ -26,14 +30,30 @@ static int check_request(const Request *request, Error *err)
     return http_check_any_url(request->url.data, err);
 }
 
-/* Composing a message shows all that is wrong with a URL, and sends nothing. */
-static int rehearse(const Target *target, Error *err)
+/* What `request` shows to be out of date, with the remedy, or NULL. */
+static const char *find_retirement(const Request *request)
 {
-    CLEAR(delivery_reset) Delivery delivery = {0};
-    if (target_compose(target, &delivery, xstrdup("rehearsal"), err) < 0)
+    CLEANUP(free) char *host = http_url_part(request->url.data, CURLUPART_HOST, 0);
+    if (url_host_is_in(host, "webhook.office.com") || strstr(request->url.data, "/IncomingWebhook/"))
+        return "Microsoft has retired Teams connectors, so no notification arrives there; create a webhook "
+               "in "
+               "Teams Workflows, and give its URL";
+    return NULL;
+}
+
+static void add_note(StrList *notes, size_t position, const char *note, const char *more)
+{
+    CLEANUP(free) char *line = xasprintf("notification URL %zu: %s%s", position, note, more);
+    strlist_add(notes, line);
+}
+
+/* Composing a message shows all that is wrong with a URL, and sends nothing. */
+static int rehearse(const Target *target, Delivery *delivery, Error *err)
+{
+    if (target_compose(target, delivery, xstrdup("rehearsal"), err) < 0)
         return err->code;
     size_t count = 0;
-    for (const Request *request = delivery.requests; request; request = request->next) {
+    for (const Request *request = delivery->requests; request; request = request->next) {
         if (++count > DELIVERY_REQUESTS_MAX)
             return error_set(err, -E2BIG, "there are more than %d recipients", DELIVERY_REQUESTS_MAX);
         if (check_request(request, err) < 0)
@@ -45,13 +65,22 @@ static int rehearse(const Target *target, Error *err)
 /* Takes *target if it succeeds. */
 static int add_target(NotifyTargets **targets, Target **target, Error *err)
 {
-    if (target_read_options(*target, err) < 0 || rehearse(*target, err) < 0)
+    CLEAR(delivery_reset) Delivery delivery = {0};
+    if (target_read_options(*target, err) < 0 || rehearse(*target, &delivery, err) < 0 ||
+        target_check_parts(*target, err) < 0)
         return error_set(err, err->code, "%s (the form is %s)", err->text, (*target)->service->form);
     if (!*targets)
         *targets = xcalloc(1, sizeof(**targets));
-    if ((*targets)->count == NOTIFY_TARGETS_MAX)
+    NotifyTargets *all = *targets;
+    if (all->count == NOTIFY_TARGETS_MAX)
         return error_set(err, -E2BIG, "there are more than %d URLs", NOTIFY_TARGETS_MAX);
-    (*targets)->items[(*targets)->count++] = TAKE(*target);
+    all->items[all->count++] = TAKE(*target);
+
+    const char *retirement = delivery.requests ? find_retirement(delivery.requests) : NULL;
+    if (retirement)
+        add_note(&all->retired, all->count, retirement, "");
+    if (delivery.unused[0])
+        add_note(&all->warnings, all->count, "these options have no effect: ", delivery.unused);
     return 0;
 }
 

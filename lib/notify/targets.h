@@ -1,6 +1,7 @@
 /* Where notifications go: shoutrrr's URLs and plain webhooks, checked once. No I/O. */
 #pragma once
 
+#include "base/collections.h"
 #include "base/error.h"
 
 #define NOTIFY_TARGETS_MAX 16
@@ -11,6 +12,8 @@ typedef struct NotifyTargets {
     Target *items[NOTIFY_TARGETS_MAX];
     size_t count;
     const char *node, *cluster; /* Who sends. They are borrowed, and may be NULL. */
+    StrList retired;            /* A line for each URL whose service has closed. */
+    StrList warnings;           /* And for each with an option that has no effect. */
 } NotifyTargets;
 
 /* Makes *targets if it is NULL. No error quotes a secret. */

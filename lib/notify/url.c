@@ -126,6 +126,13 @@ const char *url_parameter(const Url *url, const char *key)
     return index < 0 ? NULL : url->values.items[index];
 }
 
+bool url_host_is_in(const char *host, const char *domain)
+{
+    size_t length = host ? strcspn(host, ":") : 0, tail = strlen(domain);
+    return host && length >= tail && strncasecmp(host + length - tail, domain, tail) == 0 &&
+           (length == tail || host[length - tail - 1] == '.');
+}
+
 static bool holds_any(const char *text, char *const *parts, size_t count)
 {
     FOR_EACH (part, parts, count)

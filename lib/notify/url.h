@@ -27,5 +27,7 @@ void url_clear(Url *url);
 const char *url_segment(const Url *url, size_t index);
 /* The first value of exactly this key, or NULL. */
 const char *url_parameter(const Url *url, const char *key);
+/* Whether `host`, which may have a port or be NULL, is `domain` or below it. */
+bool url_host_is_in(const char *host, const char *domain);
 /* Whether `text` gives away any part that could be a secret. */
 bool url_is_echoed(const Url *url, const char *text);

@@ -1,6 +1,9 @@
 #include "prometheus/reply.h"
 
+#include <ctype.h>
+
 #define NO_SERIES "the result is not a list of series"
+#define NAME_OF_NO_ALERT "QzxJv"
 
 static void keep_name(Reply *reply, const char *text)
 {
@@ -31,6 +34,27 @@ static void keep_series(Reply *reply, const cJSON *labels)
     keep_name(reply, text.data);
 }
 
+/* rota's own alerts would block the reboot that ends them, and kube-prometheus fires these two at all times.
+ */
+static bool is_ignored_by_default(const char *name)
+{
+    const char *rest = after_prefix(name, "Rota");
+    return (rest && isupper((unsigned char)*rest)) || streq(name, "Watchdog") || streq(name, "InfoInhibitor");
+}
+
+/* 1 if the alert counts. */
+static int apply_filter(const AlertRules *rules, const char *name, Error *err)
+{
+    if (!rules->filter)
+        return !is_ignored_by_default(name);
+    int matches = alert_filter_matches(rules->filter, name, err);
+    if (matches < 0 || matches != rules->match_only)
+        return matches < 0 ? matches : 0;
+    /* A pattern that takes any name has not named this one. */
+    return !is_ignored_by_default(name) ||
+           (rules->match_only && alert_filter_matches(rules->filter, NAME_OF_NO_ALERT, err) == 0);
+}
+
 static int keep_alert(Reply *reply, const cJSON *series, Error *err)
 {
     const AlertRules *rules = reply->rules;
@@ -39,12 +63,13 @@ static int keep_alert(Reply *reply, const cJSON *series, Error *err)
     if (!name || streq(value, "0") ||
         (rules->firing_only && !streq(json_string(series, "metric.alertstate"), "firing")))
         return 0;
-    int matches = rules->filter ? alert_filter_matches(rules->filter, name, err) : rules->match_only;
-    if (matches < 0)
-        return matches;
-    if (matches == rules->match_only)
+    Error failure;
+    int counts = apply_filter(rules, name, &failure);
+    if (counts < 0)
+        *err = failure;
+    if (counts > 0)
         keep_name(reply, name);
-    return 0;
+    return counts;
 }
 
 static bool on_series(const cJSON *series, void *userdata)

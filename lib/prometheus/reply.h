@@ -8,7 +8,7 @@
 #define REPLY_NAMES_MAX 5
 #define REPLY_SERIES_SIZE_MAX ((size_t)256 * 1024)
 
-/* Which alerts count. */
+/* Which alerts count. rota's own, Watchdog and InfoInhibitor do only if `match_only` names them. */
 typedef struct AlertRules {
     AlertFilter *filter; /* Names that do not count. NULL: all count. */
     bool match_only;     /* Only those names count. */

@@ -206,9 +206,10 @@ def test_alerts_and_panels_keep_clusters_apart(render):
 @pytest.mark.parametrize(
     ("pattern", "match_only", "blocking"),
     [
-        ("", False, "RotaRebootOverdue, Watchdog, InfoInhibitor"),
-        ("^Rota", False, "Watchdog, InfoInhibitor"),
-        ("^(Rota.*|Watchdog|InfoInhibitor)$", False, None),
+        ("", False, None),
+        ("^Rota", False, None),
+        (".*", True, None),
+        ("^Rota", True, "RotaRebootOverdue"),
         ("^(Ceph|Watch)", True, "Watchdog"),
         ("^Ceph", True, None),
     ],

@@ -1,4 +1,5 @@
 import re
+import shlex
 
 import pytest
 
@@ -142,6 +143,16 @@ def test_secrets_are_hidden(rota):
         ("--freeze=24.12.2026", "not a date"),
         ("--reboot-command=sh -c 'x", "never closed"),
         ("--reboot-sentinel-command=# x", "no program"),
+        ("--reboot-sentinel-command=check 2>/dev/null || exit 0", 'its ">" would be plain text'),
+        ("--reboot-sentinel-command=a || b", 'its "||" would be plain text'),
+        ("--reboot-sentinel-command=! check", 'its "!"'),
+        ("--reboot-sentinel-command=test -f $FLAG", 'its "$"'),
+        ("--reboot-sentinel-command=test -f `flag`", 'its "`"'),
+        ("--reboot-command=sync; reboot", "sh -c 'sync; reboot'"),
+        ("--reboot-command=sync\nreboot\n", "a line break"),
+        ("--reboot-command=sh -c 'sync' && reboot", "sh -c 'sh -c '\\''sync'\\'' && reboot'"),
+        ("--verify-hook=check --token hunter2 | grep ok", "sh -c 'COMMAND'"),
+        ("--pre-drain-hook=curl http://ops/?a=hunter2&b", 'its "&"'),
         ("--node-id=Worker", "not a name"),
         ("--ds-namespace=a.b", "not a namespace"),
         ("--lock-annotation=rota.reboot/paused", "keeps for itself"),
@@ -172,6 +183,9 @@ def test_secrets_are_hidden(rota):
         ('--silence=node=~"%s|"', "nearly every alert"),
         ('--silence=severity=~"warning|critical", cluster=prod', "nearly every alert"),
         ("--silence=TargetDown", "a label's name"),
+        ('--silence="k8s.cluster.name"=prod', "nearly every alert"),
+        ('--silence=""=%s', "a label's name"),
+        ("--silence=%s=up", "a label's name"),
         ("--silence=node==%s", "a label's name"),
         ("--silence=node=%s job=x", "a comma between"),
         ("--silence=node='%s'", "double quotes"),
@@ -195,6 +209,34 @@ def test_secrets_are_hidden(rota):
         ("--notify-url=generic://host/hunter2?method=GET+/x", "method"),
         ("--notify-url=telegram://1:hunter2@telegram", "chats is missing"),
         ("--notify-url=smtp://ann:hunter2@host/?from=a@b", "missing"),
+        ("--notify-url=opsgenie://host/jsm/ops/integration", "the key is missing"),
+        ("--notify-url=opsgenie://ann@host/hunter2", "before the @ would not be used"),
+        ("--notify-url=matrix://:hunter2@host/prefix", "the path would not be used"),
+        ("--notify-url=matrix://:hunter2@host?rooms=a&rooms=b", "rooms is given twice"),
+        ("--notify-url=mattermost://host/hunter2/ops/more", "the end of the path"),
+        ("--notify-url=mattermost://host/hunter2/#ops", "what follows the #"),
+        ("--notify-url=mattermost://ann:hunter2@host/token", "the password"),
+        ("--notify-url=mattermost://host/hooks/hunter2", "leave /hooks out"),
+        ("--notify-url=rocketchat://host/A/hunter2/ops/#dev", "two channels"),
+        ("--notify-url=rocketchat://host/A/hunter2?channel=ops", "the query"),
+        ("--notify-url=zulip://a:hunter2@host?stream=s&type=private", '"type" is not one of'),
+        ("--notify-url=zulip://a:hunter2@host/zulip?stream=s", "the path"),
+        ("--notify-url=telegram://1:hunter2@bots.example?chats=1", "the host"),
+        ("--notify-url=join://:hunter2@other?devices=a", "the host"),
+        ("--notify-url=ntfy://hunter2@host/topic", "the password is missing"),
+        ("--notify-url=gotify://ann:hunter2@host/token", "before the @"),
+        ("--notify-url=discord://a:hunter2@1", "the password"),
+        ("--notify-url=pushover://:hunter2@user/phone", "the path"),
+        ("--notify-url=bark://ann:hunter2@host", "before the @"),
+        ("--notify-url=ifttt://key/hunter2?events=a", "the path"),
+        ("--notify-url=pushbullet://ann@hunter2", "before the @"),
+        ("--notify-url=slack://bot:hunter2@A/B/C", "the password"),
+        ("--notify-url=slack://hook:A-B-hunter2@webhook#ops", "what follows the #"),
+        ("--notify-url=teams://g@t/a/hunter2?host=https://host/", "nothing goes between"),
+        ("--notify-url=generic://host/hun#hunter2", "what follows the #"),
+        ("--notify-url=googlechat://a:hunter2@host/v1?key=k&token=t", "before the @"),
+        ("--notify-url=smtp://:hunter2@host/?from=a@b&to=c@d", "the user is missing"),
+        ("--notify-url=smtp://host/hunter2?from=a@b&to=c@d", "the path"),
         ("--notify-url=smtp:///?from=a@b&to=c@d", "URL"),
         ("--notify-url=smtp://host/?from=a@b&to=c@d%0D%0ADATA", "bare address"),
     ],
@@ -207,6 +249,46 @@ def test_a_bad_value_is_refused_with_its_flag_and_a_good_one(rota, flag, cause):
     assert re.fullmatch(
         f"rota: {name}: .*{re.escape(cause)}.*; for example {name}=.+\n", done.stderr
     ), done.stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sh -c 'a || b > c'",
+        "grep -E '^(a|b)$' f",
+        "find / -exec true {} \\;",
+        "# why\ntest ! -f a\n",
+    ],
+)
+def test_a_shell_operator_that_is_quoted_is_an_argument(rota, command):
+    assert rota("config", f"--reboot-sentinel-command={command}").stderr == ""
+
+
+def test_the_shell_form_that_a_refusal_shows_is_taken(rota):
+    refusal = rota("config", "--reboot-command=echo 'a b' > /c && reboot", status=2).stderr
+    (remedy,) = re.findall(r"or write (.*); for example", refusal)
+    assert shlex.split(remedy) == ["sh", "-c", "echo 'a b' > /c && reboot"]
+    assert rota("config", f"--reboot-command={remedy}").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("flag", "warning"),
+    [
+        ("--notify-url=teams://g@t/a/hunter2?host=host.example", "Workflows"),
+        ("--notify-url=teams://g@t:a@hunter2", "Workflows"),
+        ("--notify-url=teams+https://x.webhook.office.com/a/b/c/hunter2", "Workflows"),
+        ("--notify-url=https://x.webhook.office.com/webhookb2/hunter2", "Workflows"),
+        ("--notify-url=generic://x.webhook.office.com/hunter2", "Workflows"),
+        ("--slack-hook-url=https://x.webhook.office.com/hunter2", "Workflows"),
+        ("--notify-url=matrix://:hunter2@host?title=a", "no effect: title"),
+        ("--notify-url=generic://host?$key=hunter2", "without template=json"),
+        ("--notify-url=telegram://1:hunter2@telegram?chats=1&title=a&parsemode=Markdown", "title"),
+    ],
+)
+def test_a_retired_service_or_an_idle_option_is_a_warning(rota, flag, warning):
+    said = rota("config", flag).stderr
+    assert said.startswith("rota: warning: notification URL 1: ")
+    assert warning in said and "hunter2" not in said
 
 
 def test_a_bad_variable_is_named(rota):

@@ -51,6 +51,14 @@ def test_the_liveness_query_guards_queries_too_and_can_be_changed_or_off(lab, pr
     assert not with_liveness("false"), "which is what YAML makes of off"
 
 
+def test_no_filter_is_needed_for_the_alerts_that_never_end(lab, prometheus):
+    node = lab.add_node()
+    prometheus.set_alerts(firing=["InfoInhibitor", "Watchdog", "RotaRebootOverdue"])
+    lab.install(prometheus_url=prometheus.url)
+    node.require_reboot()
+    assert_reboots_safely(node)
+
+
 def test_doctor_points_out_the_alerts_that_never_end(lab, prometheus):
     node = lab.add_node()
     lab.install()
@@ -58,14 +66,9 @@ def test_doctor_points_out_the_alerts_that_never_end(lab, prometheus):
     others = [f"Disk{number}" for number in range(6)]
     prometheus.set_alerts(firing=[*others, "InfoInhibitor", "Watchdog", "RotaRebootOverdue"])
 
-    (problem,) = problems(doctor(node, prometheus, "--alert-filter-regexp=^Rota"))
-    assert "InfoInhibitor, Watchdog" in problem
-    remedy = problem.split()[-1].replace("'", "")
-    lines = doctor(node, prometheus, remedy)
+    lines = doctor(node, prometheus)
     assert not problems(lines) and "Disk0" in lines[0]
 
-    prometheus.set_alerts(firing=["InfoInhibitor", "Watchdog", "RotaRebootOverdue"])
-    assert "no alert blocks" in doctor(node, prometheus, remedy)[0]
     only = ["--alert-filter-match-only", "--alert-filter-regexp=dog"]
     (problem,) = problems(doctor(node, prometheus, *only))
     assert "Watchdog" in problem and "InfoInhibitor" not in problem

@@ -37,14 +37,14 @@ def test_a_blocking_selector_from_the_environment(lab):
         ({}, {"pending": ["DiskFull"]}, {}),
         ({"alert_firing_only": True}, {"firing": ["DiskFull"]}, {"pending": ["Slow"]}),
         (
-            {"alert_filter_regexp": r"^(Watchdog|Probe\d+)$"},
-            {"firing": ["DiskFull", "Watchdog"]},
-            {"firing": ["Watchdog", "Probe7"]},
+            {"alert_filter_regexp": r"^(Heartbeat|Probe\d+)$"},
+            {"firing": ["DiskFull", "Heartbeat"]},
+            {"firing": ["Heartbeat", "Probe7"]},
         ),
         (
             {"alert_filter_regexp": "(?i)^disk", "alert_filter_match_only": True},
-            {"firing": ["DiskFull", "Watchdog"]},
-            {"firing": ["Watchdog"]},
+            {"firing": ["DiskFull", "Heartbeat"]},
+            {"firing": ["Heartbeat"]},
         ),
     ],
     ids=["firing", "pending", "firing only", "filter", "match only"],
@@ -54,7 +54,7 @@ def test_alerts_block(lab, prometheus, settings, blocking, harmless):
     prometheus.set_alerts(**blocking)
     lab.install(prometheus_url=prometheus.url, **settings)
 
-    assert "Watchdog" not in assert_gated(lab, node, "Blocked", "DiskFull")
+    assert "Heartbeat" not in assert_gated(lab, node, "Blocked", "DiskFull")
     prometheus.set_alerts(**harmless)
     assert_reboots_safely(node)
 

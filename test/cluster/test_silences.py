@@ -1,5 +1,6 @@
 """Silences, in a real Alertmanager."""
 
+import json
 from contextlib import closing
 
 import pytest
@@ -166,3 +167,37 @@ def test_the_token_the_authority_and_the_headers(lab):
         assert delivery.path.startswith("/prefix/api/v2/silences")
         assert delivery.headers["authorization"] == "Bearer t0ken"
         assert delivery.headers["x-scope-orgid"] == "platform"
+
+
+def play_grafana(receiver, status, reply):
+    """Lists no silence, and answers a new one like this."""
+    receiver.answer = lambda got: (status, json.dumps(reply).encode()) if got.text else (200, b"[]")
+
+
+def test_grafanas_202_is_a_success_and_label_names_may_have_dots_or_quotes(lab, receiver):
+    node = lab.add_node()
+    play_grafana(receiver, 202, {"silenceID": "1"})
+    lab.install(alertmanager_url=receiver.url, silence=['k8s.node.name=%s, "my job"=~"a|b"'])
+    node.require_reboot()
+
+    assert_reboots_safely(node)
+    matchers = json.loads(receiver.texts("matchers")[0])["matchers"]
+    assert [(each["name"], each["value"]) for each in matchers[:2]] == [
+        ("k8s.node.name", node.name),
+        ("my job", "a|b"),
+    ]
+    assert not node.events("SilenceFailed")
+
+
+@pytest.mark.parametrize(
+    ("message", "quoted"), [("needs alert.silences:create", True), ("hunter2 is no key", False)]
+)
+def test_grafanas_error_is_quoted_unless_it_echoes_a_secret(lab, receiver, message, quoted):
+    node = lab.add_node()
+    play_grafana(receiver, 403, {"message": message, "traceID": ""})
+    lab.install(alertmanager_url=receiver.url, alertmanager_header=["X-Key: hunter2"])
+    start_stuck_drain(lab, node)
+
+    (event,) = wait_for("the warning", lambda: node.events("SilenceFailed"))
+    assert "403" in event["note"] and (message in event["note"]) == quoted
+    assert "hunter2" not in node.log

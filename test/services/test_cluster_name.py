@@ -73,11 +73,14 @@ def test_a_form_gets_a_field(sent):
 @pytest.mark.parametrize(
     ("url", "text"),
     [
-        ("telegram://1:s@t?chats=1", f"[{ODD}] <i>"),
-        ("telegram://1:s@t?chats=1&parsemode=HTML", r'[é_*&lt;b&gt;&amp;"\.%s] <i>'),
-        ("telegram://1:s@t?chats=1&title=T", '<b>T</b>\n[é_*&lt;b&gt;&amp;"\\.%s] &lt;i&gt;'),
-        ("telegram://1:s@t?chats=1&parsemode=Markdown", r'\[é\_\*<b>&"\.%s] <i>'),
-        ("telegram://1:s@t?chats=1&parsemode=MarkdownV2", r'\[é\_\*<b\>&"\\\.%s\] <i>'),
+        ("telegram://1:s@telegram?chats=1", f"[{ODD}] <i>"),
+        ("telegram://1:s@telegram?chats=1&parsemode=HTML", r'[é_*&lt;b&gt;&amp;"\.%s] <i>'),
+        (
+            "telegram://1:s@telegram?chats=1&title=T",
+            '<b>T</b>\n[é_*&lt;b&gt;&amp;"\\.%s] &lt;i&gt;',
+        ),
+        ("telegram://1:s@telegram?chats=1&parsemode=Markdown", r'\[é\_\*<b>&"\.%s] <i>'),
+        ("telegram://1:s@telegram?chats=1&parsemode=MarkdownV2", r'\[é\_\*<b\>&"\\\.%s\] <i>'),
         ("https://hooks.slack.com/services/A/B/C", r'[é_*&lt;b&gt;&amp;"\.%s] <i>'),
         ("mattermost://host.example/token", r'[é\_\*\<b\>&"\\.%s] <i>'),
     ],

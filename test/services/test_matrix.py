@@ -5,7 +5,7 @@ from unittest.mock import ANY
 
 import pytest
 
-PREFIX = "https://host.example/_matrix/client/r0/"
+PREFIX = "https://host.example/_matrix/client/v3/"
 TRANSACTION = re.compile(r"(?<=/m\.room\.message/)\w+")
 ANN = "matrix://ann:p%20w@host.example"
 
@@ -21,7 +21,7 @@ class Homeserver:
             self.devices.append(seen.content["device_id"])
             self.token = f"token{len(self.devices)}"
             return 200, {"access_token": self.token}
-        if not seen.url.endswith(f"?access_token={self.token}"):
+        if seen.headers.get("authorization") != f"Bearer {self.token}":
             return 401, {"errcode": "M_UNKNOWN_TOKEN"}
         if b"then expire" in seen.body:
             self.token = None
@@ -47,9 +47,9 @@ def test_a_token_writes_to_every_joined_room(notify, server):
     notify("matrix://:given@host.example", "one")
     text = {"msgtype": "m.text", "body": "one"}
     assert server.calls() == [
-        ("GET", "joined_rooms?access_token=given", ""),
-        ("PUT", "rooms/%21a%3Ah/send/m.room.message/ID?access_token=given", text),
-        ("PUT", "rooms/%21b%3Ah/send/m.room.message/ID?access_token=given", text),
+        ("GET", "joined_rooms", ""),
+        ("PUT", "rooms/%21a%3Ah/send/m.room.message/ID", text),
+        ("PUT", "rooms/%21b%3Ah/send/m.room.message/ID", text),
     ]
 
 
@@ -63,9 +63,10 @@ def test_it_logs_in_once_and_again_when_its_token_expires(notify, server):
     }
     assert server.calls()[:2] == [
         ("POST", "login", login),
-        ("POST", "join/%23ops%3Ah?access_token=token1", {}),
+        ("POST", "join/%23ops%3Ah", {}),
     ]
-    sent = [(url[-6:], content["body"]) for _, url, content in server.calls() if "/send/" in url]
+    puts = [seen for seen in server.internet.seen if seen.method == "PUT"]
+    sent = [(seen.headers["authorization"][-6:], seen.content["body"]) for seen in puts]
     assert sent == [("token1", "one"), ("token1", "then expire"), ("token2", "three")]
 
 

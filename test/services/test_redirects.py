@@ -104,21 +104,28 @@ def test_a_secret_body_that_is_dropped_stops_nothing(notify, internet):
     assert [seen.body for seen in internet.seen[1:]] == [b"", b""]
 
 
+@pytest.mark.parametrize("url", ["matrix://:hunter2@host.example", "matrix://ann:pw@host.example"])
+def test_a_matrix_token_does_not_move_to_another_host(notify, internet, url):
+    def answer(seen):
+        if seen.url.endswith("/login"):
+            return 200, {"access_token": "hunter2"}
+        return to("https://other.example/") if "host." in seen.url else (401, "")
+
+    internet.answer = answer
+    assert "hunter2" not in notify(url, "one", fails=True)
+    abroad = [seen for seen in internet.seen if "other." in seen.url]
+    assert abroad and not any(credentials(seen) for seen in abroad)
+
+
 @pytest.mark.parametrize(
     "url",
     [
         "gotify://host.example/hunter2",
-        "matrix://:hunter2@host.example",
-        "matrix://ann:password@host.example",
         "mattermost://host.example/hunter2",
     ],
 )
 def test_a_token_in_the_address_does_not_move_to_another_host(notify, internet, url):
-    internet.answer = lambda seen: (
-        (200, {"access_token": "hunter2"})
-        if seen.url.endswith("/login")
-        else to(seen.url.replace("host.", "other."), 301)
-    )
+    internet.answer = lambda seen: to(seen.url.replace("host.", "other."), 301)
     log = notify(url, "one", fails=True)
     assert "a secret in the URL" in log and "hunter2" not in log
     assert {seen.headers["host"] for seen in internet.seen} == {"host.example"}

@@ -128,6 +128,11 @@ CASES = {
             "message": M}, **FORM)],
     "opsgenie://host.example/Key": [
         json_post("https://host.example/v2/alerts", {"message": M}, authorization="GenieKey Key")],
+    "opsgenie://host.example/jsm/ops/integration/Key": [
+        json_post("https://host.example/jsm/ops/integration/v2/alerts", {"message": M},
+                  authorization="GenieKey Key")],
+    "googlechat://chat.googleapis.com/v1?key=K&token=T&threadKey=a": [
+        json_post("https://chat.googleapis.com/v1?key=K&token=T&threadKey=a", {"text": M})],
     "opsgenie://host.example:444/Key?title=Hi&description=More&priority=P3&tags=a,b&details=k:v"
     f"&responders=team:ops,user:ann&visibleto=team:{UUID}": [
         json_post("https://host.example:444/v2/alerts", {

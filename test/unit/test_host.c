@@ -223,12 +223,33 @@ static void run_in(const char *folder, const char *script)
     assert_int_equal(run(command, (ProcessRequest){0}).exit_code, 0);
 }
 
+/* Each adds to the last, in the folders m for the modules and b for /boot. */
+typedef struct InstallStep {
+    const char *script, *running, *answer;
+} InstallStep;
+
+static void assert_steps(const InstallStep *steps, size_t count)
+{
+    char root[] = "/tmp/rota-test-XXXXXX";
+    assert_non_null(mkdtemp(root));
+    CLEANUP(free) char *modules = xasprintf("%s/m", root);
+    CLEANUP(free) char *boot = xasprintf("%s/b", root);
+    FOR_EACH (step, steps, count) {
+        Error err;
+        CLEANUP(free) char *newer = NULL;
+        run_in(root, step->script);
+        Usec later = clock_realtime() + 10 * SECONDS;
+        if (kernels_find_newer(&(KernelFolders){modules, boot}, step->running, later, &newer, &err) >= 0)
+            TEXT_FORMAT(err.text, "%s%s", newer ? "found " : "none", newer ? newer : "");
+        assert_contains(err.text, step->answer);
+    }
+    run_in(root, "rm -r m b");
+    rmdir(root);
+}
+
 TEST(only_a_whole_kernel_counts_as_installed)
 {
-    /* Each step adds to the last. */
-    static const struct {
-        const char *script, *running, *answer;
-    } STEPS[] = {
+    static const InstallStep STEPS[] = {
         {"true", "6.1-a", "cannot list"},
         {"mkdir m b", "6.1-a", "no kernel of that flavour"},
         {"mkdir m/6.1-a m/6.10-a; touch b/vmlinuz-6.1-a b/initramfs-6.1-a.img", "6.1-a", "none"},
@@ -237,24 +258,49 @@ TEST(only_a_whole_kernel_counts_as_installed)
         {"touch b/initramfs-6.10-a.img", "6.1-a", "found 6.10-a"},
         {"mkdir m/6.9-a; touch b/vmlinuz-6.9-a", "6.1-a", "found 6.10-a"},
         {"true", "6.10-a", "none"},
-        /* Arch removes the kernel that runs, and names no release in /boot. */
-        {"mkdir m/7.1-arch1-1; cd m/7.1-arch1-1; touch vmlinuz modules.dep", "7.0-arch1-1",
-         "found 7.1-arch1-1"},
     };
-    char root[] = "/tmp/rota-test-XXXXXX";
-    assert_non_null(mkdtemp(root));
-    CLEANUP(free) char *modules = xasprintf("%s/m", root);
-    CLEANUP(free) char *boot = xasprintf("%s/b", root);
-    FOR_EACH (step, STEPS, ARRAY_SIZE(STEPS)) {
-        Error err;
-        CLEANUP(free) char *newer = NULL;
-        run_in(root, step->script);
-        if (kernels_find_newer(&(KernelFolders){modules, boot}, step->running, &newer, &err) >= 0)
-            TEXT_FORMAT(err.text, "%s%s", newer ? "found " : "none", newer ? newer : "");
-        assert_contains(err.text, step->answer);
-    }
-    run_in(root, "rm -r m b");
-    rmdir(root);
+    assert_steps(STEPS, ARRAY_SIZE(STEPS));
+}
+
+#define UNPACK_ARCH "mkdir -p m/7.1-a; (cd m/7.1-a; touch vmlinuz modules.dep; echo linux > pkgbase)"
+
+/* Arch removes the kernel that runs, and names no release in /boot. */
+TEST(files_that_are_named_after_the_package_count_once_they_are_rebuilt)
+{
+    static const InstallStep STEPS[] = {
+        {"mkdir b; echo old | tee b/vmlinuz-linux b/initramfs-linux.img; touch -d yesterday "
+         "b/*; " UNPACK_ARCH,
+         "7.0-a", "/boot/vmlinuz-linux is older"},
+        {"echo new > b/vmlinuz-linux", "7.0-a", "/boot/initramfs-linux.img is older"},
+        {"rm b/initramfs-linux.img", "7.0-a", "neither an image with its initramfs"},
+        {"touch b/initramfs-linux.img", "7.0-a", "initramfs-linux.img is not complete"},
+        {"echo new > b/initramfs-linux.img; touch -d \"1 minute\" b/initramfs-linux.img", "7.0-a",
+         "initramfs-linux.img is not complete"},
+        {"touch b/initramfs-linux.img", "7.0-a", "found 7.1-a"},
+        {"mkdir -p b/EFI/Linux; cd b/EFI/Linux; echo old > arch-linux-lts.efi; touch -d yesterday *", "7.0-a",
+         "found 7.1-a"},
+        {"cd b/EFI/Linux; cp -p arch-linux-lts.efi arch-linux.efi", "7.0-a", "arch-linux.efi is older"},
+        {"rm b/initramfs-linux.img; echo new > b/EFI/Linux/arch-linux.efi", "7.0-a", "found 7.1-a"},
+    };
+    assert_steps(STEPS, ARRAY_SIZE(STEPS));
+}
+
+TEST(kernel_install_has_finished_with_the_entry_or_the_unified_image)
+{
+    static const InstallStep WITH_ENTRIES[] = {
+        {"mkdir -p b/loader/entries; " UNPACK_ARCH, "7.0-a", "neither an image"},
+        {"mkdir -p b/0f1e/7.1-a; touch b/0f1e/7.1-a/linux b/0f1e/7.1-a/initrd", "7.0-a", "no boot entry"},
+        {"touch b/loader/entries/0f1e-7.1-a+3.conf", "7.0-a", "found 7.1-a"},
+    };
+    static const InstallStep WITH_UNIFIED_IMAGES[] = {
+        {"mkdir -p m/7.1-a b/efi/EFI/Linux; touch m/7.1-a/vmlinuz m/7.1-a/modules.dep", "7.0-a",
+         "neither an image"},
+        {"touch b/vmlinuz-7.0-a b/efi/EFI/Linux/0f1e-7.0-a.efi", "7.0-a", "no image in /boot"},
+        {"touch b/vmlinuz-7.1-a b/efi/EFI/Linux/0f1e-17.1-a.efi", "7.0-a", "no unified image"},
+        {"touch b/efi/EFI/Linux/0f1e-7.1-a.efi", "7.0-a", "found 7.1-a"},
+    };
+    assert_steps(WITH_ENTRIES, ARRAY_SIZE(WITH_ENTRIES));
+    assert_steps(WITH_UNIFIED_IMAGES, ARRAY_SIZE(WITH_UNIFIED_IMAGES));
 }
 
 TEST(links_stay_inside_another_root)
@@ -305,6 +351,8 @@ int main(void)
         cmocka_unit_test(a_cancelled_child_is_reaped_in_silence),
         cmocka_unit_test(releases_are_compared_within_a_flavour),
         cmocka_unit_test(only_a_whole_kernel_counts_as_installed),
+        cmocka_unit_test(files_that_are_named_after_the_package_count_once_they_are_rebuilt),
+        cmocka_unit_test(kernel_install_has_finished_with_the_entry_or_the_unified_image),
         cmocka_unit_test(links_stay_inside_another_root),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

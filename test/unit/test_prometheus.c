@@ -29,16 +29,16 @@ static void assert_reply(const char *text, const AlertRules *rules, Verdict verd
 TEST(alerts_count_by_kureds_rules)
 {
     static const char TEXT[] =
-        VECTOR(FIRING("Watchdog") "," ALERT("Disk9", "pending", "1") "," FIRING("A]},\\\"") "," FIRING(
-                   "Watchdog") "," ALERT("Zero", "firing", "0") ",{\"metric\":{}}",
+        VECTOR(FIRING("Wolfdog") "," ALERT("Disk9", "pending", "1") "," FIRING("A]},\\\"") "," FIRING(
+                   "Wolfdog") "," ALERT("Zero", "firing", "0") ",{\"metric\":{}}",
                "");
     static const struct {
         const char *pattern;
         bool match_only, firing_only;
         const char *names;
     } CASES[] = {
-        {NULL, false, false, "A]},\", Disk9, Watchdog"},
-        {NULL, true, true, "A]},\", Watchdog"},
+        {NULL, false, false, "A]},\", Disk9, Wolfdog"},
+        {NULL, true, true, "A]},\", Wolfdog"},
         {"dog|^A", false, false, "Disk9"},
         {"(?i)^disk\\d$", true, false, "Disk9"},
         {"Disk", true, true, ""},
@@ -49,6 +49,32 @@ TEST(alerts_count_by_kureds_rules)
         AlertRules rules = {.match_only = each->match_only, .firing_only = each->firing_only};
         assert_true(!each->pattern || alert_filter_new(each->pattern, &rules.filter, &err) == 0);
         assert_reply(TEXT, &rules, *each->names ? VERDICT_YES : VERDICT_NO, each->names);
+        alert_filter_free(rules.filter);
+    }
+}
+
+TEST(alerts_that_would_never_end_count_only_by_name)
+{
+    static const char TEXT[] = VECTOR(FIRING("Watchdog") "," FIRING("InfoInhibitor") "," FIRING(
+                                          "RotaRebootOverdue") "," FIRING("RotationStuck"),
+                                      "");
+    static const struct {
+        const char *pattern;
+        bool match_only;
+        const char *names;
+    } CASES[] = {
+        {NULL, false, "RotationStuck"},
+        {NULL, true, "RotationStuck"},
+        {"Disk", false, "RotationStuck"},
+        {".*", true, "RotationStuck"},
+        {"^Rota", true, "RotaRebootOverdue, RotationStuck"},
+        {"^Watchdog$", true, "Watchdog"},
+    };
+    FOR_EACH (each, CASES, ARRAY_SIZE(CASES)) {
+        Error err;
+        AlertRules rules = {.match_only = each->match_only};
+        assert_true(!each->pattern || alert_filter_new(each->pattern, &rules.filter, &err) == 0);
+        assert_reply(TEXT, &rules, VERDICT_YES, each->names);
         alert_filter_free(rules.filter);
     }
 }
@@ -116,6 +142,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(alerts_count_by_kureds_rules),
+        cmocka_unit_test(alerts_that_would_never_end_count_only_by_name),
         cmocka_unit_test(what_is_not_a_whole_answer_is_an_error),
         cmocka_unit_test(series_are_named_without_their_values),
         cmocka_unit_test(many_alerts_take_the_memory_of_one),

@@ -196,6 +196,14 @@ static void examine_window(Doctor *doctor)
                open ? "always open" : "it never opens again; check --reboot-days, --window and --freeze");
 }
 
+static void examine_notification_urls(Doctor *doctor)
+{
+    const NotifyTargets *targets = doctor->site.settings->notify_targets;
+    if (targets)
+        FOR_EACH (line, targets->retired.items, targets->retired.count)
+            report(doctor, false, "notification", "%s", *line);
+}
+
 static void on_notified(void *userdata)
 {
     Doctor *doctor = userdata;
@@ -271,6 +279,7 @@ int command_doctor(int argc, char **argv)
     examine_node(&doctor);
     examine_lock(&doctor);
     examine_window(&doctor);
+    examine_notification_urls(&doctor);
     if (notify)
         examine_notifications(&doctor);
     return doctor.problems > 0 ? EXIT_FAILURE : EXIT_SUCCESS;

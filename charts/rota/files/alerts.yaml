@@ -1,5 +1,4 @@
-# With --prometheus-url, set --alert-filter-regexp='^(Rota.*|Watchdog|InfoInhibitor)$'. Otherwise the
-# alert about a late reboot blocks that reboot, and the two of kube-prometheus block every reboot.
+# Every name starts with "Rota" and a capital. By that, agents neither wait for these alerts nor mute them.
 groups:
   - name: rota
     rules:

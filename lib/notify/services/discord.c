@@ -57,6 +57,8 @@ const Service DISCORD = {
     "discord://TOKEN@ID",
     compose,
     OPTIONS({"title"}, {"username"}, {"avatar,avatarurl"}, {"color"}, {"splitlines", OPTION_BOOLEAN},
-            {"json", OPTION_BOOLEAN}, {"colorerror"}, {"colorwarn"}, {"colorinfo"}, {"colordebug"}),
+            {"json", OPTION_BOOLEAN}, {"colorerror", OPTION_UNUSED}, {"colorwarn", OPTION_UNUSED},
+            {"colorinfo", OPTION_UNUSED}, {"colordebug", OPTION_UNUSED}),
+    .takes = {TAKES_USER, .segments = 1},
     .markup = MARKUP_MARKDOWN,
 };

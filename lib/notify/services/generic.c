@@ -72,6 +72,19 @@ static void pass_query_on(Request *request, const Url *url)
     }
 }
 
+static void note_unused(Delivery *delivery, const Url *url)
+{
+    static const char *const OF_THE_TITLE[] = {"title", "titlekey"};
+    FOR_EACH (key, OF_THE_TITLE, ARRAY_SIZE(OF_THE_TITLE))
+        if (own_option(url, *key, NULL))
+            TEXT_LIST_ADD(delivery->unused, *key);
+    bool has_field = own_option(url, "messagekey", NULL);
+    FOR_EACH (key, url->keys.items, url->keys.count)
+        has_field |= **key == '$';
+    if (has_field && !own_option(url, "template", NULL))
+        TEXT_LIST_ADD(delivery->unused, "messagekey and $fields, without template=json");
+}
+
 static int compose(Delivery *delivery, const Target *target, Error *err)
 {
     const Url *url = &target->url;
@@ -95,11 +108,12 @@ static int compose(Delivery *delivery, const Target *target, Error *err)
     if (*url->user || *url->password)
         request_set_basic_login(request, url->user, url->password);
     pass_query_on(request, url);
+    note_unused(delivery, url);
     return 0;
 }
 
 const Service GENERIC = {"generic://HOST/PATH[?template=json] or generic+https://HOST/PATH", compose,
-                         .has_plain_address = true};
+                         .has_plain_address = true, .takes = {TAKES_LOGIN, ANY_PATH}};
 
 static int compose_nothing([[maybe_unused]] Delivery *delivery, [[maybe_unused]] const Target *target,
                            [[maybe_unused]] Error *err)
@@ -108,4 +122,4 @@ static int compose_nothing([[maybe_unused]] Delivery *delivery, [[maybe_unused]]
 }
 
 /* kured discarded these messages too. The log tells of every step anyway. */
-const Service LOGGER = {"logger://", compose_nothing};
+const Service LOGGER = {"logger://", compose_nothing, .takes = {TAKES_LOGIN, ANY_PATH, .fragment = true}};

@@ -20,6 +20,8 @@ static int compose(Delivery *delivery, const Target *target, Error *err)
     CLEAR(strlist_clear) StrList events = option_list(target, "events");
     if (events.count == 0)
         return error_set(err, -EINVAL, "events is missing");
+    if (option(target, "title") && option_integer(target, "titlevalue", 0) == 0)
+        TEXT_LIST_ADD(delivery->unused, "title, without titlevalue");
     FOR_EACH (event, events.items, events.count) {
         Request *request = delivery_add(delivery, "https://maker.ifttt.com/trigger");
         request_add_segment(request, *event);

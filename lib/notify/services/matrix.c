@@ -5,14 +5,14 @@
 
 static Request *add_call(Delivery *delivery, const Target *target, const char *endpoint)
 {
-    return delivery_add(delivery, "%s://%s/_matrix/client/r0/%s", option_scheme(target), target->url.host,
+    return delivery_add(delivery, "%s://%s/_matrix/client/v3/%s", option_scheme(target), target->url.host,
                         endpoint);
 }
 
 static void add_token(Request *request, const Delivery *delivery, const Target *target)
 {
-    request_add_parameter(request, "access_token",
-                          delivery->session ? delivery->session : target->url.password);
+    request_set_authorization(request, "Bearer",
+                              delivery->session ? delivery->session : target->url.password);
 }
 
 static int send_to_room(Delivery *delivery, const Target *target, const char *room, Error *err)
@@ -114,5 +114,6 @@ static int compose(Delivery *delivery, const Target *target, Error *err)
 const Service MATRIX = {
     "matrix://USER:PASSWORD@HOST?rooms=ROOM,.. or matrix://:TOKEN@HOST",
     compose,
-    OPTIONS({"rooms,room"}, {"disabletls", OPTION_BOOLEAN}, {"title"}),
+    OPTIONS({"rooms,room"}, {"disabletls", OPTION_BOOLEAN}, {"title", OPTION_UNUSED}),
+    .takes = {.login = TAKES_LOGIN},
 };

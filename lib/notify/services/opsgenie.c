@@ -48,7 +48,11 @@ static int add_pairs(cJSON *body, const Target *target, const char *name, bool a
 
 static int compose(Delivery *delivery, const Target *target, Error *err)
 {
-    const char *key = url_segment(&target->url, 0);
+    const Url *url = &target->url;
+    const char *key = url_segment(url, url->segments.count - 1);
+    /* That is where Jira Service Management's own path ends. */
+    if (streq(key, "integration") || streq(key, "alerts"))
+        key = NULL;
     CLEANUP(cJSON_Delete) cJSON *body = json_new_object();
     add_texts(body, target, delivery->message);
     json_add_options(body, target, "alias,entity,source,priority,note,user");
@@ -58,15 +62,19 @@ static int compose(Delivery *delivery, const Target *target, Error *err)
         add_pairs(body, target, "visibleTo", false, err) < 0 ||
         add_pairs(body, target, "details", true, err) < 0)
         return err->code;
-    Request *request = delivery_add(delivery, "https://%s/v2/alerts", target->url.host);
+    Request *request = delivery_add(delivery, "https://%s", url->host);
+    FOR_EACH (segment, url->segments.items, url->segments.count - 1)
+        request_add_segment(request, *segment);
+    buffer_add_text(&request->url, "/v2/alerts");
     request_set_authorization(request, "GenieKey", key);
     request_take_json(request, TAKE(body));
     return 0;
 }
 
 const Service OPSGENIE = {
-    "opsgenie://HOST/KEY",
+    "opsgenie://HOST[/PATH]/KEY",
     compose,
     OPTIONS({"title"}, {"description"}, {"alias"}, {"entity"}, {"source"}, {"priority"}, {"note"}, {"user"},
             {"actions"}, {"tags"}, {"responders"}, {"visibleTo"}, {"details"}),
+    .takes = {.segments = ANY_PATH},
 };

@@ -36,18 +36,11 @@ static const struct {
     {"webhook.office.com", teams_card},
 };
 
-static bool is_in_domain(const char *host, const char *domain)
-{
-    size_t length = strcspn(host, ":"), tail = strlen(domain);
-    return length >= tail && strncasecmp(host + length - tail, domain, tail) == 0 &&
-           (length == tail || host[length - tail - 1] == '.');
-}
-
 static int compose(Delivery *delivery, const Target *target, Error *err)
 {
     const Url *url = &target->url;
     FOR_EACH (format, FORMATS, ARRAY_SIZE(FORMATS))
-        if (streq(url->scheme, "https") && is_in_domain(url->host, format->domain)) {
+        if (streq(url->scheme, "https") && url_host_is_in(url->host, format->domain)) {
             CLEANUP(free)
             char *named = cluster_name_prefix(delivery->cluster, delivery->original, format->markup);
             CLEANUP(free) char *message = message_cut(named, NOTIFY_MESSAGE_SIZE_MAX);
@@ -57,4 +50,5 @@ static int compose(Delivery *delivery, const Target *target, Error *err)
     return error_set(err, -EINVAL, "this is no webhook of Slack, Discord, Teams or Google Chat");
 }
 
-const Service PLAIN_WEBHOOK = {"generic+https://HOST/PATH for any other receiver", compose};
+const Service PLAIN_WEBHOOK = {"generic+https://HOST/PATH for any other receiver", compose,
+                               .takes = {TAKES_LOGIN, ANY_PATH}};

@@ -14,6 +14,8 @@ static int compose_ntfy(Delivery *delivery, const Target *target, Error *err)
     Request *request = delivery_add(delivery, "%s://%s%s", option_scheme(target), url->host, url->path);
     FOR_EACH (header, HEADERS, ARRAY_SIZE(HEADERS))
         request_set_header(request, (*header)[1], option(target, (*header)[0]));
+    if (*url->user && require(url->password, "the password", err) < 0)
+        return err->code;
     if (*url->password)
         request_set_basic_login(request, url->user, url->password);
     CLEANUP(free) char *body = cluster_name_in_body(delivery->cluster, delivery->original, MARKUP_NONE);
@@ -29,6 +31,7 @@ const Service NTFY = {
             {"delay,at,in"}, {"click"}, {"actions"}, {"attach"}, {"filename"}, {"email"}, {"icon"},
             {"firebase", OPTION_BOOLEAN}, {"cache", OPTION_BOOLEAN}),
     .has_plain_address = true,
+    .takes = {TAKES_LOGIN, ANY_PATH},
 };
 
 static int compose_gotify(Delivery *delivery, const Target *target, Error *err)
@@ -54,6 +57,7 @@ const Service GOTIFY = {
     "gotify://HOST[/PATH]/TOKEN",
     compose_gotify,
     OPTIONS({"title"}, {"priority", OPTION_INTEGER}, {"disabletls", OPTION_BOOLEAN}),
+    .takes = {.segments = ANY_PATH},
 };
 
 static int compose_pushover(Delivery *delivery, const Target *target, Error *err)
@@ -77,6 +81,7 @@ const Service PUSHOVER = {
     "pushover://:TOKEN@USER",
     compose_pushover,
     OPTIONS({"devices"}, {"title"}, {"priority", OPTION_CHOICE, "-2,-1,0,1"}),
+    .takes = {TAKES_PASSWORD},
 };
 
 static void add_pushbullet_note(Delivery *delivery, const Target *target, const char *field, const char *to)
@@ -112,7 +117,7 @@ static int compose_pushbullet(Delivery *delivery, const Target *target, Error *e
 }
 
 const Service PUSHBULLET = {"pushbullet://TOKEN[/DEVICE][/ADDRESS][/#CHANNEL]", compose_pushbullet,
-                            OPTIONS({"title"})};
+                            OPTIONS({"title"}), .takes = {.segments = ANY_PATH, .fragment = true}};
 
 static int on_bark_reply([[maybe_unused]] Delivery *delivery, [[maybe_unused]] const Target *target,
                          const cJSON *reply, Error *err)
@@ -141,6 +146,7 @@ const Service BARK = {
     compose_bark,
     OPTIONS({"scheme", OPTION_CHOICE, "https,http"}, {"title"}, {"sound"}, {"icon"}, {"group"}, {"url"},
             {"category"}, {"copy"}, {"badge", OPTION_INTEGER}),
+    .takes = {TAKES_PASSWORD, ANY_PATH},
 };
 
 static int compose_join(Delivery *delivery, const Target *target, Error *err)
@@ -162,4 +168,4 @@ static int compose_join(Delivery *delivery, const Target *target, Error *err)
 }
 
 const Service JOIN = {"join://:KEY@join?devices=DEVICE,..", compose_join,
-                      OPTIONS({"devices"}, {"title"}, {"icon"})};
+                      OPTIONS({"devices"}, {"title"}, {"icon"}), .takes = {TAKES_PASSWORD, .host = "join"}};

@@ -49,6 +49,9 @@ static int compose(Delivery *delivery, const Target *target, Error *err)
     bool is_hook = streq(kind, "hook");
     if (parts.count < TOKEN_PARTS || (is_hook && parts.count > TOKEN_PARTS))
         return error_set(err, -EINVAL, "the token must have three parts");
+    if ((token_in_path && refuse_unused(url->password, "the password", err) < 0) ||
+        (*url->host && refuse_unused(url->fragment, "what follows the #", err) < 0))
+        return err->code;
     const char *channel = token_in_path || streq(url->host, "webhook") ? NULL
                           : *url->host                                 ? url->host
                                                                        : url->fragment;
@@ -78,6 +81,7 @@ const Service SLACK = {
     compose,
     OPTIONS({"botname,username"}, {"icon,icon_emoji,icon_url"}, {"color"}, {"title"}, {"thread_ts"}),
     .markup = MARKUP_HTML,
+    .takes = {TAKES_LOGIN, ANY_PATH, .fragment = true},
 };
 
 static int compose_webhook(Delivery *delivery, const Target *target, Error *err)
@@ -90,4 +94,4 @@ static int compose_webhook(Delivery *delivery, const Target *target, Error *err)
 }
 
 const Service SLACK_WEBHOOK = {"https://hooks.slack.com/services/A/B/C", compose_webhook,
-                               .markup = MARKUP_HTML};
+                               .markup = MARKUP_HTML, .takes = {TAKES_LOGIN, ANY_PATH}};

@@ -160,6 +160,10 @@ static int compose(Delivery *delivery, const Target *target, Error *err)
     CLEAR(strlist_clear) StrList recipients = option_list(target, "to");
     if (!option(target, "from") || recipients.count == 0)
         return error_set(err, -EINVAL, "from or to is missing");
+    if (*target->url.password && require(target->url.user, "the user", err) < 0)
+        return err->code;
+    if (*target->url.user && !mechanisms_of(target))
+        TEXT_LIST_ADD(delivery->unused, "the login, with auth=None");
     FOR_EACH (to, recipients.items, recipients.count)
         if (add_mail(delivery, target, *to, err) < 0)
             return err->code;
@@ -173,4 +177,5 @@ const Service SMTP = {
             {"auth", OPTION_CHOICE, "None,Plain,CRAMMD5,OAuth2,Unknown"},
             {"encryption", OPTION_CHOICE, "Auto,None,ExplicitTLS,ImplicitTLS"},
             {"starttls,usestarttls", OPTION_BOOLEAN}, {"usehtml", OPTION_BOOLEAN}, {"clienthost"}),
+    .takes = {TAKES_LOGIN},
 };

@@ -55,6 +55,9 @@ static int add_connector_request(Delivery *delivery, const Target *target, Reque
     const Url *url = &target->url;
     if (streq(url->scheme, "teams+https")) {
         *ret = delivery_add(delivery, "https://%s%s", url->host, url->path);
+        if (refuse_unused(url->user, "the name before the @", err) < 0 ||
+            refuse_unused(option(target, "host"), "the option host", err) < 0)
+            return err->code;
         return require(url_segment(url, 3), "a part of the path", err);
     }
     const char *host = option_or(target, "host", OLDEST_HOST);
@@ -63,7 +66,8 @@ static int add_connector_request(Delivery *delivery, const Target *target, Reque
     /* An older form is teams://GROUP@TENANT:ALT@OWNER. */
     bool old = *url->password;
     const char *last = old ? url->host : url_segment(url, 1);
-    if (require(url->user, "the group", err) < 0 || require(last, "the owner", err) < 0)
+    if (require(url->user, "the group", err) < 0 || require(last, "the owner", err) < 0 ||
+        (old && refuse_unused(url_segment(url, 0), "the path", err) < 0))
         return err->code;
     if (old)
         buffer_printf(&request->url, "%s/IncomingWebhook/%s/%s", url->user, url->password, url->host);
@@ -76,6 +80,11 @@ static int compose(Delivery *delivery, const Target *target, Error *err)
 {
     const char *workflow = option_or(target, "host", "");
     if (http_is_url(workflow)) {
+        const Url *url = &target->url;
+        if (*url->user || *url->password || *url->host || url->segments.count > 0)
+            return error_set(err, -EINVAL, "with a workflow's URL, nothing goes between the // and the ?");
+        if (option(target, "color"))
+            TEXT_LIST_ADD(delivery->unused, "color");
         request_take_json(delivery_add(delivery, "%s", workflow),
                           teams_adaptive_card(option(target, "title"), delivery->message));
         return 0;
@@ -88,7 +97,8 @@ static int compose(Delivery *delivery, const Target *target, Error *err)
 }
 
 const Service TEAMS = {
-    "teams://?host=ENCODED-WORKFLOW-URL or teams://GROUP@TENANT/ALT/OWNER?host=HOST",
+    "teams://?host=ENCODED-WORKFLOW-URL",
     compose,
     OPTIONS({"host"}, {"title"}, {"color"}),
+    .takes = {TAKES_LOGIN, ANY_PATH},
 };

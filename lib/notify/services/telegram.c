@@ -57,6 +57,8 @@ static int compose(Delivery *delivery, const Target *target, Error *err)
     if (!*url->user || url->user[strspn(url->user, DIGITS)] || !*url->password ||
         strpbrk(url->password, "/?#% "))
         return error_set(err, -EINVAL, "the token must be the bot's number, a colon and its secret");
+    if (option(target, "title") && after_prefix(option_or(target, "parsemode", ""), "Markdown"))
+        TEXT_LIST_ADD(delivery->unused, "title");
     CLEAR(strlist_clear) StrList chats = option_list(target, "chats");
     FOR_EACH (chat, chats.items, chats.count)
         if (add_chat(delivery, target, *chat, err) < 0)
@@ -69,4 +71,5 @@ const Service TELEGRAM = {
     compose,
     OPTIONS({"chats,channels"}, {"title"}, {"parsemode", OPTION_CHOICE, "None,Markdown,HTML,MarkdownV2"},
             {"preview", OPTION_BOOLEAN}, {"notification", OPTION_BOOLEAN}),
+    .takes = {TAKES_LOGIN, .host = "telegram"},
 };

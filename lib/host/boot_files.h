@@ -1,0 +1,10 @@
+/* Whether a boot loader would find all that a kernel needs. A package unpacks the kernel first, and makes
+ * these files afterwards. A reboot in between may not come back. */
+#pragma once
+
+#include "base/usec.h"
+#include "host/kernels.h"
+
+/* Fails with -EAGAIN, and names what is missing. `now` is by the clock that dates files. */
+[[nodiscard]] int boot_files_check(const KernelFolders *folders, const char *release, const char *running,
+                                   Usec now, Error *err);
