@@ -1,5 +1,5 @@
 rota_module(records rota_base)
-rota_module(cycle rota_records rota_calendar m)
+rota_module(cycle rota_records rota_calendar rota_kube m)
 # The cycle's table has rows from these two, which are written with its types.
 file(GLOB cycle_rows CONFIGURE_DEPENDS kured/*.c queue/*.c)
 target_sources(rota_cycle PRIVATE ${cycle_rows})

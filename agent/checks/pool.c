@@ -12,6 +12,7 @@ typedef struct AgentPod {
 typedef struct Search {
     Id own_uid;
     AgentPod own, first;
+    bool found_own; /* The DaemonSet. */
 } Search;
 
 static const char *argument(const cJSON *pod, const char *prefix)
@@ -50,15 +51,41 @@ static bool on_pod([[maybe_unused]] const char *event, const cJSON *pod, void *u
     return true;
 }
 
-static void on_daemonset(const KubeReply *reply, void *userdata)
+static bool is_own_daemonset(const Probe *probe, const char *name)
+{
+    const AgentPod *own = &((const Search *)probe->memory)->own;
+    return streq(name, own->name[0] ? own->daemonset : probe->settings->ds_name);
+}
+
+static bool on_daemonset([[maybe_unused]] const char *event, const cJSON *daemonset, void *userdata)
 {
     Probe *probe = userdata;
-    probe->call = NULL;
+    Search *search = probe->memory;
+    Pools *pools = &probe->result.seen.pools;
+    const cJSON *template = json_at(daemonset, "spec.template");
+    const char *pool = argument(template, "--pool=");
+    if (pool && streq(argument(template, "--ds-name="), probe->settings->ds_name) &&
+        !json_at(daemonset, "metadata.deletionTimestamp"))
+        strlist_add(&pools->names, pool);
+    if (!is_own_daemonset(probe, json_string(daemonset, "metadata.name")))
+        return true;
+
+    search->found_own = true;
     probe->result.pool_size =
-        (int)usec_min(json_int(reply->body, "status.desiredNumberScheduled", 0), INT32_MAX);
-    if (reply->problem)
-        probe_answer(probe, VERDICT_ERROR, "cannot count the pool's nodes for --concurrency: %s",
-                     reply->problem);
+        (int)usec_min(json_int(daemonset, "status.desiredNumberScheduled", 0), INT32_MAX);
+    constraints_clear(&pools->own);
+    if (streq(pool, probe->settings->pool))
+        pools->own = constraints_decode(json_member(template, "spec"), "");
+    return true;
+}
+
+static void on_daemonsets_listed(const KubeReply *reply, void *userdata)
+{
+    Probe *probe = userdata;
+    probe->stream = NULL;
+    if (reply->problem || !((const Search *)probe->memory)->found_own)
+        probe_answer(probe, VERDICT_ERROR, "cannot tell which nodes are in the pool, for --concurrency: %s",
+                     reply->problem ? reply->problem : "its DaemonSet is gone");
     else
         probe_pass(probe);
 }
@@ -79,14 +106,17 @@ static void on_pods_listed(const KubeReply *reply, void *userdata)
             "this agent stands aside for pod %s, because the DaemonSets %s and %s both select this node; "
             "give each node one pool",
             search->first.name, search->first.daemonset, own->daemonset);
-    } else if (!settings->concurrency.percent) {
-        probe_pass(probe);
     } else {
         CLEANUP(free)
-        char *path = own->name[0] ? kube_daemonset_path(own->namespace, own->daemonset)
-                                  : kube_daemonset_path(settings->ds_namespace, settings->ds_name);
-        probe->call = kube_start(probe->site->kube,
-                                 &(KubeRequest){.path = path, .on_done = on_daemonset, .userdata = probe});
+        char *path = kube_daemonset_path(own->name[0] ? own->namespace : settings->ds_namespace, NULL);
+        /* Without pools, only its own is of interest. */
+        CLEANUP(free)
+        char *field = xasprintf("metadata.name=%s", own->name[0] ? own->daemonset : settings->ds_name);
+        path = kube_with(TAKE(path), "fieldSelector", settings->pool ? NULL : field);
+        probe->stream = kube_list(probe->site->kube, &(KubeStreamRequest){.path = path,
+                                                                          .on_object = on_daemonset,
+                                                                          .on_done = on_daemonsets_listed,
+                                                                          .userdata = probe});
     }
 }
 

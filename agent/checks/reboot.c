@@ -89,3 +89,28 @@ void probe_reboot(Probe *probe)
     else
         probe_pass(probe);
 }
+
+static void on_shutdown(Verdict verdict, const char *detail, void *userdata)
+{
+    Probe *probe = userdata;
+    probe->bus = NULL;
+    if (verdict == VERDICT_YES)
+        probe_answer(probe, VERDICT_NO, "%s", detail);
+    else if (verdict == VERDICT_NO)
+        probe_pass(probe);
+    else
+        probe_answer(probe, VERDICT_ERROR, "rota cannot ask whether one is queued: %s", detail);
+}
+
+void probe_no_reboot_queued(Probe *probe)
+{
+    /* What these put off, logind or systemd knows of. Any other may have left a timer of its own. */
+    static const char *const OF_SYSTEMD[] = {"systemctl", "reboot", "shutdown"};
+    const Settings *settings = probe->settings;
+    const char *program =
+        settings->reboot_method == REBOOT_COMMAND ? basename(settings->reboot_command.items[0]) : NULL;
+    if (program && text_index(OF_SYSTEMD, ARRAY_SIZE(OF_SYSTEMD), program) < 0)
+        probe_answer(probe, VERDICT_ERROR, "rota cannot see what the reboot command has queued");
+    else
+        probe->bus = systemd_find_shutdown(settings->reboot_method != REBOOT_SIGNAL, on_shutdown, probe);
+}

@@ -27,6 +27,7 @@ const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_PERMISSIONS] = {probe_permissions, "permissions",
                            "the service account has all that the agent needs",
                            .thorough = probe_all_permissions},
+    [CHECK_NO_REBOOT_QUEUED] = {probe_no_reboot_queued},
     [CHECK_OWN_PODS] = {probe_own_pods},
     [CHECK_PEERS_PODS] = {probe_pods_on_nodes},
     [CHECK_PROBATION_PODS] = {probe_pods_on_nodes},

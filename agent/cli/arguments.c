@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "records/keys.h"
 #include "records/steering.h"
 
 #define REASON_SIZE_MAX 200
@@ -170,11 +171,13 @@ static int read_word(Arguments *arguments, const char *word, unsigned accepts, B
 static int check_reason(const char *reason, unsigned accepts, Error *err)
 {
     Steering read = steering_parse(reason, 0);
-    if (!read.set)
+    CLEAR(strmap_clear) StrMap request = {0};
+    strmap_set(&request, KEY_REQUESTED, reason);
+    if (read.until != NEVER || read.end_is_unreadable)
+        return error_set(err, -EINVAL, "the reason's \"until=\" would read as its end; use --for");
+    if (!read.set || ((accepts & TAKES_URGENCY) && !steering_read(&request, &request, KEY_REQUESTED, 0).set))
         return error_set(err, -EINVAL, "the reason \"%s\" would read as not %s; give another", reason,
                          accepts & TAKES_WORDS ? "paused" : "set");
-    if (read.until != NEVER)
-        return error_set(err, -EINVAL, "the reason's last word would read as its end; use --for");
     /* Every watcher of Nodes pays for it, and the history keeps no more. */
     if ((accepts & TAKES_NODES) && strlen(reason) > REASON_SIZE_MAX)
         return error_set(err, -E2BIG, "the reason is longer than %d bytes", REASON_SIZE_MAX);

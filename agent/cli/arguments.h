@@ -19,6 +19,7 @@ enum {
     TAKES_JSON = 1 << 9,
     TAKES_WIDE = 1 << 10,
     TAKES_CSV = 1 << 11,
+    NEEDS_ROTA = 1 << 12, /* kured would ignore what it writes. */
 };
 
 typedef enum Output {

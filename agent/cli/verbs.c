@@ -27,25 +27,25 @@ const Verb VERBS[] = {
     {"pause", "[REASON]", "stop the fleet",
      "Keeps every node from starting a cycle, and rolls back those that have not asked\n"
      "for their reboot. --wait returns when no node is in a cycle.",
-     "pause \"quarter end\" --for=3d", verb_pause, TAKES_WORDS | TAKES_REASON | TAKES_WAIT},
+     "pause \"quarter end\" --for=3d", verb_pause, TAKES_WORDS | TAKES_REASON | TAKES_WAIT | NEEDS_ROTA},
     {"unpause", "", "lift the pause", "Lets the fleet go on.", "unpause", verb_unpause},
     {"hold", NODES, "keep nodes from rebooting",
      "Keeps nodes from rebooting, and rolls back a cycle that has not asked for its\nreboot.",
-     "hold db-1 --reason=\"disk swap\" --for=4h", verb_hold, NEEDS_NODES | TAKES_REASON},
+     "hold db-1 --reason=\"disk swap\" --for=4h", verb_hold, NEEDS_NODES | TAKES_REASON | NEEDS_ROTA},
     {"unhold", NODES, "lift a hold", "Lets held nodes reboot again.", "unhold db-1", verb_unhold, NEEDS_NODES},
     {"approve", NODES, "allow one reboot under --require-approval",
      "Allows each node one reboot, now or when it next needs one.",
-     "approve -l role=web", verb_approve, NEEDS_NODES},
+     "approve -l role=web", verb_approve, NEEDS_NODES | NEEDS_ROTA},
     {"request", NODES, "ask for one reboot, urgently with --now",
      "Asks each node for one reboot, through all the usual gates. With --now it goes\n"
      "first and ignores windows and freezes, and expires after 24h unless --for says\n"
      "otherwise. --wait shows the progress, and exits 0 only if every node passes.",
      "request -l exposed=true --now --reason=\"kernel flaw\" --wait=30m", verb_request,
-     NEEDS_NODES | TAKES_REASON | TAKES_URGENCY | TAKES_WAIT},
+     NEEDS_NODES | TAKES_REASON | TAKES_URGENCY | TAKES_WAIT | NEEDS_ROTA},
     {"resume", SOME_NODES, "go on after a halt, a reboot loop or a back-off",
      "Forgets failures, and so lifts a halt. An unhealthy node that you name or select is\n"
      "accepted as it is.",
-     "resume", verb_resume, TAKES_NODES},
+     "resume", verb_resume, TAKES_NODES | NEEDS_ROTA},
     {"restore", NODES, "undo the cycle of a node whose agent is gone",
      "Takes back the cordon, labels and annotations that the Node's own record lists,\n"
      "and frees its slot.",

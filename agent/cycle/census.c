@@ -15,21 +15,27 @@ static void tally_add(Tally *tally, const char *name)
     TEXT_LIST_ADD(tally->names, name);
 }
 
-void census_start(Census *census, const Settings *settings, const Releases *releases, const Node *self,
-                  const Claim *claim, const Lock *lock, Instant now)
+static bool counts_in_pool(const Census *census, const Id *recorded, const Node *node)
+{
+    return pools_count_in_own(census->terms.pools, &census->terms.claim.pool, recorded, node);
+}
+
+/* The time, for a timeout that began at `since`. */
+static Usec now_without_outages(const Census *census, Usec since)
+{
+    Instant now = {census->started.since_start, census->now};
+    return census->now - outages_since_cluster_time(census->terms.outages, now, since);
+}
+
+void census_start(Census *census, const CensusTerms *terms, const Lock *lock, Instant now)
 {
     census_clear(census);
-    *census = (Census){.started = {now.local},
-                       .settings = settings,
-                       .releases = releases,
-                       .self = self,
-                       .claim = *claim,
-                       .now = now.cluster};
+    *census = (Census){.started = {now.local}, .terms = *terms, .now = now.cluster};
     FOR_EACH (slot, lock->slots, lock->count) {
-        if (streq(slot->node, self->name))
+        if (streq(slot->node, terms->self->name))
             break;
         strlist_add(&census->ahead, slot->node);
-        if (pools_overlap(&claim->pool, &slot->pool) && !strlist_has(&census->ahead_in_pool, slot->node)) {
+        if (counts_in_pool(census, &slot->pool, NULL) && !strlist_has(&census->ahead_in_pool, slot->node)) {
             strlist_add(&census->ahead_in_pool, slot->node);
             tally_add(&census->in_cycle, slot->node);
         }
@@ -39,29 +45,32 @@ void census_start(Census *census, const Settings *settings, const Releases *rele
 /* Its slot says so too, unless the lock was wiped. One whose agent is gone must not count for ever. */
 static bool awaits_verdict(const Census *census, const History *history)
 {
-    const Settings *settings = census->settings;
+    const Settings *settings = census->terms.settings;
     return settings->canary_soak > 0 && history->health.verdict == HEALTH_PENDING &&
-           census->now < usec_max(history->restored, history->health.last_crash) + settings->canary_soak +
-                             2 * settings->daemonset_ready_timeout;
+           now_without_outages(census, history->restored) <
+               usec_max(history->restored, history->health.last_crash) + settings->canary_soak +
+                   2 * settings->daemonset_ready_timeout;
 }
 
 static void add_to_pool(Census *census, const Node *node, bool in_cycle)
 {
     const Health *health = &node->history.health;
-    const Id *pool = &census->claim.pool;
-    bool ours = streq(node->history.lock, census->releases->own_lock);
-    bool busy = in_cycle
-                    ? pools_overlap(pool, &node->record.pool)
-                    : ours && awaits_verdict(census, &node->history) && pools_overlap(pool, &health->pool);
+    const Id *pool = &census->terms.claim.pool;
+    bool ours = streq(node->history.lock, census->terms.releases->own_lock);
+    bool busy = in_cycle ? counts_in_pool(census, &node->record.pool, node)
+                         : ours && awaits_verdict(census, &node->history) &&
+                               counts_in_pool(census, &health->pool, node);
     if (busy && !strlist_has(&census->ahead_in_pool, node->name))
         tally_add(&census->in_cycle, node->name);
+    if (busy && in_cycle && node->record.phase == PHASE_REBOOTING)
+        tally_add(&census->rebooting, node->name);
     if (busy && (in_cycle ? node->record.canary : health->canary))
         tally_add(&census->canaries, node->name);
     Voucher voucher = health_voucher(health);
-    if (ours && voucher_covers(&voucher, pool, node_needed_since(census->self, census->now),
-                               &census->expected_kernel)) {
+    if (ours && voucher_covers(&voucher, pool, node_needed_since(census->terms.self, census->now),
+                               &census->terms.expected_kernel)) {
         census->passed++;
-        census->kernel_passed |= id_equal(&health->kernel_after, &census->self->kernel);
+        census->kernel_passed |= id_equal(&health->kernel_after, &census->terms.self->kernel);
     }
 }
 
@@ -71,7 +80,7 @@ static void add_peer(Census *census, const Node *node, bool ahead)
     if (node_is_in_cycle(node) || ahead || !node->ready || history->health.verdict == HEALTH_FAILED)
         tally_add(&census->control_plane, node->name);
     census->control_plane_elder |=
-        node->record.phase == PHASE_DRAINING && node->record.cycle <= census->self->record.cycle;
+        node->record.phase == PHASE_DRAINING && node->record.cycle <= census->terms.self->record.cycle;
 
     Peer *peer = ARRAY_APPEND(census->peers, census->peer_count, (Peer){0});
     TEXT_COPY(peer->name, node->name);
@@ -82,25 +91,26 @@ static void add_peer(Census *census, const Node *node, bool ahead)
 void census_add(Census *census, const Node *node)
 {
     census->total++;
-    if (streq(node->name, census->self->name))
+    if (streq(node->name, census->terms.self->name))
         return;
 
-    bool in_cycle = node_is_in_cycle(node) && !cycle_record_has_expired(&node->record, census->now);
+    Usec now = now_without_outages(census, node->record.cycle);
+    bool in_cycle = node_is_in_cycle(node) && !cycle_record_has_expired(&node->record, now);
     bool ahead = strlist_has(&census->ahead, node->name);
     if (in_cycle || ahead || !node->ready || node->unschedulable)
         tally_add(&census->unavailable, node->name);
-    if (node_is_control_plane(node) && node_is_control_plane(census->self))
+    if (node_is_control_plane(node) && node_is_control_plane(census->terms.self))
         add_peer(census, node, ahead);
 
-    Owner owner = releases_owner(census->releases, node->record.lock);
+    Owner owner = releases_owner(census->terms.releases, node->record.lock);
     if (owner == OWNER_OTHER)
         return;
     if (owner == OWNER_UNKNOWN)
         str_replace(&census->unknown_lock, node->record.lock);
     add_to_pool(census, node, in_cycle);
-    if (in_cycle && !may_be_down_with(&census->claim, zone_of(census->settings, node)))
+    if (in_cycle && !may_be_down_with(&census->terms.claim, zone_of(census->terms.settings, node)))
         tally_add(&census->other_zone, node->name);
-    if (node_is_overdue(node, census->now)) {
+    if (node_is_overdue(node, now) && !is_before(census->started, census->terms.outages->settled)) {
         Failure failure = failure_of(node, node->record.cycle);
         failures_put(&census->failed, &failure);
     }
@@ -108,7 +118,7 @@ void census_add(Census *census, const Node *node)
 
 bool census_spares_one_more(const Census *census, char cause[MESSAGE_SIZE])
 {
-    Share share = census->settings->max_unavailable;
+    Share share = census->terms.settings->max_unavailable;
     int limit = share_of(share, census->total);
     if (share.amount == 0 || census->unavailable.count < limit)
         return true;

@@ -1,7 +1,8 @@
 /* Counting the other nodes, one at a time, so that memory does not grow with the fleet. */
 #pragma once
 
-#include "cycle/clock.h"
+#include "cycle/outages.h"
+#include "cycle/pools.h"
 #include "cycle/releases.h"
 #include "options/settings.h"
 #include "queue/order.h"
@@ -18,12 +19,24 @@ typedef struct Peer {
     Usec rebooted_after; /* The start of its cycle, if that has only just ended in a reboot. */
 } Peer;
 
+/* Who counts. It borrows what it points to. */
+typedef struct CensusTerms {
+    const Settings *settings;
+    const Releases *releases;
+    const Node *self;
+    const Pools *pools;
+    const Outages *outages;
+    Claim claim;
+    Id expected_kernel;
+} CensusTerms;
+
 typedef struct Census {
     bool complete;
     LocalTime started, ended;
 
     /* Under this release's lock. */
     Tally in_cycle;     /* Of the pool, and with a cycle record or ahead of this node in the lock. */
+    Tally rebooting;    /* Of those, the ones that have committed. */
     Tally canaries;     /* Of the pool, and with no verdict yet. */
     int passed;         /* Of the pool, since this node began to need its reboot. */
     bool kernel_passed; /* One of those has booted the kernel that this node runs. */
@@ -39,19 +52,14 @@ typedef struct Census {
     size_t peer_count;
     bool control_plane_elder; /* One of those began its cycle before this node did, and has yet to commit. */
 
-    const Settings *settings;
-    const Releases *releases;
-    const Node *self;
-    Claim claim;
-    Id expected_kernel; /* Set it after the start. */
+    CensusTerms terms;
     StrList ahead, ahead_in_pool;
     Usec now;
 } Census;
 
 /* `lock` must have been read before the first Node is: the other way round, a node could slip between them.
  */
-void census_start(Census *census, const Settings *settings, const Releases *releases, const Node *self,
-                  const Claim *claim, const Lock *lock, Instant now);
+void census_start(Census *census, const CensusTerms *terms, const Lock *lock, Instant now);
 void census_add(Census *census, const Node *node);
 void census_clear(Census *census);
 

@@ -9,15 +9,16 @@ typedef enum Check {
 
     /* The gates, in the order of asking: the cheapest first. */
     CHECK_REBOOT_METHOD,
-    CHECK_POOL, /* Whether this is the node's only agent under the lock. It calls cycle_saw_pool_size. */
+    CHECK_POOL, /* Whether this is the node's only agent under the lock. It sees the pools, and its size. */
     CHECK_INHIBITORS,
     CHECK_BLOCKING_PODS,
     CHECK_ALERTS,
     CHECK_QUERIES,
     CHECK_PERMISSIONS,
 
-    CHECK_DRAINED,   /* By a new list of the pods. */
-    CHECK_ANNOUNCED, /* Events and notifications have left, or have had their chance. */
+    CHECK_DRAINED,          /* By a new list of the pods. */
+    CHECK_NO_REBOOT_QUEUED, /* The host is not going to act on a request after all. */
+    CHECK_ANNOUNCED,        /* Events and notifications have left, or have had their chance. */
 
     /* These only list, and say yes if they could. They call cycle_saw before they answer. */
     CHECK_OWN_PODS,

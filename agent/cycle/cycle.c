@@ -67,7 +67,7 @@ static void bring_facts_up_to(Cycle *cycle, Instant now)
         facts->window_open = calendar_is_open(settings->calendar, now.cluster);
         facts->window_changes_at = calendar_next_change(settings->calendar, now.cluster);
     }
-    outages_advance(&facts->outages, facts->now, facts->node.history.health.since);
+    outages_advance(&facts->outages, facts->now);
     facts->watched = now.local - facts->outages.total;
     future_times_correct_node(&cycle->future_times, settings, &facts->node, now.cluster);
     future_times_correct_lock(&cycle->future_times, &facts->lock, now.cluster);
@@ -206,7 +206,9 @@ DrainTerms cycle_drain_terms(const Cycle *cycle)
     DrainTerms terms = {.cycle = facts->node.record.cycle,
                         .cordoned_at = facts->node.record.cordoned_at,
                         .needed_since = node_needed_since(&facts->node, facts->cluster_now),
-                        .labels = strmap_copy(&facts->node.labels)};
+                        .labels = strmap_copy(&facts->node.labels),
+                        .outages = facts->outages,
+                        .now = {facts->now.since_start, facts->cluster_now}};
     bool ahead = true;
     FOR_EACH (slot, facts->lock.slots, facts->lock.count) {
         if (streq(slot->node, facts->node.name))
@@ -220,6 +222,9 @@ DrainTerms cycle_drain_terms(const Cycle *cycle)
 
 void cycle_saw_drain(Cycle *cycle, const DrainReport *report)
 {
+    /* A watch that has gone silent does not break for a while, so it takes a read to find an outage. */
+    if (report->unanswered > cycle->runner.facts.drain.unanswered)
+        cycle_doubt_node(cycle);
     cycle->runner.facts.drain = *report;
     if (!report->missing_rights[0] || cycle->told_of_rights)
         return;

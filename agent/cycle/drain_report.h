@@ -1,6 +1,7 @@
 /* What the cycle and its drain tell each other. */
 #pragma once
 
+#include "cycle/outages.h"
 #include "records/history.h"
 
 /* The slot of another node. */
@@ -19,7 +20,15 @@ typedef struct DrainTerms {
     StrMap labels;     /* The Node's. */
     OtherSlot *others; /* The oldest first. */
     size_t other_count;
+    Outages outages;
+    Instant now; /* When the terms were taken. */
 } DrainTerms;
+
+/* When a timeout that began at `since` ends, given the outages so far. */
+static inline Usec drain_timeout_end(const DrainTerms *terms, Usec since, Usec timeout)
+{
+    return since + timeout + outages_since_cluster_time(&terms->outages, terms->now, since);
+}
 
 static inline void drain_terms_clear(DrainTerms *terms)
 {
@@ -39,6 +48,7 @@ typedef struct DrainReport {
     bool spares;        /* It waits on purpose, for those or for a replica. */
     bool slow;          /* `detail` names something that has held the drain up, and is worth telling. */
     int progress;       /* Grows whenever the drain gets further. */
+    int unanswered;     /* How many of its requests have been. */
     char detail[640];   /* What is left; empty until something is known. */
     Digest broken[BROKEN_REPLICAS_MAX]; /* Replicas that were so before the rollout. The rest is 0. */
     char missing_rights[160];           /* The optional ones that were denied. */

@@ -40,12 +40,20 @@ typedef enum Outcome {
     OUTCOME_UNKNOWN, /* It may have happened, or may yet. */
 } Outcome;
 
+/* A write that fails each time, with whatever status. The job's other effects may succeed in between. */
+typedef struct FailingWrite {
+    EffectKind kind;
+    int count;
+    LocalTime first, last;
+} FailingWrite;
+
 /* How the last effect of one stage or chore ended. */
 typedef struct Attempt {
     Outcome outcome;
     char detail[640];
     int failures;      /* In a row. */
     Stopwatch refused; /* Runs while the API server refuses it each time. */
+    FailingWrite failing;
 } Attempt;
 
 void effect_free(Effect *effect);

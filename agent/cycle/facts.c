@@ -98,6 +98,25 @@ const char *why_reboots_cannot_work(const Facts *facts)
     return check_fails(facts, CHECK_REBOOT_METHOD) ? facts->answers[CHECK_REBOOT_METHOD].detail : NULL;
 }
 
+static bool write_keeps_failing(const Facts *facts, const FailingWrite *failing)
+{
+    return failing->count >= FAILED_WRITES_TO_TELL &&
+           time_since(facts, failing->last) <= REFUSAL_PASSES_WITHIN;
+}
+
+bool attempt_is_stuck(const Facts *facts, const Attempt *attempt)
+{
+    return attempt->refused.running || write_keeps_failing(facts, &attempt->failing);
+}
+
+Usec attempt_stuck_for(const Facts *facts, const Attempt *attempt)
+{
+    return usec_max(attempt->refused.running ? time_watched_since(facts, attempt->refused.started) : 0,
+                    write_keeps_failing(facts, &attempt->failing)
+                        ? time_watched_since(facts, attempt->failing.first)
+                        : 0);
+}
+
 Usec recheck_interval(const Settings *settings)
 {
     return usec_min(settings->period, RECHECK_AT_LEAST_EVERY);

@@ -85,7 +85,8 @@ typedef struct Facts {
     Lock lock;
     bool lock_known;
     const Attempt *lock_read;
-    LocalTime lock_seen; /* A waiter's may be old, since it hears only of the writes that call it. */
+    LocalTime lock_write_failed; /* When one last did so for the second time in a row. */
+    LocalTime lock_seen;         /* A waiter's may be old, since it hears only of the writes that call it. */
 
     Queue queue;        /* The coordinator's. */
     bool outside_queue; /* This node cannot be called, and takes its slot unasked. */
@@ -127,6 +128,36 @@ static inline Usec time_until(const Facts *facts, Usec cluster_time)
     return cluster_time == NEVER ? NEVER : cluster_time - facts->cluster_now;
 }
 
+/* Timeouts go by the following, so that they stand still while the API server cannot be reached. */
+static inline Usec time_watched_since(const Facts *facts, LocalTime time)
+{
+    return time_since(facts, time) - outages_since(&facts->outages, time);
+}
+
+/* As stopwatch_run. */
+static inline Usec run_watched(const Facts *facts, Stopwatch *watch)
+{
+    stopwatch_run(watch, facts->now);
+    return time_watched_since(facts, watch->started);
+}
+
+static inline Usec outage_time_since(const Facts *facts, Usec cluster_time)
+{
+    return outages_since_cluster_time(&facts->outages, (Instant){facts->now.since_start, facts->cluster_now},
+                                      cluster_time);
+}
+
+/* For one that runs from `began` to `ends`, in the API server's time. NEVER stays that. */
+static inline Usec timeout_left(const Facts *facts, Usec began, Usec ends)
+{
+    return ends == NEVER ? NEVER : time_until(facts, ends) + outage_time_since(facts, began);
+}
+
+static inline Usec ttl_left(const Facts *facts, const Slot *slot)
+{
+    return timeout_left(facts, slot_start(slot), slot_expiry(slot));
+}
+
 static inline bool has_reached(const Facts *facts, Checkpoint checkpoint)
 {
     return facts->progress.reached & 1U << checkpoint;
@@ -158,6 +189,10 @@ Verdict answer_since(const Facts *facts, const Settings *settings, Check check, 
 bool check_fails(const Facts *facts, Check check);
 /* Why no reboot could work on this node, with the remedy, or NULL. */
 const char *why_reboots_cannot_work(const Facts *facts);
+/* Whether the API server refuses a job's effect, or its write keeps failing. */
+bool attempt_is_stuck(const Facts *facts, const Attempt *attempt);
+/* For how long, or 0. */
+Usec attempt_stuck_for(const Facts *facts, const Attempt *attempt);
 /* How soon a closed gate is tried again. */
 Usec recheck_interval(const Settings *settings);
 

@@ -33,6 +33,11 @@ GATE(within_ttl)
     Usec expiry = record->expires                          ? record->expires
                   : record->state == RECORD_ABSENT && slot ? slot_expiry(slot)
                                                            : NEVER;
+    /* kured, and agents that have seen no outage, go by the TTL as it is stored. So the cycle ends all the
+     * same. */
+    if (timeout_left(facts, facts->progress.cycle, expiry) > usec_max(time_until(facts, expiry), 0))
+        return open_for(time_until(facts, expiry), cancel_because,
+                        "--lock-ttl passed, some of it while the API server could not be reached");
     return open_for(time_until(facts, expiry), fail_because, "--lock-ttl passed before the node was drained");
 }
 
@@ -63,7 +68,7 @@ GATE(lock_is_known)
         return closed(REASON_BLOCKED, cancel_because("%s", read->detail));
     Usec left = read->outcome == OUTCOME_MISSING
                     ? 0
-                    : REFUSAL_PASSES_WITHIN - time_since(facts, read->refused.started);
+                    : REFUSAL_PASSES_WITHIN - time_watched_since(facts, read->refused.started);
     return left > 0 ? with_status(wait_for(left), REASON_DRAINING, "the drain waits: %s", read->detail)
                     : cancel_because("the slot is lost: %s", read->detail);
 }
@@ -204,6 +209,15 @@ GATE(slot_is_held)
     return cancel_because("the slot is lost: this node's entry is no longer in the lock");
 }
 
+/* It was counted against the concurrency of the pool that it has left. */
+GATE(pool_is_unchanged)
+{
+    const Id *pool = &facts->node.record.pool;
+    if (!pool->text[0] || streq(pool->text, settings->pool))
+        return done();
+    return cancel_because("the node has left the pool %s, in which it took its turn", pool->text);
+}
+
 GATE(may_ask_again)
 {
     if (facts->requests.inherited_count >= REQUESTS_MAX)
@@ -235,6 +249,7 @@ static const struct {
     {GATES_OF_OPERATOR | GATES_OF_NODE, node_is_this_machine},
     {GATES_TO_START, rested},
     {GATES_OF_SLOT, slot_is_held},
+    {GATES_OF_SLOT, pool_is_unchanged},
     {GATES_TO_REPEAT, may_ask_again},
 };
 

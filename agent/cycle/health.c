@@ -14,11 +14,16 @@ Health *begin_health(NodePatch *patch, const Facts *facts, const Settings *setti
     const Slot *slot = own_slot(facts);
     History *history = node_patch_history(patch, &facts->node);
     str_replace(&history->lock, facts->releases.own_lock);
-    node_begin_health(&facts->node, facts->progress.cycle, facts->cluster_now, &history->health);
-    note_terms(&history->health, facts, settings);
+    Health *health = &history->health;
+    Usec cycle = facts->progress.cycle, counted_until = health->cycle == cycle ? health->since : cycle;
+    node_begin_health(&facts->node, cycle, facts->cluster_now, health);
+    note_terms(health, facts, settings);
+    /* The outages so far are stored with it, so that a restart does not bring the TTL nearer. */
     if (facts->node.record.state == RECORD_ABSENT && slot && slot_expiry(slot) != NEVER)
-        history->health.expires = slot_expiry(slot);
-    return &history->health;
+        health->expires = facts->cluster_now + ttl_left(facts, slot);
+    else if (health->expires)
+        health->expires += outage_time_since(facts, counted_until);
+    return health;
 }
 
 void conclude_health(NodePatch *patch, const Facts *facts, const Settings *settings, HealthVerdict verdict)
@@ -52,10 +57,10 @@ Usec health_time_left(const Facts *facts, Usec timeout)
 {
     const Health *health = &facts->node.history.health;
     Usec ttl_ends = health->expires && !came_back_late(health) ? health->expires : NEVER;
-    Usec ends = timeout == NEVER ? NEVER : health->since + timeout + facts->outages.since_verdict_began;
+    Usec left = timeout_left(facts, health->since, timeout == NEVER ? NEVER : health->since + timeout);
     /* An agent that has restarted does not know how long the outage had lasted before. */
-    ends = usec_max(ends, facts->cluster_now - time_since(facts, facts->outages.settled));
-    return time_until(facts, usec_min(ends, ttl_ends));
+    left = usec_max(left, -time_since(facts, facts->outages.settled));
+    return usec_min(left, timeout_left(facts, health->since, ttl_ends));
 }
 
 static Result count_own_failure(const Facts *facts, const Settings *settings, const Fault *fault)

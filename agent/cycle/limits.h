@@ -11,6 +11,10 @@
 /* A conflict only means that the object has to be read again, unless it keeps happening. */
 #define CONFLICTS_WITHOUT_DELAY 3
 #define CONFLICT_RETRY_MOST (1 * SECONDS)
+/* More in a row are no race, but a webhook's way of refusing. */
+#define CONFLICTS_IN_A_ROW_MAX 16
+/* A write that has failed so often is no passing fault, and counts as refused. */
+#define FAILED_WRITES_TO_TELL 3
 /* Roles that are being replaced, or that a starting API server has yet to load, refuse for a while. */
 #define REFUSAL_PASSES_WITHIN (1 * MINUTES)
 /* However often something undoes a write, each stage and chore gets this many at once, and then one at a

@@ -1,35 +1,31 @@
-/* The time in which the API server could not be reached, which counts against no node. */
+/* The time in which the API server could not be reached. It counts against no node, in any timeout. */
 #pragma once
 
 #include "cycle/clock.h"
-#include "cycle/limits.h"
 
-/* Starts zeroed. */
+/* Older ones are merged, which errs toward more time. */
+#define OUTAGES_KEPT 16
+
+typedef struct Outage {
+    LocalTime ended; /* Or when it was last counted. */
+    Usec length;
+} Outage;
+
+/* What this process has seen. Starts zeroed. */
 typedef struct Outages {
     bool unanswered; /* The last request was. */
     bool ongoing;
     Usec total;
-    Usec since_verdict_began;
-
     LocalTime settled; /* Kubelets and agents have caught up by then. */
 
-    Usec current;
-    LocalTime counted;
-    Usec verdict_began;
+    Outage kept[OUTAGES_KEPT]; /* The oldest first. */
+    size_t count;
 } Outages;
 
-static inline void outages_advance(Outages *outages, LocalTime now, Usec verdict_began)
-{
-    Usec more = outages->ongoing ? time_between(outages->counted, now) : 0;
-    /* An agent that starts during an outage learns of its verdict only afterwards. */
-    if (outages->verdict_began != verdict_began && (outages->verdict_began || !outages->ongoing))
-        outages->since_verdict_began = 0;
-    outages->total += more;
-    outages->since_verdict_began += more;
-    outages->current = outages->ongoing ? outages->current + more : 0;
-    LocalTime settled = time_plus(now, usec_min(outages->current, CAUGHT_UP_WITHIN));
-    outages->settled = is_before(outages->settled, settled) ? settled : outages->settled;
-    outages->ongoing = outages->unanswered;
-    outages->counted = now;
-    outages->verdict_began = verdict_began;
-}
+void outages_advance(Outages *outages, LocalTime now);
+/* How long the one that is ongoing has lasted. */
+Usec outages_current(const Outages *outages);
+/* How much of the time since then they have taken. */
+Usec outages_since(const Outages *outages, LocalTime time);
+/* The same, since a time of the API server's. */
+Usec outages_since_cluster_time(const Outages *outages, Instant now, Usec time);

@@ -51,6 +51,7 @@ void sighting_clear(Sighting *sighting)
     free(sighting->pods);
     free(sighting->objects);
     strlist_clear(&sighting->kernels);
+    pools_clear(&sighting->pools);
     *sighting = (Sighting){0};
 }
 

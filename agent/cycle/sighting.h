@@ -1,6 +1,7 @@
 /* What a check has listed, for the cycle to judge. */
 #pragma once
 
+#include "cycle/pools.h"
 #include "records/baseline.h"
 
 /* As many as a node may have, or the workloads that left one. */
@@ -49,6 +50,7 @@ typedef struct Sighting {
     SeenObject *objects;
     size_t object_count;
     StrList kernels; /* The releases that the host has been given. */
+    Pools pools;
 } Sighting;
 
 /* What a check that is starting is about. */

@@ -31,6 +31,9 @@ Result write_own_slot(const Facts *facts, const Settings *settings, Usec cycle, 
                              .unschedulable = facts->node.unschedulable};
     if (slot.rota != RECORD_OK)
         add_own_part(&slot, facts, settings);
+    /* The node has moved, and only this makes it count in both pools. */
+    if (slot.pool.text[0] && !streq(slot.pool.text, settings->pool))
+        slot.pool = (Id){0};
     free(TAKE(slot.text));
     slot.phase = phase;
     slot.updated = old ? facts->cluster_now : 0;

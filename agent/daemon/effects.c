@@ -42,7 +42,9 @@ void effects_on_reply(const KubeReply *reply, void *userdata)
     /* Only now, so that the first Node that the cycle sees comes from a consistent read. */
     if (daemon->effect == EFFECT_READ_NODE && outcome == OUTCOME_DONE)
         kube_tracker_follow(daemon->node, true);
-    cycle_effect_done(daemon->cycle, outcome, trouble->text);
+    Trouble failure;
+    TEXT_FORMAT(failure.text, "cannot %s: %s", daemon->attempt, reply->problem ? reply->problem : "");
+    cycle_effect_done(daemon->cycle, outcome, failure.text);
     daemon_step_soon(daemon);
 }
 

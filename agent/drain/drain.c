@@ -34,7 +34,7 @@ struct Drain {
     Timer *timer;
     KubeStream *list, *watch;
     Usec list_at;
-    int list_failures;
+    int list_failures, unanswered;
     DrainReport report;
     bool too_many_pods; /* In the latest list. */
     char list_problem[600];
@@ -80,6 +80,7 @@ static void on_listed(const KubeReply *reply, void *userdata)
 {
     Drain *drain = userdata;
     drain->list = NULL;
+    drain->unanswered += reply->problem && reply->status == 0;
     advance_soon(drain);
     if (reply->problem) {
         if (drain->too_many_pods)
@@ -135,6 +136,7 @@ static void on_reply(const KubeReply *reply, void *userdata)
     DrainPlan *plan = &request->drain->plan;
     bool evicts = request->move == MOVE_EVICT;
     request->call = NULL;
+    request->drain->unanswered += reply->status == 0;
     advance_soon(request->drain);
 
     PlannedPod *planned = plan_find(plan, request->pod_uid.text);
@@ -267,6 +269,7 @@ static void advance(void *userdata)
         report.refused = report.slow = true;
         TEXT_COPY(report.detail, drain->list_problem);
     }
+    report.unanswered = drain->unanswered;
     drain->report = report;
     survey_advance(drain->survey, now.local, &wake_at);
     cluster_survey_advance(drain->cluster_survey, now.local, &wake_at);

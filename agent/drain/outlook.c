@@ -35,7 +35,8 @@ static bool is_the_rollouts_doing(const DrainPlan *plan, Start start, Digest dig
 bool outlook_pod_looks_broken(const DrainPlan *plan, const PlannedPod *planned, Usec now)
 {
     return planned->start.failing ||
-           now >= unready_since(planned->start, now) + replica_timeout(plan->settings);
+           now >= drain_timeout_end(&plan->terms, unready_since(planned->start, now),
+                                    replica_timeout(plan->settings));
 }
 
 bool outlook_pod_was_broken(const DrainPlan *plan, const PlannedPod *planned, Usec now)
@@ -48,7 +49,7 @@ bool outlook_pod_was_broken(const DrainPlan *plan, const PlannedPod *planned, Us
 /* A watch may be behind, so a list from after the end has the last word. */
 static bool has_time(const Look *look, Usec since)
 {
-    Usec end = since + look->timeout;
+    Usec end = drain_timeout_end(&look->plan->terms, since, look->timeout);
     if (look->now < end)
         *look->changes_at = usec_min(*look->changes_at, end);
     else if (look->home->listed_at < end)

@@ -342,8 +342,9 @@ bool plan_saw_pod(DrainPlan *plan, const Pod *pod, Usec now)
 Usec plan_given_up_at(const DrainPlan *plan, const PlannedPod *planned)
 {
     int seconds = plan->settings->skip_wait_for_delete_timeout;
-    return seconds > 0 && planned->deletion_time ? planned->deletion_time + (seconds + (Usec)1) * SECONDS
-                                                 : NEVER;
+    return seconds > 0 && planned->deletion_time
+               ? drain_timeout_end(&plan->terms, planned->deletion_time, (seconds + (Usec)1) * SECONDS)
+               : NEVER;
 }
 
 void plan_saw_daemonset(DrainPlan *plan, const PlannedPod *planned, bool exists)

@@ -16,7 +16,8 @@ static bool is_job_to_wait_for(const DrainPlan *plan, const PlannedPod *planned,
     if (!planned->job || planned->finished || planned->deletion_time || planned->state == POD_EVICTED)
         return false;
     bool forced = settings->force_reboot && settings->drain_wait_timeout > 0 && plan->terms.cordoned_at;
-    Usec end = forced ? plan->terms.cordoned_at + settings->drain_wait_timeout : NEVER;
+    Usec end = forced ? drain_timeout_end(&plan->terms, plan->terms.cordoned_at, settings->drain_wait_timeout)
+                      : NEVER;
     wake_at_cluster_time(end, now, wake_at);
     return now.cluster < end;
 }

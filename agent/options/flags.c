@@ -169,7 +169,7 @@ const Flag FLAGS[] = {
     {"reboot-delay", &DURATION, SETTING(reboot_delay), "0",
      "Wait this long between the drain and the reboot.", .example = "30s"},
     {"reboot-timeout", &DURATION, SETTING(reboot_timeout), "30m",
-     "Roll back if the host is still up this long after the request.", POSITIVE},
+     "Roll back if the host is still up this long after the request, and has no reboot queued.", POSITIVE},
 
     {"pre-drain-hook", &HOOK, SETTING(hooks[HOOK_PRE_DRAIN]), NULL,
      "A URL to POST to, or a host command, before the cordon. A failure vetoes the cycle.",

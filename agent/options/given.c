@@ -108,13 +108,10 @@ static size_t edit_distance(const char *a, const char *b)
     return row[length];
 }
 
-/* The value may be a secret, so only the name is quoted. */
-static int refuse_unknown(const char *word, Error *err)
+const Flag *flag_nearest(const char *name)
 {
-    size_t dashes = strspn(word, "-"), length = strcspn(word + dashes, "= :");
-    CLEANUP(free) char *name = xstrndup(word + dashes, length < NAME_LENGTH_MAX ? length : NAME_LENGTH_MAX);
-    const Flag *nearest = FLAGS;
-    size_t typos = SIZE_MAX;
+    const Flag *nearest = NULL;
+    size_t typos = TYPOS_MAX + 1;
     FOR_EACH (flag, FLAGS, FLAG_COUNT) {
         size_t distance = edit_distance(name, flag->name);
         if (distance < typos) {
@@ -122,9 +119,18 @@ static int refuse_unknown(const char *word, Error *err)
             nearest = flag;
         }
     }
-    if (dashes == 2 && streq(name, nearest->name))
+    return nearest;
+}
+
+/* The value may be a secret, so only the name is quoted. */
+static int refuse_unknown(const char *word, Error *err)
+{
+    size_t dashes = strspn(word, "-"), length = strcspn(word + dashes, "= :");
+    CLEANUP(free) char *name = xstrndup(word + dashes, length < NAME_LENGTH_MAX ? length : NAME_LENGTH_MAX);
+    const Flag *nearest = flag_nearest(name);
+    if (dashes == 2 && nearest && streq(name, nearest->name))
         return error_set(err, -EINVAL, "--%s and its value are one argument: join them with '='", name);
-    if (typos <= TYPOS_MAX)
+    if (nearest)
         return error_set(err, -EINVAL, "unknown flag %.*s%s; did you mean --%s?", (int)dashes, word, name,
                          nearest->name);
     return error_set(err, -EINVAL, "unknown flag %.*s%s; --help lists the flags", (int)dashes, word, name);
@@ -203,8 +209,28 @@ static char *decimal(const char *text)
     return xasprintf("%.*s%s", sign, text, digits);
 }
 
+const Flag *flag_of_misspelt_hook_variable(const char *pair)
+{
+    const char *rest = after_prefix(pair, "KURED_");
+    if (!rest)
+        return NULL;
+    CLEANUP(free) char *name = xstrndup(rest, strnlen(rest, NAME_LENGTH_MAX));
+    name[strcspn(name, "=")] = '\0';
+    for (char *at = name; (at = strchr(at, '_'));)
+        *at = '-';
+    const Flag *flag = flag_nearest(name);
+    bool is_hook = flag && flag->type == &HOOK;
+    return is_hook && !after_prefix(after_prefix(pair, flag_variable(flag).text), "=") ? flag : NULL;
+}
+
 static int read_variables(Given *given, char **environment, Error *err)
 {
+    for (char **pair = environment; pair && *pair; pair++) {
+        const Flag *meant = flag_of_misspelt_hook_variable(*pair);
+        if (meant)
+            return error_set(err, -EINVAL, "unknown variable %.*s; did you mean %s?",
+                             (int)strcspn(*pair, "="), *pair, flag_variable(meant).text);
+    }
     FOR_EACH (flag, FLAGS, FLAG_COUNT) {
         const char *value = find_variable(environment, flag);
         CLEANUP(free)

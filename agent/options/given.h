@@ -38,3 +38,9 @@ bool given_is_set(const Given *given, const char *name);
 
 /* Puts the flag's name before the error, and a good value after it. Gives the error's code. */
 int given_blame(const Given *given, const Flag *flag, Error *err);
+
+/* The flag that `name` is, or is a misspelling of, or NULL. */
+const Flag *flag_nearest(const char *name);
+/* For "NAME=VALUE". Other variables that are unknown are ignored, since the kubelet sets some for a Service
+ * named kured. But a hook that is left out would count as passed. */
+const Flag *flag_of_misspelt_hook_variable(const char *pair);

@@ -47,10 +47,12 @@ static void keep_if_good(Kept *kept, StrList *list, char **words, int count, con
     }
 }
 
+/* Or the hook that it is a misspelling of. */
 static const Flag *flag_of_argument(const char *word)
 {
     CLEANUP(free) char *name = xstrndup(word, strcspn(word, "= "));
-    return flag_find(name + strspn(name, "-"));
+    const Flag *nearest = flag_nearest(name + strspn(name, "-"));
+    return nearest && nearest->type == &HOOK ? nearest : flag_find(name + strspn(name, "-"));
 }
 
 Settings *settings_salvage(int argc, char **argv, char **environment)
@@ -65,6 +67,9 @@ Settings *settings_salvage(int argc, char **argv, char **environment)
         for (char **variable = environment; *variable; variable++)
             if (after_prefix(after_prefix(*variable, flag_variable(flag).text), "="))
                 keep_if_good(&kept, &kept.variables, variable, 1, flag);
+    for (char **variable = environment; *variable; variable++)
+        if (flag_of_misspelt_hook_variable(*variable))
+            keep_if_good(&kept, &kept.variables, variable, 1, flag_of_misspelt_hook_variable(*variable));
 
     CLEANUP(settings_free) Settings *settings = parse(&kept);
     return settings && !kept.in_doubt && !is_empty(settings->node_id) ? TAKE(settings) : NULL;

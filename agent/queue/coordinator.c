@@ -102,7 +102,8 @@ static const QueueEntry *choose(const Facts *facts, const Order *order, Coordina
     }
     if (streq(facts->lock.coordinator.called, next->name) &&
         facts->lock.coordinator.called_turn == next->ticket.last_turn) {
-        Usec left = queue_answer_time(next) - stopwatch_run(&work->calling, facts->now);
+        Usec left = usec_max(queue_answer_time(next) - run_watched(facts, &work->calling),
+                             -time_since(facts, facts->outages.settled));
         *wait = with_wake(*wait, usec_max(left, 1));
         wait->passes_over = left <= 0;
     } else {

@@ -19,13 +19,15 @@ typedef struct Round {
     char node[256];
 } Round;
 
-/* A holder cannot renew its slot during an outage, and an agent that has just started knows of none. That
- * matters only to a holder that would count as failed. */
+/* A holder cannot renew its slot during an outage or while writes fail, and an agent that has just started
+ * knows of neither. That matters only to a holder that would count as failed. */
 static bool may_be_catching_up(const Facts *facts)
 {
     return is_before(facts->now, facts->outages.settled) ||
+           (facts->lock_write_failed.since_start &&
+            time_since(facts, facts->lock_write_failed) < CAUGHT_UP_WITHIN) ||
            (facts->holder.history.health.verdict == HEALTH_PENDING &&
-            time_since(facts, facts->started) < CAUGHT_UP_WITHIN / 2);
+            time_watched_since(facts, facts->started) < CAUGHT_UP_WITHIN / 2);
 }
 
 /* Why the slot should be freed, or NULL. Its Node was read after it was, at `looked_at`. */
@@ -33,7 +35,7 @@ static const char *cause_to_reclaim(const Facts *facts, const Settings *settings
                                     Usec looked_at)
 {
     const Node *node = &facts->holder;
-    if (facts->cluster_now >= slot_expiry(slot))
+    if (ttl_left(facts, slot) <= 0 && !is_before(facts->now, facts->outages.settled))
         return "its --lock-ttl has passed";
     if (slot->rota == RECORD_NEWER)
         return NULL;
@@ -45,7 +47,8 @@ static const char *cause_to_reclaim(const Facts *facts, const Settings *settings
     Usec still_since = usec_max(slot_last_change(slot), node->history.restored);
     Usec release_delay = usec_max(settings->lock_release_delay, slot->release_delay * SECONDS);
     if (slot->rota != RECORD_ABSENT && !node_is_in_cycle(node) &&
-        looked_at >= still_since + ABANDONED_AFTER + release_delay && !may_be_catching_up(facts))
+        looked_at >= still_since + ABANDONED_AFTER + release_delay + outage_time_since(facts, still_since) &&
+        !may_be_catching_up(facts))
         return "its Node is in no cycle and its agent has not released it";
     return NULL;
 }
@@ -101,7 +104,7 @@ static Result judge(const Facts *facts, const Settings *settings, const Slot *sl
     Phase phase = by_kured ? PHASE_DRAINING : node->record.phase;
     Usec since = by_kured ? slot_start(slot) + settings->lock_release_delay : node->record.since;
     if (!node->name || !since ||
-        facts->cluster_now - HOLDER_SPEAKS_WITHIN < stall_time(settings, phase, since))
+        timeout_left(facts, since, stall_time(settings, phase, since)) > -HOLDER_SPEAKS_WITHIN)
         return done();
     return report_stall(facts, settings, slot, node, phase,
                         phase == PHASE_REBOOTING ? "the node has not come back from its reboot"

@@ -27,6 +27,10 @@ CycleRecord cycle_record_decode(const char *text)
         .spared_until = record_time(&reader, "sparedUntil"),
         .pool = record_id(&reader, "pool"),
         .canary = record_flag(&reader, "canary"),
+        .approval = {record_count(&reader, "approval"), record_time(&reader, "approvalMade")},
+        .request = {record_count(&reader, "request"), record_time(&reader, "requestMade")},
+        .has_verify_hook = record_flag(&reader, "verifyHook"),
+        .has_post_reboot_hook = record_flag(&reader, "postRebootHook"),
         .needed_since = record_time(&reader, "neededSince"),
         .kernel = record_id(&reader, "kernel"),
         .expected_kernel = record_id(&reader, "expectedKernel"),
@@ -68,6 +72,12 @@ char *cycle_record_encode(const CycleRecord *record)
     record_add_string(json, "why", record->why);
     record_add_flag(json, "spares", record->spares);
     record_add_time(json, "sparedUntil", record->spared_until);
+    record_add_count(json, "approval", record->approval.digest);
+    record_add_time(json, "approvalMade", record->approval.made);
+    record_add_count(json, "request", record->request.digest);
+    record_add_time(json, "requestMade", record->request.made);
+    record_add_flag(json, "verifyHook", record->has_verify_hook);
+    record_add_flag(json, "postRebootHook", record->has_post_reboot_hook);
     return json_print(json);
 }
 

@@ -17,6 +17,12 @@ typedef struct Changes {
     StrMap set, earlier;
 } Changes;
 
+/* An approval or a request, as it stood when that was last noted. A boot uses up no later one. */
+typedef struct Grant {
+    int digest; /* Of its label and annotation. 0 if an older agent wrote the record. */
+    Usec made;  /* When the plugin set it, if that was in this cycle. */
+} Grant;
+
 typedef struct CycleRecord {
     RecordState state;
     char *lock;  /* The name of the lock that the cycle runs under, or NULL. */
@@ -36,6 +42,8 @@ typedef struct CycleRecord {
     char why[WHY_SIZE]; /* The node needs its reboot. It may be empty. */
     Id pool;
     bool canary; /* It is to soak, and its failure halts the rollout. */
+    Grant approval, request;
+    bool has_verify_hook, has_post_reboot_hook; /* So that a mistake in the settings waives neither. */
 
     /* For the verdict. Older agents leave them zero, or do until the commit. */
     Usec needed_since;

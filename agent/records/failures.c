@@ -89,6 +89,10 @@ Failure failure_of(const Node *node, Usec cycle)
     TEXT_COPY(failure.node, node->name);
     failure.booted = health->cycle == cycle || node->history.cycle == cycle;
     failure.canary = node_is_canary(node, cycle);
+    char doubt[sizeof(failure.cause)];
+    if (!failure.booted &&
+        steering_describe_doubt(&node->labels, &node->annotations, KEY_EXCUSED, doubt, sizeof(doubt)))
+        TEXT_FORMAT(failure.cause, "%s, and %s", failure_cause(&failure), doubt);
     if (health->cycle == cycle) {
         failure.kernel_before = health->kernel_before;
         failure.kernel_after = health->kernel_after;

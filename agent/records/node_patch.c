@@ -31,13 +31,6 @@ void node_patch_unset(NodePatch *patch, const Node *node, const char *key)
         strmap_set(&patch->annotations, key, NULL);
 }
 
-void node_patch_use_up_grants(NodePatch *patch, const Node *node)
-{
-    node_patch_unset(patch, node, KEY_APPROVED);
-    node_patch_unset(patch, node, KEY_REQUESTED);
-    node_patch_unset(patch, node, KEY_EXCUSED);
-}
-
 bool node_patch_taint(NodePatch *patch, const Node *node, const char *key, bool present)
 {
     CLEANUP(free) char *name = xasprintf("%s:PreferNoSchedule", key);

@@ -32,8 +32,6 @@ History *node_patch_history(NodePatch *patch, const Node *node);
 
 /* Removes `key` wherever the Node has it, as a label or as an annotation. */
 void node_patch_unset(NodePatch *patch, const Node *node, const char *key);
-/* Removes what an operator granted for one reboot. */
-void node_patch_use_up_grants(NodePatch *patch, const Node *node);
 
 /* Adds or removes a PreferNoSchedule taint. Returns whether that changes anything. */
 bool node_patch_taint(NodePatch *patch, const Node *node, const char *key, bool present);

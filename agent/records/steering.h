@@ -1,7 +1,8 @@
-/* The labels and annotations by which an operator steers: a pause, a hold, an approval or a request.
+/* The labels and annotations by which an operator steers: a pause, a hold, an approval, a request or an
+ * excuse.
  *
- * The value is the reason. It may end in "until=TIME", or for a request in "urgent-until=TIME". An agent that
- * knows neither takes both for a part of the reason, and so errs on the safe side. */
+ * The value is the reason. It may end in "until=TIME", or for a request in "urgent-until=TIME". What is not
+ * understood never permits a reboot: it sets a pause or a hold for good, and sets none of the others. */
 #pragma once
 
 #include "base/collections.h"
@@ -9,6 +10,7 @@
 
 typedef struct Steering {
     bool set, urgent;
+    bool end_is_unreadable;
     Usec until;         /* Or NEVER. */
     const char *reason; /* It points into the value, and has no end of its own. */
     int reason_length;  /* 0 if none was given. */
@@ -19,11 +21,15 @@ typedef struct Steering {
 /* For "%.*s". */
 #define STEERING_REASON(steering) (steering).reason_length, (steering).reason
 
-/* Not set for NULL, once its time has passed, and for "false" and its like, with which people take one back.
- */
+/* As a pause or a hold. Not set for NULL, once its time has passed, and for "false" and its like, with which
+ * people take one back. */
 Steering steering_parse(const char *value, Usec now);
-/* The annotation while that is set, and otherwise the label. */
+/* What the label and the annotation come to, by the rules of their key. */
 Steering steering_read(const StrMap *labels, const StrMap *annotations, const char *key, Usec now);
+/* For a key that permits something. If they do not count as their writer may think, returns true, and `line`
+ * quotes them and says why. */
+bool steering_describe_doubt(const StrMap *labels, const StrMap *annotations, const char *key, char *line,
+                             size_t size);
 /* Of the two, the value that lasts longer, or NULL if neither is set. */
 const char *steering_longest(const StrMap *labels, const StrMap *annotations, const char *key);
 

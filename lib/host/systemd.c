@@ -259,3 +259,69 @@ BusCall *systemd_reboot(AnswerFn *answer, void *userdata)
     static const Question QUESTION = {begin_reboot, .without_socket = VERDICT_NO, .without_bus = VERDICT_NO};
     return bus_call_start(&QUESTION, answer, userdata);
 }
+
+static void ask_for_property(BusCall *call, ReplyFn *on_reply, const Service *service, const char *name)
+{
+    Service properties = *service;
+    properties.interface = "org.freedesktop.DBus.Properties";
+    ask(call, on_reply, &properties, "Get", "ss", service->interface, name);
+    call->asked = service;
+}
+
+static void conclude_unread(BusCall *call, const sd_bus_error *error)
+{
+    conclude(call, VERDICT_ERROR, "%s does not tell: %s", call->asked->title,
+             error ? error_text(error) : "bad reply");
+}
+
+static void on_system_state(BusCall *call, sd_bus_message *reply, const sd_bus_error *error)
+{
+    const char *state;
+    if (error || sd_bus_message_read(reply, "v", "s", &state) <= 0)
+        conclude_unread(call, error);
+    else if (streq(state, "stopping"))
+        conclude(call, VERDICT_YES, "systemd is shutting the host down");
+    else
+        conclude(call, VERDICT_NO, "no shutdown is queued");
+}
+
+static void on_preparing(BusCall *call, sd_bus_message *reply, const sd_bus_error *error)
+{
+    int preparing;
+    if (error || sd_bus_message_read(reply, "v", "b", &preparing) <= 0)
+        conclude_unread(call, error);
+    else if (preparing)
+        conclude(call, VERDICT_YES, "logind is preparing the shutdown, which an inhibitor may delay");
+    else
+        ask_for_property(call, on_system_state, &SYSTEMD, "SystemState");
+}
+
+static void on_scheduled(BusCall *call, sd_bus_message *reply, const sd_bus_error *error)
+{
+    const char *kind;
+    uint64_t time;
+    if (is_absent(error))
+        ask_for_property(call, on_system_state, &SYSTEMD, "SystemState");
+    else if (error || sd_bus_message_read(reply, "v", "(st)", &kind, &time) <= 0)
+        conclude_unread(call, error);
+    else if (*kind && !after_prefix(kind, "dry-") && time > 0 && time < INT64_MAX)
+        conclude(call, VERDICT_YES, "the host has scheduled a %s for %s", kind,
+                 time_text_seconds((Usec)time).text);
+    else
+        ask_for_property(call, on_preparing, &LOGIND, "PreparingForShutdown");
+}
+
+/* In the order in which a shutdown goes through them, so that none slips between two questions. */
+static void begin_find_shutdown(BusCall *call)
+{
+    ask_for_property(call, on_scheduled, &LOGIND, "ScheduledShutdown");
+}
+
+BusCall *systemd_find_shutdown(bool needs_bus, AnswerFn *answer, void *userdata)
+{
+    static const Question WITH_BUS = {begin_find_shutdown, .without_socket = VERDICT_ERROR,
+                                      .without_bus = VERDICT_ERROR};
+    static const Question ANY_HOST = {begin_find_shutdown, .without_socket = VERDICT_NO,
+                                      .without_bus = VERDICT_ERROR};
+    return bus_call_start(needs_bus ? &WITH_BUS : &ANY_HOST, answer, userdata);
+}

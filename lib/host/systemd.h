@@ -21,5 +21,9 @@ BusCall *systemd_find_inhibitor(AnswerFn *answer, void *userdata);
  * the request certainly never left. ERROR if the outcome is unknown. */
 BusCall *systemd_reboot(AnswerFn *answer, void *userdata);
 
+/* YES, with what and when, if a shutdown is scheduled, waits for an inhibitor, or has begun. NO if none is. A
+ * host with no bus socket gives ERROR if it `needs_bus`, and otherwise NO. */
+BusCall *systemd_find_shutdown(bool needs_bus, AnswerFn *answer, void *userdata);
+
 /* No answer follows. Accepts NULL. */
 void bus_call_cancel(BusCall *call);

@@ -83,6 +83,64 @@ def test_a_hook_that_cannot_be_read_has_not_passed(lab):
     stays("holding the slot", lambda: lab.holders() == [node.name])
 
 
+def replace_argument(lab, node, flag, mistake):
+    """Rolls out a pod that has the mistake in the place of that flag."""
+    spec = lab.api.get(lab.daemonset_path)["spec"]["template"]["spec"]
+    container = spec["containers"][0]
+    container["args"] = [word for word in container["args"] if not word.startswith(f"--{flag}=")]
+    for key, added in mistake.items():
+        container[key] += added
+    lab.api.patch(lab.daemonset_path, {"spec": {"template": {"spec": spec}}})
+    roll_out(lab, node, {})
+
+
+@pytest.mark.parametrize(
+    ("hook", "mistake"),
+    [
+        ("verify", {"args": ["--verify-hok=true"]}),
+        ("verify", {"args": ["--check-after-boot=true"]}),
+        ("verify", {"env": [{"name": "KURED_VERIFY_HOK", "value": "true"}]}),
+        ("post-reboot", {"args": ["--after-reboot=true"]}),
+    ],
+)
+def test_a_hook_that_a_mistake_has_lost_is_not_waived(lab, receiver, hook, mistake):
+    node = lab.add_node()
+    lab.install({"extraArgs": {f"{hook}-hook": receiver.url}})
+    template = lab.api.get(lab.daemonset_path)["spec"]["template"]
+    node.go_down_for_reboot()
+    replace_argument(lab, node, f"{hook}-hook", mistake)
+    node.boot()
+
+    node.wait_for_reason("Restoring" if hook == "verify" else "Cooling", "hook", "unknown")
+    stays("holding the slot", lambda: lab.holders() == [node.name])
+    assert node.cordoned == (hook == "verify") and node.verdict != "passed"
+
+    lab.api.patch(lab.daemonset_path, {"spec": {"template": template}})
+    node.wait_until_done()
+    assert receiver.texts(hook) and node.verdict == "passed"
+
+
+def test_a_rollback_hook_that_a_mistake_has_lost_stays_due(lab, receiver):
+    node = lab.add_node()
+    lab.install(rollback_hook=receiver.url)
+    start_stuck_drain(lab, node)
+    replace_argument(lab, node, "rollback-hook", {"args": ["--undo=true"]})
+
+    node.wait_for_reason("RollingBack", "rollback hook, which the settings have lost")
+    wait_for("the slot to be free", lambda: not lab.holders())
+    assert not node.cordoned and node.history["rollbackHookDue"]
+
+
+def test_a_soak_that_a_mistake_has_lost_is_not_waived(lab):
+    node = lab.add_node()
+    lab.install(canary_soak="1h")
+    node.go_down_for_reboot()
+    replace_argument(lab, node, "canary-soak", {"args": ["--canary-sok=1h"]})
+    node.boot()
+    node.wait_for_reason("Cooling", "have lost --canary-soak")
+    assert node.verdict == "pending"
+
+
 def test_no_cycle_begins(lab):
     node = lab.add_node(needs_reboot=True)
     lab.expects_exits = True

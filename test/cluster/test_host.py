@@ -132,6 +132,47 @@ def test_a_failed_cycle_backs_off_across_restarts_and_lets_others_go(lab, failur
     assert failing.reason == "BackingOff" and lab.timeline.cordons(failing.name) == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "queued", "words"),
+    [
+        ("ScheduledShutdown", ("reboot", 4_102_444_800_000_000), "reboot for 2100-01-01"),
+        ("PreparingForShutdown", True, "an inhibitor may delay"),
+        ("SystemState", "stopping", "shutting the host down"),
+    ],
+)
+def test_a_reboot_that_is_queued_keeps_the_slot_until_it_is_cancelled(lab, name, queued, words):
+    node, other = lab.add_node(needs_reboot=True), lab.add_node()
+    node.obeys_reboot = False
+    signature, _ = nothing = node.bus.properties[name]
+    node.bus.properties[name] = (signature, queued)
+    lab.install(reboot_timeout="2s")
+    node.wait_for_reason("Rebooting", "keeps its slot", words)
+    other.require_reboot()
+    assert_waits(lab, other, "WaitingForLock")
+    assert node.cordoned
+
+    node.bus.properties[name] = nothing
+    assert_rolls_back(lab, node, "BackingOff", "did not reboot")
+
+
+@pytest.mark.parametrize("end", ["the reboot", "a restore"])
+def test_a_command_that_may_have_left_a_timer_keeps_the_slot_until(lab, end):
+    node = lab.add_node(needs_reboot=True)
+    node.host.add_command("reboot-later", "true")
+    lab.install(reboot_command="reboot-later", reboot_timeout="2s")
+    node.wait_for_reason("Rebooting", "keeps its slot", "cannot see", f"restore {node.name}")
+    assert node.cordoned and lab.holders() == [node.name]
+
+    if end == "the reboot":
+        node.reboot()
+    else:
+        node.sentinel.unlink()
+        assert lab.laptop.rota("restore", node.name).returncode == 0
+    node.wait_for_reason("NotRequired")
+    node.wait_until_done(reboots=int(end == "the reboot"))
+    assert not node.cordoned
+
+
 @pytest.mark.parametrize(("failures", "minutes"), [(1, 2), (4, 16), (40, 360)])
 def test_the_back_off_doubles_up_to_six_hours(lab, failures, minutes):
     node = lab.add_node(needs_reboot=True)

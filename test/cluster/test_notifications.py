@@ -141,3 +141,13 @@ def test_a_node_that_does_not_return_is_reported_once_by_the_others(lab, receive
     for waiter in waiters:
         waiter.require_reboot()
     assert_one_stall_warning(lab, receiver, node, waiters[0], notices_before=2)
+
+
+def test_the_log_and_doctor_tell_of_a_retired_service_and_the_agent_runs(lab, receiver):
+    node = lab.add_node()
+    lab.install(notify_url=f"teams://group@tenant/alt/owner?host={receiver.address}")
+    node.wait_for_log("retired Teams connectors", "Workflows")
+    node.wait_for_reason("NotRequired")
+    done = node.rota("doctor")
+    (problem,) = (line for line in done.stdout.splitlines() if line.startswith("PROBLEM"))
+    assert done.returncode == 1 and "Workflows" in problem

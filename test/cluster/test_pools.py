@@ -6,7 +6,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from cluster.checks import Noon, assert_reboots_safely, assert_waits, line_up, unpause
+from cluster.checks import (
+    Noon,
+    assert_reboots_safely,
+    assert_waits,
+    line_up,
+    start_stuck_drain,
+    unpause,
+)
 from lab import records, stays, wait_for
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "docs/examples/fleet-values.yaml"
@@ -114,6 +121,54 @@ def test_a_node_that_changes_its_pool_while_it_is_down_is_restored(lab):
     node.boot()
     assert_reboots_safely(node)
     assert node.labels["lb"] == "on"
+
+
+def upgrade_pools(lab, *pools):
+    lab.helm("upgrade", "--install", "rota", lab.chart, "-f", lab.values_file({"pools": pools}))
+    lab.wait_for_policy("rota")
+
+
+@pytest.mark.parametrize("change", ["renamed", "relabelled", "renamed and split"])
+def test_a_node_that_is_down_counts_in_its_pool_through_a_change(lab, change):
+    down = lab.add_node(labels={"role": "a"})
+    second = lab.add_node(labels={"role": "b" if change == "relabelled" else "a", "disk": "ssd"})
+    upgrade_pools(lab, pool("old", {"role": "a"}), pool("other", {"role": "b"}))
+    down.go_down_for_reboot()
+    if change == "relabelled":
+        down.label({"role": "b"})
+    else:
+        upgrade_pools(lab, pool("new", {"role": "a"} if change == "renamed" else {"disk": "ssd"}))
+        wait_for("the new agent", lambda: agent_pods(lab, second) == ["rota-new"])
+    second.require_reboot()
+
+    assert_waits(lab, second, "WaitingForLock", down.name)
+    down.boot()
+    assert_reboots_safely(down, second)
+
+
+def test_a_node_that_joins_a_pool_while_it_is_down_holds_back_a_drained_one(lab):
+    down, draining = lab.add_node(), lab.add_node(labels=STORAGE)
+    lab.install({"pools": [pool("storage", STORAGE)]})
+    down.go_down_for_reboot()
+    start_stuck_drain(lab, draining)
+    down.label(STORAGE)
+    lab.apps.remove_pod("slow")
+
+    draining.wait_for_reason("Draining", "count in this pool", down.name)
+    assert not draining.requests
+    down.boot()
+    assert_reboots_safely(down, draining)
+
+
+def test_a_node_that_changes_its_pool_in_mid_drain_takes_its_turn_again(lab):
+    down, moved = lab.add_node(labels=STORAGE), lab.add_node()
+    lab.install({"pools": [pool("storage", STORAGE)]})
+    down.go_down_for_reboot()
+    start_stuck_drain(lab, moved)
+    moved.label(STORAGE)
+
+    moved.wait_for_reason("WaitingForLock")
+    assert not moved.cordoned and "left the pool default" in moved.history["lastRollback"]
 
 
 def test_a_pools_own_query_holds_up_no_other_pool(lab, prometheus):

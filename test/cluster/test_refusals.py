@@ -1,5 +1,7 @@
 """A write that is refused is tried again and quoted, and what is unknown permits nothing."""
 
+from contextlib import closing
+
 import pytest
 
 from cluster.checks import (
@@ -9,6 +11,7 @@ from cluster.checks import (
     start_stuck_drain,
 )
 from lab import faults, records, stays, wait_for
+from lab.receiver import Receiver
 
 FORBIDDEN = faults.fail(403, "Forbidden")
 
@@ -128,3 +131,50 @@ def test_a_commit_that_stays_refused_ends_in_a_rollback(lab):
     lab.install()
     node.wait_for_reason("BackingOff", "injected: Forbidden", timeout=120)
     assert_rolls_back(lab, node, "BackingOff")
+
+
+def test_a_fail_closed_webhook_that_is_down_is_named(lab):
+    node = lab.add_node()
+    lab.install()
+    node.wait_for_reason("NotRequired")
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"]}
+    with closing(Receiver()) as gone:
+        url = f"https://{gone.address}"
+    webhook = {"name": "nodes.example.com", "rules": [{**rule, "resources": ["nodes"]}]}
+    webhook |= {"admissionReviewVersions": ["v1"], "sideEffects": "None"}
+    webhook |= {"failurePolicy": "Fail", "clientConfig": {"url": url}}
+    head = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "nodes"}}
+    lab.api.create({**head, "kind": "ValidatingWebhookConfiguration", "webhooks": [webhook]})
+
+    def is_refused():
+        headers = {"Content-Type": "application/merge-patch+json"}
+        patch = {"metadata": {"labels": {"probe": "x"}}}
+        return (
+            "nodes.example" in lab.api.send("PATCH", f"{node.path}?dryRun=All", patch, headers)[1]
+        )
+
+    wait_for("the webhook", is_refused)
+    node.require_reboot()
+    wait_for("its name", lambda: 'webhook "nodes.example.com"' in node.condition["message"])
+    lab.api.delete("/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations")
+    assert_reboots_safely(node)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("status", "write"),
+    [(500, b'"unschedulable":true'), (409, b'"unschedulable":true'), (503, b'"rebooting"')],
+    ids=["500 at the cordon", "409 at the cordon", "503 at the commit"],
+)
+def test_a_write_that_keeps_failing_is_quoted_and_ends_the_cycle(lab, status, write):
+    node = lab.add_node(proxy=True)
+    lab.install()
+    rule = node.proxy.inject(
+        faults.fail(status, "the webhook is down"),
+        lambda call: call.path.startswith(node.path) and write in call.body,
+    )
+    node.require_reboot()
+
+    node.wait_for_reason("Draining", "the webhook is down")
+    node.wait_for_reason("BackingOff", "the webhook is down", timeout=150)
+    assert not node.cordoned and not node.requests and len(rule.hits) < 40

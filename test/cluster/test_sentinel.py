@@ -128,6 +128,26 @@ def test_the_kernel_preset_waits_for_a_whole_newer_kernel_of_its_flavour(lab, mo
     node.wait_for_reason("AwaitingApproval", newer)
 
 
+def test_on_arch_nothing_says_yes_before_the_initramfs_is_built(lab):
+    node = lab.add_node()
+    image, initramfs = (node.host.kernels / n for n in ("vmlinuz-linux", "initramfs-linux.img"))
+    for file in (image, initramfs):
+        file.write_text("old")
+        os.utime(file, (0, 0))
+    modules = node.host.modules / kernel_release(+1)
+    modules.mkdir()
+    for name, text in (("vmlinuz", "new"), ("pkgbase", "linux\n"), ("modules.dep", "")):
+        (modules / name).write_text(text)
+    node.require_reboot()
+    lab.install(sentinel_preset="kernel", require_approval=True)
+
+    node.wait_for_reason("CheckFailed", "/boot/vmlinuz-linux is older")
+    image.write_text("new")
+    node.wait_for_reason("CheckFailed", "/boot/initramfs-linux.img is older")
+    initramfs.write_text("new")
+    node.wait_for_reason("AwaitingApproval", modules.name)
+
+
 def test_the_kernel_preset_combines_with_the_file_and_with_another_preset(lab):
     by_file, by_command, by_kernel = nodes = lab.add_nodes(3)
     script = "test -e /run/stale || exit 0; echo Reboot is required; exit 1"

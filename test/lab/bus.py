@@ -47,6 +47,11 @@ class Bus:
         self.refusal: str | None = None  # The D-Bus error with which a reboot is refused.
         self.answers_reboot = True
         self.refused = 0
+        self.properties: dict[str, tuple[str, object]] = {
+            "ScheduledShutdown": ("(st)", ("", 0)),
+            "PreparingForShutdown": ("b", False),
+            "SystemState": ("s", "running"),
+        }
         self._on_reboot = on_reboot
 
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -102,6 +107,8 @@ class Bus:
         if starts_unit and call.body[0] == "reboot.target":
             job = new_method_return(call, "o", ("/org/freedesktop/systemd1/job/1",))
             return self._reboot(call, "systemd", job)
+        if (target[1], method) == ("org.freedesktop.DBus.Properties", ("Get", "ss")):
+            return new_method_return(call, "v", (self.properties[call.body[1]],))
         if (target[1], method[0]) == ("org.freedesktop.DBus.Peer", "Ping"):
             return new_method_return(call)
         unknown = f"the lab has no stand-in for {target} {method}"

@@ -77,6 +77,11 @@ class Proxy:
             self.healed = threading.Event()
         self.thaw_watches()
 
+    def cut_off(self) -> None:
+        """Until it is healed, the API server cannot be reached through it."""
+        self.inject(lambda proxy, exchange, call: exchange.hang_up())
+        self.cut_watches()
+
     def cut_watches(self) -> None:
         for upstream in list(self._watches):
             cut(upstream)

@@ -21,6 +21,7 @@ PRIORITY = "rota.reboot/priority"
 HOLD = "rota.reboot/hold"
 APPROVED = "rota.reboot/approved"
 REQUESTED = "rota.reboot/requested"
+EXCUSED = "rota.reboot/excused"
 
 MIRROR = "kubernetes.io/config.mirror"
 

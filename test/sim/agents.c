@@ -314,7 +314,11 @@ static Verdict evaluate(World *world, const Agent *agent, Check check)
         return machine->sentinel_broken ? VERDICT_ERROR : yes_if(machine->sentinel);
     case CHECK_POOL:
         cycle_saw_pool_size(agent->cycle, pool_size(world, machine->pool));
+        seen.pools = pools_seen_from(machine);
+        cycle_saw(agent->cycle, check, &seen);
         return VERDICT_YES;
+    case CHECK_NO_REBOOT_QUEUED:
+        return yes_if(machine->power == POWER_UP);
     case CHECK_INHIBITORS:
         return yes_if(!machine->inhibited);
     case CHECK_BLOCKING_PODS:

@@ -103,6 +103,8 @@ void api_register(World *world, Machine *machine)
     TEXT_FORMAT(node->uid.text, "uid-%d", ++world->last_uid);
     update_report(machine, node);
     strmap_set(&node->labels, LABEL, LABEL_BEFORE);
+    if (machine->pool)
+        strmap_set(&node->labels, POOL_KEY, machine->pool);
     strmap_set(&node->labels, ZONE_KEY, index % 2 ? "east" : "west");
     if (!world->weather.kured && !world->weather.bad_update && world->seed % 5 == 0 && index < 3)
         strmap_set(&node->labels, KEY_CONTROL_PLANE, "");

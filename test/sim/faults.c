@@ -349,6 +349,7 @@ TOGGLE(sentinel_broken)
 TOGGLE(inhibited)
 TOGGLE(refuses_reboot)
 TOGGLE(ignores_reboot)
+TOGGLE(reboots_late)
 TOGGLE(budget_blocks)
 TOGGLE(alert)
 TOGGLE(hook_fails)
@@ -395,6 +396,7 @@ static const struct {
     FAULT(toggle_inhibited, 3),
     FAULT(toggle_refuses_reboot, 3),
     FAULT(toggle_ignores_reboot, 2),
+    FAULT(toggle_reboots_late, 2),
     FAULT(toggle_budget_blocks, 4),
     FAULT(toggle_alert, 2),
     FAULT(toggle_hook_fails, 2, .harms = true),

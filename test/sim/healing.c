@@ -77,8 +77,8 @@ void healing_begin(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]
 
     FOR_EACH (machine, world->machines, world->count) {
         machine->sentinel_sticks = machine->sentinel_broken = machine->inhibited = machine->alert = false;
-        machine->refuses_reboot = machine->ignores_reboot = machine->budget_blocks = machine->hook_fails =
-            false;
+        machine->refuses_reboot = machine->ignores_reboot = machine->reboots_late = machine->budget_blocks =
+            machine->hook_fails = false;
         update_repair(world, machine);
         machine->refused_effects = 0;
         if (strmap_has(&machine->node.labels, KEY_HOLD))

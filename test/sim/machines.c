@@ -106,9 +106,10 @@ bool machine_ask_reboot(World *world, Machine *machine, const Release *release)
         const Slot *slot = api_slot_of(release, machine);
         Usec created = machine->runs_kured && slot ? slot->created : machine->node.record.cycle;
         truth->given_up_at = world->settings.lock_ttl ? created + world->settings.lock_ttl - SKEW_MAX : NEVER;
-        after(world, between(world, 0, chance(world, 200) ? 60 * SECONDS : 1 * SECONDS), machine,
-              machine_go_down)
-            ->number = (unsigned)machine->boot;
+        bool late = machine->reboots_late && !machine->runs_kured;
+        Usec delay = between(world, 0, chance(world, 200) ? 60 * SECONDS : 1 * SECONDS);
+        after(world, delay + (late ? world->settings.reboot_timeout : 0), machine, machine_go_down)->number =
+            (unsigned)machine->boot;
     }
     promises_on_request(world, machine, release);
     return !refused;

@@ -17,6 +17,17 @@ Share pool_concurrency(const World *world, const char *pool)
                                                                 : world->settings.concurrency;
 }
 
+Pools pools_seen_from(const Machine *machine)
+{
+    Error err;
+    Pools pools = {0};
+    strlist_add(&pools.names, "storage");
+    strlist_add(&pools.names, "default");
+    CLEANUP(free) char *selector = xasprintf(POOL_KEY "=%s", machine->pool ? machine->pool : "");
+    ASSERT(selector_parse(selector, &pools.own.node_selector, &err) >= 0);
+    return pools;
+}
+
 int pool_size(const World *world, const char *pool)
 {
     int size = 0;

@@ -10,6 +10,7 @@
 #define LABEL_BEFORE "blue"
 #define LABEL_DURING "out"
 #define LABEL_AFTER_REBOOT "patched"
+#define POOL_KEY "pool"
 #define ZONE_KEY "zone"
 #define TAINT "pending"
 #define UPDATES_TAINT "example.com/broken:NoSchedule"
@@ -180,7 +181,7 @@ struct Machine {
     bool pod_was_up;               /* As the Node's kubelet last reported before this boot. */
     int pod_was_up_in;
     bool sentinel, sentinel_sticks, sentinel_broken;
-    bool inhibited, refuses_reboot, ignores_reboot, budget_blocks, alert, hook_fails;
+    bool inhibited, refuses_reboot, ignores_reboot, reboots_late, budget_blocks, alert, hook_fails;
     unsigned refused_effects; /* EFFECT_BITs that the API server answers with 403 or 422. */
     bool label_refused;       /* An admission policy forbids LABEL_AFTER_REBOOT. */
     int pods, evicted;
@@ -339,6 +340,7 @@ void tickets_watch(World *world, const Machine *changed);
 
 /* turns.c */
 Share pool_concurrency(const World *world, const char *pool);
+Pools pools_seen_from(const Machine *machine);
 int pool_size(const World *world, const char *pool);
 /* Begins orderly weather. */
 void turns_stage(World *world);

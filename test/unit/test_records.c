@@ -236,6 +236,60 @@ TEST(steering_takes_false_for_unset)
     }
 }
 
+#define PAST "until=2001-01-01T00:00:00Z"
+#define FUTURE "until=2101-01-01T00:00:00Z"
+
+TEST(what_is_not_understood_takes_the_safe_side_for_its_key)
+{
+    static const struct {
+        const char *key, *label, *annotation;
+        bool set, doubted;
+    } CASES[] = {
+        {KEY_APPROVED, "true", NULL, true},
+        {KEY_APPROVED, "On", " yes\n", true},
+        {KEY_APPROVED, NULL, "true " FUTURE, true},
+        {KEY_APPROVED, NULL, FUTURE, true},
+        {KEY_APPROVED, NULL, PAST, false},
+        {KEY_APPROVED, "no", NULL, false},
+        {KEY_APPROVED, "", NULL, false, true},
+        {KEY_APPROVED, "flase", NULL, false, true},
+        {KEY_APPROVED, NULL, "true yes", false, true},
+        {KEY_APPROVED, NULL, "not yet " FUTURE, false, true},
+        {KEY_APPROVED, NULL, "true until=noon", false, true},
+        {KEY_APPROVED, "true", "false", false, true},
+        {KEY_APPROVED, "false", "true", false, true},
+        {KEY_APPROVED, "true", PAST, false, true},
+        {KEY_EXCUSED, NULL, "true", true},
+        {KEY_EXCUSED, "never", NULL, false, true},
+        {KEY_EXCUSED, NULL, "true " FUTURE, false, true},
+        {KEY_REQUESTED, NULL, "no network since Monday", true},
+        {KEY_REQUESTED, "true", "urgent-" PAST, true},
+        {KEY_REQUESTED, "none", NULL, false},
+        {KEY_REQUESTED, NULL, "false\n", false},
+        {KEY_REQUESTED, NULL, FUTURE " kernel flaw", false, true},
+        {KEY_REQUESTED, NULL, "Until=2101-01-01", false, true},
+        {KEY_REQUESTED, "off", "kernel flaw", false, true},
+        {KEY_HOLD, "none", NULL, true},
+        {KEY_HOLD, "false", "true", true},
+        {KEY_HOLD, "true", "false", true},
+        {KEY_HOLD, "true", PAST, true},
+        {KEY_HOLD, NULL, "until=2001", true},
+    };
+    FOR_EACH (each, CASES, ARRAY_SIZE(CASES)) {
+        CLEAR(strmap_clear) StrMap labels = {0};
+        CLEAR(strmap_clear) StrMap annotations = {0};
+        strmap_set(&labels, each->key, each->label);
+        strmap_set(&annotations, each->key, each->annotation);
+        char line[400];
+        bool set = steering_read(&labels, &annotations, each->key, 1800000000 * SECONDS).set;
+        bool doubted = !streq(each->key, KEY_HOLD) &&
+                       steering_describe_doubt(&labels, &annotations, each->key, line, sizeof(line));
+        if (set != each->set || doubted != each->doubted)
+            fail_msg("case %td is %s, and %s", each - CASES, set ? "set" : "not set",
+                     doubted ? line : "in no doubt");
+    }
+}
+
 TEST(digests_are_stored_whole_and_keep_their_spelling)
 {
     CLEAR(digests_clear) Digests digests = {0};
@@ -317,6 +371,7 @@ int main(void)
         cmocka_unit_test(a_record_is_whole_or_not_read_at_all),
         cmocka_unit_test(undoing_leaves_what_others_changed),
         cmocka_unit_test(steering_takes_false_for_unset),
+        cmocka_unit_test(what_is_not_understood_takes_the_safe_side_for_its_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

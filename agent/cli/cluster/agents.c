@@ -92,6 +92,7 @@ bool agents_on_pod(const char *event, const cJSON *object, void *userdata)
                       .name = xstrdup(pod.name),
                       .running = json_member(state, "running") && !pod.finished,
                       .ready = pod.ready,
+                      .is_kured = pod_runs_kured(object),
                       .variant = variant_of(agents, pod.namespace, container)};
     TEXT_COPY(added.state, json_string_or(state, "waiting.reason",
                                           json_member(state, "terminated")
@@ -160,7 +161,7 @@ const AgentPod *agents_find(const Agents *agents, const char *node)
 {
     const AgentPod *found = NULL;
     for (size_t at = position(agents, node); at < agents->count && streq(agents->pods[at].node, node); at++)
-        found = found && found->running ? found : &agents->pods[at];
+        found = found && found->running && !found->is_kured ? found : &agents->pods[at];
     return found;
 }
 

@@ -19,7 +19,7 @@ typedef struct AgentPod {
     Id uid;
     char *node, *name;
     char state[48]; /* Of its container, as kubectl shows it. */
-    bool running, ready;
+    bool running, ready, is_kured;
     Variant *variant;
 } AgentPod;
 

@@ -40,13 +40,18 @@ static int find_daemonset(Session *session, Error *err)
     cJSON_ArrayForEach (item, items)
         TEXT_FORMAT(names, "%s %s/%s", names, json_string_or(item, "metadata.namespace", ""),
                     json_string_or(item, "metadata.name", ""));
-    if (cJSON_GetArraySize(items) != 1)
-        return error_set(err, names[0] ? -EINVAL : -ENOENT,
-                         "%s%s; name the agent's with --ds-name and --ds-namespace",
-                         names[0] ? "several DaemonSets fit:" : "no DaemonSet matches ",
-                         names[0] ? names
-                         : field  ? field
-                                  : KEY_AGENT "=true");
+    if (names[0] && items->child->next)
+        return error_set(err, -ENOTUNIQ,
+                         "several DaemonSets fit:%s; name the agent's with --ds-name and --ds-namespace",
+                         names);
+    if (!names[0])
+        return error_set(
+            err, -ENOENT,
+            "no DaemonSet matches %s in %s%s; check the context, or name the agent's with --ds-name "
+            "and --ds-namespace",
+            field ? field : KEY_AGENT "=true",
+            session->given.ds_namespace ? "the namespace " : "this cluster",
+            session->given.ds_namespace ? session->given.ds_namespace : "");
     fill_in(&session->given.ds_name, json_string_or(items->child, "metadata.name", ""));
     fill_in(&session->given.ds_namespace, json_string_or(items->child, "metadata.namespace", ""));
     return 0;
@@ -62,11 +67,55 @@ static int read_daemonset(Session *session, Error *err)
     return 0;
 }
 
+/* Whether agents that were installed by the chart have their lock on the DaemonSet that is named. If so, the
+ * name becomes that of their own. */
+static bool find_agents_of_lock(Session *session)
+{
+    Error ignored;
+    Arguments *given = &session->given;
+    CLEANUP(free) char *path = kube_with(kube_daemonset_path(NULL, NULL), "labelSelector", KEY_AGENT "=true");
+    CLEANUP(cJSON_Delete) cJSON *list = NULL;
+    if (request_now(session->kube, (KubeRequest){.path = path}, &list, &ignored) < 0)
+        return false;
+    const cJSON *item;
+    cJSON_ArrayForEach (item, json_member(list, "items")) {
+        const char *namespace = json_string_or(item, "metadata.namespace", "");
+        CLEAR(launch_clear)
+        Launch launch =
+            launch_read(session->kube, namespace, agent_container(json_at(item, "spec.template.spec")));
+        if (streq(launch_value(&launch, "ds-name"), given->ds_name) &&
+            streq(launch_value(&launch, "ds-namespace"), given->ds_namespace)) {
+            str_replace(&given->ds_name, json_string_or(item, "metadata.name", ""));
+            str_replace(&given->ds_namespace, namespace);
+            return true;
+        }
+    }
+    return false;
+}
+
 int read_named_daemonset(Session *session, Error *err)
 {
-    if (!(session->given.ds_name && session->given.ds_namespace) && find_daemonset(session, err) < 0)
+    const Arguments *given = &session->given;
+    if ((!(given->ds_name && given->ds_namespace) && find_daemonset(session, err) < 0) ||
+        read_daemonset(session, err) < 0)
         return err->code;
-    return read_daemonset(session, err);
+
+    const cJSON *template = json_at(session->daemonset, "spec.template");
+    bool has_agent = agent_container(json_member(template, "spec"));
+    if (session->lock_located ||
+        (has_agent && !((session->accepts & NEEDS_ROTA) && pod_runs_kured(template))))
+        return 0;
+    if (find_agents_of_lock(session))
+        return read_daemonset(session, err);
+    return error_set(err, -EINVAL, "DaemonSet %s/%s %s; name rota's with --ds-name and --ds-namespace",
+                     given->ds_namespace, given->ds_name,
+                     has_agent ? "runs kured, which would ignore this" : "runs no agent of rota");
+}
+
+int check_named_daemonset(Session *session, Error *err)
+{
+    int r = session->given.ds_name || session->given.ds_namespace ? read_named_daemonset(session, err) : 0;
+    return r == -ENOTUNIQ ? 0 : r;
 }
 
 Launch daemonset_launch(const Session *session)

@@ -5,6 +5,7 @@
 #include "kube/paths.h"
 #include "options/options.h"
 #include "options/salvage.h"
+#include "records/keys.h"
 
 #define NODE_VARIABLE "KURED_NODE_ID"
 
@@ -27,6 +28,13 @@ const cJSON *agent_container(const cJSON *spec)
             return container;
     }
     return NULL;
+}
+
+bool pod_runs_kured(const cJSON *pod)
+{
+    const char *image = json_string_or(agent_container(json_member(pod, "spec")), "image", "");
+    const char *rest = after_prefix(basename(image), "kured");
+    return rest && strchr(":@", *rest) && !json_member(json_at(pod, "metadata.labels"), KEY_AGENT_OF);
 }
 
 /* As the kubelet does. NULL if the text needs a variable whose value is unknown. */

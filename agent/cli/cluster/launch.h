@@ -13,6 +13,9 @@ typedef struct Launch {
 /* The container of a pod's spec that runs the agent, or NULL. */
 const cJSON *agent_container(const cJSON *spec);
 
+/* Whether the agent of a pod or a template is kured itself, and not rota in its manifest. */
+bool pod_runs_kured(const cJSON *pod);
+
 /* It reads ConfigMaps, and no Secret. */
 Launch launch_read(Kube *kube, const char *namespace, const cJSON *container);
 void launch_clear(Launch *launch);

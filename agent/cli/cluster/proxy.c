@@ -37,7 +37,9 @@ int proxy_start(Proxy *proxy, const StrList *flags, Error *err)
     proxy->folder = TAKE(folder);
 
     CLEAR(strlist_clear) StrList argv = {0};
-    const char *const words[] = {"kubectl", "proxy", "--unix-socket", proxy->socket_path};
+    /* Rancher names a cluster by the path of its server, and without that it is another cluster. */
+    const char *const words[] = {"kubectl", "proxy", "--append-server-path", "--unix-socket",
+                                 proxy->socket_path};
     FOR_EACH (word, words, ARRAY_SIZE(words))
         strlist_add(&argv, *word);
     FOR_EACH (flag, flags->items, flags->count)

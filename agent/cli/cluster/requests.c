@@ -23,6 +23,7 @@ static void on_reply(const KubeReply *reply, void *userdata)
         pending->result = error_set(pending->err,
                                     is_gone                ? -ENOENT
                                     : reply->status == 409 ? -EAGAIN
+                                    : reply->status == 403 ? -EACCES
                                                            : -EIO,
                                     "%s", reply->problem);
     else

@@ -6,7 +6,8 @@
 /* How often a compare-and-swap is tried. */
 #define CONFLICTS_MAX 20
 
-/* These fail with -ENOENT for an object that is gone and -EAGAIN for a conflict. `ret` may be NULL. */
+/* These fail with -ENOENT for an object that is gone, -EAGAIN for a conflict and -EACCES for a missing right.
+ * `ret` may be NULL. */
 [[nodiscard]] int request_now(Kube *kube, KubeRequest request, cJSON **ret, Error *err);
 [[nodiscard]] int list_now(Kube *kube, KubeStreamRequest request, cJSON **ret, Error *err);
 /* A merge patch. Takes `path` and `body`. */

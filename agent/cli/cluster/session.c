@@ -51,7 +51,7 @@ static int connect_to_cluster(Session *session, Error *err)
 int session_run(int argc, char **argv, unsigned accepts, SessionFn *verb, void *result)
 {
     Error err;
-    CLEAR(session_clear) Session session = {.result = result};
+    CLEAR(session_clear) Session session = {.accepts = accepts, .result = result};
     int status = EXIT_SUCCESS;
     if (arguments_parse(&session.given, argc, argv, accepts, &err) < 0)
         status = EXIT_USAGE;

@@ -7,6 +7,7 @@
 
 typedef struct Session {
     Arguments given;
+    unsigned accepts;
     bool lock_located; /* `given` names the DaemonSet that has the lock, and not just one of agents. */
     cJSON *daemonset;  /* That one, as last read. */
     void *result;      /* For the verb to fill in. */

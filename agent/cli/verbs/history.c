@@ -1,5 +1,6 @@
 /* rota history: the cycles that the Nodes have kept. */
 #include "base/array.h"
+#include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
 #include "cli/commands.h"
 #include "cli/json_fields.h"
@@ -157,7 +158,8 @@ int verb_history(Session *session, Error *err)
 {
     const Arguments *given = &session->given;
     CLEAR(rows_clear) Rows rows = {0};
-    if (visit_given_nodes(session, KUBE_WHOLE, add_node, &rows, err) < 0)
+    if (check_named_daemonset(session, err) < 0 ||
+        visit_given_nodes(session, KUBE_WHOLE, add_node, &rows, err) < 0)
         return err->code;
     drop_ended_before(&rows,
                       given->since_ago ? kube_now(session->kube) - given->since_ago : given->since_time);

@@ -132,6 +132,12 @@ static int set_pause(Session *session, const Lock *lock, Error *err)
     puts(steering_text("the fleet is paused", pause).text);
     if (earlier.set && !streq(lock->paused, value))
         puts(steering_text("this replaces a pause", earlier).text);
+    char rebooting[400] = "";
+    FOR_EACH (slot, lock->slots, lock->count)
+        if (slot->phase == PHASE_REBOOTING)
+            TEXT_LIST_ADD(rebooting, slot->node);
+    if (rebooting[0])
+        printf("these nodes have asked for their reboot, and go on: %s\n", rebooting);
     fflush(stdout);
     return 0;
 }
@@ -144,8 +150,11 @@ int verb_pause(Session *session, Error *err)
     CLEAR(lock_clear) Lock lock = {0};
     int r = read_lock(session, &lock, err);
     /* An uninstall must be able to finish when the DaemonSet has gone already. */
-    if (r < 0 ? r != -ENOENT || !given->wait : set_pause(session, &lock, err) < 0)
+    bool is_hook = uninstalling && given->wait && session->in_pod;
+    if (r < 0 ? r != -ENOENT || !is_hook : set_pause(session, &lock, err) < 0)
         return err->code;
+    if (r < 0)
+        printf("nothing is paused: %s\n", err->text);
     if (given->wait && wait_until_clean(session, uninstalling && r >= 0, err) < 0)
         return err->code;
     if (given->wait && uninstalling) {
@@ -161,5 +170,11 @@ int verb_unpause(Session *session, Error *err)
     if (read_lock(session, &lock, err) < 0 || annotate_daemonset(session, KEY_PAUSED, NULL, err) < 0)
         return err->code;
     puts(lock_pause(&lock, kube_now(session->kube)).set ? "the pause is lifted" : "the fleet was not paused");
+    if (lock.failed.halted_at)
+        puts("the rollout is still halted; \"rota resume\" lifts that");
+    FOR_EACH (slot, lock.slots, lock.count)
+        if (slot_is_manual(slot))
+            printf("a manual lock still stops it; remove the annotation %s from the DaemonSet\n",
+                   session->given.lock_annotation);
     return 0;
 }

@@ -90,11 +90,44 @@ static int forget_failures(Lock *lock, const void *userdata)
     return 1;
 }
 
-int verb_resume(Session *session, Error *err)
+/* So that a typo stops the command before any change. A failed node may have been deleted since. */
+static int check_names(const Session *session, const Lock *lock, Error *err)
+{
+    FOR_EACH (name, session->given.nodes.items, session->given.nodes.count) {
+        CLEAR(node_clear) Node node = {0};
+        if (!is_failed(lock, *name) && read_node(session->kube, *name, &node, err) < 0)
+            return err->code;
+    }
+    return 0;
+}
+
+/* `settings` are the agents', or NULL. */
+static int tell_what_still_stops(Session *session, const Settings *settings, Error *err)
 {
     CLEAR(lock_clear) Lock lock = {0};
+    if (read_lock(session, &lock, err) < 0)
+        return err->code;
+    char failed[400] = "";
+    FOR_EACH (failure, lock.failed.items, lock.failed.count)
+        TEXT_LIST_ADD(failed, failure->node);
+    if (lock_halts(&lock, settings ? settings->max_failed_nodes : FAILURES_MAX))
+        printf("the rollout is still halted%s%s; \"rota resume\" with no node lifts that\n",
+               failed[0] ? ", and these nodes count as failed: " : "", failed);
+    if (lock_pause(&lock, kube_now(session->kube)).set)
+        puts("the fleet is still paused; \"rota unpause\" lifts that");
+    return 0;
+}
+
+int verb_resume(Session *session, Error *err)
+{
+    if (read_named_daemonset(session, err) < 0)
+        return err->code;
+    CLEAR(launch_clear) Launch launch = daemonset_launch(session);
+    CLEANUP(settings_free) Settings *settings = launch_settings(&launch);
+    CLEAR(lock_clear) Lock lock = {0};
     if (read_lock(session, &lock, err) < 0 ||
-        (session->given.selector_text && name_given_nodes(session, err) < 0))
+        (session->given.selector_text ? name_given_nodes(session, err) : check_names(session, &lock, err)) <
+            0)
         return err->code;
 
     Stopped stopped = {kube_now(session->kube), &lock.failed};
@@ -119,9 +152,11 @@ int verb_resume(Session *session, Error *err)
     r = edit_lock(session, forget_failures, &session->given.nodes, err);
     if (r < 0)
         return r;
-    if (r > 0 || !any)
-        puts(r > 0 ? "the failed nodes are no longer counted" : "there is nothing to resume");
-    if (lock_pause(&lock, kube_now(session->kube)).set)
-        puts("the fleet is still paused; \"rota unpause\" lifts that");
-    return 0;
+    if (r > 0 && session->given.nodes.count > 0)
+        puts("of the nodes that were named, none counts as failed any more");
+    else if (r > 0)
+        puts("the failed nodes are no longer counted");
+    else if (!any)
+        printf("there is nothing to resume%s\n", session->given.nodes.count > 0 ? " on these nodes" : "");
+    return tell_what_still_stops(session, settings, err);
 }

@@ -2,9 +2,12 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "cli/cluster/agents.h"
+#include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
 #include "cli/commands.h"
 #include "cli/verbs/watchlist.h"
+#include "records/grants.h"
 
 #define URGENT_FOR (24 * HOURS)
 /* So that a forgotten one cannot fire next week. */
@@ -15,6 +18,7 @@ typedef struct Change {
     const char *value; /* NULL takes it back. */
     Usec now;
     Watchlist *watchlist; /* Optional. */
+    Node *changed;        /* Gets the Node as it was. */
 } Change;
 
 static int apply(const Node *node, NodePatch *patch, const void *userdata, [[maybe_unused]] Error *err)
@@ -28,8 +32,7 @@ static int apply(const Node *node, NodePatch *patch, const void *userdata, [[may
                                                                                 : &patch->annotations,
                    change->key, change->value);
     /* An ordinary request is still there when the urgent one has expired. */
-    bool lasting = (earlier.set && earlier.until == NEVER) ||
-                   steering_parse(strmap_get(&node->labels, change->key), 0).set;
+    bool lasting = earlier.set && (earlier.until == NEVER || strmap_has(&node->labels, change->key));
     if (lasting && steering_parse(change->value, 0).urgent) {
         strmap_remove(&patch->labels, change->key);
         if (!strmap_has(&node->labels, change->key))
@@ -37,20 +40,83 @@ static int apply(const Node *node, NodePatch *patch, const void *userdata, [[may
     }
     if (change->watchlist)
         watchlist_expect(change->watchlist, node);
+    if (change->value)
+        grants_note_new(patch, node, change->key, change->now);
+    node_clear(change->changed);
+    *change->changed = node_copy(node);
     return 1;
 }
 
-/* `state` is as in "held". */
+/* Whoever may change Nodes, but not list DaemonSets and pods, is left with agents that are not listed. */
+static int find_agents(Session *session, Agents *agents, Error *err)
+{
+    int r = read_named_daemonset(session, err);
+    if (r >= 0)
+        r = agents_list(agents, session, NULL, err);
+    if (r < 0 && r != -ENOTUNIQ)
+        return r == -EACCES ? 0 : r;
+
+    /* Another release may have them. */
+    CLEAR(strlist_clear) StrList without = {0};
+    FOR_EACH (name, session->given.nodes.items, session->given.nodes.count)
+        if (!agents_find(agents, *name))
+            strlist_add(&without, *name);
+    r = agents_search(agents, session, &without, err);
+    return r == -EACCES ? 0 : r;
+}
+
+static bool lacks_agent(const Agents *agents, const Node *node, char *cause, size_t size)
+{
+    const AgentPod *pod = agents_find(agents, node->name);
+    if (pod && pod->is_kured)
+        text_format(cause, size, "kured runs there, and ignores this");
+    else if (!agents->listed && node->condition.required == VERDICT_NONE)
+        text_format(cause, size, "none has reported from it");
+    else
+        return !node_is_down_for_reboot(node) && agent_is_gone(agents, node->name, node->ready, cause, size);
+    return true;
+}
+
+/* Whether the change is meant to stop a reboot that has been asked for. */
+static bool comes_too_late(const Change *change, const Node *node)
+{
+    bool stops = change->value ? streq(change->key, KEY_HOLD) : streq(change->key, KEY_REQUESTED);
+    return stops && node->record.phase == PHASE_REBOOTING && id_equal(&node->boot_id, &node->record.boot_id);
+}
+
+/* `state` is as in "held". Fails, after every node has had its change, if one of them will not act on it. */
 static int steer(Session *session, Change change, const char *state, Error *err)
 {
+    CLEAR(agents_clear) Agents agents = {0};
+    if ((change.value ? find_agents(session, &agents, err) : check_named_daemonset(session, err)) < 0)
+        return err->code;
+
     Steering shown = steering_parse(change.value, 0);
     shown.reason_length = 0;
-    change.now = kube_now(session->kube);
+    char without_agent[300] = "", too_late[300] = "", cause[400];
     FOR_EACH (name, session->given.nodes.items, session->given.nodes.count) {
+        CLEAR(node_clear) Node node = {0};
+        change.changed = &node;
+        change.now = kube_now(session->kube);
         if (edit_node(session->kube, *name, apply, &change, err) < 0)
             return err->code;
-        printf("%s: %s\n", *name, steering_text(state, shown).text);
+        SteeringText result = steering_text(state, shown);
+        if (comes_too_late(&change, &node)) {
+            printf("%s: too late for the reboot that it has asked for; after that: %s\n", *name, result.text);
+            TEXT_LIST_ADD(too_late, *name);
+        } else if (change.value && lacks_agent(&agents, &node, cause, sizeof(cause))) {
+            printf("%s: %s, but it has no agent: %s\n", *name, result.text, cause);
+            TEXT_LIST_ADD(without_agent, *name);
+        } else {
+            printf("%s: %s\n", *name, result.text);
+        }
     }
+    if (too_late[0])
+        return error_set(err, -EBUSY, "the reboot goes ahead on %s", too_late);
+    /* The agent may come while the command waits. */
+    if (without_agent[0] && !session->given.wait)
+        return error_set(err, -ESRCH, "no agent runs on %s; the change is stored, and counts once one does",
+                         without_agent);
     return 0;
 }
 

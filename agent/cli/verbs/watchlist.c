@@ -17,14 +17,20 @@ void watchlist_expect(Watchlist *watchlist, const Node *node)
     /* The write is tried again after a conflict. */
     if (watchlist->count == 0 || !streq(watchlist->nodes[watchlist->count - 1].name, node->name))
         ARRAY_APPEND(watchlist->nodes, watchlist->count, (Awaited){.name = xstrdup(node->name)});
-    watchlist->nodes[watchlist->count - 1].last_reboot = node->history.last_reboot;
+    Awaited *awaited = &watchlist->nodes[watchlist->count - 1];
+    awaited->last_reboot = node->history.last_reboot;
+    awaited->earlier_cycle = id_equal(&node->boot_id, &node->record.boot_id) ? 0 : node->record.cycle;
 }
 
 static void judge(Awaited *awaited, const Node *node, Usec now, char *line, size_t size)
 {
     const Health *health = &node->history.health;
+    bool is_earlier = awaited->earlier_cycle && health->cycle == awaited->earlier_cycle;
+    if (is_earlier || node_steering(node, KEY_REQUESTED, now).set)
+        awaited->last_reboot = node->history.last_reboot;
     bool restored = node->history.last_reboot != awaited->last_reboot;
-    bool judged = restored || (node->record.state == RECORD_OK && health->cycle == node->record.cycle);
+    bool judged =
+        restored || (node->record.state == RECORD_OK && health->cycle == node->record.cycle && !is_earlier);
     if (restored && health->verdict == HEALTH_PASSED) {
         awaited->outcome = PASSED;
         text_format(line, size, "passed, on kernel %s", node->kernel.text);

@@ -6,7 +6,8 @@
 
 typedef struct Awaited {
     char *name;
-    Usec last_reboot; /* Before the request. */
+    Usec last_reboot;   /* The last that did not use the request up. */
+    Usec earlier_cycle; /* One that had booted before the request, or 0. */
     char *shown;
     enum {
         UNDER_WAY,

@@ -1,5 +1,7 @@
 #include "cycle/chores/polls.h"
 
+#include "cycle/limits.h"
+
 static Result ask_until_passed(const Facts *facts, const Settings *settings, Check check)
 {
     return facts->answers[check].verdict == VERDICT_YES
@@ -29,6 +31,6 @@ STAGE(find_api_server)
 {
     if (!facts->outages.ongoing)
         return done();
-    Usec left = WORTH_TELLING_AFTER - facts->outages.current;
+    Usec left = WORTH_TELLING_AFTER - outages_current(&facts->outages);
     return left > 0 ? wait_for(left) : act(EFFECT_READ_NODE);
 }

@@ -16,7 +16,8 @@ STAGE(renew_slot)
                                       (cooling ? settings->lock_release_delay : 0));
     if (cooling && slot->phase != PHASE_COOLING)
         left = WORTH_TELLING_AFTER - time_since_restoration(facts);
-    if (cooling && slot->canary != node_is_canary(&facts->node, slot->created))
+    bool moved = slot->pool.text[0] && !streq(slot->pool.text, settings->pool);
+    if (cooling && (moved || slot->canary != node_is_canary(&facts->node, slot->created)))
         left = 0;
     return left > 0
                ? wait_for(left)

@@ -62,7 +62,7 @@ STAGE(report_own_stall)
         *reported = PHASE_IDLE;
     if (*reported >= span.phase)
         return done();
-    Result result = wait_for(time_until(facts, stall_time(settings, span.phase, span.since)));
+    Result result = wait_for(timeout_left(facts, span.since, stall_time(settings, span.phase, span.since)));
     if (result.kind != DONE)
         return result;
 

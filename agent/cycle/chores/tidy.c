@@ -68,7 +68,7 @@ STAGE(set_labels_due)
     Result result = write_node(facts);
     NodePatch *patch = &result.effect->patch;
     strmap_remove(&node_patch_history(patch, node)->labels_due, label->key);
-    if (stopwatch_run(&labels->trying, facts->now) < LABELS_TRIED_FOR)
+    if (run_watched(facts, &labels->trying) < LABELS_TRIED_FOR)
         strmap_set(&patch->labels, label->key, label->value);
 
     /* By now each that is left has been refused on its own. */

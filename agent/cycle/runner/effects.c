@@ -56,8 +56,7 @@ static bool may_start(Effects *effects, const Job *job, const Result *result)
 /* If a patch that ends a cycle stays refused, every other try leaves the operator's labels for later. */
 static void put_labels_off(const Facts *facts, const Attempt *attempt, NodePatch *patch)
 {
-    if (!attempt->refused.running ||
-        time_since(facts, attempt->refused.started) < REFUSAL_PASSES_WITHIN / 2 || attempt->failures % 2)
+    if (attempt_stuck_for(facts, attempt) < REFUSAL_PASSES_WITHIN / 2 || attempt->failures % 2)
         return;
     StrMap *due = &node_patch_history(patch, &facts->node)->labels_due;
     for (size_t i = patch->labels.count; i-- > 0;) {
@@ -108,10 +107,15 @@ static void note_start(Effects *effects, const Effect *effect)
 {
     Facts *facts = effects->facts;
     if (effect->kind == EFFECT_LIST_NODES) {
-        Claim claim = own_claim(facts, effects->settings);
-        census_start(&facts->census, effects->settings, &facts->releases, &facts->node, &claim, &facts->lock,
+        const CensusTerms terms = {.settings = effects->settings,
+                                   .releases = &facts->releases,
+                                   .self = &facts->node,
+                                   .pools = &facts->seen[CHECK_POOL].pools,
+                                   .outages = &facts->outages,
+                                   .claim = own_claim(facts, effects->settings),
+                                   .expected_kernel = expected_kernel(facts)};
+        census_start(&facts->census, &terms, &facts->lock,
                      (Instant){facts->now.since_start, facts->cluster_now});
-        facts->census.expected_kernel = expected_kernel(facts);
     } else if (effect->kind == EFFECT_LIST_PROBATION) {
         begin_probation_list(facts, effects->settings);
     } else if (effect->kind == EFFECT_READ_HOLDER) {
@@ -180,6 +184,9 @@ static void note_success(Effects *effects, const Effect *effect)
 
 static void note_failure(Effects *effects, EffectKind kind)
 {
+    if (kind == EFFECT_WRITE_LOCK && effects->outcome == OUTCOME_UNKNOWN &&
+        effects->owner->attempt.failing.count > 1)
+        effects->facts->lock_write_failed = effects->facts->now;
     /* Even a conflict may hide our own write, which libcurl sends again if a connection drops. */
     if (effects->outcome == OUTCOME_REFUSED)
         return;
@@ -202,7 +209,8 @@ void effects_conclude(Effects *effects)
         note_success(effects, effects->running);
         events_move(&effects->events, &effects->events_on_success);
     } else {
-        job_failed(effects->owner, effects->outcome, effects->detail, effects->facts->now, &effects->random);
+        job_failed(effects->owner, kind, effects->outcome, effects->detail, effects->facts->now,
+                   &effects->random);
         note_failure(effects, kind);
         events_clear(&effects->events_on_success);
     }

@@ -15,6 +15,7 @@ void job_enter(Job *job, LocalTime now, uint64_t *random)
     job->attempt.outcome = OUTCOME_NONE;
     job->attempt.failures = 0;
     job->attempt.refused = (Stopwatch){0};
+    job->attempt.failing = (FailingWrite){0};
     job->retry_at = LONG_AGO;
 }
 
@@ -42,16 +43,31 @@ void job_succeeded(Job *job, EffectKind kind, bool paced, LocalTime now)
     job->attempt.outcome = OUTCOME_DONE;
     job->attempt.failures = 0;
     job->attempt.refused = (Stopwatch){0};
+    if (kind == job->attempt.failing.kind)
+        job->attempt.failing = (FailingWrite){0};
     if (paced)
         job->writes_paid_until =
             time_plus(is_before(job->writes_paid_until, now) ? now : job->writes_paid_until, WRITE_INTERVAL);
 }
 
-void job_failed(Job *job, Outcome outcome, const char *detail, LocalTime now, uint64_t *random)
+static void note_failed_write(FailingWrite *failing, EffectKind kind, LocalTime now)
+{
+    if (failing->count == 0 || failing->kind != kind ||
+        time_between(failing->last, now) > REFUSAL_PASSES_WITHIN)
+        *failing = (FailingWrite){kind, .first = now};
+    failing->count += failing->count < INT16_MAX;
+    failing->last = now;
+}
+
+void job_failed(Job *job, EffectKind kind, Outcome outcome, const char *detail, LocalTime now,
+                uint64_t *random)
 {
     Attempt *attempt = &job->attempt;
     Usec delay = usec_doubled(RETRY_FIRST, attempt->failures, RETRY_MOST);
-    if (outcome == OUTCOME_CONFLICT)
+    bool is_race = outcome == OUTCOME_CONFLICT && attempt->failures < CONFLICTS_IN_A_ROW_MAX;
+    if (effect_is_write(kind) && !is_race)
+        note_failed_write(&attempt->failing, kind, now);
+    if (is_race)
         delay = attempt->failures < CONFLICTS_WITHOUT_DELAY
                     ? 0
                     : usec_doubled(RETRY_FIRST / 4, attempt->failures - CONFLICTS_WITHOUT_DELAY,

@@ -22,4 +22,5 @@ Result job_run(Job *job, StageFunction *run, const Facts *facts, const Settings 
 /* How long its next effect has to wait. */
 Usec job_delay(const Job *job, bool paced, LocalTime now);
 void job_succeeded(Job *job, EffectKind kind, bool paced, LocalTime now);
-void job_failed(Job *job, Outcome outcome, const char *detail, LocalTime now, uint64_t *random);
+void job_failed(Job *job, EffectKind kind, Outcome outcome, const char *detail, LocalTime now,
+                uint64_t *random);

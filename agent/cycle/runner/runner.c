@@ -144,17 +144,16 @@ static bool end_cycle(Runner *runner, Result *result)
     return moves;
 }
 
-/* A refused effect is tried again, and the status quotes the refusal. But a node that has not asked for its
- * reboot does not keep its slot for ever over one. */
+/* An effect that is refused or keeps failing is tried again, and the status quotes the server. But a node
+ * that has not asked for its reboot does not keep its slot for ever over one. */
 static Result run_stage(Runner *runner, size_t row)
 {
     const Facts *facts = &runner->facts;
     const Attempt *attempt = &runner->stages[row].attempt;
     Result result = job_run(&runner->stages[row], STAGES[row].run, facts, runner->settings);
-    if (result.kind != ACT || !attempt->refused.running)
+    if (result.kind != ACT || !attempt_is_stuck(facts, attempt))
         return result;
-    if ((STAGES[row].guards & GATES_OF_SLOT) &&
-        time_since(facts, attempt->refused.started) >= REFUSAL_PASSES_WITHIN &&
+    if ((STAGES[row].guards & GATES_OF_SLOT) && attempt_stuck_for(facts, attempt) >= REFUSAL_PASSES_WITHIN &&
         job_delay(&runner->stages[row], effect_is_write(result.effect->kind), facts->now) > 0) {
         result_clear(&result);
         return fail_because("%s", attempt->detail);
@@ -210,10 +209,28 @@ static void run_chores(Runner *runner, int when)
             continue;
         Job *job = &runner->chores[row];
         Result result = job_run(job, CHORES[row].run, &runner->facts, runner->settings);
-        if (result.kind == ACT && job->attempt.refused.running && !runner->refusal[0])
+        if (result.kind == ACT && attempt_is_stuck(&runner->facts, &job->attempt) && !runner->refusal[0])
             TEXT_FORMAT(runner->refusal, "trying to %s: %s", CHORES[row].name, job->attempt.detail);
         obey(runner, job, &result);
     }
+}
+
+/* What an operator has written on the Node, and rota does not understand. */
+static void add_doubts_to_status(const Facts *facts, const Settings *settings, Status *status)
+{
+    const Node *node = &facts->node;
+    const char *priority = node_priority_text(node);
+    int ignored;
+    if (priority && !priority_parse(priority, &ignored) && reason_phase(status->reason) <= PHASE_WAITING)
+        TEXT_FORMAT(status->message,
+                    "%s; %s counts as 0, because \"%.80s\" is not a whole number of up to nine digits",
+                    status->message, KEY_PRIORITY, priority);
+
+    char doubt[MESSAGE_SIZE / 2];
+    const char *const keys[] = {KEY_REQUESTED, KEY_EXCUSED, settings->require_approval ? KEY_APPROVED : NULL};
+    FOR_EACH (key, keys, ARRAY_SIZE(keys))
+        if (*key && steering_describe_doubt(&node->labels, &node->annotations, *key, doubt, sizeof(doubt)))
+            TEXT_FORMAT(status->message, "%s; %s", status->message, doubt);
 }
 
 static void finish_status(Runner *runner)
@@ -230,12 +247,7 @@ static void finish_status(Runner *runner)
         describe_need(&runner->facts, need, sizeof(need));
     if (need[0])
         TEXT_FORMAT(status->message, "%s (%s)", status->message, need);
-    const char *priority = node_priority_text(&runner->facts.node);
-    int ignored;
-    if (priority && !priority_parse(priority, &ignored) && reason_phase(status->reason) <= PHASE_WAITING)
-        TEXT_FORMAT(status->message,
-                    "%s; %s counts as 0, because \"%.80s\" is not a whole number of up to nine digits",
-                    status->message, KEY_PRIORITY, priority);
+    add_doubts_to_status(&runner->facts, runner->settings, status);
     if (runner->facts.mistake[0])
         TEXT_FORMAT(status->message, "%s; no cycle begins until this is corrected: %s", status->message,
                     runner->facts.mistake);

@@ -3,6 +3,24 @@
 #include "cycle/health.h"
 #include "cycle/limits.h"
 #include "queue/claim.h"
+#include "records/grants.h"
+
+/* A node that might still go down must neither take pods nor let the next one go. */
+static Result give_up_unless_queued(const Facts *facts, const Settings *settings, Stopwatch *overdue)
+{
+    stopwatch_run(overdue, facts->now);
+    Verdict verdict = answer_since(facts, settings, CHECK_NO_REBOOT_QUEUED, overdue->started);
+    TimeText timeout = duration_text(settings->reboot_timeout);
+    if (verdict == VERDICT_YES)
+        return fail_because("the node did not reboot within %s", timeout.text);
+    Result poll = ask_every(facts, CHECK_NO_REBOOT_QUEUED, overdue->started, recheck_interval(settings));
+    if (verdict == VERDICT_NONE)
+        return poll;
+    return with_status(poll, REASON_REBOOTING,
+                       "the node did not reboot within %s, and keeps its slot and its cordon, because %s; if "
+                       "no reboot is to come, run \"kubectl rota restore %s\"",
+                       timeout.text, facts->answers[CHECK_NO_REBOOT_QUEUED].detail, facts->node.name);
+}
 
 /* Only a boot, a refusal or the timeout ends this. */
 STAGE(await_boot)
@@ -21,8 +39,7 @@ STAGE(await_boot)
     Usec left = usec_max(time_until(facts, record->since + settings->reboot_timeout),
                          made ? settings->reboot_timeout - time_since(facts, requests->made_at) : 0);
     if (left <= 0)
-        return fail_because("the node did not reboot within %s",
-                            duration_text(settings->reboot_timeout).text);
+        return give_up_unless_queued(facts, settings, stage_memory(state, sizeof(Stopwatch)));
     if (made && requests->outcome != OUTCOME_DONE)
         return with_status(wait_for(left), REASON_REBOOTING,
                            "waiting for the reboot, which may or may not have been accepted: %s",
@@ -46,7 +63,8 @@ static void note_reboot(History *history, const Facts *facts, const Settings *se
     bool cleared = facts->answers[CHECK_SENTINEL].verdict == VERDICT_NO;
     history->consecutive_reboots = cleared ? 0 : history->consecutive_reboots + 1;
     history->last_reboot = facts->cluster_now;
-    history->hook_due = check_applies(settings, hook_check(HOOK_POST_REBOOT));
+    history->hook_due = check_applies(settings, hook_check(HOOK_POST_REBOOT)) ||
+                        (facts->mistake[0] && facts->node.record.has_post_reboot_hook);
     history->rollback_hook_due = false;
     history->last_rollback[0] = '\0';
     history_forget_failures(history);
@@ -72,7 +90,7 @@ Result write_restoration(const Facts *facts, const Settings *settings, const Sta
     history->restored = facts->cluster_now;
     if (rebooted) {
         note_reboot(history, facts, settings);
-        node_patch_use_up_grants(patch, node);
+        grants_use_up(patch, node, facts->cluster_now - facts->now.since_start);
     }
     if (rebooted || history->health.cycle == history->cycle)
         open_verdict(patch, facts, settings, state->attempt->refused.running);

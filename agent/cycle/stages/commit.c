@@ -5,6 +5,8 @@
 #include "cycle/slots.h"
 #include "cycle/stages/baseline.h"
 #include "cycle/stages/evict.h"
+#include "cycle/stages/record.h"
+#include "queue/claim.h"
 
 STAGE(await_inhibitors)
 {
@@ -12,9 +14,9 @@ STAGE(await_inhibitors)
     if (verdict == VERDICT_YES)
         return done();
     Result poll = ask_every(facts, CHECK_INHIBITORS, state->entered, INHIBITOR_POLL);
-    return verdict == VERDICT_NONE
-               ? poll
-               : hold_back(poll, time_since(facts, state->entered), facts->answers[CHECK_INHIBITORS].detail);
+    return verdict == VERDICT_NONE ? poll
+                                   : hold_back(poll, time_watched_since(facts, state->entered),
+                                               facts->answers[CHECK_INHIBITORS].detail);
 }
 
 STAGE(announce_reboot)
@@ -39,7 +41,8 @@ STAGE(await_announcement)
     if (answer_since(facts, settings, CHECK_ANNOUNCED, state->entered) == VERDICT_NONE)
         result = with_wait(result, ask(CHECK_ANNOUNCED, state->entered));
     if (listed == VERDICT_ERROR)
-        return hold_back(result, time_since(facts, state->entered), facts->answers[CHECK_OWN_PODS].detail);
+        return hold_back(result, time_watched_since(facts, state->entered),
+                         facts->answers[CHECK_OWN_PODS].detail);
     return result.checks ? with_status(result, REASON_REBOOTING, REBOOTING_MESSAGE) : done();
 }
 
@@ -82,6 +85,19 @@ static Result check_control_plane_again(const Facts *facts, const Settings *sett
     return result;
 }
 
+/* A node that is out may have joined this pool since the count before the drain. */
+static Result check_pool_again(const Facts *facts, const Settings *settings, LocalTime since)
+{
+    if (!settings->pool || facts->checkpoint == AT_COMMITTED || facts->lock.count <= 1)
+        return done();
+    if (!facts->census.complete || is_before(facts->census.started, since))
+        return list_nodes_for_census(facts, settings);
+    const Tally *rebooting = &facts->census.rebooting;
+    return rebooting->count < own_claim(facts, settings).limit
+               ? done()
+               : cancel_because("these nodes count in this pool, and are not back: %s", rebooting->names);
+}
+
 /* The part of P2 that takes asking; the guards and the lasting stages see to the rest. CANCEL ends the round.
  */
 static Result check_last(const Facts *facts, const Settings *settings, Commit *commit)
@@ -93,6 +109,8 @@ static Result check_last(const Facts *facts, const Settings *settings, Commit *c
         return cancel_because("the API server is too slow for the last checks to be trusted");
     if (result.kind == DONE)
         result = check_control_plane_again(facts, settings, since);
+    if (result.kind == DONE)
+        result = check_pool_again(facts, settings, since);
     if (result.kind == DONE && !drain_is_forced(facts, settings))
         result = require(facts, settings, CHECK_DRAINED, since);
     return result.kind == DONE ? require(facts, settings, CHECK_INHIBITORS, since) : result;
@@ -108,7 +126,7 @@ static Result commit_in_record(const Facts *facts, const Settings *settings)
     if (facts->checkpoint == AT_COMMITTED)
         return result;
 
-    note_need(record, facts);
+    note_terms_of_boot(record, facts, settings);
     renew_system_pods(&record->baseline, facts, settings);
     return result;
 }
@@ -134,13 +152,13 @@ STAGE(commit)
         CLEANUP(free) char *cause = checks.message;
         *commit = (Commit){.round = {true, time_plus(facts->now, NEXT_ROUND_AFTER)},
                            .held_back = commit->held_back};
-        return hold_back(wait_for(NEXT_ROUND_AFTER), stopwatch_run(&commit->held_back, facts->now), cause);
+        return hold_back(wait_for(NEXT_ROUND_AFTER), run_watched(facts, &commit->held_back), cause);
     }
     if (checks.kind != DONE)
         return checks;
 
     /* The agent may not live to publish this afterwards. */
-    if (commit->step <= JUDGE_SPEED && !commit->status_shown && !state->attempt->refused.running &&
+    if (commit->step <= JUDGE_SPEED && !commit->status_shown && !attempt_is_stuck(facts, state->attempt) &&
         !streq(facts->node.condition.reason, reason_name(REASON_REBOOTING))) {
         commit->status_shown = true;
         return with_status(wait_for(1), REASON_REBOOTING, REBOOTING_MESSAGE);

@@ -19,14 +19,13 @@ static bool was_restored(const Facts *facts, const Slot *slot)
 bool is_cooling(const Facts *facts)
 {
     const Slot *slot = own_slot(facts);
-    return facts->checkpoint == AT_RESTORED && slot && was_restored(facts, slot) &&
-           time_until(facts, slot_expiry(slot)) > 0;
+    return facts->checkpoint == AT_RESTORED && slot && was_restored(facts, slot) && ttl_left(facts, slot) > 0;
 }
 
 Result until_expiry(const Facts *facts, Result wait)
 {
     const Slot *slot = own_slot(facts);
-    return slot ? with_wake(wait, time_until(facts, slot_expiry(slot))) : wait;
+    return slot ? with_wake(wait, ttl_left(facts, slot)) : wait;
 }
 
 Usec time_since_restoration(const Facts *facts)
@@ -42,8 +41,8 @@ static Result keep_slot(const Facts *facts, const Settings *settings, Usec befor
     const Health *health = &facts->node.history.health;
     Usec calm_for = health->verdict == HEALTH_PENDING ? facts->cluster_now - health->last_crash : NEVER;
     Usec left = settings->lock_release_delay - usec_min(time_since_restoration(facts), calm_for);
-    Usec ttl_left = time_until(facts, slot_expiry(own_slot(facts))) - before_ttl;
-    return with_status(wait_for(usec_min(left, ttl_left)), REASON_COOLING,
+    Usec at_most = ttl_left(facts, own_slot(facts)) - before_ttl;
+    return with_status(wait_for(usec_min(left, at_most)), REASON_COOLING,
                        "keeping the slot until %s, for --lock-release-delay",
                        time_text_seconds(facts->cluster_now + left).text);
 }

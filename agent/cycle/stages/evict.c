@@ -12,7 +12,8 @@ static Usec drain_time_left(const Facts *facts, const Settings *settings)
     const CycleRecord *record = &facts->node.record;
     if (settings->drain_timeout <= 0 || record->spares || facts->drain.spares)
         return NEVER;
-    return time_until(facts, usec_max(record->cordoned_at, record->spared_until) + settings->drain_timeout);
+    Usec began = usec_max(record->cordoned_at, record->spared_until);
+    return timeout_left(facts, began, began + settings->drain_timeout);
 }
 
 /* A drain that has not reported yet, as after a restart, may turn out to be done. */
@@ -39,7 +40,7 @@ static Result judge_drain(const Facts *facts, const Settings *settings, Evicting
 
     Usec left = drain_time_left(facts, settings);
     if (settings->drain_timeout == DRAIN_TIMEOUT_UNSET && drain->refused) {
-        left = NO_PROGRESS_FOR_AT_MOST - stopwatch_run(&evicting->refused, facts->now);
+        left = NO_PROGRESS_FOR_AT_MOST - run_watched(facts, &evicting->refused);
         if (left <= 0)
             return fail_because("the drain made no progress for %s: %s",
                                 duration_text(NO_PROGRESS_FOR_AT_MOST).text, drain->detail);
@@ -100,7 +101,7 @@ STAGE(check_budgets)
         impasse->lasted = (Stopwatch){0};
         return draining(settings, done());
     }
-    Usec lasted = stopwatch_run(&impasse->lasted, facts->now), patience = facts->drain.patience;
+    Usec lasted = run_watched(facts, &impasse->lasted), patience = facts->drain.patience;
     Usec left =
         settings->drain_timeout != DRAIN_TIMEOUT_UNSET
             ? drain_time_left(facts, settings)
@@ -121,10 +122,8 @@ STAGE(await_jobs)
 {
     if (!facts->drain.jobs)
         return draining(settings, done());
-    Usec timeout = settings->drain_wait_timeout;
-    Usec left = timeout > 0 && !settings->force_reboot
-                    ? time_until(facts, facts->node.record.cordoned_at + timeout)
-                    : NEVER;
+    Usec timeout = settings->drain_wait_timeout, began = facts->node.record.cordoned_at;
+    Usec left = timeout > 0 && !settings->force_reboot ? timeout_left(facts, began, began + timeout) : NEVER;
     if (left <= 0)
         return fail_because("--drain-wait-timeout passed after %s: %s", duration_text(timeout).text,
                             facts->drain.detail);
@@ -140,12 +139,11 @@ STAGE(evict)
 
 STAGE(settle)
 {
-    Usec drained_for = time_since(facts, state->entered);
-    if (facts->node.volumes_attached > 0 && drained_for < settings->volume_detach_timeout)
-        return with_status(wait_for(settings->volume_detach_timeout - drained_for), REASON_DRAINING,
-                           "waiting up to %s for volumes to detach",
+    Usec left = settings->volume_detach_timeout - time_watched_since(facts, state->entered);
+    if (facts->node.volumes_attached > 0 && left > 0)
+        return with_status(wait_for(left), REASON_DRAINING, "waiting up to %s for volumes to detach",
                            duration_text(settings->volume_detach_timeout).text);
-    return with_status(wait_for(settings->reboot_delay - drained_for), REASON_DRAINING,
+    return with_status(wait_for(settings->reboot_delay - time_since(facts, state->entered)), REASON_DRAINING,
                        "waiting %s before the reboot, for --reboot-delay",
                        duration_text(settings->reboot_delay).text);
 }

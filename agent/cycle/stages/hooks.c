@@ -14,10 +14,20 @@ static Result run_veto(const Facts *facts, const Settings *settings, const Stage
     return verdict == VERDICT_YES ? done() : fail_because("%s", facts->answers[hook].detail);
 }
 
+/* For a hook that the cycle owes. It was not taken out on purpose, but may be what is misspelt. */
+static bool is_lost(const Facts *facts, const Settings *settings, HookKind kind)
+{
+    bool owed = kind != HOOK_VERIFY || facts->node.record.has_verify_hook;
+    return owed && facts->mistake[0] && !hook_is_set(&settings->hooks[kind]);
+}
+
 /* Runs until it passes. The status has its last answer. */
 static Result repeat(const Facts *facts, const Settings *settings, const StageState *state, HookKind kind,
                      Reason reason)
 {
+    if (is_lost(facts, settings, kind))
+        return with_status(wait_for_change(), reason,
+                           "the cycle began with a %s hook, which the settings have lost", hook_name(kind));
     Check hook = hook_check(kind);
     Verdict verdict = answer_since(facts, settings, hook, state->entered);
     if (verdict == VERDICT_YES)
@@ -108,7 +118,8 @@ STAGE(run_post_reboot_hook)
 STAGE(run_rollback_hook)
 {
     if (!facts->node.history.rollback_hook_due || !history_is_ours(facts) ||
-        (own_slot(facts) && has_failed(facts, settings, state, HOOK_ROLLBACK)))
+        (own_slot(facts) &&
+         (has_failed(facts, settings, state, HOOK_ROLLBACK) || is_lost(facts, settings, HOOK_ROLLBACK))))
         return done();
     Result result = repeat(facts, settings, state, HOOK_ROLLBACK, REASON_ROLLING_BACK);
     if (result.kind != DONE)

@@ -34,7 +34,7 @@ static Concern concern_about(const Facts *facts, const Settings *settings, const
     Concern concern = {.node = node, .changes_in = usec_min(found.changes_in, left)};
     examination_describe(&found, true, concern.cause);
     /* An agent that doubts fails its node in time, or else is gone. */
-    bool doubted = health->doubted && time_until(facts, health->doubted + timeout) > 0;
+    bool doubted = health->doubted && timeout_left(facts, health->doubted, health->doubted + timeout) > 0;
     if (doubted && !concern.cause[0])
         TEXT_COPY(concern.cause, "its agent says so");
     concern.level = found.overdue || left <= 0                        ? OVERDUE
@@ -144,7 +144,7 @@ STAGE(heed_probation)
         *waiting = (Stopwatch){0};
         return done();
     }
-    if (stopwatch_run(waiting, facts->now) >= HELD_BACK_FOR_AT_MOST)
+    if (run_watched(facts, waiting) >= HELD_BACK_FOR_AT_MOST)
         return fail_because("the node %s has looked bad for %s: %s", concern.node->name,
                             duration_text(HELD_BACK_FOR_AT_MOST).text, concern.cause);
     return with_status(wait_for_change(), REASON_DRAINING,
@@ -169,7 +169,8 @@ Result await_starts_on_probation(const Facts *facts, const Settings *settings, L
         return done();
     char cause[MESSAGE_SIZE];
     TEXT_FORMAT(cause, "%s is on probation, and %s", concern.node->name, concern.cause);
-    return hold_back(poll_gently(facts, CHECK_PROBATION_PODS, since), time_since(facts, since), cause);
+    return hold_back(poll_gently(facts, CHECK_PROBATION_PODS, since), time_watched_since(facts, since),
+                     cause);
 }
 
 /* A replica that does not start may be on a node on probation, which only a node in a cycle can fail. So that

@@ -3,6 +3,7 @@
 #include "cycle/gates.h"
 #include "cycle/limits.h"
 #include "cycle/stages/baseline.h"
+#include "records/grants.h"
 
 typedef struct Freshness {
     bool started;
@@ -38,6 +39,14 @@ static void change_label(CycleRecord *record, const Node *node, const char *key,
     change(&record->labels, strmap_has(due, key) ? due : &node->labels, key, value);
 }
 
+void note_terms_of_boot(CycleRecord *record, const Facts *facts, const Settings *settings)
+{
+    note_need(record, facts);
+    grants_note(record, &facts->node);
+    record->has_verify_hook = hook_is_set(&settings->hooks[HOOK_VERIFY]);
+    record->has_post_reboot_hook = hook_is_set(&settings->hooks[HOOK_POST_REBOOT]);
+}
+
 STAGE(record_cycle)
 {
     Result result = await_fresh_pods(facts, settings, state->entered);
@@ -59,7 +68,7 @@ STAGE(record_cycle)
     record->pool = id_from(settings->pool);
     record->canary = settings->canary_soak > 0 && facts->census.passed == 0;
     record->expires = slot->ttl > 0 ? slot_expiry(slot) : 0;
-    note_need(record, facts);
+    note_terms_of_boot(record, facts, settings);
     record->baseline = baseline_now(facts, settings);
     if (check_applies(settings, CHECK_SILENCED)) {
         History *history = node_patch_history(patch, node);

@@ -3,6 +3,9 @@
 
 #include "cycle/stage.h"
 
+/* What the agent that comes back from the boot has to know. It is noted again at the commit. */
+void note_terms_of_boot(CycleRecord *record, const Facts *facts, const Settings *settings);
+
 StageFunction record_cycle;
 UndoFunction undo_record;
 

@@ -10,7 +10,8 @@ STAGE(roll_back)
     result.ends_cycle = true;
     history_note_rollback(history, progress->cycle, progress->cause);
     str_replace(&history->lock, facts->releases.own_lock);
-    history->rollback_hook_due = check_applies(settings, hook_check(HOOK_ROLLBACK));
+    history->rollback_hook_due = check_applies(settings, hook_check(HOOK_ROLLBACK)) ||
+                                 (facts->mistake[0] && history->rollback_hook_due);
 
     Usec back_off = progress->failed ? back_off_after_failures(settings, ++history->failed_cycles)
                                      : back_off_after_cancellations(++history->cancelled_cycles);

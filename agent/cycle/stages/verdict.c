@@ -162,7 +162,8 @@ STAGE(judge_health)
         return fail_health(facts, settings, (Fault){cause});
     }
 
-    Usec before = facts->cluster_now - health->since - time_since(facts, state->entered);
+    Usec before =
+        -timeout_left(facts, health->since, health->since) - time_watched_since(facts, state->entered);
     Usec grace = usec_min(settings->daemonset_ready_timeout,
                           health->canary && settings->canary_soak > 0 ? settings->canary_soak : NEVER);
     Result result = await_health(facts, settings, state, before + grace, grace);
@@ -170,7 +171,7 @@ STAGE(judge_health)
         return result;
     result = write_node(facts);
     Health *judged = &node_patch_history(&result.effect->patch, &facts->node)->health;
-    if (!judged->cause[0] && health->expires && time_until(facts, health->expires) <= 0)
+    if (!judged->cause[0] && health->expires && timeout_left(facts, health->since, health->expires) <= 0)
         TEXT_COPY(judged->cause, "--lock-ttl passed before the node was seen to be healthy");
     conclude_health(&result.effect->patch, facts, settings,
                     judged->cause[0] ? HEALTH_RECOVERED : HEALTH_PASSED);
