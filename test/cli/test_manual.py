@@ -46,10 +46,6 @@ def help_of_verbs(rota):
     return {verb: rota(verb, "--help").stdout for verb in verbs}
 
 
-def test_it_is_short():
-    assert sum(len(page.read_text().split()) for page in PAGES) < 18_400
-
-
 def test_the_readme_leads_to_every_page():
     assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[1:])
 

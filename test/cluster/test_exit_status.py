@@ -191,6 +191,9 @@ def without_agent(lab, node, receiver):
 USUAL = {
     "status n1": (0, "n1"),
     "history n1": (0, ""),
+    "plan n1": (0, ""),
+    "config": (0, "--concurrency=1"),
+    "schedule": (0, ""),
     "approve n1": (0, "n1: one reboot is approved\n"),
     "request n1": (0, "n1: one reboot is requested\n"),
     "request n1 --cancel": (0, "n1: no reboot is requested\n"),

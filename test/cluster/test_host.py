@@ -44,7 +44,7 @@ def test_a_reboot_already_under_way_is_no_refusal(lab):
 def test_a_reboot_command_alone_implies_the_method_and_keeps_its_words(lab):
     node = lab.add_node(needs_reboot=True)
     node.host.add_command("restart", 'printf "%s|" "$@" > /var/lib/words; systemctl reboot')
-    lab.install(reboot_command="restart now 'for updates' ;")
+    lab.install(reboot_command="restart now 'for updates' ';'")
     assert_reboots_safely(node)
     assert (node.host.disk / "words").read_text() == "now|for updates|;|"
 

@@ -101,3 +101,17 @@ def test_non_root_needs_the_polkit_rule(start_fleet):
 
     guest.sh("cp /usr/share/rota/50-rota.rules /etc/polkit-1/rules.d")
     fleet.check_rebooted(guest, boot)
+
+
+def test_a_reboot_that_is_scheduled_for_later_keeps_the_slot_until_it_is_cancelled(start_fleet):
+    fleet = start_fleet(1)
+    (guest,) = fleet.guests
+    fleet.install(rebootCommand="shutdown -r +60", rebootTimeout="20s")
+    guest.sh(ASK_FOR_REBOOT)
+    wait_for("the timeout", lambda: "keeps its slot" in records.condition(guest.node)["message"])
+    assert "has scheduled a reboot" in records.condition(guest.node)["message"]
+    assert records.is_cordoned(guest.node) and fleet.holders() == [guest.name]
+
+    guest.sh("shutdown -c")
+    assert "did not reboot" in fleet.wait_for_reason(guest, "BackingOff")
+    assert not records.is_cordoned(guest.node)

@@ -5,10 +5,9 @@
 #include "cli/cluster/agents.h"
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
-#include "cli/cluster/requests.h"
+#include "cli/cluster/release.h"
 #include "cli/commands.h"
 #include "cycle/table.h"
-#include "kube/paths.h"
 #include "records/grants.h"
 
 /* An agent that runs on the node, now or later, goes on from here with the hook and the verdict. */
@@ -118,66 +117,6 @@ static int restore(Session *session, const char *name, bool uninstalled, Error *
     return 0;
 }
 
-/* Of a lock's name. */
-static bool is_the_named_daemonset(const Arguments *given, const char *lock)
-{
-    CLEANUP(free) char *namespace = xstrndup(lock, lock_name_daemonset_length(lock));
-    char *name = strchr(namespace, '/');
-    if (!name)
-        return false;
-    *name++ = '\0';
-    return (!given->ds_name || streq(given->ds_name, name)) &&
-           (!given->ds_namespace || streq(given->ds_namespace, namespace));
-}
-
-/* Fails if the DaemonSet of a lock that a Node's record names is there. */
-static int require_gone(const Session *session, const char *node, const char *lock, Error *err)
-{
-    CLEANUP(free) char *namespace = xstrndup(lock, lock_name_daemonset_length(lock));
-    char *name = strchr(namespace, '/');
-    if (!name)
-        return 0;
-    *name++ = '\0';
-    CLEANUP(free) char *path = kube_daemonset_path(namespace, name);
-    int r = request_now(session->kube, (KubeRequest){.path = path, .view = KUBE_METADATA}, NULL, err);
-    if (r >= 0)
-        return error_set(
-            err, -EINVAL,
-            "the records of %s belong to a release that is installed; give --ds-name=%s --ds-namespace=%s",
-            node, name, namespace);
-    return r == -ENOENT ? 0 : error_wrap(err, "cannot tell whether DaemonSet %s/%s is gone", namespace, name);
-}
-
-static int require_no_release(const Session *session, const Error *not_found, Error *err)
-{
-    CLEANUP(free) char *path = kube_with(kube_daemonset_path(NULL, NULL), "labelSelector", KEY_AGENT "=true");
-    CLEANUP(cJSON_Delete) cJSON *list = NULL;
-    if (request_now(session->kube, (KubeRequest){.path = path, .view = KUBE_METADATA_LIST}, &list, err) < 0)
-        return error_wrap(err, "cannot tell whether rota is uninstalled");
-    return cJSON_GetArraySize(json_member(list, "items")) > 0 ? error_set(err, -ENOENT, "%s", not_found->text)
-                                                              : 0;
-}
-
-/* A wrong name must not pass for an uninstall, nor another release's lock for the node's own. `not_found` is
- * NULL if the DaemonSet was found. */
-static int check_release(const Session *session, const char *name, const Error *not_found, Error *err)
-{
-    CLEAR(node_clear) Node node = {0};
-    if (read_node(session->kube, name, &node, err) < 0)
-        return err->code;
-    const char *lock = node.record.lock;
-    if (!not_found)
-        return lock && !is_the_named_daemonset(&session->given, lock) ? require_gone(session, name, lock, err)
-                                                                      : 0;
-
-    lock = lock ? lock : node.ticket.lock ? node.ticket.lock : node.history.lock;
-    if (lock && require_gone(session, name, lock, err) < 0)
-        return err->code;
-    return lock && is_the_named_daemonset(&session->given, lock)
-               ? 0
-               : require_no_release(session, not_found, err);
-}
-
 int verb_restore(Session *session, Error *err)
 {
     CLEAR(lock_clear) Lock lock = {0};
@@ -190,7 +129,7 @@ int verb_restore(Session *session, Error *err)
     if (name_given_nodes(session, err) < 0)
         return err->code;
     FOR_EACH (name, names->items, names->count)
-        if (check_release(session, *name, uninstalled ? &not_found : NULL, err) < 0)
+        if (check_release_of_node(session, *name, uninstalled ? &not_found : NULL, err) < 0)
             return err->code;
     FOR_EACH (name, names->items, names->count)
         if (restore(session, *name, uninstalled, err) < 0)
