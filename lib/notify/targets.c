@@ -36,8 +36,7 @@ static const char *find_retirement(const Request *request)
     CLEANUP(free) char *host = http_url_part(request->url.data, CURLUPART_HOST, 0);
     if (url_host_is_in(host, "webhook.office.com") || strstr(request->url.data, "/IncomingWebhook/"))
         return "Microsoft has retired Teams connectors, so no notification arrives there; create a webhook "
-               "in "
-               "Teams Workflows, and give its URL";
+               "in Teams Workflows, and give its URL";
     return NULL;
 }
 
