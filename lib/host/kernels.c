@@ -5,7 +5,6 @@
 
 #include "base/kernel_release.h"
 #include "base/text.h"
-#include "host/boot_files.h"
 
 DEFINE_CLEANUP(DIR, closedir)
 

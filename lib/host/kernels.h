@@ -1,15 +1,9 @@
 /* The kernels that are installed on a host. */
 #pragma once
 
-#include "base/error.h"
-#include "base/usec.h"
+#include "host/boot_files.h"
 
 #define KERNELS_MAX 1024
-
-typedef struct KernelFolders {
-    const char *modules; /* The host's /lib/modules. */
-    const char *boot;    /* Its /boot. */
-} KernelFolders;
 
 /* Gives the newest installed release of the flavour of `running` if that is newer than `running`, and
  * otherwise NULL. Fails if no kernel of that flavour is installed, or with -EAGAIN if the newer one could
