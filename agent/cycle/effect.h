@@ -29,6 +29,7 @@ typedef struct Effect {
     Lock lock;
     NodePatch patch;
     Condition condition;
+    Id node_version; /* If it is set, the condition is written only to that version of the Node. */
 } Effect;
 
 typedef enum Outcome {

@@ -158,7 +158,7 @@ void effects_start(Daemon *daemon, const Effect *effect)
         break;
     case EFFECT_WRITE_CONDITION:
         TEXT_COPY(daemon->attempt, "set the Node's " CONDITION_TYPE " condition");
-        text = condition_encode(&effect->condition);
+        text = condition_encode(&effect->condition, &effect->node_version);
         kube_tracker_patch(daemon->node, "/status", KUBE_STRATEGIC_PATCH, text);
         break;
     case EFFECT_REBOOT:

@@ -187,9 +187,11 @@ bool node_has_taint(const Node *node, const char *key)
     return false;
 }
 
-char *condition_encode(const Condition *condition)
+char *condition_encode(const Condition *condition, const Id *version)
 {
     CLEANUP(cJSON_Delete) cJSON *patch = json_new_object();
+    if (version->text[0])
+        json_add_string(json_ensure_object(patch, "metadata"), "resourceVersion", version->text);
     cJSON *item = json_append_object(json_add_array(json_ensure_object(patch, "status"), "conditions"));
     json_add_string(item, "type", CONDITION_TYPE);
     json_add_string(item, "status", CONDITION_STATUSES[condition->required]);

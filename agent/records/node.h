@@ -101,5 +101,5 @@ void node_begin_health(const Node *node, Usec cycle, Usec now, Health *health);
 /* Whether it has a PreferNoSchedule taint of this key. */
 bool node_has_taint(const Node *node, const char *key);
 
-/* A strategic patch for nodes/status. */
-char *condition_encode(const Condition *condition);
+/* A strategic patch for nodes/status. Unless `version` is empty, it applies only to that one of the Node. */
+char *condition_encode(const Condition *condition, const Id *version);

@@ -3,7 +3,7 @@
 import pytest
 
 from cluster.checks import output, wait_for_verdict
-from lab import stays, wait_for
+from lab import faults, stays, wait_for
 from lab.records import HOLD, PAUSED, PROBATION
 
 LABELS = {"pre_reboot_node_labels": ["lb=off"]}
@@ -82,6 +82,35 @@ def test_uninstalling_takes_the_condition_off_every_node(lab):
     lab.helm("uninstall", "rota")
 
     stays("no condition", lambda: not any(node.condition for node in (idle, waiting, dead)))
+
+
+def pause_to_uninstall(lab, node):
+    output(lab.laptop.rota("pause", "uninstalling"))
+
+
+def lose_daemonset(lab, node):
+    node.proxy.inject(
+        faults.not_found("daemonsets", "rota"), lambda call: "/daemonsets" in call.path
+    )
+    node.proxy.cut_watches()
+
+
+@pytest.mark.parametrize("news", [pause_to_uninstall, lose_daemonset])
+def test_a_write_that_the_hook_overtakes_does_not_bring_the_condition_back(lab, news):
+    node = lab.add_node(labels={HOLD: "true"}, needs_reboot=True, proxy=True)
+    lab.install()
+    node.wait_for_reason("Held")
+    hooks = []
+    node.proxy.inject(
+        faults.before(lambda: hooks.append(lab.laptop.rota("pause", "uninstalling", "--wait=1m"))),
+        lambda call: "/status" in call.path,
+        times=1,
+    )
+
+    news(lab, node)
+
+    output(wait_for("the hook", lambda: hooks)[0])
+    stays("no condition", lambda: not node.condition)
 
 
 def test_the_condition_comes_back_if_the_uninstall_is_called_off(lab):

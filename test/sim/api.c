@@ -208,6 +208,8 @@ Outcome api_apply(World *world, Agent *agent, const Effect *effect)
     if (effect->kind == EFFECT_WRITE_NODE)
         return write_node(world, agent, &effect->patch);
     if (effect->kind == EFFECT_WRITE_CONDITION) {
+        if (effect->node_version.text[0] && !id_equal(&effect->node_version, &machine->node.version))
+            return OUTCOME_CONFLICT;
         machine->node.condition = effect->condition;
         api_node_changed(world, machine);
     }

@@ -45,6 +45,13 @@ static Result unless_uninstalling(const Facts *facts, const Settings *settings, 
     return left > 0 ? wait_for(left) : act(EFFECT_READ_LOCK);
 }
 
+/* An uninstall changes the status of every node that waits, just when its hook takes the condition off. */
+static bool may_race_with_uninstall(const Facts *facts)
+{
+    return !node_is_in_cycle(&facts->node) &&
+           (!facts->lock_known || streq(facts->lock.paused, PAUSED_TO_UNINSTALL));
+}
+
 STAGE(publish_status)
 {
     Publishing *publishing = stage_memory(state, sizeof(*publishing));
@@ -78,6 +85,8 @@ STAGE(publish_status)
         return result;
 
     result = act(EFFECT_WRITE_CONDITION);
+    if (may_race_with_uninstall(facts))
+        result.effect->node_version = facts->node.version;
     Condition *condition = &result.effect->condition;
     condition->required = required(facts);
     TEXT_COPY(condition->reason, reason);

@@ -190,7 +190,8 @@ static void note_failure(Effects *effects, EffectKind kind)
     /* Even a conflict may hide our own write, which libcurl sends again if a connection drops. */
     if (effects->outcome == OUTCOME_REFUSED)
         return;
-    effects->facts->node_known &= kind != EFFECT_WRITE_NODE;
+    bool condition_was_late = kind == EFFECT_WRITE_CONDITION && effects->outcome == OUTCOME_CONFLICT;
+    effects->facts->node_known &= kind != EFFECT_WRITE_NODE && !condition_was_late;
     effects->facts->lock_known &= kind != EFFECT_WRITE_LOCK;
     if (kind == EFFECT_WRITE_LOCK && effects->outcome == OUTCOME_UNKNOWN)
         effects->late_lock_write = (Stopwatch){true, effects->facts->now};
