@@ -76,7 +76,8 @@ static Usec time_until_steady(const Examiner *examiner, const SeenPod *pod)
     /* Whoever has only begun to look has seen no crash, but the kubelet tells of the last. Its clock may be
      * wrong, so that holds others up for a moment and fails nobody. */
     age = facts->cluster_now - pod->started;
-    bool restarted = passed && pod->started > passed && pod->created < passed && pod->restarts > 0;
+    bool since_pass = passed && pod->started > passed && pod->created < passed;
+    bool restarted = pod->restarts > 0 && (since_pass || health->verdict == HEALTH_FAILED);
     return restarted && age > -CLOCK_TOLERANCE ? steady_after(1, timeout) - age : 0;
 }
 

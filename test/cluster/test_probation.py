@@ -248,6 +248,24 @@ def test_a_pod_that_keeps_crashing_on_probation_fails_its_node(lab):
     assert "(it has just restarted)" in first.history["health"]["cause"]
 
 
+def test_a_new_agent_does_not_take_a_pod_between_two_crashes_for_a_recovery(lab):
+    node, _ = pass_one(lab, daemonset_ready_timeout="12s")
+    node.set_app_ready("cni", False)
+    wait_for_verdict(node, "failed")
+    node.stop_agent()
+    node.crash_app("cni")
+    node.set_app_ready("cni", True)
+
+    def crash_and_look():
+        node.crash_app("cni")
+        return node.verdict == "failed"
+
+    node.start_agent()
+    stays("failed", crash_and_look, seconds=4)
+    assert not node.events("Recovered")
+    wait_for_verdict(node, "recovered")
+
+
 def test_a_node_that_turns_bad_during_the_next_drain_stops_the_commit(lab):
     first, second = pass_one(lab)
     lab.apps.slow_pod("slow", second.name)
