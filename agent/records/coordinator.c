@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+#define COORDINATOR_VERSION 1
+
 static Rollout rollout_decode(RecordReader *record)
 {
     RecordReader reader = record_part(record, "rollout");
@@ -23,7 +25,7 @@ static void rollout_encode(cJSON *json, const Rollout *rollout)
 
 Coordinator coordinator_decode(const char *text, const char *label)
 {
-    CLEAR(record_close) RecordReader reader = record_open(text);
+    CLEAR(record_close) RecordReader reader = record_open(text, COORDINATOR_VERSION);
     Coordinator coordinator = {
         .waits = record_flag(&reader, "waits"),
         .renewed = record_time(&reader, "renewed"),
@@ -42,7 +44,7 @@ Coordinator coordinator_decode(const char *text, const char *label)
 
 cJSON *coordinator_encode(const Coordinator *coordinator)
 {
-    cJSON *record = record_new();
+    cJSON *record = record_new(COORDINATOR_VERSION);
     record_add_string(record, "node", coordinator->node);
     record_add_flag(record, "waits", coordinator->waits);
     record_add_time(record, "renewed", coordinator->renewed);

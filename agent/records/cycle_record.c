@@ -2,11 +2,13 @@
 
 #include "base/text.h"
 
+#define CYCLE_RECORD_VERSION 1
+
 static const char *const CORDONS[] = {"none", "ours", "theirs"};
 
 CycleRecord cycle_record_decode(const char *text)
 {
-    CLEAR(record_close) RecordReader reader = record_open(text);
+    CLEAR(record_close) RecordReader reader = record_open(text, CYCLE_RECORD_VERSION);
     const char *cordon_name = record_string(&reader, "cordon");
     int cordon = cordon_name ? text_index(CORDONS, ARRAY_SIZE(CORDONS), cordon_name) : CORDON_NONE;
     CycleRecord record = {
@@ -47,7 +49,7 @@ CycleRecord cycle_record_decode(const char *text)
 
 char *cycle_record_encode(const CycleRecord *record)
 {
-    CLEANUP(cJSON_Delete) cJSON *json = record_new();
+    CLEANUP(cJSON_Delete) cJSON *json = record_new(CYCLE_RECORD_VERSION);
     record_add_string(json, "phase", phase_name(record->phase));
     record_add_string(json, "bootID", record->boot_id.text);
     record_add_string(json, "nodeUID", record->node_uid.text);

@@ -3,6 +3,8 @@
 #include "base/array.h"
 #include "base/text.h"
 
+#define FAILURES_VERSION 1
+
 /* Every waiter reads this record, so a long list tells less of each node. */
 #define CAUSES_KEPT 20
 #define DETAILS_KEPT 200
@@ -23,7 +25,7 @@ static void decode_details(RecordReader *details, Failure *failure)
 
 Failures failures_decode(const char *text)
 {
-    CLEAR(record_close) RecordReader reader = record_open(text);
+    CLEAR(record_close) RecordReader reader = record_open(text, FAILURES_VERSION);
     CLEAR(strmap_clear) StrMap nodes = record_map(&reader, "nodes");
     RecordReader details = record_part(&reader, "details");
     Failures failures = {.halted_at = record_time(&reader, "haltedAt")};
@@ -43,7 +45,7 @@ Failures failures_decode(const char *text)
 
 cJSON *failures_encode(const Failures *failures)
 {
-    cJSON *record = record_new();
+    cJSON *record = record_new(FAILURES_VERSION);
     if (failures->count == 0 && !failures->halted_at)
         return record;
     /* First, where the admission policy can see that it stays. */

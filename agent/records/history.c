@@ -2,9 +2,11 @@
 
 #include "base/text.h"
 
+#define HISTORY_VERSION 1
+
 History history_decode(const char *text)
 {
-    CLEAR(record_close) RecordReader reader = record_open(text);
+    CLEAR(record_close) RecordReader reader = record_open(text, HISTORY_VERSION);
     History history = {
         .lock = xstrdup(record_string(&reader, "lock")),
         .last_reboot = record_time(&reader, "lastReboot"),
@@ -33,7 +35,7 @@ History history_decode(const char *text)
 
 char *history_encode(const History *history)
 {
-    CLEANUP(cJSON_Delete) cJSON *record = record_new();
+    CLEANUP(cJSON_Delete) cJSON *record = record_new(HISTORY_VERSION);
     record_add_time(record, "lastReboot", history->last_reboot);
     record_add_count(record, "consecutiveReboots", history->consecutive_reboots);
     record_add_count(record, "failedCycles", history->failed_cycles);

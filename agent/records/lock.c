@@ -3,6 +3,8 @@
 #include "base/array.h"
 #include "base/text.h"
 
+#define STALLED_VERSION 1
+
 char *lock_name_new(const char *namespace, const char *daemonset, const char *annotation)
 {
     return xasprintf("%s/%s/%s", namespace, daemonset, annotation);
@@ -70,7 +72,8 @@ int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err
     lock.coordinator =
         coordinator_decode(strmap_get(&annotations, KEY_COORDINATOR), strmap_get(&labels, KEY_CALL));
     /* It only saves repeated warnings, so what cannot be read counts as absent. */
-    CLEAR(record_close) RecordReader stalled = record_open(strmap_get(&annotations, KEY_STALLED));
+    CLEAR(record_close)
+    RecordReader stalled = record_open(strmap_get(&annotations, KEY_STALLED), STALLED_VERSION);
     lock.stalled = record_map(&stalled, "slots");
 
     *ret = lock;
@@ -129,7 +132,7 @@ char *lock_encode(const Lock *lock, const char *annotation, int concurrency)
         if (strmap_has(&lock->stalled, key.text))
             strmap_set(&current, key.text, strmap_get(&lock->stalled, key.text));
     }
-    cJSON *stalled = record_new();
+    cJSON *stalled = record_new(STALLED_VERSION);
     record_add_map(stalled, "slots", &current);
     add_record(annotations, KEY_STALLED, stalled);
     return json_print(patch);

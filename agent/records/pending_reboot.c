@@ -2,9 +2,11 @@
 
 #include "base/text.h"
 
+#define PENDING_REBOOT_VERSION 1
+
 PendingReboot pending_reboot_decode(const char *text)
 {
-    CLEAR(record_close) RecordReader reader = record_open(text);
+    CLEAR(record_close) RecordReader reader = record_open(text, PENDING_REBOOT_VERSION);
     const char *taint = record_string(&reader, "taint");
     PendingReboot pending = {
         .lock = xstrdup(record_string(&reader, "lock")),
@@ -19,7 +21,7 @@ PendingReboot pending_reboot_decode(const char *text)
 
 char *pending_reboot_encode(const PendingReboot *pending)
 {
-    CLEANUP(cJSON_Delete) cJSON *json = record_new();
+    CLEANUP(cJSON_Delete) cJSON *json = record_new(PENDING_REBOOT_VERSION);
     record_add_string(json, "taint", pending->taint);
     if (pending->annotated)
         json_add_bool(json, "annotated", true);

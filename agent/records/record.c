@@ -17,15 +17,15 @@ bool id_equal(const Id *a, const Id *b)
     return streq(a->text, b->text);
 }
 
-RecordReader record_open_json(const cJSON *root)
+RecordReader record_open_json(const cJSON *root, int newest_version)
 {
     int64_t version = json_int(root, "v", 0);
-    if (version == RECORD_VERSION)
+    if (version >= 1 && version <= newest_version)
         return (RecordReader){.root = root, .state = RECORD_OK};
-    return (RecordReader){.state = version > RECORD_VERSION ? RECORD_NEWER : RECORD_UNREADABLE};
+    return (RecordReader){.state = version > newest_version ? RECORD_NEWER : RECORD_UNREADABLE};
 }
 
-RecordReader record_open(const char *text)
+RecordReader record_open(const char *text, int newest_version)
 {
     cJSON *root;
     Error ignored;
@@ -33,7 +33,7 @@ RecordReader record_open(const char *text)
         return (RecordReader){.state = RECORD_ABSENT};
     if (strlen(text) > RECORD_SIZE_MAX || json_parse_exact(text, &root, &ignored) < 0)
         return (RecordReader){.state = RECORD_UNREADABLE};
-    RecordReader reader = record_open_json(root);
+    RecordReader reader = record_open_json(root, newest_version);
     reader.owned = root;
     return reader;
 }
@@ -129,10 +129,10 @@ RecordReader record_part(RecordReader *reader, const char *key)
     return (RecordReader){.root = field(reader, key, cJSON_IsObject), .state = RECORD_OK};
 }
 
-cJSON *record_new(void)
+cJSON *record_new(int version)
 {
     cJSON *record = json_new_object();
-    json_add_int(record, "v", RECORD_VERSION);
+    json_add_int(record, "v", version);
     return record;
 }
 

@@ -1,10 +1,12 @@
-/* What the stored records have in common: a version, a size limit, and strict fields. */
+/* What the stored records have in common: a version, a size limit, and strict fields.
+ *
+ * Each kind of record has its own versions. An agent leaves a record of a higher version alone, so write the
+ * lowest one that holds the content. A field that earlier agents may ignore needs no new version. */
 #pragma once
 
 #include "base/json.h"
 #include "base/usec.h"
 
-#define RECORD_VERSION 1
 #define RECORD_SIZE_MAX ((size_t)64 * 1024)
 
 typedef enum RecordState {
@@ -36,9 +38,9 @@ typedef struct RecordReader {
     RecordState state;
 } RecordReader;
 
-/* `text` is NULL for an absent record. */
-RecordReader record_open(const char *text);
-RecordReader record_open_json(const cJSON *root);
+/* Both read versions 1 to `newest_version`. `text` is NULL for an absent record. */
+RecordReader record_open(const char *text, int newest_version);
+RecordReader record_open_json(const cJSON *root, int newest_version);
 void record_close(RecordReader *reader);
 void record_require(RecordReader *reader, bool condition);
 const char *record_string(RecordReader *reader, const char *key);
@@ -58,7 +60,7 @@ StrMap record_map(RecordReader *reader, const char *key);
 RecordReader record_part(RecordReader *reader, const char *key);
 
 /* Writers leave out what is zero or empty. */
-cJSON *record_new(void);
+cJSON *record_new(int version);
 void record_add_time(cJSON *record, const char *key, Usec time);
 void record_add_count(cJSON *record, const char *key, int count);
 void record_add_flag(cJSON *record, const char *key, bool flag);

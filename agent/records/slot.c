@@ -2,9 +2,11 @@
 
 #include "base/text.h"
 
+#define SLOT_VERSION 1
+
 static void decode_additions(const cJSON *json, Slot *slot)
 {
-    RecordReader reader = record_open_json(json);
+    RecordReader reader = record_open_json(json, SLOT_VERSION);
     slot->phase = phase_from_name(record_string(&reader, "phase"));
     slot->boot_id = record_id(&reader, "bootID");
     slot->node_uid = record_id(&reader, "nodeUID");
@@ -59,7 +61,7 @@ char *slot_encode(const Slot *slot)
     cJSON *metadata = json_ensure_object(entry, "metadata");
     json_add_bool(metadata, "unschedulable", slot->unschedulable);
     if (slot->rota == RECORD_OK) {
-        cJSON *record = record_new();
+        cJSON *record = record_new(SLOT_VERSION);
         cJSON_AddItemToObject(metadata, "rota", record);
         record_add_string(record, "phase", phase_name(slot->phase));
         record_add_string(record, "bootID", slot->boot_id.text);

@@ -2,9 +2,11 @@
 
 #include "base/text.h"
 
+#define TICKET_VERSION 1
+
 Ticket ticket_decode(const char *text)
 {
-    CLEAR(record_close) RecordReader reader = record_open(text);
+    CLEAR(record_close) RecordReader reader = record_open(text, TICKET_VERSION);
     Ticket ticket = {
         .lock = xstrdup(record_string(&reader, "lock")),
         .claim = {.pool = record_id(&reader, "pool"),
@@ -30,7 +32,7 @@ Ticket ticket_decode(const char *text)
 
 char *ticket_encode(const Ticket *ticket)
 {
-    CLEANUP(cJSON_Delete) cJSON *json = record_new();
+    CLEANUP(cJSON_Delete) cJSON *json = record_new(TICKET_VERSION);
     record_add_time(json, "since", ticket->since);
     record_add_string(json, "pool", ticket->claim.pool.text);
     record_add_count(json, "limit", ticket->claim.limit);

@@ -297,7 +297,7 @@ TEST(digests_are_stored_whole_and_keep_their_spelling)
     digests_add(&digests, DIGEST_OF("kube-system/cni"), 2);
     digests_add_again(&digests, DIGEST_OF("kube-system/cni"), 2);
     digests_add(&digests, DIGEST_OF("a", "b"), 2);
-    CLEANUP(cJSON_Delete) cJSON *json = record_new();
+    CLEANUP(cJSON_Delete) cJSON *json = record_new(1);
     record_add_digests(json, "set", &digests);
     assert_string_equal(json_string(json, "set"), "IdBSvIdBSv+");
 
@@ -358,9 +358,21 @@ TEST(a_full_baseline_and_a_long_past_stay_within_what_a_node_may_store)
     assert_in_range(strlen(at_rest), 2048, 4 * 1024 - 400);
 }
 
+TEST(a_record_of_any_earlier_version_is_read_and_a_later_one_is_left_alone)
+{
+    static const RecordState STATES[] = {RECORD_UNREADABLE, RECORD_OK, RECORD_OK, RECORD_NEWER};
+    for (int version = 0; version < (int)ARRAY_SIZE(STATES); version++) {
+        CLEANUP(cJSON_Delete) cJSON *json = record_new(version);
+        CLEANUP(free) char *text = json_print(json);
+        CLEAR(record_close) RecordReader reader = record_open(text, 2);
+        assert_int_equal(reader.state, STATES[version]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_record_of_any_earlier_version_is_read_and_a_later_one_is_left_alone),
         cmocka_unit_test(a_full_baseline_and_a_long_past_stay_within_what_a_node_may_store),
         cmocka_unit_test(digests_are_stored_whole_and_keep_their_spelling),
         cmocka_unit_test(a_baseline_that_is_cut_short_makes_its_record_unreadable),
