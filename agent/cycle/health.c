@@ -2,6 +2,7 @@
 
 #include "cycle/limits.h"
 #include "cycle/slots.h"
+#include "records/account.h"
 
 static void note_terms(Health *health, const Facts *facts, const Settings *settings)
 {
@@ -16,7 +17,8 @@ Health *begin_health(NodePatch *patch, const Facts *facts, const Settings *setti
     str_replace(&history->lock, facts->releases.own_lock);
     Health *health = &history->health;
     Usec cycle = facts->progress.cycle, counted_until = health->cycle == cycle ? health->since : cycle;
-    node_begin_health(&facts->node, cycle, facts->cluster_now, health);
+    Usec booted = facts->cluster_now - time_since(facts, facts->checkpoint_reached);
+    account_begin_verdict(history, &facts->node, cycle, booted, facts->cluster_now);
     note_terms(health, facts, settings);
     /* The outages so far are stored with it, so that a restart does not bring the TTL nearer. */
     if (facts->node.record.state == RECORD_ABSENT && slot && slot_expiry(slot) != NEVER)
@@ -32,7 +34,7 @@ void conclude_health(NodePatch *patch, const Facts *facts, const Settings *setti
     Health *health = &history->health;
     bool watched = settings->daemonset_ready_timeout > 0 && !streq(facts->lock.paused, PAUSED_TO_UNINSTALL);
     note_terms(health, facts, settings);
-    health_conclude(health, verdict, watched ? facts->cluster_now + PROBATION : 0);
+    account_conclude(history, verdict, watched ? facts->cluster_now + PROBATION : 0, facts->cluster_now);
     if (watched)
         strmap_set(&patch->labels, KEY_PROBATION, "true");
     if (verdict != HEALTH_PASSED)
@@ -90,8 +92,9 @@ static Result store_own_failure(const Facts *facts, const Fault *fault)
 {
     const Node *node = &facts->node;
     Result result = write_node(facts);
-    Health *health = &node_patch_history(&result.effect->patch, node)->health;
-    health_fail(health, fault->cause);
+    History *history = node_patch_history(&result.effect->patch, node);
+    Health *health = &history->health;
+    account_fail(history, fault->cause, facts->cluster_now);
     health->boot_id = facts->boot_id;
     if (fault->recurs)
         health->recovers_at = facts->cluster_now + PROBATION;

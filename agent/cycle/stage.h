@@ -9,6 +9,14 @@
 #include "cycle/events.h"
 #include "cycle/facts.h"
 
+/* What an effect means for the cycle. The runner goes by this, and never looks into a write. */
+typedef enum Deed {
+    DEED_NONE,
+    TAKES_SLOT, /* It adds this node's slot, created now, to the lock. */
+    COMMITS,
+    ENDS_CYCLE, /* It is a patch, to which the runner adds every stage's `undo`. */
+} Deed;
+
 typedef struct Result {
     enum {
         DONE, /* On to the next stage. */
@@ -18,6 +26,7 @@ typedef struct Result {
         FAIL,   /* The same, and back off. */
     } kind;
     Effect *effect;
+    Deed deed;
     Usec wake_in; /* Run again after this long at the latest, or NEVER. */
 
     Reason reason; /* REASON_NONE leaves the status as it is. */
@@ -29,7 +38,6 @@ typedef struct Result {
     bool evicts;       /* The drain runs for as long as a stage says so. */
     bool follows_lock; /* Keep the lock current, until the node is idle. */
     bool follows_pods; /* Hear of changes to this node's, for as long as it says so. */
-    bool ends_cycle;   /* The effect is a patch, to which the runner adds every stage's `undo`. */
     bool unpaced;      /* Something else bounds how often this write is made. */
 
     /* For the queue's chores. The first two last for as long as one says so. */

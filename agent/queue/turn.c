@@ -61,6 +61,7 @@ static Result go_for_slot(const Facts *facts, const Settings *settings, StageSta
         return result;
 
     result = write_own_slot(facts, settings, facts->cluster_now, PHASE_DRAINING);
+    result.deed = TAKES_SLOT;
     if (is_called(facts) && !state->attempt->refused.running) {
         rollout_note_turn(&result, facts);
         coordinator_answer_call(&result.effect->lock, facts);

@@ -32,26 +32,27 @@ static PastCycle find_or_open(const History *history, const Node *node, Usec sta
     return known ? *known : account_open(node, started);
 }
 
-static void note_rollback(History *history, const Node *node, Usec now)
+void account_end_cycle(History *history, Usec cycle, Usec restored)
+{
+    if (cycle != history->cycle)
+        history->first_try = history->restored ? 0 : history->first_try ? history->first_try : history->cycle;
+    history->cycle = cycle;
+    history->restored = restored;
+}
+
+void account_note_rollback(History *history, const Node *node, const char *cause, Usec now)
 {
     PastCycle cycle = find_or_open(history, node, history->cycle);
+    TEXT_COPY(history->last_rollback, cause);
     cycle.verdict = HEALTH_NONE;
     cycle.ended = now;
     TEXT_COPY(cycle.cause, history->last_rollback);
     past_cycles_put(&history->past, &cycle);
 }
 
-static void note_verdict(History *history, const Node *node, Usec booted, Usec now)
+static void put_verdict(History *history, PastCycle cycle)
 {
     const Health *health = &history->health;
-    PastCycle cycle = find_or_open(history, node, health->cycle);
-    /* A cycle that lost its power in mid-drain has no commit. */
-    cycle.committed = cycle.committed ? cycle.committed : booted;
-    cycle.booted = cycle.booted ? cycle.booted : booted;
-    if (!cycle.restored && history->cycle == health->cycle)
-        cycle.restored = now;
-    if (health->verdict == HEALTH_PENDING || !cycle.ended)
-        cycle.ended = health->verdict == HEALTH_PENDING ? 0 : now;
     cycle.verdict = health->verdict;
     cycle.canary = health->canary;
     cycle.kernel_after = health->kernel_after;
@@ -59,25 +60,39 @@ static void note_verdict(History *history, const Node *node, Usec booted, Usec n
     past_cycles_put(&history->past, &cycle);
 }
 
-static void note_changes(NodePatch *patch, const Node *node, Usec booted, Usec now)
+void account_begin_verdict(History *history, const Node *node, Usec started, Usec booted, Usec now)
 {
-    const History *old = &node->history;
-    History *history = &patch->history;
-    const Health *health = &history->health;
-    if (patch->history_edit != EDIT_SET)
-        return;
+    node_begin_health(node, started, now, &history->health);
+    PastCycle cycle = find_or_open(history, node, started);
+    /* A cycle that lost its power in mid-drain has no commit. */
+    cycle.committed = cycle.committed ? cycle.committed : booted;
+    cycle.booted = cycle.booted ? cycle.booted : booted;
+    if (!cycle.restored && history->cycle == started)
+        cycle.restored = now;
+    cycle.ended = 0;
+    put_verdict(history, cycle);
+}
 
-    bool ends = history->cycle != old->cycle;
-    if (ends)
-        history->first_try = old->restored ? 0 : old->first_try ? old->first_try : old->cycle;
-    bool new_verdict = health->cycle != old->health.cycle;
-    /* A verdict that outlasts its cycle's place in the account is not told again. */
-    bool changed = health->verdict != old->health.verdict &&
-                   (old->health.verdict == HEALTH_PENDING || past_cycles_find(&history->past, health->cycle));
-    if (health->cycle && (new_verdict || changed || (ends && health->cycle == history->cycle)))
-        note_verdict(history, node, booted, now);
-    else if (ends && history->cycle)
-        note_rollback(history, node, now);
+/* A cycle that has dropped out of the account stays out. */
+static void end_verdict(History *history, Usec now)
+{
+    PastCycle *cycle = past_cycles_find(&history->past, history->health.cycle);
+    if (!cycle)
+        return;
+    cycle->ended = cycle->ended ? cycle->ended : now;
+    put_verdict(history, *cycle);
+}
+
+void account_fail(History *history, const char *cause, Usec now)
+{
+    health_fail(&history->health, cause);
+    end_verdict(history, now);
+}
+
+void account_conclude(History *history, HealthVerdict verdict, Usec probation_ends, Usec now)
+{
+    health_conclude(&history->health, verdict, probation_ends);
+    end_verdict(history, now);
 }
 
 static size_t count_digests(const Baseline *baseline)
@@ -86,8 +101,7 @@ static size_t count_digests(const Baseline *baseline)
            baseline->unhealthy.count;
 }
 
-/* A large baseline takes its room from the oldest past cycles. */
-static void make_room(NodePatch *patch, const Node *node)
+void account_make_room(NodePatch *patch, const Node *node)
 {
     const History *history = patch->history_edit == EDIT_SET ? &patch->history : &node->history;
     const CycleRecord *record = patch->record_edit == EDIT_KEEP ? &node->record : &patch->record;
@@ -103,10 +117,4 @@ static void make_room(NodePatch *patch, const Node *node)
         ARRAY_REMOVE(shorter->past.items, shorter->past.count, shorter->past.items);
         history = shorter;
     }
-}
-
-void account_update(NodePatch *patch, const Node *node, Usec booted, Usec now)
-{
-    note_changes(patch, node, booted, now);
-    make_room(patch, node);
 }

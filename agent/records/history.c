@@ -63,13 +63,6 @@ void history_forget_failures(History *history)
     history->next_try = 0;
 }
 
-void history_note_rollback(History *history, Usec cycle, const char *cause)
-{
-    history->cycle = cycle;
-    history->restored = 0;
-    TEXT_COPY(history->last_rollback, cause);
-}
-
 History history_copy(const History *history)
 {
     History copy = *history;

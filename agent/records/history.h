@@ -33,7 +33,6 @@ History history_decode(const char *text);
 char *history_encode(const History *history);
 /* Ends a back-off, and the counts that it grows with. */
 void history_forget_failures(History *history);
-void history_note_rollback(History *history, Usec cycle, const char *cause);
 History history_copy(const History *history);
 void history_clear(History *history);
 

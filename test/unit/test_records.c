@@ -343,7 +343,7 @@ TEST(a_full_baseline_and_a_long_past_stay_within_what_a_node_may_store)
         baseline_add_name(&baseline->resources, name);
         baseline_add_name(&baseline->taints, name);
     }
-    account_update(&patch, &node, 0, 0);
+    account_make_room(&patch, &node);
     CLEANUP(free) char *record = cycle_record_encode(&patch.record);
     CLEANUP(free) char *history = history_encode(node_patch_history(&patch, &node));
     assert_in_range(strlen(record) + strlen(history), 4096, 6 * 1024 - 400);
@@ -353,7 +353,7 @@ TEST(a_full_baseline_and_a_long_past_stay_within_what_a_node_may_store)
     Health *health = &node_patch_history(&pass, &node)->health;
     health->baseline = baseline_copy(baseline);
     health_conclude(health, HEALTH_PASSED, 1 * DAYS);
-    account_update(&pass, &node, 0, 0);
+    account_make_room(&pass, &node);
     CLEANUP(free) char *at_rest = history_encode(&pass.history);
     assert_in_range(strlen(at_rest), 2048, 4 * 1024 - 400);
 }

@@ -114,7 +114,7 @@ int edit_node(Kube *kube, const char *name, NodeEdit *edit, const void *userdata
         r = edit(&node, &patch, userdata, err);
         if (r <= 0)
             return r;
-        account_update(&patch, &node, kube_now(kube), kube_now(kube));
+        account_make_room(&patch, &node);
         r = patch_now(kube, kube_node_path(name), node_patch_encode(&patch), err);
     }
     return r < 0 ? error_wrap(err, "cannot change Node %s", name) : 1;

@@ -8,6 +8,7 @@
 #include "cli/cluster/release.h"
 #include "cli/commands.h"
 #include "cycle/table.h"
+#include "records/account.h"
 #include "records/grants.h"
 
 /* An agent that runs on the node, now or later, goes on from here with the hook and the verdict. */
@@ -17,9 +18,9 @@ static void note_boot(const Node *node, History *history, Usec now)
     history->last_reboot = now;
     history->hook_due = true;
     history->rollback_hook_due = false;
-    node_begin_health(node, node->record.cycle, now, &history->health);
+    account_begin_verdict(history, node, node->record.cycle, now, now);
     if (failed)
-        health_conclude(&history->health, HEALTH_ACCEPTED, 0);
+        account_conclude(history, HEALTH_ACCEPTED, 0, now);
 }
 
 typedef struct Restoring {
@@ -58,7 +59,8 @@ static int undo(const Node *node, NodePatch *patch, const void *userdata, Error 
         return 1;
 
     History *history = node_patch_history(patch, node);
-    history_note_rollback(history, record->cycle, "an operator restored the node");
+    account_end_cycle(history, record->cycle, 0);
+    account_note_rollback(history, node, "an operator restored the node", kube_now(restoring->kube));
     if (!id_equal(&record->boot_id, &node->boot_id)) {
         note_boot(node, history, kube_now(restoring->kube));
         grants_use_up(patch, node, record->since);

@@ -6,6 +6,7 @@
 #include "cli/cluster/nodes.h"
 #include "cli/commands.h"
 #include "cycle/node_faults.h"
+#include "records/account.h"
 
 typedef struct Stopped {
     Usec now;
@@ -43,7 +44,7 @@ static int forgive(const Node *node, NodePatch *patch, const void *userdata, [[m
     bool stranded = node->history.health.verdict == HEALTH_PENDING && !node_is_in_cycle(node) &&
                     find_node_faults(node, fault);
     if (counted && !counted->recovered && (node_is_on_probation(node) || stranded)) {
-        health_fail(&node_patch_history(patch, node)->health, failure_cause(counted));
+        account_fail(node_patch_history(patch, node), failure_cause(counted), kube_now(session->kube));
         failed = true;
     }
     if (has_failures(node)) {
@@ -54,7 +55,7 @@ static int forgive(const Node *node, NodePatch *patch, const void *userdata, [[m
     /* Only by name, since this silences the node. One that is cordoned for its verify hook needs a restore.
      */
     if (session->given.nodes.count > 0 && failed && node->history.health.cycle != node->record.cycle) {
-        health_conclude(&node_patch_history(patch, node)->health, HEALTH_ACCEPTED, 0);
+        account_conclude(node_patch_history(patch, node), HEALTH_ACCEPTED, 0, kube_now(session->kube));
         node_patch_unmark_health(patch, node);
     }
     /* Otherwise the next holder would count it again. */

@@ -120,10 +120,9 @@ static void note_start(Effects *effects, const Effect *effect)
         begin_probation_list(facts, effects->settings);
     } else if (effect->kind == EFFECT_READ_HOLDER) {
         node_clear(&facts->holder);
-    } else if (effect->kind == EFFECT_WRITE_LOCK && facts->checkpoint == AT_WAITING &&
-               lock_find(&effect->lock, facts->node.name, facts->cluster_now)) {
+    } else if (effects->deed == TAKES_SLOT) {
         facts->progress = (Progress){.cycle = facts->cluster_now, .reached = 1U << AT_WAITING};
-    } else if (effect->patch.record.phase == PHASE_REBOOTING && facts->checkpoint == AT_RECORDED) {
+    } else if (effects->deed == COMMITS) {
         facts->requests.own_commit = facts->progress.cycle;
     } else if (effect->kind == EFFECT_REBOOT) {
         facts->requests.made = facts->progress.cycle;
@@ -134,18 +133,17 @@ static void note_start(Effects *effects, const Effect *effect)
 
 static void start(Effects *effects, Job *job, Result *result)
 {
-    if (result->ends_cycle) {
+    if (result->deed == ENDS_CYCLE) {
         undo_cycle(&effects->facts->node, &result->effect->patch);
         put_labels_off(effects->facts, &job->attempt, &result->effect->patch);
     }
     const Facts *facts = effects->facts;
-    account_update(&result->effect->patch, &facts->node,
-                   facts->cluster_now - time_since(facts, facts->checkpoint_reached), facts->cluster_now);
+    account_make_room(&result->effect->patch, &facts->node);
     effects->paced = is_paced(result);
     effects->step.effect = effects->running = TAKE(result->effect);
     effects->owner = job;
     effects->started = facts->now;
-    effects->ends_cycle = result->ends_cycle;
+    effects->deed = result->deed;
     effects->outcome = OUTCOME_NONE;
     events_move(&effects->events_on_success, &result->events);
     note_start(effects, effects->running);
@@ -165,7 +163,7 @@ void effects_obey(Effects *effects, Job *job, Result *result)
 static void note_success(Effects *effects, const Effect *effect)
 {
     Facts *facts = effects->facts;
-    facts->progress.undone |= effects->ends_cycle;
+    facts->progress.undone |= effects->deed == ENDS_CYCLE;
     if (effect->kind == EFFECT_LIST_NODES) {
         facts->census.complete = true;
         facts->census.ended = facts->now;

@@ -16,7 +16,8 @@ typedef struct Effects {
     Effect *running;
     Job *owner;
     Events events_on_success;
-    bool ends_cycle, paced;
+    Deed deed;
+    bool paced;
     LocalTime started;
     Outcome outcome; /* OUTCOME_NONE while it runs. */
     char detail[640];

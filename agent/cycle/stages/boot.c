@@ -3,6 +3,7 @@
 #include "cycle/health.h"
 #include "cycle/limits.h"
 #include "queue/claim.h"
+#include "records/account.h"
 #include "records/grants.h"
 
 /* A node that might still go down must neither take pods nor let the next one go. */
@@ -84,10 +85,9 @@ Result write_restoration(const Facts *facts, const Settings *settings, const Sta
     Result result = with_status(write_node(facts), REASON_RESTORING, "restoring the node");
     NodePatch *patch = &result.effect->patch;
     History *history = node_patch_history(patch, node);
-    result.ends_cycle = true;
+    result.deed = ENDS_CYCLE;
     str_replace(&history->lock, facts->releases.own_lock);
-    history->cycle = facts->progress.cycle;
-    history->restored = facts->cluster_now;
+    account_end_cycle(history, facts->progress.cycle, facts->cluster_now);
     if (rebooted) {
         note_reboot(history, facts, settings);
         grants_use_up(patch, node, facts->cluster_now - facts->now.since_start);

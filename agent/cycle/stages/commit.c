@@ -126,6 +126,7 @@ static Result commit_in_record(const Facts *facts, const Settings *settings)
     if (facts->checkpoint == AT_COMMITTED)
         return result;
 
+    result.deed = COMMITS;
     note_terms_of_boot(record, facts, settings);
     renew_system_pods(&record->baseline, facts, settings);
     return result;
