@@ -62,8 +62,8 @@ static void add_to_pool(Census *census, const Node *node, bool in_cycle)
                                counts_in_pool(census, &health->pool, node);
     if (busy && !strlist_has(&census->ahead_in_pool, node->name))
         tally_add(&census->in_cycle, node->name);
-    if (busy && in_cycle && node->record.phase == PHASE_REBOOTING)
-        tally_add(&census->rebooting, node->name);
+    if (busy && in_cycle && cycle_record_is_committed(&node->record))
+        tally_add(&census->committed, node->name);
     if (busy && (in_cycle ? node->record.canary : health->canary))
         tally_add(&census->canaries, node->name);
     Voucher voucher = health_voucher(health);

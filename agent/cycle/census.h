@@ -36,7 +36,7 @@ typedef struct Census {
 
     /* Under this release's lock. */
     Tally in_cycle;     /* Of the pool, and with a cycle record or ahead of this node in the lock. */
-    Tally rebooting;    /* Of those, the ones that have committed. */
+    Tally committed;    /* Of those, the ones that are past their commit. */
     Tally canaries;     /* Of the pool, and with no verdict yet. */
     int passed;         /* Of the pool, since this node began to need its reboot. */
     bool kernel_passed; /* One of those has booted the kernel that this node runs. */

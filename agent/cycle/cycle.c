@@ -110,12 +110,11 @@ bool cycle_take_event(Cycle *cycle, CycleEvent *ret)
 /* Whoever committed, if it was not this process, may have asked for the reboot. */
 static void note_commit(Requests *requests, const CycleRecord *record)
 {
-    if (record->phase != PHASE_REBOOTING || record->cycle == requests->own_commit ||
+    if (!cycle_record_is_committed(record) || record->cycle == requests->own_commit ||
         record->cycle == requests->inherited)
         return;
     requests->inherited = record->cycle;
     requests->inherited_count = record->requests > 1 ? record->requests : 1;
-    requests->inherited_is_final = false;
 }
 
 void cycle_saw_node(Cycle *cycle, Node *node)

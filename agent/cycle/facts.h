@@ -12,22 +12,20 @@
 #include "cycle/status.h"
 #include "queue/queue.h"
 
-/* How far the records show the node to have got. An agent that restarts goes on from there. */
-typedef enum Checkpoint {
-    AT_IDLE,
-    AT_WAITING,
-    AT_SLOT_TAKEN, /* By this process, and the Node is untouched. */
-    AT_RECORDED,
-    AT_REQUESTED, /* The reboot may have been asked for. */
-    AT_BOOTED,
-    AT_RESTORED, /* The cycle record is gone, after a reboot or a rollback. */
-
-    AT_ROLLING_BACK,
-    AT_COMMITTED, /* By an earlier process, which may have died before its request. */
-    AT_KUREDS_SLOT,
-    AT_DRY_RUN,
-    AT_STANDSTILL, /* The records allow nothing. */
-} Checkpoint;
+/* What is true of the node at a checkpoint. Only the table and the runner know the checkpoints themselves, so
+ * a new one changes no stage, chore or gate. */
+typedef enum Trait {
+    OUTSIDE_CYCLE = 1 << 0,
+    QUEUED = 1 << 1,         /* It waits for a slot. */
+    PREPARING = 1 << 2,      /* This process has taken a slot, and the Node is untouched. */
+    DRAINING = 1 << 3,       /* It has a cycle record, and its middle has not begun. */
+    TAKEN_OUT = 1 << 4,      /* Others must count it, by its label. */
+    RETURNING = 1 << 5,      /* Its middle has ended, and it has yet to be uncordoned. */
+    UNDOING = 1 << 6,        /* The cycle is being rolled back. */
+    ENDING = 1 << 7,         /* The cycle record is gone, and a slot, a hook or a verdict is left. */
+    TAKING_OVER = 1 << 8,    /* From kured, in mid-cycle. */
+    STANDING_STILL = 1 << 9, /* The records allow nothing. */
+} Trait;
 
 typedef struct Answer {
     Verdict verdict; /* The last one. */
@@ -38,11 +36,12 @@ typedef struct Answer {
 
 /* The cycle that this process is in, or was in last. */
 typedef struct Progress {
-    Usec cycle;       /* The `created` of its slot. */
-    unsigned reached; /* A bit for each Checkpoint. */
-    bool undone;      /* The patch that ends the cycle has been applied. */
-    bool failed;      /* While it rolls back: it failed, and was not just cancelled. */
-    char cause[400];
+    Usec cycle;           /* The `created` of its slot. */
+    unsigned checkpoints; /* A bit for each that it has reached, or that the table has sent it to. */
+    unsigned traits;      /* Of all that it has reached. */
+    bool undone;          /* The patch that ends the cycle has been applied. */
+    bool failed;          /* A stage or a gate has failed it, and not just cancelled it. */
+    char cause[MESSAGE_SIZE];
 } Progress;
 
 /* What may have been asked of the host. It is apart from Progress, so that a stale Node of an older cycle
@@ -52,7 +51,6 @@ typedef struct Requests {
 
     Usec inherited; /* An earlier process has committed. */
     int inherited_count;
-    bool inherited_is_final; /* It is not to be asked for again. */
 
     Usec made; /* This process has asked. */
     LocalTime made_at;
@@ -107,7 +105,9 @@ typedef struct Facts {
     Node holder; /* The last that was read. Zeroed if it is gone. */
     Releases releases;
 
-    Checkpoint checkpoint;
+    Purpose purpose; /* Of the cycle under way, or else of the next. */
+    Verdict need;    /* Whether that purpose calls for a cycle. */
+    unsigned traits; /* Of the current checkpoint. */
     LocalTime checkpoint_reached;
     Progress progress;
     Requests requests;
@@ -158,9 +158,16 @@ static inline Usec ttl_left(const Facts *facts, const Slot *slot)
     return timeout_left(facts, slot_start(slot), slot_expiry(slot));
 }
 
-static inline bool has_reached(const Facts *facts, Checkpoint checkpoint)
+/* Whether the current checkpoint has any of the `traits`. */
+static inline bool is_now(const Facts *facts, unsigned traits)
 {
-    return facts->progress.reached & 1U << checkpoint;
+    return facts->traits & traits;
+}
+
+/* The same for any checkpoint that this process has reached in its latest cycle. */
+static inline bool has_been(const Facts *facts, unsigned traits)
+{
+    return facts->progress.traits & traits;
 }
 
 static inline Steering own_steering(const Facts *facts, const char *key)

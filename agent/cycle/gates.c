@@ -41,12 +41,12 @@ GATE(within_ttl)
     return open_for(time_until(facts, expiry), fail_because, "--lock-ttl passed before the node was drained");
 }
 
-GATE(reboot_is_needed)
+GATE(still_needed)
 {
-    Verdict need = reboot_need(facts);
+    Verdict need = facts->need;
     /* Once the Node has been changed, the commit waits for a sentinel that cannot be read. */
     if (need == VERDICT_NO || (need == VERDICT_ERROR && facts->node.record.state == RECORD_ABSENT))
-        return cancel_because("the reboot is no longer needed");
+        return cancel_because("the %s is no longer needed", STORED_PURPOSES[facts->purpose].name);
     return need == VERDICT_NONE ? wait_for_change() : done();
 }
 
@@ -64,7 +64,7 @@ GATE(lock_is_known)
         return done();
     if (!read->refused.running)
         return wait_for_change();
-    if (facts->checkpoint != AT_RECORDED)
+    if (!is_now(facts, DRAINING))
         return closed(REASON_BLOCKED, cancel_because("%s", read->detail));
     Usec left = read->outcome == OUTCOME_MISSING
                     ? 0
@@ -233,7 +233,7 @@ static const struct {
 } GATES[] = {
     {GATES_OF_SETTINGS, settings_are_good},
     {GATES_OF_CYCLE, within_ttl},
-    {GATES_OF_CYCLE, reboot_is_needed},
+    {GATES_OF_CYCLE, still_needed},
     {GATES_TO_START | GATES_OF_NODE, reboots_can_work},
     {GATES_OF_OPERATOR, lock_is_known},
     {GATES_OF_OPERATOR | GATES_OF_FLEET, not_paused},

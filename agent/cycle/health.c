@@ -104,7 +104,8 @@ static Result store_own_failure(const Facts *facts, const Fault *fault)
                       BASELINE_DIGESTS_MAX + BASELINE_NAMES_MAX);
     }
     if (fault->gives_up)
-        node_patch_record(&result.effect->patch, node, PHASE_REBOOTING)->expires = facts->cluster_now;
+        node_patch_record(&result.effect->patch, node, STORED_PURPOSES[node->record.purpose].middle)
+            ->expires = facts->cluster_now;
     return result;
 }
 
@@ -113,7 +114,7 @@ Result fail_health(const Facts *facts, const Settings *settings, Fault fault)
     Result result = count_own_failure(facts, settings, &fault);
     if (result.kind == DONE)
         result = store_own_failure(facts, &fault);
-    result.follows_lock = facts->checkpoint != AT_IDLE;
+    result.follows_lock = !is_now(facts, OUTSIDE_CYCLE);
     return result;
 }
 
@@ -199,7 +200,7 @@ void add_health_to_status(const Facts *facts, const Settings *settings, Status *
         add_doubt(facts, settings, status);
     if (health->verdict != HEALTH_FAILED || status->reason == REASON_NONE)
         return;
-    if (cordoned && facts->checkpoint == AT_BOOTED) {
+    if (cordoned && is_now(facts, RETURNING)) {
         status->reason = REASON_UNHEALTHY;
         TEXT_FORMAT(status->message,
                     "the node stays cordoned until its verify hook passes or an operator runs \"kubectl rota "
@@ -209,7 +210,7 @@ void add_health_to_status(const Facts *facts, const Settings *settings, Status *
         TEXT_FORMAT(status->message, "%s; the node failed its last reboot: %s", status->message,
                     health->cause);
     } else if (phase == PHASE_IDLE || phase == PHASE_COOLING) {
-        bool cooling = phase == PHASE_COOLING && facts->checkpoint == AT_RESTORED;
+        bool cooling = phase == PHASE_COOLING && is_now(facts, ENDING);
         status->reason = REASON_UNHEALTHY;
         TEXT_FORMAT(status->message, "the node failed its last reboot: %s%s%s", health->cause,
                     cooling ? "; now: " : "", cooling ? status->message : "");

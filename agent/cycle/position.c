@@ -1,25 +1,22 @@
 #include "cycle/position.h"
 
-static Checkpoint checkpoint_by_record(const Facts *facts, const CycleRecord *record)
+Purpose find_purpose(const Facts *facts)
 {
-    const Requests *requests = &facts->requests;
-    if (!id_equal(&record->boot_id, &facts->boot_id))
-        return AT_BOOTED;
-    if (record->cycle == facts->progress.cycle && has_reached(facts, AT_ROLLING_BACK))
-        return AT_ROLLING_BACK;
-    if (record->cycle == requests->made)
-        return AT_REQUESTED;
-    if (record->cycle == requests->inherited)
-        return requests->inherited_is_final ? AT_REQUESTED : AT_COMMITTED;
-    return AT_RECORDED;
+    if (facts->node.record.state == RECORD_OK)
+        return facts->node.record.purpose;
+    for (Purpose purpose = 0; purpose < PURPOSE_COUNT; purpose++)
+        if (PURPOSES[purpose].need(facts) == VERDICT_YES)
+            return purpose;
+    return PURPOSE_REBOOT;
 }
 
 static Checkpoint checkpoint_by_slot(const Facts *facts, const Settings *settings, const Slot *slot)
 {
     const Requests *requests = &facts->requests;
-    bool familiar = slot->created == facts->progress.cycle;
-    bool just_taken = familiar && has_reached(facts, AT_WAITING) && !has_reached(facts, AT_RECORDED) &&
-                      !has_reached(facts, AT_RESTORED);
+    Usec cycle = slot->created;
+    bool familiar = cycle == facts->progress.cycle;
+    bool just_taken = has_reached(facts, cycle, AT_SLOT_TAKEN) && !has_reached(facts, cycle, AT_RECORDED) &&
+                      !has_reached(facts, cycle, AT_RESTORED);
 
     if (slot->rota == RECORD_NEWER)
         return AT_STANDSTILL;
@@ -28,10 +25,10 @@ static Checkpoint checkpoint_by_slot(const Facts *facts, const Settings *setting
     if (just_taken)
         return AT_SLOT_TAKEN;
     /* kured strips rota's part from entries that it rewrites, so one of this process is ours all the same. */
-    if (slot->rota == RECORD_ABSENT && !(familiar && (facts->progress.reached & ~(1U << AT_KUREDS_SLOT))))
+    if (slot->rota == RECORD_ABSENT && !(familiar && (facts->progress.checkpoints & ~(1U << AT_KUREDS_SLOT))))
         return AT_KUREDS_SLOT;
     /* Somebody has removed the cycle record, but the machine may still go down. */
-    if (slot->created == requests->made && time_since(facts, requests->made_at) < settings->reboot_timeout)
+    if (cycle == requests->made && time_since(facts, requests->made_at) < settings->reboot_timeout)
         return AT_STANDSTILL;
     return AT_RESTORED;
 }
@@ -43,7 +40,7 @@ Position find_position(const Facts *facts, const Settings *settings)
     bool elsewhere = other_releases_cycle(facts);
 
     if (record->state == RECORD_OK && !elsewhere && !settings->dry_run)
-        return (Position){checkpoint_by_record(facts, record), record->cycle};
+        return (Position){PURPOSES[record->purpose].locate(facts), record->cycle};
     if (record->state != RECORD_ABSENT && !elsewhere)
         return (Position){AT_STANDSTILL};
     if (slot)
@@ -52,7 +49,7 @@ Position find_position(const Facts *facts, const Settings *settings)
         return (Position){AT_STANDSTILL};
     if (history_is_unfinished(&facts->node.history) && !settings->dry_run)
         return (Position){AT_RESTORED, .debts = history_debts(&facts->node.history)};
-    if (reboot_need(facts) != VERDICT_YES)
+    if (facts->need != VERDICT_YES)
         return (Position){AT_IDLE};
     return (Position){settings->dry_run ? AT_DRY_RUN : AT_WAITING};
 }

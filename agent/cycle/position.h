@@ -1,7 +1,7 @@
-/* Where the records put this node. The cycle record decides, then the lock, then the sentinel. */
+/* Where the records put this node. The cycle record decides, then the lock, then the need for a cycle. */
 #pragma once
 
-#include "cycle/facts.h"
+#include "cycle/table.h"
 
 typedef struct Position {
     Checkpoint checkpoint;
@@ -9,4 +9,6 @@ typedef struct Position {
     unsigned debts; /* What keeps a node with no slot at AT_RESTORED. */
 } Position;
 
+/* The cycle record's, or else the first that calls for a cycle. */
+Purpose find_purpose(const Facts *facts);
 Position find_position(const Facts *facts, const Settings *settings);

@@ -17,14 +17,16 @@ typedef enum Deed {
     ENDS_CYCLE, /* It is a patch, to which the runner adds every stage's `undo`. */
 } Deed;
 
+typedef enum ResultKind {
+    DONE, /* On to the next stage. */
+    WAIT,
+    ACT,    /* Start `effect`. */
+    CANCEL, /* Go where the table says, because of `message`. */
+    FAIL,   /* The same, and back off. */
+} ResultKind;
+
 typedef struct Result {
-    enum {
-        DONE, /* On to the next stage. */
-        WAIT,
-        ACT,    /* Start `effect`. */
-        CANCEL, /* End the cycle, because of `message`. */
-        FAIL,   /* The same, and back off. */
-    } kind;
+    ResultKind kind;
     Effect *effect;
     Deed deed;
     Usec wake_in; /* Run again after this long at the latest, or NEVER. */
@@ -59,16 +61,6 @@ typedef Result StageFunction(const Facts *facts, const Settings *settings, Stage
 /* Adds to `patch` what takes a stage's change back, going by the cycle record alone. One patch undoes them
  * all, so that no crash leaves a cycle half undone. */
 typedef void UndoFunction(const Node *node, NodePatch *patch);
-
-typedef struct Stage {
-    const char *name;
-    Checkpoint checkpoint;
-    Reason reason;   /* The status while the API server refuses its effect. */
-    unsigned guards; /* The gates that cancel it. */
-    StageFunction *run;
-    UndoFunction *undo; /* Optional. */
-    bool lasting;       /* It runs again before each later stage of its checkpoint, and may interrupt that. */
-} Stage;
 
 /* Every stage has the same parameters, and few use them all. */
 #define STAGE(name)                                                                             \

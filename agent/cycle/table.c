@@ -12,7 +12,6 @@
 #include "cycle/stages/baseline.h"
 #include "cycle/stages/boot.h"
 #include "cycle/stages/canary.h"
-#include "cycle/stages/commit.h"
 #include "cycle/stages/cooling.h"
 #include "cycle/stages/cordon.h"
 #include "cycle/stages/count.h"
@@ -20,6 +19,7 @@
 #include "cycle/stages/healing.h"
 #include "cycle/stages/hooks.h"
 #include "cycle/stages/others_probation.h"
+#include "cycle/stages/reboot.h"
 #include "cycle/stages/record.h"
 #include "cycle/stages/resting.h"
 #include "cycle/stages/roll_back.h"
@@ -38,76 +38,126 @@
 /* After the commit, neither a lost slot nor an operator ends the cycle. */
 #define TO_REPEAT (GATES_OF_CYCLE | GATES_OF_SETTINGS | GATES_TO_REPEAT)
 
-/* The last stage of each checkpoint makes the write, or awaits the boot, that leads to the next. */
+static Checkpoint locate_reboot(const Facts *facts)
+{
+    Usec cycle = facts->node.record.cycle;
+    /* Any boot counts, so a node that lost its power in mid-drain is restored too. */
+    if (!id_equal(&facts->node.record.boot_id, &facts->boot_id))
+        return AT_BOOTED;
+    if (has_reached(facts, cycle, AT_ROLLING_BACK))
+        return AT_ROLLING_BACK;
+    if (facts->requests.made == cycle || has_reached(facts, cycle, AT_REQUESTED))
+        return AT_REQUESTED;
+    return facts->requests.inherited == cycle ? AT_COMMITTED : AT_RECORDED;
+}
+
 /* clang-format off */
+/* If several call for a cycle, the first gets it. */
+const PurposeRow PURPOSES[PURPOSE_COUNT] = {
+    [PURPOSE_REBOOT] = {reboot_need, locate_reboot},
+};
+
+/* A checkpoint is done when its last stage's write, or the boot, shows in the records. docs/architecture.md draws
+ * this table. */
+const Transition TRANSITIONS[] = {
+    /* from           on done        on cancel        on fail */
+    {AT_IDLE,         AT_WAITING,    AT_IDLE,         AT_IDLE},
+    {AT_WAITING,      AT_SLOT_TAKEN, AT_WAITING,      AT_WAITING},
+    {AT_SLOT_TAKEN,   AT_RECORDED,   AT_RESTORED,     AT_RESTORED},
+
+    {AT_RECORDED,     AT_REQUESTED,  AT_ROLLING_BACK, AT_ROLLING_BACK, FOR_REBOOT},
+    {AT_COMMITTED,    AT_REQUESTED,  AT_REQUESTED,    AT_REQUESTED,    FOR_REBOOT},
+    {AT_REQUESTED,    AT_BOOTED,     AT_ROLLING_BACK, AT_ROLLING_BACK, FOR_REBOOT},
+    {AT_BOOTED,       AT_RESTORED,   AT_BOOTED,       AT_BOOTED,       FOR_REBOOT},
+
+    {AT_ROLLING_BACK, AT_RESTORED,   AT_ROLLING_BACK, AT_ROLLING_BACK},
+    {AT_KUREDS_SLOT,  AT_RESTORED,   AT_KUREDS_SLOT,  AT_KUREDS_SLOT},
+    {AT_RESTORED,     AT_IDLE,       AT_RESTORED,     AT_RESTORED},
+};
+
+const CheckpointRow CHECKPOINTS[CHECKPOINT_COUNT] = {
+    [AT_IDLE]         = {"idle",         OUTSIDE_CYCLE,          0,         REASON_NONE},
+    [AT_WAITING]      = {"waiting",      OUTSIDE_CYCLE | QUEUED, TO_START,  REASON_BLOCKED},
+    [AT_SLOT_TAKEN]   = {"slot taken",   PREPARING,              TO_GO_ON,  REASON_BLOCKED},
+    [AT_RECORDED]     = {"recorded",     TAKEN_OUT | DRAINING,   TO_GO_ON,  REASON_DRAINING},
+    [AT_ROLLING_BACK] = {"rolling back", UNDOING,                0,         REASON_ROLLING_BACK},
+    [AT_RESTORED]     = {"restored",     ENDING,                 0,         REASON_COOLING},
+
+    [AT_REQUESTED]    = {"requested",    TAKEN_OUT,              0,         REASON_REBOOTING},
+    /* Whatever holds a second request up, the first may take effect at any moment. */
+    [AT_COMMITTED]    = {"committed",    TAKEN_OUT,              TO_REPEAT, REASON_REBOOTING, REBOOTING_MESSAGE},
+    [AT_BOOTED]       = {"booted",       RETURNING,              0,         REASON_RESTORING},
+
+    [AT_KUREDS_SLOT]  = {"kured's slot", TAKING_OVER,            0,         REASON_RESTORING},
+    [AT_DRY_RUN]      = {"dry run",      OUTSIDE_CYCLE,          TO_START,  REASON_BLOCKED},
+    [AT_STANDSTILL]   = {"standstill",   STANDING_STILL,         0,         REASON_BLOCKED},
+};
+
 const Stage STAGES[] = {
-    {"idle",                 AT_IDLE,         REASON_NONE,         0,         stay_idle},
+    {"idle",                 AT_IDLE,         stay_idle},
 
-    {"take slot",            AT_WAITING,      REASON_BLOCKED,      TO_START,  take_slot},
+    {"take slot",            AT_WAITING,      take_slot},
 
-    {"count others",         AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  count_others, .lasting = true},
-    {"await probation",      AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  await_probation},
-    {"take the baseline",    AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  look_for_baseline},
-    {"owe rollback hook",    AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  owe_rollback_hook},
-    {"pre-drain hook",       AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  run_pre_drain_hook},
-    {"record",               AT_SLOT_TAKEN,   REASON_BLOCKED,      TO_GO_ON,  record_cycle, undo_record},
+    {"count others",         AT_SLOT_TAKEN,   count_others, .lasting = true},
+    {"await probation",      AT_SLOT_TAKEN,   await_probation},
+    {"take the baseline",    AT_SLOT_TAKEN,   look_for_baseline},
+    {"owe rollback hook",    AT_SLOT_TAKEN,   owe_rollback_hook},
+    {"pre-drain hook",       AT_SLOT_TAKEN,   run_pre_drain_hook},
+    {"record",               AT_SLOT_TAKEN,   record_cycle, .undo = undo_record},
 
-    {"silence",              AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  await_silences},
-    {"drain delay",          AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  await_drain_delay},
-    {"check again",          AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  check_before_cordon},
-    {"cordon",               AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  cordon, undo_cordon, .lasting = true},
-    {"check blocking pods",  AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  check_blocking_pods},
-    {"heed probation",       AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  heed_probation, .lasting = true},
-    {"record a wait",        AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  record_wait, .lasting = true},
-    {"record broken pods",   AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  record_broken_replicas, .lasting = true},
-    {"give up on a replica", AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  give_up_on_replica, .lasting = true},
-    {"check budgets",        AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  check_budgets, .lasting = true},
-    {"wait for jobs",        AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  await_jobs, .lasting = true},
-    {"evict",                AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  evict, .lasting = true},
-    {"settle",               AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  settle},
-    {"await replacements",   AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  await_replacements},
-    {"await inhibitors",     AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  await_inhibitors},
-    {"pre-reboot hook",      AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  run_pre_reboot_hook},
-    {"look at probation",    AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  look_at_probation_again},
-    {"announce",             AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  announce_reboot},
-    {"await announcement",   AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  await_announcement},
-    {"commit",               AT_RECORDED,     REASON_DRAINING,     TO_GO_ON,  commit},
+    {"silence",              AT_RECORDED,     await_silences},
+    {"drain delay",          AT_RECORDED,     await_drain_delay},
+    {"check again",          AT_RECORDED,     check_before_cordon},
+    {"cordon",               AT_RECORDED,     cordon, .undo = undo_cordon, .lasting = true},
+    {"check blocking pods",  AT_RECORDED,     check_blocking_pods},
+    {"heed probation",       AT_RECORDED,     heed_probation, .lasting = true},
+    {"record a wait",        AT_RECORDED,     record_wait, .lasting = true},
+    {"record broken pods",   AT_RECORDED,     record_broken_replicas, .lasting = true},
+    {"give up on a replica", AT_RECORDED,     give_up_on_replica, .lasting = true},
+    {"check budgets",        AT_RECORDED,     check_budgets, .lasting = true},
+    {"wait for jobs",        AT_RECORDED,     await_jobs, .lasting = true},
+    {"evict",                AT_RECORDED,     evict, .lasting = true},
+    {"settle",               AT_RECORDED,     settle},
+    {"await replacements",   AT_RECORDED,     await_replacements},
+    {"await inhibitors",     AT_RECORDED,     await_inhibitors, FOR_REBOOT},
+    {"pre-reboot hook",      AT_RECORDED,     run_pre_reboot_hook, FOR_REBOOT},
+    {"look at probation",    AT_RECORDED,     look_at_probation_again},
+    {"announce",             AT_RECORDED,     announce_reboot, FOR_REBOOT},
+    {"await announcement",   AT_RECORDED,     await_announcement, FOR_REBOOT},
+    {"commit and request",   AT_RECORDED,     request_reboot, FOR_REBOOT},
 
-    {"await boot",           AT_REQUESTED,    REASON_REBOOTING,    0,         await_boot},
+    {"await boot",           AT_REQUESTED,    await_boot},
 
-    {"await kubelet",        AT_BOOTED,       REASON_RESTORING,    0,         await_kubelet, .lasting = true},
-    {"compare kernel",       AT_BOOTED,       REASON_RESTORING,    0,         compare_kernel},
-    {"verify hook",          AT_BOOTED,       REASON_RESTORING,    0,         run_verify_hook},
-    {"uncordon",             AT_BOOTED,       REASON_RESTORING,    0,         restore_node},
+    {"await kubelet",        AT_BOOTED,       await_kubelet, .lasting = true},
+    {"compare kernel",       AT_BOOTED,       compare_kernel},
+    {"verify hook",          AT_BOOTED,       run_verify_hook},
+    {"uncordon",             AT_BOOTED,       restore_node},
 
-    {"adopt verdict",        AT_RESTORED,     REASON_COOLING,      0,         adopt_verdict},
-    {"rollback hook",        AT_RESTORED,     REASON_ROLLING_BACK, 0,         run_rollback_hook},
-    {"await pods",           AT_RESTORED,     REASON_COOLING,      0,         await_pods},
-    {"post-reboot hook",     AT_RESTORED,     REASON_COOLING,      0,         run_post_reboot_hook},
-    {"await workloads",      AT_RESTORED,     REASON_COOLING,      0,         await_workloads},
-    {"await healing",        AT_RESTORED,     REASON_COOLING,      0,         await_healing},
-    {"keep watch",           AT_RESTORED,     REASON_COOLING,      0,         keep_watch, .lasting = true},
-    {"soak",                 AT_RESTORED,     REASON_COOLING,      0,         soak, .lasting = true},
-    {"release delay",        AT_RESTORED,     REASON_COOLING,      0,         await_release_delay, .lasting = true},
-    {"judge",                AT_RESTORED,     REASON_COOLING,      0,         judge_health},
-    {"rest of the delay",    AT_RESTORED,     REASON_COOLING,      0,         finish_release_delay},
-    {"release",              AT_RESTORED,     REASON_COOLING,      0,         release_slot},
+    {"adopt verdict",        AT_RESTORED,     adopt_verdict},
+    {"rollback hook",        AT_RESTORED,     run_rollback_hook, .reason = REASON_ROLLING_BACK},
+    {"await pods",           AT_RESTORED,     await_pods},
+    {"post-reboot hook",     AT_RESTORED,     run_post_reboot_hook},
+    {"await workloads",      AT_RESTORED,     await_workloads},
+    {"await healing",        AT_RESTORED,     await_healing},
+    {"keep watch",           AT_RESTORED,     keep_watch, .lasting = true},
+    {"soak",                 AT_RESTORED,     soak, .lasting = true},
+    {"release delay",        AT_RESTORED,     await_release_delay, .lasting = true},
+    {"judge",                AT_RESTORED,     judge_health},
+    {"rest of the delay",    AT_RESTORED,     finish_release_delay},
+    {"release",              AT_RESTORED,     release_slot},
 
-    /* A stage or a guard has ended the cycle. This leads to AT_RESTORED. */
-    {"roll back",            AT_ROLLING_BACK, REASON_ROLLING_BACK, 0,         roll_back},
+    {"roll back",            AT_ROLLING_BACK, roll_back},
 
-    /* The agent has restarted between the commit and the boot. This leads to AT_REQUESTED, whatever happens. */
-    {"cordon again",         AT_COMMITTED,    REASON_REBOOTING,    TO_REPEAT, cordon, .lasting = true},
-    {"evict again",          AT_COMMITTED,    REASON_REBOOTING,    TO_REPEAT, evict, .lasting = true},
-    {"commit again",         AT_COMMITTED,    REASON_REBOOTING,    TO_REPEAT, commit},
+    {"cordon again",         AT_COMMITTED,    cordon, .lasting = true},
+    {"evict again",          AT_COMMITTED,    evict, .lasting = true},
+    {"request again",        AT_COMMITTED,    request_reboot_again},
 
-    /* The agent has taken kured's place in mid-cycle. This leads to AT_RESTORED. */
-    {"await kubelet",        AT_KUREDS_SLOT,  REASON_RESTORING,    0,         await_kubelet, .lasting = true},
-    {"verify hook",          AT_KUREDS_SLOT,  REASON_RESTORING,    0,         run_verify_hook},
-    {"uncordon for kured",   AT_KUREDS_SLOT,  REASON_RESTORING,    0,         finish_for_kured},
+    {"await kubelet",        AT_KUREDS_SLOT,  await_kubelet, .lasting = true},
+    {"verify hook",          AT_KUREDS_SLOT,  run_verify_hook},
+    {"uncordon for kured",   AT_KUREDS_SLOT,  finish_for_kured},
 
-    {"rehearse",             AT_DRY_RUN,      REASON_BLOCKED,      TO_START,  rehearse},
-    {"stand still",          AT_STANDSTILL,   REASON_BLOCKED,      0,         stand_still},
+    {"rehearse",             AT_DRY_RUN,      rehearse},
+    {"stand still",          AT_STANDSTILL,   stand_still},
 };
 
 /* In the order in which their effects get their turn. */
@@ -136,8 +186,17 @@ const Chore CHORES[] = {
 };
 /* clang-format on */
 
+const size_t TRANSITION_COUNT = ARRAY_SIZE(TRANSITIONS);
 const size_t STAGE_COUNT = ARRAY_SIZE(STAGES);
 const size_t CHORE_COUNT = ARRAY_SIZE(CHORES);
+
+Checkpoint successor(Purpose purpose, Checkpoint from, ResultKind ending)
+{
+    FOR_EACH (row, TRANSITIONS, TRANSITION_COUNT)
+        if (row->from == from && purpose_has_row(purpose, row->only))
+            return ending == DONE ? row->on_done : ending == CANCEL ? row->on_cancel : row->on_fail;
+    return from;
+}
 
 void undo_cycle(const Node *node, NodePatch *patch)
 {

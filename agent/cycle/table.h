@@ -1,7 +1,69 @@
-/* The whole cycle, and the chores that go on beside it. */
+/* The whole cycle: its purposes, checkpoints and stages, and the chores that go on beside it. */
 #pragma once
 
 #include "cycle/stage.h"
+
+/* How far the records show the node to have got. An agent that restarts goes on from there. */
+typedef enum Checkpoint {
+    AT_IDLE,
+    AT_WAITING,
+    AT_SLOT_TAKEN,
+    AT_RECORDED,
+    AT_ROLLING_BACK,
+    AT_RESTORED,
+
+    /* A reboot's. */
+    AT_REQUESTED, /* It may have been asked for. */
+    AT_COMMITTED, /* By an earlier process, which may have died before its request. */
+    AT_BOOTED,
+
+    AT_KUREDS_SLOT,
+    AT_DRY_RUN,
+    AT_STANDSTILL,
+    CHECKPOINT_COUNT,
+} Checkpoint;
+
+typedef struct PurposeRow {
+    Verdict (*need)(const Facts *facts);      /* Whether it calls for a cycle. */
+    Checkpoint (*locate)(const Facts *facts); /* Where its cycle record puts the node. */
+} PurposeRow;
+
+typedef struct CheckpointRow {
+    const char *name;
+    unsigned traits;
+    unsigned guards;     /* The groups of gates that cancel its stages. */
+    Reason reason;       /* The status when a stage fails, or the API server refuses its effect. */
+    const char *message; /* If it is set, this is the status whatever the stages say. */
+} CheckpointRow;
+
+typedef struct Transition {
+    Checkpoint from, on_done, on_cancel, on_fail;
+    unsigned only; /* For these purposes, or 0 for all. */
+} Transition;
+
+typedef struct Stage {
+    const char *name;
+    Checkpoint checkpoint;
+    StageFunction *run;
+    unsigned only;      /* For these purposes, or 0 for all. */
+    UndoFunction *undo; /* Optional. */
+    bool lasting;       /* It runs again before each later stage of its checkpoint, and may interrupt that. */
+    Reason reason;      /* Optional, in place of its checkpoint's. */
+} Stage;
+
+extern const PurposeRow PURPOSES[PURPOSE_COUNT];
+extern const CheckpointRow CHECKPOINTS[CHECKPOINT_COUNT];
+extern const Transition TRANSITIONS[];
+extern const size_t TRANSITION_COUNT;
+
+/* Where DONE, CANCEL or FAIL leads. That is `from` itself if the table has no row for it. */
+Checkpoint successor(Purpose purpose, Checkpoint from, ResultKind ending);
+
+/* Whether this process has reached `checkpoint` in the cycle `cycle`, or the table has sent it there. */
+static inline bool has_reached(const Facts *facts, Usec cycle, Checkpoint checkpoint)
+{
+    return facts->progress.cycle == cycle && facts->progress.checkpoints & 1U << checkpoint;
+}
 
 /* The rows of one checkpoint stand together, in the order in which they run. */
 extern const Stage STAGES[];

@@ -109,7 +109,7 @@ static void check_cycle(Turn *turn, Usec now)
     else if (!record_is_usable(node->record.state))
         turn_add_obstacle(turn, "cycle", CANNOT_START, "its cycle record %s",
                           record_problem(node->record.state));
-    else if (turn->agent_problem && node->record.phase != PHASE_REBOOTING)
+    else if (turn->agent_problem && !cycle_record_is_committed(&node->record))
         turn_add_obstacle(turn, "agent", CANNOT_START, "%s", turn->agent_problem);
 }
 

@@ -48,7 +48,7 @@ Check first_blocker(const Facts *facts)
 
 bool is_coordinator(const Facts *facts)
 {
-    return (facts->checkpoint == AT_IDLE || facts->checkpoint == AT_WAITING) && !facts->mistake[0] &&
+    return is_now(facts, OUTSIDE_CYCLE) && !facts->mistake[0] &&
            streq(facts->lock.coordinator.node, facts->node.name);
 }
 

@@ -42,7 +42,7 @@ static bool same_call(const Coordinator *a, const Coordinator *b)
 static Coordinator wanted_record(const Facts *facts, const Order *order, const QueueEntry *called,
                                  bool stopped)
 {
-    Coordinator wanted = {.waits = facts->checkpoint == AT_WAITING,
+    Coordinator wanted = {.waits = is_now(facts, QUEUED),
                           .renewed = facts->cluster_now,
                           .called_turn = called ? called->ticket.last_turn : 0,
                           .tickets = (int)order->count,

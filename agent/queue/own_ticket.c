@@ -53,8 +53,8 @@ static Ticket wanted_ticket(const Facts *facts, const Settings *settings)
 static Result update_ticket(const Facts *facts, const Settings *settings)
 {
     const Ticket *stored = &facts->node.ticket;
-    bool waits = facts->checkpoint == AT_WAITING;
-    if (waits ? !facts->lock_known : facts->checkpoint != AT_IDLE || reboot_need(facts) == VERDICT_NONE)
+    bool waits = is_now(facts, QUEUED);
+    if (waits ? !facts->lock_known : !is_now(facts, OUTSIDE_CYCLE) || facts->need == VERDICT_NONE)
         return done();
     if (!waits || facts->mistake[0] || streq(facts->lock.paused, PAUSED_TO_UNINSTALL)) {
         if (stored->state == RECORD_ABSENT)

@@ -59,7 +59,7 @@ static bool has_not_passed(const Node *node, const Slot *slot)
 {
     const History *history = &node->history;
     if (!node->name)
-        return slot->phase == PHASE_REBOOTING || slot->phase == PHASE_COOLING;
+        return phase_is_middle(slot->phase) || slot->phase == PHASE_COOLING;
     if (node->record.cycle == slot->created)
         return node_has_not_come_back(node);
     if (history->health.cycle == slot->created)
@@ -153,8 +153,8 @@ STAGE(look_after_holders)
     /* A node may have a slot and still wait for those ahead, with nobody left in the queue to look after
      * them. */
     bool uncoordinated = time_until(facts, facts->lock.coordinator.renewed + DORMANT_SILENT_AFTER) <= 0;
-    bool waits = facts->checkpoint == AT_SLOT_TAKEN ? uncoordinated && facts->census.in_cycle.count > 0
-                                                    : facts->checkpoint == AT_WAITING && facts->outside_queue;
+    bool waits = is_now(facts, PREPARING) ? uncoordinated && facts->census.in_cycle.count > 0
+                                          : is_now(facts, QUEUED) && facts->outside_queue;
     bool on_its_own = waits && !facts->mistake[0];
     if (settings->dry_run || !(is_coordinator(facts) || on_its_own)) {
         *round = (Round){0};

@@ -39,7 +39,7 @@ void rollout_note_release(Result *write, const Facts *facts, const Slot *slot)
         rollout->failed++;
     /* A node that still needs its reboot becomes the coordinator, and knows whether it will try again soon.
      */
-    if (!lock->coordinator.node[0] && !lock_has_holders(lock) && reboot_need(facts) != VERDICT_YES)
+    if (!lock->coordinator.node[0] && !lock_has_holders(lock) && facts->need != VERDICT_YES)
         rollout_end(write, facts, 0);
 }
 

@@ -67,8 +67,7 @@ static Result stand_by(const Facts *facts, const Settings *settings, StageState 
 STAGE(check_on_coordinator)
 {
     Standby *standby = stage_memory(state, sizeof(*standby));
-    if (facts->checkpoint != AT_WAITING || !has_own_ticket(facts) || is_coordinator(facts) ||
-        facts->mistake[0]) {
+    if (!is_now(facts, QUEUED) || !has_own_ticket(facts) || is_coordinator(facts) || facts->mistake[0]) {
         *standby = (Standby){.refusal = standby->refusal, .blocked = true};
         return done();
     }

@@ -20,8 +20,8 @@ PastCycle account_open(const Node *node, Usec started)
     }
     cycle.needed =
         record->needed_since ? record->needed_since : usec_min(node_needed_since(node, started), started);
-    cycle.committed = record->phase == PHASE_REBOOTING ? record->since : 0;
-    cycle.kernel_before = record->phase == PHASE_REBOOTING ? record->kernel : node->kernel;
+    cycle.committed = cycle_record_is_committed(record) ? record->since : 0;
+    cycle.kernel_before = cycle_record_is_committed(record) ? record->kernel : node->kernel;
     TEXT_COPY(cycle.why, record->why[0] ? record->why : "sentinel");
     return cycle;
 }

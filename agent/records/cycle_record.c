@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+/* The highest that any purpose is written with. */
 #define CYCLE_RECORD_VERSION 1
 
 static const char *const CORDONS[] = {"none", "ours", "theirs"};
@@ -11,8 +12,10 @@ CycleRecord cycle_record_decode(const char *text)
     CLEAR(record_close) RecordReader reader = record_open(text, CYCLE_RECORD_VERSION);
     const char *cordon_name = record_string(&reader, "cordon");
     int cordon = cordon_name ? text_index(CORDONS, ARRAY_SIZE(CORDONS), cordon_name) : CORDON_NONE;
+    Purpose purpose = purpose_from_name(record_string(&reader, "purpose"));
     CycleRecord record = {
         .lock = xstrdup(record_string(&reader, "lock")),
+        .purpose = purpose < PURPOSE_COUNT ? purpose : PURPOSE_REBOOT,
         .phase = phase_from_name(record_string(&reader, "phase")),
         .boot_id = record_id(&reader, "bootID"),
         .node_uid = record_id(&reader, "nodeUID"),
@@ -39,7 +42,8 @@ CycleRecord cycle_record_decode(const char *text)
         .baseline = baseline_decode(&reader),
     };
     RECORD_TEXT(&reader, "why", record.why);
-    record_require(&reader, record.phase == PHASE_DRAINING || record.phase == PHASE_REBOOTING);
+    record_require(&reader, purpose < PURPOSE_COUNT);
+    record_require(&reader, record.phase == PHASE_DRAINING || cycle_record_is_committed(&record));
     record_require(&reader, cordon >= 0 && record.boot_id.text[0] && record.cycle && record.since);
     if (reader.state != RECORD_OK)
         cycle_record_clear(&record);
@@ -49,7 +53,9 @@ CycleRecord cycle_record_decode(const char *text)
 
 char *cycle_record_encode(const CycleRecord *record)
 {
-    CLEANUP(cJSON_Delete) cJSON *json = record_new(CYCLE_RECORD_VERSION);
+    const StoredPurpose *purpose = &STORED_PURPOSES[record->purpose];
+    CLEANUP(cJSON_Delete) cJSON *json = record_new(purpose->record_version);
+    record_add_string(json, "purpose", record->purpose == PURPOSE_REBOOT ? NULL : purpose->name);
     record_add_string(json, "phase", phase_name(record->phase));
     record_add_string(json, "bootID", record->boot_id.text);
     record_add_string(json, "nodeUID", record->node_uid.text);

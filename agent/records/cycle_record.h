@@ -2,7 +2,7 @@
 #pragma once
 
 #include "records/baseline.h"
-#include "records/phase.h"
+#include "records/purpose.h"
 
 #define WHY_SIZE 256
 
@@ -19,14 +19,15 @@ typedef struct Changes {
 
 /* An approval or a request, as it stood when that was last noted. A boot uses up no later one. */
 typedef struct Grant {
-    int digest; /* Of its label and annotation. 0 if an older agent wrote the record. */
+    int digest; /* Of its label and annotation. 0 in a record from 0.2.0 or before. */
     Usec made;  /* When the plugin set it, if that was in this cycle. */
 } Grant;
 
 typedef struct CycleRecord {
     RecordState state;
-    char *lock;  /* The name of the lock that the cycle runs under, or NULL. */
-    Phase phase; /* Draining, or rebooting once committed. */
+    char *lock; /* The name of the lock that the cycle runs under, or NULL. */
+    Purpose purpose;
+    Phase phase; /* Draining, or the purpose's middle once committed. */
     Id boot_id, node_uid;
     Usec cycle;   /* The `created` of the slot. It names the cycle. */
     Usec since;   /* The start of the phase, or the latest reboot request. */
@@ -45,7 +46,7 @@ typedef struct CycleRecord {
     Grant approval, request;
     bool has_verify_hook, has_post_reboot_hook; /* So that a mistake in the settings waives neither. */
 
-    /* For the verdict. Older agents leave them zero, or do until the commit. */
+    /* For the verdict. A record from 0.2.0 or before may lack them. */
     Usec needed_since;
     Id kernel, expected_kernel;
     Baseline baseline;
@@ -56,6 +57,12 @@ CycleRecord cycle_record_decode(const char *text);
 char *cycle_record_encode(const CycleRecord *record);
 CycleRecord cycle_record_copy(const CycleRecord *record);
 void cycle_record_clear(CycleRecord *record);
+
+/* From then on, nothing interrupts the purpose's middle. */
+static inline bool cycle_record_is_committed(const CycleRecord *record)
+{
+    return record->phase == STORED_PURPOSES[record->purpose].middle;
+}
 
 static inline bool cycle_record_has_expired(const CycleRecord *record, Usec now)
 {

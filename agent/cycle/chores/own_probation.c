@@ -151,9 +151,8 @@ STAGE(serve_probation)
 {
     const Node *node = &facts->node;
     Serving *serving = stage_memory(state, sizeof(*serving));
-    bool between_cycles =
-        facts->checkpoint == AT_IDLE || facts->checkpoint == AT_WAITING ||
-        (facts->checkpoint == AT_RESTORED && node->history.health.cycle == facts->progress.cycle);
+    bool between_cycles = is_now(facts, OUTSIDE_CYCLE) ||
+                          (is_now(facts, ENDING) && node->history.health.cycle == facts->progress.cycle);
     if (!node->history.health.probation_ends || !between_cycles || !history_is_ours(facts) ||
         !lock_was_tried(facts) || settings->dry_run) {
         if (!node->history.health.probation_ends || !between_cycles)

@@ -14,14 +14,12 @@ STAGE(poll_host)
     Result result = ask_every(facts, CHECK_SENTINEL, LONG_AGO, settings->period);
     if (facts->stands_aside)
         return with_wait(result, ask_until_passed(facts, settings, CHECK_POOL));
-    bool outside_cycle =
-        facts->checkpoint == AT_IDLE || facts->checkpoint == AT_WAITING || facts->checkpoint == AT_DRY_RUN;
-    if (!outside_cycle || !facts->node_known || !lock_was_tried(facts))
+    if (!is_now(facts, OUTSIDE_CYCLE) || !facts->node_known || !lock_was_tried(facts))
         return result;
 
     result = with_wait(result, ask_until_passed(facts, settings, CHECK_REBOOT_METHOD));
-    /* A cycle that has got past its reboot has used every permission. */
-    if (!has_reached(facts, AT_BOOTED))
+    /* A cycle that has got past its middle has used every permission. */
+    if (!has_been(facts, RETURNING))
         result = with_wait(result, ask_until_passed(facts, settings, CHECK_ROLES));
     return result;
 }

@@ -51,7 +51,7 @@ STAGE(watch_for_recovery)
     const Health *health = &node->history.health;
     Recovery *recovery = stage_memory(state, sizeof(*recovery));
     if (health->verdict != HEALTH_FAILED || node->history.hook_due || node->record.state != RECORD_ABSENT ||
-        facts->checkpoint == AT_KUREDS_SLOT || !history_is_ours(facts)) {
+        is_now(facts, TAKING_OVER) || !history_is_ours(facts)) {
         *recovery = (Recovery){0};
         return done();
     }

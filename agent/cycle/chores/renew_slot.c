@@ -8,7 +8,7 @@ STAGE(renew_slot)
 {
     const Slot *slot = own_slot(facts);
     bool cooling = is_cooling(facts) && slot->rota == RECORD_OK;
-    if (!cooling && facts->checkpoint != AT_SLOT_TAKEN)
+    if (!cooling && !is_now(facts, PREPARING))
         return done();
 
     /* The coordinator allows for the release delay. */

@@ -41,17 +41,16 @@ typedef struct Span {
 static Span current_span(const Facts *facts)
 {
     const Node *node = &facts->node;
-    if (facts->checkpoint == AT_SLOT_TAKEN)
+    if (is_now(facts, PREPARING))
         return (Span){PHASE_DRAINING, slot_start(own_slot(facts))};
-    if (facts->checkpoint == AT_STANDSTILL || other_releases_cycle(facts))
+    if (is_now(facts, STANDING_STILL) || other_releases_cycle(facts))
         return (Span){PHASE_IDLE};
     if (node->record.state == RECORD_OK)
         return (Span){node->record.phase, node->record.since};
     bool endless =
         node->history.hook_due || (verdict_is_pending(facts) && facts->answers[CHECK_OBJECTS].verdict &&
                                    find_unhealed_objects(facts, (char[CAUSE_SIZE]){""}));
-    return (Span){facts->checkpoint == AT_RESTORED && endless ? PHASE_COOLING : PHASE_IDLE,
-                  node->history.restored};
+    return (Span){is_now(facts, ENDING) && endless ? PHASE_COOLING : PHASE_IDLE, node->history.restored};
 }
 
 STAGE(report_own_stall)

@@ -2,7 +2,6 @@
 
 #include "cycle/expected_kernel.h"
 #include "cycle/limits.h"
-#include "cycle/table.h"
 #include "queue/claim.h"
 #include "records/account.h"
 
@@ -121,7 +120,8 @@ static void note_start(Effects *effects, const Effect *effect)
     } else if (effect->kind == EFFECT_READ_HOLDER) {
         node_clear(&facts->holder);
     } else if (effects->deed == TAKES_SLOT) {
-        facts->progress = (Progress){.cycle = facts->cluster_now, .reached = 1U << AT_WAITING};
+        Checkpoint next = successor(facts->purpose, effects->position->checkpoint, DONE);
+        facts->progress = (Progress){.cycle = facts->cluster_now, .checkpoints = 1U << next};
     } else if (effects->deed == COMMITS) {
         facts->requests.own_commit = facts->progress.cycle;
     } else if (effect->kind == EFFECT_REBOOT) {

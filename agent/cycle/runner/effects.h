@@ -1,13 +1,15 @@
 /* The one place where effects and checks start and end. A dry run, retries and pacing apply here, to all. */
 #pragma once
 
+#include "cycle/position.h"
 #include "cycle/runner/job.h"
 #include "cycle/step.h"
 
-/* Starts zeroed but for the first three. */
+/* Starts zeroed but for the first four. */
 typedef struct Effects {
     const Settings *settings;
     Facts *facts;
+    const Position *position;
     uint64_t random;
 
     Step step;

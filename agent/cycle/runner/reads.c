@@ -41,11 +41,10 @@ void reads_refresh_lock(Reads *reads, Effects *effects)
 {
     Facts *facts = effects->facts;
     bool in_cycle = facts->node.record.state != RECORD_ABSENT && !other_releases_cycle(facts);
-    if (facts->checkpoint == AT_SLOT_TAKEN || facts->checkpoint == AT_RECORDED ||
-        (!in_cycle && reboot_need(facts) == VERDICT_YES) ||
+    if (is_now(facts, PREPARING | DRAINING) || (!in_cycle && facts->need == VERDICT_YES) ||
         (is_coordinator(facts) && !effects->settings->dry_run)) {
         reads_follow_lock(reads, effects);
-    } else if (facts->checkpoint == AT_IDLE && effects->step.follow_lock) {
+    } else if (is_now(facts, OUTSIDE_CYCLE) && effects->step.follow_lock) {
         /* A last read, since nothing will correct what the watch has left us with. */
         effects->step.follow_lock = facts->lock_known = false;
     }

@@ -3,15 +3,14 @@
 #include "cycle/gates.h"
 #include "cycle/health.h"
 #include "cycle/limits.h"
-#include "cycle/table.h"
 #include "queue/claim.h"
 
 void runner_init(Runner *runner, const Settings *settings, uint64_t seed)
 {
     *runner = (Runner){
         .settings = settings,
-        .facts.lock_read = &runner->reads.lock.attempt,
-        .effects = {settings, &runner->facts, seed},
+        .facts = {.lock_read = &runner->reads.lock.attempt, .traits = CHECKPOINTS[AT_IDLE].traits},
+        .effects = {settings, &runner->facts, &runner->position, seed},
         .stages = xcalloc(STAGE_COUNT, sizeof(Job)),
         .chores = xcalloc(CHORE_COUNT, sizeof(Job)),
     };
@@ -32,20 +31,28 @@ void runner_clear(Runner *runner)
     facts_clear(&runner->facts);
 }
 
+static const CheckpointRow *current_checkpoint(const Runner *runner)
+{
+    return &CHECKPOINTS[runner->position.checkpoint];
+}
+
+static void forgive_writes(Job *jobs, size_t count)
+{
+    FOR_EACH (job, jobs, count)
+        job->writes_paid_until = LONG_AGO;
+}
+
 static void enter_row(Runner *runner, size_t row)
 {
     effects_cancel_checks(&runner->effects, &runner->stages[runner->row]);
     runner->row = row;
     job_enter(&runner->stages[row], runner->facts.now, &runner->effects.random);
 
-    /* Back-offs bound how often a cycle gets this far, so its progress may pay for writes. */
-    Checkpoint checkpoint = STAGES[row].checkpoint;
-    if (checkpoint != AT_RECORDED && checkpoint != AT_ROLLING_BACK)
-        return;
-    FOR_EACH (job, runner->chores, CHORE_COUNT)
-        job->writes_paid_until = LONG_AGO;
-    FOR_EACH (job, runner->stages, checkpoint == AT_ROLLING_BACK ? STAGE_COUNT : 0)
-        job->writes_paid_until = LONG_AGO;
+    /* Back-offs bound how often a cycle gets this far, so its writes need not wait for earlier ones. */
+    if (is_now(&runner->facts, DRAINING | UNDOING))
+        forgive_writes(runner->chores, CHORE_COUNT);
+    if (is_now(&runner->facts, UNDOING))
+        forgive_writes(runner->stages, STAGE_COUNT);
 }
 
 /* A slot that led to neither a reboot nor a rollback has no back-off stored for it. */
@@ -53,10 +60,11 @@ static void begin_rest(Runner *runner)
 {
     Facts *facts = &runner->facts;
     Rest *rest = &facts->rest;
-    if (has_reached(facts, AT_ROLLING_BACK) || time_since(facts, rest->began) > RESTS_FORGOTTEN_AFTER)
+    if (has_been(facts, UNDOING) || time_since(facts, rest->began) > RESTS_FORGOTTEN_AFTER)
         rest->count = 0;
-    if (!has_reached(facts, AT_SLOT_TAKEN) || has_reached(facts, AT_ROLLING_BACK))
+    if (!has_been(facts, PREPARING) || has_been(facts, UNDOING))
         return;
+    TEXT_COPY(rest->cause, facts->progress.failed ? facts->progress.cause : "");
     Usec first = rest->cause[0] ? recheck_interval(runner->settings) : REST_FIRST;
     rest->length = usec_doubled(first, rest->count++, REST_MOST);
     rest->began = facts->now;
@@ -70,24 +78,24 @@ static void follow_records(Runner *runner)
     bool owes_more = position.debts & ~runner->position.debts;
     runner->position.debts = position.debts;
     if (position.checkpoint == runner->position.checkpoint && position.cycle == runner->position.cycle &&
-        !owes_more)
+        facts->purpose == runner->purpose && !owes_more)
         return;
 
     if (runner->position.cycle && !position.cycle)
         begin_rest(runner);
+    runner->position = position;
+    runner->purpose = facts->purpose;
+    facts->traits = current_checkpoint(runner)->traits;
+    facts->checkpoint_reached = facts->now;
     if (position.cycle && position.cycle != facts->progress.cycle)
         facts->progress = (Progress){.cycle = position.cycle};
     if (position.cycle) {
-        facts->progress.reached |= 1U << position.checkpoint;
+        facts->progress.checkpoints |= 1U << position.checkpoint;
+        facts->progress.traits |= facts->traits;
         facts->last_slot = position.cycle;
     }
-    if (position.checkpoint == AT_SLOT_TAKEN) {
-        facts->rest.cause[0] = '\0';
+    if (is_now(facts, PREPARING))
         strmap_clear(&facts->releases.other_locks);
-    }
-    runner->position = position;
-    facts->checkpoint = position.checkpoint;
-    facts->checkpoint_reached = facts->now;
     for (runner->first_row = 0; STAGES[runner->first_row].checkpoint != position.checkpoint;)
         runner->first_row++;
     enter_row(runner, runner->first_row);
@@ -102,9 +110,9 @@ static void set_status(Runner *runner, Reason reason, const char *message)
 
 static void obey(Runner *runner, Job *job, Result *result)
 {
-    /* Whatever holds a second request up, the first may take effect at any moment. */
-    if (runner->facts.checkpoint == AT_COMMITTED)
-        set_status(runner, REASON_REBOOTING, REBOOTING_MESSAGE);
+    const CheckpointRow *checkpoint = current_checkpoint(runner);
+    if (checkpoint->message)
+        set_status(runner, checkpoint->reason, checkpoint->message);
     else if (result->reason != REASON_NONE)
         set_status(runner, result->reason, result->message);
     if (result->follows_lock)
@@ -118,34 +126,29 @@ static void obey(Runner *runner, Job *job, Result *result)
     effects_obey(&runner->effects, job, result);
 }
 
-/* What CANCEL and FAIL come to at each checkpoint. Returns whether the position has changed. */
-static bool end_cycle(Runner *runner, Result *result)
+/* Takes a CANCEL or a FAIL where the table says. Returns whether that is another checkpoint. */
+static bool break_off(Runner *runner, Result *result)
 {
     Facts *facts = &runner->facts;
-    Progress *progress = &facts->progress;
-    bool moves = facts->checkpoint != AT_WAITING && facts->checkpoint != AT_DRY_RUN;
-    if (!moves) {
-        effects_cancel_checks(&runner->effects, &runner->stages[runner->row]);
-        job_restart(&runner->stages[runner->row], facts->now, &runner->effects.random);
-    } else if (facts->checkpoint == AT_COMMITTED) {
-        facts->requests.inherited_is_final = true;
-    } else if (facts->checkpoint == AT_SLOT_TAKEN) {
-        progress->reached |= 1U << AT_RESTORED;
-        if (result->kind == FAIL) {
-            TEXT_COPY(facts->rest.cause, result->message);
-            result->reason = REASON_BLOCKED;
-        }
+    Job *job = &runner->stages[runner->row];
+    Checkpoint next = successor(facts->purpose, runner->position.checkpoint, result->kind);
+    bool moves = next != runner->position.checkpoint;
+    if (moves) {
+        facts->progress.checkpoints |= 1U << next;
+        facts->progress.failed = result->kind == FAIL;
+        TEXT_COPY(facts->progress.cause, result->message);
     } else {
-        progress->reached |= 1U << AT_ROLLING_BACK;
-        progress->failed = result->kind == FAIL;
-        TEXT_COPY(progress->cause, result->message);
+        effects_cancel_checks(&runner->effects, job);
+        job_restart(job, facts->now, &runner->effects.random);
     }
-    obey(runner, &runner->stages[runner->row], result);
+    if (result->kind == FAIL)
+        result->reason = current_checkpoint(runner)->reason;
+    obey(runner, job, result);
     return moves;
 }
 
 /* An effect that is refused or keeps failing is tried again, and the status quotes the server. But a node
- * that has not asked for its reboot does not keep its slot for ever over one. */
+ * that has not begun its middle does not keep its slot for ever over one. */
 static Result run_stage(Runner *runner, size_t row)
 {
     const Facts *facts = &runner->facts;
@@ -153,14 +156,15 @@ static Result run_stage(Runner *runner, size_t row)
     Result result = job_run(&runner->stages[row], STAGES[row].run, facts, runner->settings);
     if (result.kind != ACT || !attempt_is_stuck(facts, attempt))
         return result;
-    if ((STAGES[row].guards & GATES_OF_SLOT) && attempt_stuck_for(facts, attempt) >= REFUSAL_PASSES_WITHIN &&
+    if (is_now(facts, PREPARING | DRAINING) && attempt_stuck_for(facts, attempt) >= REFUSAL_PASSES_WITHIN &&
         job_delay(&runner->stages[row], effect_is_write(result.effect->kind), facts->now) > 0) {
         result_clear(&result);
         return fail_because("%s", attempt->detail);
     }
-    bool explained = result.reason == STAGES[row].reason;
-    return with_status(result, STAGES[row].reason, "%s%s%s", explained ? result.message : "",
-                       explained ? "; " : "", attempt->detail);
+    Reason reason = STAGES[row].reason ? STAGES[row].reason : current_checkpoint(runner)->reason;
+    bool explained = result.reason == reason;
+    return with_status(result, reason, "%s%s%s", explained ? result.message : "", explained ? "; " : "",
+                       attempt->detail);
 }
 
 /* Returns whether the position has changed. */
@@ -168,16 +172,17 @@ static bool walk_stages(Runner *runner)
 {
     Step *step = &runner->effects.step;
     bool evicts = false;
-    unsigned guarded = 0;
+    unsigned guards = current_checkpoint(runner)->guards;
     for (size_t row = runner->first_row;
-         row < STAGE_COUNT && STAGES[row].checkpoint == runner->facts.checkpoint; row++) {
-        if (row < runner->row && !STAGES[row].lasting)
+         row < STAGE_COUNT && STAGES[row].checkpoint == runner->position.checkpoint; row++) {
+        if ((row < runner->row && !STAGES[row].lasting) ||
+            !purpose_has_row(runner->purpose, STAGES[row].only))
             continue;
         if (row > runner->row)
             enter_row(runner, row);
 
-        Result result = check_gates(&runner->facts, runner->settings, STAGES[runner->row].guards & ~guarded);
-        guarded |= STAGES[runner->row].guards;
+        Result result = check_gates(&runner->facts, runner->settings, guards);
+        guards = 0; /* Once in a step is enough. */
         /* A watch that has only just broken does not stop the drain. */
         evicts |= result.kind == WAIT && step->evict;
         if (result.kind == DONE) {
@@ -189,7 +194,7 @@ static bool walk_stages(Runner *runner)
         evicts |= result.evicts;
         if (result.kind == CANCEL || result.kind == FAIL) {
             step->evict = false;
-            return end_cycle(runner, &result);
+            return break_off(runner, &result);
         }
 
         bool goes_on = result.kind == DONE;
@@ -237,7 +242,7 @@ static void finish_status(Runner *runner)
 {
     Status *status = &runner->facts.status;
     /* A short wait is not worth telling, but a refusal is. */
-    if (runner->refusal[0] && runner->facts.checkpoint == AT_WAITING &&
+    if (runner->refusal[0] && is_now(&runner->facts, QUEUED) &&
         reason_phase(runner->status.reason) != PHASE_WAITING)
         set_status(runner, REASON_WAITING_FOR_LOCK, WAITING_MESSAGE);
     *status = runner->status;
@@ -259,8 +264,8 @@ static void finish_status(Runner *runner)
 static void guard_evictions(Runner *runner)
 {
     CLEAR(result_clear)
-    Result guards = check_gates(&runner->facts, runner->settings, STAGES[runner->row].guards);
-    bool blind = runner->facts.checkpoint == AT_RECORDED && reads_are_failing(&runner->reads, &runner->facts);
+    Result guards = check_gates(&runner->facts, runner->settings, current_checkpoint(runner)->guards);
+    bool blind = is_now(&runner->facts, DRAINING) && reads_are_failing(&runner->reads, &runner->facts);
     if (guards.kind == CANCEL || guards.kind == FAIL || blind)
         runner->effects.step.evict = false;
     effects_wake_in(&runner->effects, guards.wake_in);
@@ -270,8 +275,8 @@ static bool is_at_rest(const Runner *runner)
 {
     const Facts *facts = &runner->facts;
     bool lock_is_clear = facts->lock_known || facts->lock_read->refused.running;
-    return !runner->position.cycle && facts->checkpoint != AT_RESTORED && !runner->effects.running &&
-           lock_is_clear && reboot_need(facts) != VERDICT_NONE;
+    return !runner->position.cycle && !is_now(facts, ENDING) && !runner->effects.running && lock_is_clear &&
+           facts->need != VERDICT_NONE;
 }
 
 /* Applies what the queue's chores have asked for in this step. */
@@ -286,8 +291,8 @@ static void follow_queue(Runner *runner)
     if (step->follow_tickets && !runner->follows_tickets)
         queue_clear(&facts->queue);
     step->follow_tickets = runner->follows_tickets;
-    step->calls_only = facts->checkpoint == AT_WAITING && !facts->outside_queue &&
-                       facts->lock.coordinator.node[0] && !is_coordinator(facts);
+    step->calls_only = is_now(facts, QUEUED) && !facts->outside_queue && facts->lock.coordinator.node[0] &&
+                       !is_coordinator(facts);
     runner->follows_tickets = runner->leaves_queue = false;
 }
 
@@ -328,6 +333,8 @@ static void run_table(Runner *runner)
 
 void runner_step(Runner *runner)
 {
+    runner->facts.purpose = find_purpose(&runner->facts);
+    runner->facts.need = PURPOSES[runner->facts.purpose].need(&runner->facts);
     if (!runner->effects.running)
         reads_refresh_node(&runner->reads, &runner->effects);
     if (!runner->effects.running && runner->facts.node_known)

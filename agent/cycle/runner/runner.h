@@ -2,7 +2,6 @@
  * hands what they ask for to the effects. */
 #pragma once
 
-#include "cycle/position.h"
 #include "cycle/runner/reads.h"
 
 typedef struct Runner {
@@ -13,6 +12,7 @@ typedef struct Runner {
     Job *stages, *chores; /* One for each row. */
 
     Position position;
+    Purpose purpose;                                  /* That the current stage was entered for. */
     size_t first_row, row;                            /* Of the checkpoint, and of the current stage. */
     Status status;                                    /* As the stages left it. */
     char refusal[MESSAGE_SIZE / 2];                   /* Of a chore's effect, in this step. */

@@ -8,44 +8,6 @@
 #include "cycle/stages/record.h"
 #include "queue/claim.h"
 
-STAGE(await_inhibitors)
-{
-    Verdict verdict = answer_since(facts, settings, CHECK_INHIBITORS, state->entered);
-    if (verdict == VERDICT_YES)
-        return done();
-    Result poll = ask_every(facts, CHECK_INHIBITORS, state->entered, INHIBITOR_POLL);
-    return verdict == VERDICT_NONE ? poll
-                                   : hold_back(poll, time_watched_since(facts, state->entered),
-                                               facts->answers[CHECK_INHIBITORS].detail);
-}
-
-STAGE(announce_reboot)
-{
-    Result result = done();
-    if (drain_is_forced(facts, settings))
-        events_add(&result.events, EVENT_REBOOTING, &facts->node,
-                   "rebooting by --force-reboot, although the drain timed out: %s", facts->drain.detail);
-    else
-        events_add(&result.events, EVENT_REBOOTING, &facts->node, "rebooting the node");
-    return result;
-}
-
-/* Meanwhile it lists the system pods again: what has broken during the drain is not the reboot's doing. */
-STAGE(await_announcement)
-{
-    LocalTime since = time_plus(state->entered, -PODS_FRESH_FOR);
-    Verdict listed = answer_since(facts, settings, CHECK_OWN_PODS, since);
-    Result result = wait_for_change();
-    if (listed != VERDICT_YES)
-        result = ask_every(facts, CHECK_OWN_PODS, since, NEXT_ROUND_AFTER);
-    if (answer_since(facts, settings, CHECK_ANNOUNCED, state->entered) == VERDICT_NONE)
-        result = with_wait(result, ask(CHECK_ANNOUNCED, state->entered));
-    if (listed == VERDICT_ERROR)
-        return hold_back(result, time_watched_since(facts, state->entered),
-                         facts->answers[CHECK_OWN_PODS].detail);
-    return result.checks ? with_status(result, REASON_REBOOTING, REBOOTING_MESSAGE) : done();
-}
-
 /* One round: the last checks, which must hold all through, and these steps. */
 typedef enum CommitStep {
     WRITE_LOCK,
@@ -53,7 +15,7 @@ typedef enum CommitStep {
     JUDGE_SPEED,
     READ_NODE_AGAIN,
     READ_LOCK_AGAIN,
-    REQUEST,
+    COMMITTED,
 } CommitStep;
 
 typedef struct Commit {
@@ -66,7 +28,7 @@ typedef struct Commit {
 
 static Result require(const Facts *facts, const Settings *settings, Check check, LocalTime since)
 {
-    Verdict verdict = answer_since(facts, settings, check, since);
+    Verdict verdict = check == CHECK_COUNT ? VERDICT_YES : answer_since(facts, settings, check, since);
     return verdict == VERDICT_NONE  ? ask(check, since)
            : verdict == VERDICT_YES ? done()
                                     : cancel_because("%s", facts->answers[check].detail);
@@ -88,42 +50,43 @@ static Result check_control_plane_again(const Facts *facts, const Settings *sett
 /* A node that is out may have joined this pool since the count before the drain. */
 static Result check_pool_again(const Facts *facts, const Settings *settings, LocalTime since)
 {
-    if (!settings->pool || facts->checkpoint == AT_COMMITTED || facts->lock.count <= 1)
+    if (!settings->pool || facts->lock.count <= 1)
         return done();
     if (!facts->census.complete || is_before(facts->census.started, since))
         return list_nodes_for_census(facts, settings);
-    const Tally *rebooting = &facts->census.rebooting;
-    return rebooting->count < own_claim(facts, settings).limit
+    const Tally *committed = &facts->census.committed;
+    return committed->count < own_claim(facts, settings).limit
                ? done()
-               : cancel_because("these nodes count in this pool, and are not back: %s", rebooting->names);
+               : cancel_because("these nodes count in this pool, and are not back: %s", committed->names);
 }
 
-/* The part of P2 that takes asking; the guards and the lasting stages see to the rest. CANCEL ends the round.
- */
-static Result check_last(const Facts *facts, const Settings *settings, Commit *commit)
+/* The checks of P2. The gates and the lasting stages cover the rest of it. CANCEL ends the round. */
+static Result check_last(const Facts *facts, const Settings *settings, const CommitTerms *terms,
+                         Commit *commit)
 {
     LocalTime since = commit->round.started;
     /* First, because a command may take long, and the answers after it would go stale. */
-    Result result = reboot_is_ordered(facts) ? done() : require(facts, settings, CHECK_SENTINEL, since);
+    Result result = require(facts, settings, terms->first_check, since);
     if (result.kind == DONE && stopwatch_run(&commit->age, facts->now) > ROUND_GOOD_FOR)
         return cancel_because("the API server is too slow for the last checks to be trusted");
     if (result.kind == DONE)
         result = check_control_plane_again(facts, settings, since);
-    if (result.kind == DONE)
+    if (result.kind == DONE && !terms->repeated)
         result = check_pool_again(facts, settings, since);
     if (result.kind == DONE && !drain_is_forced(facts, settings))
         result = require(facts, settings, CHECK_DRAINED, since);
-    return result.kind == DONE ? require(facts, settings, CHECK_INHIBITORS, since) : result;
+    return result.kind == DONE ? require(facts, settings, terms->last_check, since) : result;
 }
 
 /* The compare-and-swap proves that the node is still cordoned, and not held. */
-static Result commit_in_record(const Facts *facts, const Settings *settings)
+static Result commit_in_record(const Facts *facts, const Settings *settings, bool repeated)
 {
     Result result = write_node(facts);
-    CycleRecord *record = node_patch_record(&result.effect->patch, &facts->node, PHASE_REBOOTING);
+    CycleRecord *record =
+        node_patch_record(&result.effect->patch, &facts->node, STORED_PURPOSES[facts->purpose].middle);
     record->since = facts->cluster_now;
-    record->requests = facts->checkpoint == AT_COMMITTED ? facts->requests.inherited_count + 1 : 1;
-    if (facts->checkpoint == AT_COMMITTED)
+    record->requests = repeated ? facts->requests.inherited_count + 1 : 1;
+    if (repeated)
         return result;
 
     result.deed = COMMITS;
@@ -132,23 +95,21 @@ static Result commit_in_record(const Facts *facts, const Settings *settings)
     return result;
 }
 
-STAGE(commit)
+Result commit_cycle(const Facts *facts, const Settings *settings, StageState *state, const CommitTerms *terms)
 {
     Commit *commit = stage_memory(state, sizeof(*commit));
-    /* After a restart the cycle record stands in for the slot. */
-    bool needs_lock = facts->checkpoint != AT_COMMITTED;
     if (state->succeeded & ~EFFECT_BIT(EFFECT_LIST_NODES)) {
         commit->step++;
         commit->status_shown = false;
     }
-    if (!needs_lock && (commit->step == WRITE_LOCK || commit->step == READ_LOCK_AGAIN))
+    if (terms->repeated && (commit->step == WRITE_LOCK || commit->step == READ_LOCK_AGAIN))
         commit->step++;
     if (commit->step == READ_NODE_AGAIN || commit->step == READ_LOCK_AGAIN)
         return act(commit->step == READ_NODE_AGAIN ? EFFECT_READ_NODE : EFFECT_READ_LOCK);
 
     Result checks = wait_for(-stopwatch_run(&commit->round, facts->now));
     if (checks.kind == DONE)
-        checks = check_last(facts, settings, commit);
+        checks = check_last(facts, settings, terms, commit);
     if (checks.kind == CANCEL) {
         CLEANUP(free) char *cause = checks.message;
         *commit = (Commit){.round = {true, time_plus(facts->now, NEXT_ROUND_AFTER)},
@@ -160,19 +121,19 @@ STAGE(commit)
 
     /* The agent may not live to publish this afterwards. */
     if (commit->step <= JUDGE_SPEED && !commit->status_shown && !attempt_is_stuck(facts, state->attempt) &&
-        !streq(facts->node.condition.reason, reason_name(REASON_REBOOTING))) {
+        !streq(facts->node.condition.reason, reason_name(terms->reason))) {
         commit->status_shown = true;
-        return with_status(wait_for(1), REASON_REBOOTING, REBOOTING_MESSAGE);
+        return with_status(wait_for(1), terms->reason, "%s", terms->message);
     }
     /* The compare-and-swap proves that the slot was held all along, and so that everyone who takes one after
      * a wipe will find the cycle record. */
     if (commit->step == WRITE_LOCK)
-        return write_own_slot(facts, settings, facts->progress.cycle, PHASE_REBOOTING);
+        return write_own_slot(facts, settings, facts->progress.cycle, STORED_PURPOSES[facts->purpose].middle);
     if (commit->step == WRITE_RECORD)
-        return commit_in_record(facts, settings);
+        return commit_in_record(facts, settings, terms->repeated);
     if (commit->step == JUDGE_SPEED && stopwatch_run(&commit->age, facts->now) > ROUND_QUICK_WITHIN) {
         *commit = (Commit){.step = READ_NODE_AGAIN, .held_back = commit->held_back};
         return act(EFFECT_READ_NODE);
     }
-    return act(EFFECT_REBOOT);
+    return done();
 }

@@ -12,14 +12,14 @@ static bool was_restored(const Facts *facts, const Slot *slot)
     if (other_releases_cycle(facts) ||
         (slot->node_uid.text[0] && !id_equal(&slot->node_uid, &facts->node.uid)))
         return false;
-    return has_reached(facts, AT_BOOTED) || has_reached(facts, AT_KUREDS_SLOT) ||
+    return has_been(facts, RETURNING | TAKING_OVER) ||
            (slot->rota == RECORD_OK && !id_equal(&slot->boot_id, &facts->boot_id));
 }
 
 bool is_cooling(const Facts *facts)
 {
     const Slot *slot = own_slot(facts);
-    return facts->checkpoint == AT_RESTORED && slot && was_restored(facts, slot) && ttl_left(facts, slot) > 0;
+    return is_now(facts, ENDING) && slot && was_restored(facts, slot) && ttl_left(facts, slot) > 0;
 }
 
 Result until_expiry(const Facts *facts, Result wait)

@@ -70,7 +70,7 @@ Result look_at_probation(const Facts *facts, const Settings *settings, LocalTime
         return act(EFFECT_LIST_PROBATION);
     if (probation->count == 0)
         return done();
-    if (facts->checkpoint == AT_RECORDED && facts->lock.count > 1 && !probation->carried &&
+    if (is_now(facts, DRAINING) && facts->lock.count > 1 && !probation->carried &&
         is_before(facts->evictions_listed, since))
         return list_evictions(KEY_CYCLE);
 
@@ -80,7 +80,7 @@ Result look_at_probation(const Facts *facts, const Settings *settings, LocalTime
     Result poll = poll_gently(facts, CHECK_PROBATION_PODS, since);
     return listed == VERDICT_NONE
                ? poll
-               : with_status(poll, facts->checkpoint == AT_RECORDED ? REASON_DRAINING : REASON_BLOCKED, "%s",
+               : with_status(poll, is_now(facts, DRAINING) ? REASON_DRAINING : REASON_BLOCKED, "%s",
                              facts->answers[CHECK_PROBATION_PODS].detail);
 }
 
@@ -134,7 +134,8 @@ STAGE(heed_probation)
     const Failures *failed = &facts->lock.failed;
     /* It may have the replacements of this node's pods, and then the pods that are left here are needed. */
     FOR_EACH (failure, failed->items, failed->count)
-        if (failure->in_service > facts->node.record.since && facts->node.record.phase == PHASE_DRAINING &&
+        if (failure->in_service > facts->node.record.since &&
+            !cycle_record_is_committed(&facts->node.record) &&
             time_until(facts, failure->in_service) < CLOCK_TOLERANCE)
             return fail_because("the node %s has failed during this drain: %s", failure->node,
                                 failure_cause(failure));
@@ -239,11 +240,11 @@ STAGE(judge_probation)
 {
     Judging *judging = stage_memory(state, sizeof(*judging));
     const Probation *probation = &facts->probation;
-    bool before_commit = facts->checkpoint == AT_SLOT_TAKEN ||
-                         (facts->checkpoint == AT_RECORDED && facts->node.record.phase == PHASE_DRAINING);
+    bool before_commit = is_now(facts, PREPARING) ||
+                         (is_now(facts, DRAINING) && !cycle_record_is_committed(&facts->node.record));
     if (!before_commit || settings->daemonset_ready_timeout == 0 ||
         (probation->known && probation->names.count == 0 && facts->lock.count <= 1) ||
-        (facts->checkpoint == AT_SLOT_TAKEN && is_before(probation->listed, facts->checkpoint_reached))) {
+        (is_now(facts, PREPARING) && is_before(probation->listed, facts->checkpoint_reached))) {
         *judging = (Judging){0};
         return done();
     }

@@ -61,6 +61,7 @@ STAGE(record_cycle)
     NodePatch *patch = &result.effect->patch;
     CycleRecord *record = node_patch_record(patch, node, PHASE_DRAINING);
     record->lock = xstrdup(facts->releases.own_lock);
+    record->purpose = facts->purpose;
     record->boot_id = facts->boot_id;
     record->node_uid = node->uid;
     record->cycle = slot->created;
@@ -108,10 +109,8 @@ void undo_record(const Node *node, NodePatch *patch)
 STAGE(keep_cycle_label)
 {
     const Node *node = &facts->node;
-    bool in_cycle = facts->checkpoint == AT_RECORDED || facts->checkpoint == AT_COMMITTED ||
-                    facts->checkpoint == AT_REQUESTED;
     bool labelled = strmap_has(&node->labels, KEY_CYCLE);
-    if (labelled ? node->record.state != RECORD_ABSENT : !in_cycle)
+    if (labelled ? node->record.state != RECORD_ABSENT : !is_now(facts, TAKEN_OUT))
         return done();
     Result result = write_node(facts);
     strmap_set(&result.effect->patch.labels, KEY_CYCLE, labelled ? NULL : phase_name(node->record.phase));

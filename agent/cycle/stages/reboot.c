@@ -1,0 +1,65 @@
+#include "cycle/stages/reboot.h"
+
+#include "cycle/limits.h"
+#include "cycle/stages/commit.h"
+#include "cycle/stages/evict.h"
+
+STAGE(await_inhibitors)
+{
+    Verdict verdict = answer_since(facts, settings, CHECK_INHIBITORS, state->entered);
+    if (verdict == VERDICT_YES)
+        return done();
+    Result poll = ask_every(facts, CHECK_INHIBITORS, state->entered, INHIBITOR_POLL);
+    return verdict == VERDICT_NONE ? poll
+                                   : hold_back(poll, time_watched_since(facts, state->entered),
+                                               facts->answers[CHECK_INHIBITORS].detail);
+}
+
+STAGE(announce_reboot)
+{
+    Result result = done();
+    if (drain_is_forced(facts, settings))
+        events_add(&result.events, EVENT_REBOOTING, &facts->node,
+                   "rebooting by --force-reboot, although the drain timed out: %s", facts->drain.detail);
+    else
+        events_add(&result.events, EVENT_REBOOTING, &facts->node, "rebooting the node");
+    return result;
+}
+
+/* Meanwhile it lists the system pods again: what has broken during the drain is not the reboot's doing. */
+STAGE(await_announcement)
+{
+    LocalTime since = time_plus(state->entered, -PODS_FRESH_FOR);
+    Verdict listed = answer_since(facts, settings, CHECK_OWN_PODS, since);
+    Result result = wait_for_change();
+    if (listed != VERDICT_YES)
+        result = ask_every(facts, CHECK_OWN_PODS, since, NEXT_ROUND_AFTER);
+    if (answer_since(facts, settings, CHECK_ANNOUNCED, state->entered) == VERDICT_NONE)
+        result = with_wait(result, ask(CHECK_ANNOUNCED, state->entered));
+    if (listed == VERDICT_ERROR)
+        return hold_back(result, time_watched_since(facts, state->entered),
+                         facts->answers[CHECK_OWN_PODS].detail);
+    return result.checks ? with_status(result, REASON_REBOOTING, REBOOTING_MESSAGE) : done();
+}
+
+static Result commit_and_request(const Facts *facts, const Settings *settings, StageState *state,
+                                 bool repeated)
+{
+    const CommitTerms terms = {.first_check = reboot_is_ordered(facts) ? CHECK_COUNT : CHECK_SENTINEL,
+                               .last_check = CHECK_INHIBITORS,
+                               .reason = REASON_REBOOTING,
+                               .message = REBOOTING_MESSAGE,
+                               .repeated = repeated};
+    Result result = commit_cycle(facts, settings, state, &terms);
+    return result.kind == DONE ? act(EFFECT_REBOOT) : result;
+}
+
+STAGE(request_reboot)
+{
+    return commit_and_request(facts, settings, state, false);
+}
+
+STAGE(request_reboot_again)
+{
+    return commit_and_request(facts, settings, state, true);
+}
