@@ -20,7 +20,6 @@ typedef enum EventKind {
     EVENT_UNHEALTHY,
     EVENT_RECOVERED,
     EVENT_WORKLOAD_NOT_BACK,
-    EVENT_QUEUE_REFUSED,
     EVENT_DRAIN_BLOCKED,
     EVENT_DRAIN_LIMITED,
     EVENT_CYCLE_ENDED, /* Its message is the account of the cycle, as JSON. */

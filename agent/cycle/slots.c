@@ -6,7 +6,6 @@
 static void add_own_part(Slot *slot, const Facts *facts, const Settings *settings)
 {
     const Node *node = &facts->node;
-    const StrMap *earlier = node->record.state == RECORD_OK ? &node->record.labels.earlier : &node->labels;
     slot->rota = RECORD_OK;
     slot->boot_id = facts->boot_id;
     slot->node_uid = node->uid;
@@ -15,8 +14,6 @@ static void add_own_part(Slot *slot, const Facts *facts, const Settings *setting
     slot->release_delay =
         settings->pool ? (int)usec_min(settings->lock_release_delay / SECONDS, INT32_MAX) : 0;
     str_replace(&slot->zone, zone_of(settings, node));
-    FOR_EACH (label, settings->pre_reboot_labels.pairs, settings->pre_reboot_labels.count)
-        strmap_set(&slot->labels, label->key, strmap_get(earlier, label->key));
 }
 
 Result write_own_slot(const Facts *facts, const Settings *settings, Usec cycle, Phase phase)

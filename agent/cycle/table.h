@@ -79,6 +79,7 @@ typedef struct Chore {
         AFTER_STAGES,
         AFTER_STATUS, /* The status is final by then. */
     } when;
+    bool queues; /* The node cannot get its turn while this chore's effect is refused. */
 } Chore;
 
 extern const Chore CHORES[];

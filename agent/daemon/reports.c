@@ -26,7 +26,6 @@ static const struct {
     /* It takes a warning back. */
     [EVENT_RECOVERED] = {"Recovered", ALWAYS},
     [EVENT_WORKLOAD_NOT_BACK] = {"WorkloadNotBack", .warning = true, ALWAYS},
-    [EVENT_QUEUE_REFUSED] = {"QueueRefused", .warning = true},
     [EVENT_DRAIN_BLOCKED] = {"DrainBlocked", .warning = true, ALWAYS},
     [EVENT_DRAIN_LIMITED] = {"DrainLimited", .warning = true},
     [EVENT_CYCLE_ENDED] = {"CycleEnded"},

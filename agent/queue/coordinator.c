@@ -5,11 +5,9 @@
 #include "queue/handover.h"
 #include "queue/limits.h"
 #include "queue/order.h"
-#include "queue/refusal.h"
 #include "queue/rollout.h"
 
 typedef struct Coordinating {
-    Refusal refusal;
     Coordinator offered, written;
     Id next;            /* The token of the node whose turn it is. */
     Stopwatch its_turn; /* Since it has been. */
@@ -166,9 +164,8 @@ STAGE(coordinate)
         work->next = (Id){0};
         return done();
     }
-    Result result = facts->lock_known && facts->queue.complete
-                        ? unless_refused(facts, state, &work->refusal, lead(facts, settings, work))
-                        : wait_for_change();
+    Result result =
+        facts->lock_known && facts->queue.complete ? lead(facts, settings, work) : wait_for_change();
     result.follows_tickets = true;
     return result;
 }

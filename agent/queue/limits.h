@@ -14,7 +14,7 @@
 /* However many wait, one of them checks on the coordinator about this often. */
 #define CHECK_EVERY (2 * SECONDS)
 #define DORMANT_CHECK_EVERY (20 * SECONDS)
-/* So few check too often for it to be worth a write that says how many they are. */
+/* With so few waiters, a change in their number is not worth a write. */
 #define FEW_WAITERS 4
 
 /* Calls. */
@@ -24,9 +24,9 @@
 #define ANSWER_MOST (40 * SECONDS)
 #define PASSED_OVER_FIRST (1 * MINUTES)
 #define PASSED_OVER_MOST (8 * MINUTES)
-/* However many agents are dead, calling them takes no more than about one part of the time in so many. */
+/* Spend at most a quarter of the time calling agents that do not answer. */
 #define TIME_PER_TIME_IN_VAIN 4
-/* kured and older agents take slots outside the queue, and nodes that keep trying must leave them a gap. */
+/* kured takes slots outside the queue, and nodes that keep trying must leave them a gap. */
 #define GAP_BEFORE_RETRY (2 * SECONDS)
 /* A node with little to drain writes to the lock again at once, and each write in between would make that
  * fail. */
@@ -44,11 +44,8 @@
 /* A ticket's `from` may come from the local clock, which is not worth a write when the two drift. */
 #define FROM_TOLERANCE (2 * SECONDS)
 
-/* Without the queue. */
+/* A node whose ticket belongs to another release goes without the queue. */
 
-/* A few tries, since the next may be allowed. */
-#define GIVE_UP_AFTER (2 * SECONDS)
-#define TRY_AGAIN_MOST (10 * MINUTES)
 /* So that not all write at once. */
 #define SPREAD_WITHOUT_QUEUE (1 * SECONDS)
 
@@ -66,7 +63,7 @@
 
 /* A node that tries again this soon, or whose window opens this soon, belongs to the same rollout. */
 #define ROLLOUT_WAITS_FOR (5 * MINUTES)
-/* The agent that should have ended it may have died, or an older one may have gone last. */
+/* The agent that should have ended it may have died, or kured may have gone last. */
 #define ROLLOUT_FORGOTTEN_AFTER (12 * HOURS)
 /* From a slot's release, or from a gate that opens, to the coordinator's sight of the ticket. */
 #define TICKET_FOLLOWS_WITHIN (2 * SECONDS)

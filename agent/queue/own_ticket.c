@@ -5,7 +5,6 @@
 #include "cycle/limits.h"
 #include "queue/claim.h"
 #include "queue/limits.h"
-#include "queue/refusal.h"
 
 /* A time that has passed says the same as none, so a window's opening costs no write. */
 static Usec earliest_start(const Facts *facts)
@@ -79,8 +78,7 @@ STAGE(keep_ticket)
     if (settings->dry_run)
         return done();
     if (stored->state != RECORD_NEWER && releases_may_act_on(&facts->releases, stored->lock))
-        return unless_refused(facts, state, stage_memory(state, sizeof(Refusal)),
-                              update_ticket(facts, settings));
+        return update_ticket(facts, settings);
 
     /* A Node has room for one ticket, and the release that has it may be paused for good. */
     Result result = done();

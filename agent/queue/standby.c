@@ -6,10 +6,8 @@
 #include "queue/claim.h"
 #include "queue/handover.h"
 #include "queue/limits.h"
-#include "queue/refusal.h"
 
 typedef struct Standby {
-    Refusal refusal;
     Stopwatch ready;
     bool blocked;
 
@@ -68,10 +66,8 @@ STAGE(check_on_coordinator)
 {
     Standby *standby = stage_memory(state, sizeof(*standby));
     if (!is_now(facts, QUEUED) || !has_own_ticket(facts) || is_coordinator(facts) || facts->mistake[0]) {
-        *standby = (Standby){.refusal = standby->refusal, .blocked = true};
+        *standby = (Standby){.blocked = true};
         return done();
     }
-    return facts->lock_known
-               ? unless_refused(facts, state, &standby->refusal, stand_by(facts, settings, state, standby))
-               : done();
+    return facts->lock_known ? stand_by(facts, settings, state, standby) : done();
 }

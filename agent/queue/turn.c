@@ -62,7 +62,7 @@ static Result go_for_slot(const Facts *facts, const Settings *settings, StageSta
 
     result = write_own_slot(facts, settings, facts->cluster_now, PHASE_DRAINING);
     result.deed = TAKES_SLOT;
-    if (is_called(facts) && !state->attempt->refused.running) {
+    if (is_called(facts)) {
         rollout_note_turn(&result, facts);
         coordinator_answer_call(&result.effect->lock, facts);
     }

@@ -13,7 +13,7 @@
 #define CONTAINER_ID_KEPT 8
 
 typedef struct Baseline {
-    Usec taken; /* 0 if an older agent began the cycle. Then it has only system pods. */
+    Usec taken; /* 0 if 0.2.0 or an earlier version began the cycle. Then it has only system pods. */
 
     StrList taints;    /* Those that kept pods away, as "KEY:EFFECT". Any other counts as new. */
     StrList resources; /* The extended ones. */

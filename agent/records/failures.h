@@ -9,7 +9,7 @@ typedef struct Failure {
     Id uid;
     char node[256];
 
-    /* These are zero in what an older agent wrote. */
+    /* These are zero in a record from 0.1.0. */
     Usec cycle;
     bool booted;
     bool canary;

@@ -11,13 +11,11 @@ static void decode_additions(const cJSON *json, Slot *slot)
     slot->boot_id = record_id(&reader, "bootID");
     slot->node_uid = record_id(&reader, "nodeUID");
     slot->updated = record_time(&reader, "updated");
-    slot->fleet_size = record_count(&reader, "fleetSize");
     slot->pool = record_id(&reader, "pool");
     slot->tier = tier_decode(&reader);
     slot->canary = record_flag(&reader, "canary");
     slot->release_delay = record_count(&reader, "releaseDelay");
     slot->zone = xstrdup(record_string(&reader, "zone"));
-    slot->labels = record_map(&reader, "labels");
     slot->daemons = record_map(&reader, "daemons");
     slot->rota = reader.state;
 }
@@ -66,9 +64,7 @@ char *slot_encode(const Slot *slot)
         record_add_string(record, "phase", phase_name(slot->phase));
         record_add_string(record, "bootID", slot->boot_id.text);
         record_add_string(record, "nodeUID", slot->node_uid.text);
-        json_add_strmap(json_ensure_object(record, "labels"), &slot->labels);
         record_add_time(record, "updated", slot->updated);
-        record_add_count(record, "fleetSize", slot->fleet_size);
         record_add_string(record, "pool", slot->pool.text);
         tier_encode(record, slot->tier);
         record_add_flag(record, "canary", slot->canary);
@@ -87,7 +83,6 @@ Slot slot_copy(const Slot *slot)
     copy.node = xstrdup(slot->node);
     copy.text = xstrdup(slot->text);
     copy.zone = xstrdup(slot->zone);
-    copy.labels = strmap_copy(&slot->labels);
     copy.daemons = strmap_copy(&slot->daemons);
     return copy;
 }
@@ -97,7 +92,6 @@ void slot_clear(Slot *slot)
     free(slot->node);
     free(slot->text);
     free(slot->zone);
-    strmap_clear(&slot->labels);
     strmap_clear(&slot->daemons);
     *slot = (Slot){0};
 }

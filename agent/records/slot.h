@@ -19,13 +19,11 @@ typedef struct Slot {
     Phase phase;
     Id boot_id, node_uid;
     Usec updated;
-    int fleet_size; /* Only older agents set and use it. */
     Id pool;
     Tier tier;
     bool canary;
     int release_delay; /* In seconds. The pool that judges whether the slot is abandoned may have another. */
     char *zone;
-    StrMap labels;  /* Before the cycle. */
     StrMap daemons; /* The DaemonSets' pods that were Ready, in a cycle that 0.1.0 began. */
 } Slot;
 

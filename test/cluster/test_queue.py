@@ -230,3 +230,17 @@ def test_an_alert_at_a_handoff_is_met_by_one_node_and_the_order_outlasts_it(lab,
     prometheus.set_alerts()
     assert_reboots_safely(*nodes)
     assert lab.reboot_order() == [node.name for node in nodes]
+
+
+@pytest.mark.parametrize("key", [records.TICKET, records.COORDINATOR])
+def test_a_refused_write_of_the_queue_blocks_the_node_and_is_quoted(lab, key):
+    node = lab.add_node(proxy=True)
+    lab.install()
+    node.wait_for_reason("NotRequired")
+    node.proxy.inject(faults.fail(403, "Forbidden"), lambda call: key.encode() in call.body)
+    node.require_reboot()
+
+    node.wait_for_reason("Blocked", "cannot get a turn", "injected: Forbidden")
+    stays("without a slot", lambda: not lab.holders() and not node.requests, seconds=4)
+    node.proxy.heal()
+    assert_reboots_safely(node)

@@ -192,7 +192,7 @@ static Outcome show_peers(World *world, const Agent *agent, const Effect *effect
 static bool is_refused(World *world, const Machine *machine, const Effect *effect)
 {
     return (machine->refused_effects & EFFECT_BIT(effect->kind)) || stormy(world, world->weather.refused) ||
-           (world->weather.old_policy &&
+           (world->weather.queue_refused && !world->healed_at &&
             (effect->patch.ticket_edit == EDIT_SET || effect->lock.coordinator_edited)) ||
            (machine->label_refused && strmap_has(&effect->patch.labels, LABEL_AFTER_REBOOT));
 }

@@ -172,7 +172,7 @@ static void choose_weather(World *world)
     weather->meddling = (int)between(world, 0, 100);
     weather->kured = chance(world, 150);
     weather->pools = !weather->kured && chance(world, 250);
-    weather->old_policy = !weather->pools && chance(world, 50);
+    weather->queue_refused = !weather->pools && chance(world, 50);
     if (!weather->kured && chance(world, 200))
         weather->releases = chance(world, 500) ? RELEASES_APART : RELEASES_OVERLAP;
 }

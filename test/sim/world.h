@@ -250,8 +250,8 @@ typedef struct Weather {
     bool orderly;      /* The fleet is let go all at once, and only coordinators fail. */
     bool pools;
     bool apps; /* Pods have controllers and budgets, the shipped rules drain them, and no operator acts. */
-    bool old_policy; /* It refuses tickets and coordinators, and stays. */
-    bool nagging;    /* The period is short, and for long something calls every cycle off. */
+    bool queue_refused; /* An admission policy refuses tickets and coordinators, until the faults stop. */
+    bool nagging;       /* The period is short, and for long something calls every cycle off. */
     enum {
         ONE_RELEASE,
         RELEASES_APART, /* Each node has the pod of one. */

@@ -128,14 +128,11 @@ TEST(a_count_of_failed_nodes_that_cannot_be_read_halts)
     "\"nextTry\":\"2026-01-02T04:00:00Z\",\"lastRollback\":\"why\",\"cycle\":\"2026-01-02T03:04:05.12Z\"," \
     "\"restored\":\"2026-01-02T03:06:00Z\",\"hookDue\":true}"
 #define STORED_PENDING "{\"v\":1,\"taint\":\"a/b\",\"annotated\":true}"
-#define STORED_SLOT                                                                                        \
-    "{\"nodeID\":\"n1\",\"metadata\":{\"unschedulable\":false,\"rota\":{\"v\":1,\"phase\":\"cooling\","    \
-    "\"bootID\":\"b\",\"nodeUID\":\"u1\",\"labels\":{\"lb\":\"blue\",\"new\":null},\"updated\":\"2026-01-" \
-    "02T03:06:00Z\",\"zone\":\"east\",\"daemons\":{\"a/"                                                   \
+#define STORED_SLOT                                                                                     \
+    "{\"nodeID\":\"n1\",\"metadata\":{\"unschedulable\":false,\"rota\":{\"v\":1,\"phase\":\"cooling\"," \
+    "\"bootID\":\"b\",\"nodeUID\":\"u1\",\"updated\":\"2026-01-"                                        \
+    "02T03:06:00Z\",\"zone\":\"east\",\"daemons\":{\"a/"                                                \
     "b\":\"12345678\"}}},\"created\":\"2026-01-02T03:04:05.12Z\",\"TTL\":3600000000000}"
-#define STORED_SLOT_WITH_SIZE                                                                             \
-    "{\"nodeID\":\"n1\",\"metadata\":{\"unschedulable\":false,\"rota\":{\"v\":1,\"phase\":\"rebooting\"," \
-    "\"labels\":{},\"fleetSize\":500}},\"created\":\"2026-01-02T03:04:05.12Z\",\"TTL\":0}"
 
 #define STORED_HEALTH                                                                                       \
     "{\"v\":1,\"rollbackHookDue\":true,\"health\":{\"verdict\":\"failed\",\"cause\":\"why\","               \
@@ -172,13 +169,10 @@ TEST(stored_records_open_whole)
     CLEANUP(free) char *pending_text = pending_reboot_encode(&pending);
     assert_string_equal(pending_text, STORED_PENDING);
 
-    const char *const slots[] = {STORED_SLOT, STORED_SLOT_WITH_SIZE};
-    FOR_EACH (stored, slots, ARRAY_SIZE(slots)) {
-        CLEAR(lock_clear) Lock lock = lock_with(ANNOTATION, *stored);
-        free(TAKE(lock.slots[0].text));
-        CLEANUP(free) char *slot_text = slot_encode(&lock.slots[0]);
-        assert_string_equal(slot_text, *stored);
-    }
+    CLEAR(lock_clear) Lock lock = lock_with(ANNOTATION, STORED_SLOT);
+    free(TAKE(lock.slots[0].text));
+    CLEANUP(free) char *slot_text = slot_encode(&lock.slots[0]);
+    assert_string_equal(slot_text, STORED_SLOT);
 }
 
 TEST(a_record_is_whole_or_not_read_at_all)

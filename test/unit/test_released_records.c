@@ -55,6 +55,9 @@ static void assert_nothing_lost(const char *released, const char *rewritten)
     CLEANUP(cJSON_Delete) cJSON *before = parse(released), *after = parse(rewritten);
     take_migrated_pods(before, after);
     take_migrated_pods(json_member(before, "health"), json_member(after, "health"));
+    /* Only 0.1.0 read these. The cycle record has the labels too. */
+    cJSON_DeleteItemFromObjectCaseSensitive((cJSON *)json_at(before, "metadata.rota"), "labels");
+    cJSON_DeleteItemFromObjectCaseSensitive((cJSON *)json_at(before, "metadata.rota"), "fleetSize");
     if (!includes(after, before))
         fail_msg("%s was loaded as %s", released, rewritten);
 }

@@ -214,8 +214,11 @@ static void run_chores(Runner *runner, int when)
             continue;
         Job *job = &runner->chores[row];
         Result result = job_run(job, CHORES[row].run, &runner->facts, runner->settings);
-        if (result.kind == ACT && attempt_is_stuck(&runner->facts, &job->attempt) && !runner->refusal[0])
+        bool stuck = result.kind == ACT && attempt_is_stuck(&runner->facts, &job->attempt);
+        if (stuck && (!runner->refusal[0] || (CHORES[row].queues && !runner->queue_refused))) {
             TEXT_FORMAT(runner->refusal, "trying to %s: %s", CHORES[row].name, job->attempt.detail);
+            runner->queue_refused = CHORES[row].queues;
+        }
         obey(runner, job, &result);
     }
 }
@@ -246,6 +249,8 @@ static void finish_status(Runner *runner)
         reason_phase(runner->status.reason) != PHASE_WAITING)
         set_status(runner, REASON_WAITING_FOR_LOCK, WAITING_MESSAGE);
     *status = runner->status;
+    if (runner->queue_refused && status->reason == REASON_WAITING_FOR_LOCK && is_now(&runner->facts, QUEUED))
+        *status = (Status){REASON_BLOCKED, "the node cannot get a turn"};
     add_health_to_status(&runner->facts, runner->settings, status);
     char need[MESSAGE_SIZE / 2] = "";
     if (reason_phase(status->reason) == PHASE_WAITING)
@@ -319,7 +324,7 @@ static void run_table(Runner *runner)
     }
 
     runner->refusal[0] = '\0';
-    runner->follows_pods = false;
+    runner->follows_pods = runner->queue_refused = false;
     run_chores(runner, BEFORE_STAGES);
     runner->effects.step.follow_pods = runner->follows_pods;
     while (walk_stages(runner))

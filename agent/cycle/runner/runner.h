@@ -16,6 +16,7 @@ typedef struct Runner {
     size_t first_row, row;                            /* Of the checkpoint, and of the current stage. */
     Status status;                                    /* As the stages left it. */
     char refusal[MESSAGE_SIZE / 2];                   /* Of a chore's effect, in this step. */
+    bool queue_refused;                               /* That chore is one of the queue's. */
     bool follows_pods, follows_tickets, leaves_queue; /* As the chores have said in this step. */
 } Runner;
 

@@ -94,7 +94,7 @@ Result write_restoration(const Facts *facts, const Settings *settings, const Sta
     }
     if (rebooted || history->health.cycle == history->cycle)
         open_verdict(patch, facts, settings, state->attempt->refused.running);
-    if (rebooted && has_own_ticket(facts) && !state->attempt->refused.running)
+    if (rebooted && has_own_ticket(facts))
         patch->ticket_edit = EDIT_REMOVE;
     /* A label that is refused must not keep the node cordoned. */
     strmap_merge(state->attempt->refused.running ? &history->labels_due : &patch->labels,

@@ -82,12 +82,10 @@ STAGE(release_slot)
     Result result = write_lock(facts);
     Lock *lock = &result.effect->lock;
     lock_remove(lock, slot->node, slot->created);
-    if (!state->attempt->refused.running)
-        rollout_note_release(&result, facts, slot);
+    rollout_note_release(&result, facts, slot);
     if (!history_covers(facts, slot))
         return result;
-    if (!state->attempt->refused.running)
-        coordinator_relieve(lock, facts);
+    coordinator_relieve(lock, facts);
     events_add(&result.events, EVENT_LOCK_RELEASED, &facts->node, "released the slot");
     if (history->health.verdict == HEALTH_PASSED && history->health.cycle == slot->created &&
         !lock_halts(lock, settings->max_failed_nodes))

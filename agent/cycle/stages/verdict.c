@@ -5,7 +5,7 @@
 #include "cycle/limits.h"
 #include "cycle/stages/cooling.h"
 
-/* For a cycle that kured or an older agent has taken part in, or whose history was removed. */
+/* For a cycle that kured or 0.1.0 has taken part in, or whose history was removed. */
 STAGE(adopt_verdict)
 {
     const History *history = &facts->node.history;
