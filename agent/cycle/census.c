@@ -116,6 +116,27 @@ void census_add(Census *census, const Node *node)
     }
 }
 
+bool census_halts(const Census *census, const Lock *lock)
+{
+    CLEAR(failures_clear) Failures failed = failures_copy(&lock->failed);
+    bool canary = false;
+    FOR_EACH (failure, census->failed.items, census->failed.count) {
+        canary |= failure->canary && !failures_find(&failed, &failure->uid);
+        failures_put(&failed, failure);
+    }
+    return canary || failed.count > (size_t)census->terms.settings->max_failed_nodes;
+}
+
+bool census_spares_control_plane(const Census *census, char cause[MESSAGE_SIZE])
+{
+    if (census->control_plane.count == 0)
+        return true;
+    text_format(cause, MESSAGE_SIZE,
+                "other control-plane nodes are not Ready, are Unhealthy or are in a cycle: %s",
+                census->control_plane.names);
+    return false;
+}
+
 bool census_spares_one_more(const Census *census, char cause[MESSAGE_SIZE])
 {
     Share share = census->terms.settings->max_unavailable;

@@ -63,6 +63,12 @@ void census_start(Census *census, const CensusTerms *terms, const Lock *lock, In
 void census_add(Census *census, const Node *node);
 void census_clear(Census *census);
 
+/* The gates that go by the other nodes. `rota plan` uses them too. */
+
+/* Whether the nodes that are overdue halt the rollout, together with those that `lock` counts as failed. */
+bool census_halts(const Census *census, const Lock *lock);
+/* Whether the other Nodes of the control plane allow this one to go. If not, `cause` says so. */
+bool census_spares_control_plane(const Census *census, char cause[MESSAGE_SIZE]);
 /* Whether --max-unavailable leaves room for this node. If not, `cause` says so. */
 bool census_spares_one_more(const Census *census, char cause[MESSAGE_SIZE]);
 

@@ -16,9 +16,9 @@ Result check_control_plane(const Facts *facts, const Settings *settings)
     const Census *census = &facts->census;
     if (!node_is_control_plane(&facts->node))
         return done();
-    if (census->control_plane.count > 0)
-        return cancel_because("other control-plane nodes are not Ready, are Unhealthy or are in a cycle: %s",
-                              census->control_plane.names);
+    char cause[MESSAGE_SIZE];
+    if (!census_spares_control_plane(census, cause))
+        return cancel_because("%s", cause);
     if (census->peer_count == 0)
         return done();
 

@@ -3,7 +3,6 @@
 #include "cycle/cycle.h"
 
 #include "base/array.h"
-#include "calendar/calendar.h"
 #include "cycle/future_times.h"
 #include "cycle/limits.h"
 #include "cycle/runner/runner.h"
@@ -13,7 +12,6 @@
 struct Cycle {
     Runner runner;
     FutureTimes future_times;
-    Usec window_known_from;
     unsigned new_answers; /* CHECK_BITs of those that have come since the last step. */
     bool new_lock, new_pods, told_of_rights;
     Stopwatch since_inhibitor;
@@ -61,12 +59,7 @@ static void bring_facts_up_to(Cycle *cycle, Instant now)
     Facts *facts = &cycle->runner.facts;
     facts->now = (LocalTime){now.local};
     facts->started = facts->started.since_start ? facts->started : facts->now;
-    facts->cluster_now = now.cluster;
-    if (now.cluster < cycle->window_known_from || now.cluster >= facts->window_changes_at) {
-        cycle->window_known_from = now.cluster;
-        facts->window_open = calendar_is_open(settings->calendar, now.cluster);
-        facts->window_changes_at = calendar_next_change(settings->calendar, now.cluster);
-    }
+    facts_set_cluster_time(facts, settings, now.cluster);
     outages_advance(&facts->outages, facts->now);
     facts->watched = now.local - facts->outages.total;
     future_times_correct_node(&cycle->future_times, settings, &facts->node, now.cluster);

@@ -1,6 +1,7 @@
 #include "cycle/facts.h"
 
 #include "base/text.h"
+#include "calendar/calendar.h"
 #include "cycle/limits.h"
 
 void facts_clear(Facts *facts)
@@ -17,6 +18,16 @@ void facts_clear(Facts *facts)
     queue_clear(&facts->queue);
     node_clear(&facts->holder);
     releases_clear(&facts->releases);
+}
+
+void facts_set_cluster_time(Facts *facts, const Settings *settings, Usec now)
+{
+    facts->cluster_now = now;
+    if (now >= facts->window_known_from && now < facts->window_changes_at)
+        return;
+    facts->window_known_from = now;
+    facts->window_open = calendar_is_open(settings->calendar, now);
+    facts->window_changes_at = calendar_next_change(settings->calendar, now);
 }
 
 Usec uptime(const Facts *facts)

@@ -75,7 +75,7 @@ typedef struct Facts {
     char mistake[640]; /* In the settings, or empty. */
     bool too_old;      /* By --max-uptime. */
     bool window_open;
-    Usec window_changes_at; /* In the API server's time. */
+    Usec window_known_from, window_changes_at; /* In the API server's time. */
 
     /* As last seen. One that is not known may have changed since. */
     Node node;
@@ -116,6 +116,8 @@ typedef struct Facts {
 } Facts;
 
 void facts_clear(Facts *facts);
+/* Sets the API server's time, and the state of the window with it. */
+void facts_set_cluster_time(Facts *facts, const Settings *settings, Usec now);
 
 static inline Usec time_since(const Facts *facts, LocalTime time)
 {

@@ -4,13 +4,16 @@
 #include "cycle/limits.h"
 #include "cycle/slots.h"
 
-/* DONE if it is open, with a wake if time alone will close it. */
 #define GATE(name) static Result name(const Facts *facts, [[maybe_unused]] const Settings *settings)
 
 static Result closed(Reason reason, Result cause)
 {
-    cause.reason = reason;
-    return cause;
+    return with_reason(cause, reason);
+}
+
+static Result until(const Facts *facts, Usec time, Result result)
+{
+    return with_wake(result, time_until(facts, time));
 }
 
 /* Open for `left` more, and then closed for `cause`. */
@@ -78,7 +81,9 @@ GATE(not_paused)
     Steering pause = lock_pause(&facts->lock, facts->cluster_now);
     if (!pause.set)
         return done();
-    return closed(REASON_PAUSED, cancel_because("%s", steering_text("the fleet is paused", pause).text));
+    return until(
+        facts, pause.until,
+        closed(REASON_PAUSED, cancel_because("%s", steering_text("the fleet is paused", pause).text)));
 }
 
 GATE(no_manual_lock)
@@ -107,8 +112,9 @@ GATE(not_held)
     Steering hold = own_steering(facts, KEY_HOLD);
     if (!hold.set)
         return done();
-    return closed(REASON_HELD,
-                  cancel_because("%s", steering_text("the node is held by " KEY_HOLD, hold).text));
+    return until(
+        facts, hold.until,
+        closed(REASON_HELD, cancel_because("%s", steering_text("the node is held by " KEY_HOLD, hold).text)));
 }
 
 GATE(not_halted)
@@ -161,22 +167,28 @@ GATE(inside_window)
     const Calendar *calendar = settings->calendar;
     Usec change = facts->window_changes_at;
     if (window_allows(facts))
-        return with_wake(done(), time_until(facts, change));
+        return until(facts, facts->window_open ? change : own_steering(facts, KEY_REQUESTED).until, done());
     const char *state = calendar_is_frozen(calendar, facts->cluster_now) ? "reboots are frozen"
                                                                          : "the reboot window is closed";
     if (change == NEVER)
         return closed(REASON_OUTSIDE_WINDOW, cancel_because("%s, and no window lies ahead", state));
-    return closed(REASON_OUTSIDE_WINDOW, with_wake(cancel_because("%s; the next window opens at %s", state,
-                                                                  calendar_time_text(calendar, change).text),
-                                                   time_until(facts, change)));
+    Result cause =
+        cancel_because("%s; the next window opens at %s", state, calendar_time_text(calendar, change).text);
+    return until(facts, change, closed(REASON_OUTSIDE_WINDOW, cause));
 }
 
 GATE(approved)
 {
-    if (!settings->require_approval || own_steering(facts, KEY_APPROVED).set)
+    if (!settings->require_approval)
         return done();
-    return closed(REASON_AWAITING_APPROVAL,
-                  cancel_because("the reboot needs approval: set %s=true on the Node", KEY_APPROVED));
+    Steering approval = own_steering(facts, KEY_APPROVED);
+    if (approval.set)
+        return until(facts, approval.until, done());
+    return closed(
+        REASON_AWAITING_APPROVAL,
+        cancel_because(
+            "the reboot needs approval: run \"kubectl rota approve %s\", or set %s=true on the Node",
+            facts->node.name, KEY_APPROVED));
 }
 
 /* With a wrong --node-id this would drain one machine and reboot another, and never restore either. */
@@ -227,37 +239,40 @@ GATE(may_ask_again)
 }
 
 /* The first that is closed gives the status, so those that need an operator come before those that pass. */
-static const struct {
-    unsigned group;
-    Result (*check)(const Facts *facts, const Settings *settings);
-} GATES[] = {
-    {GATES_OF_SETTINGS, settings_are_good},
-    {GATES_OF_CYCLE, within_ttl},
-    {GATES_OF_CYCLE, still_needed},
-    {GATES_TO_START | GATES_OF_NODE, reboots_can_work},
-    {GATES_OF_OPERATOR, lock_is_known},
-    {GATES_OF_OPERATOR | GATES_OF_FLEET, not_paused},
-    {GATES_OF_OPERATOR | GATES_OF_FLEET, no_manual_lock},
-    {GATES_OF_OPERATOR | GATES_OF_FLEET, lock_is_readable},
-    {GATES_OF_OPERATOR | GATES_OF_NODE, not_held},
-    {GATES_OF_OPERATOR | GATES_OF_FLEET, not_halted},
-    {GATES_OF_OPERATOR | GATES_OF_NODE, history_is_readable},
-    {GATES_OF_OPERATOR | GATES_OF_NODE, no_reboot_loop},
-    {GATES_OF_OPERATOR, not_backing_off},
-    {GATES_OF_SETTINGS, inside_window},
-    {GATES_OF_OPERATOR | GATES_OF_NODE, approved},
-    {GATES_OF_OPERATOR | GATES_OF_NODE, node_is_this_machine},
-    {GATES_TO_START, rested},
-    {GATES_OF_SLOT, slot_is_held},
-    {GATES_OF_SLOT, pool_is_unchanged},
-    {GATES_TO_REPEAT, may_ask_again},
+/* clang-format off */
+const Gate GATES[] = {
+    {settings_are_good,    GATES_OF_SETTINGS},
+    {within_ttl,           GATES_OF_CYCLE},
+    {still_needed,         GATES_OF_CYCLE},
+    {reboots_can_work,     GATES_TO_START | GATES_OF_NODE,     FOR_REBOOT},
+    {lock_is_known,        GATES_OF_OPERATOR},
+    {not_paused,           GATES_OF_OPERATOR | GATES_OF_FLEET, .obstacle = "pause"},
+    {no_manual_lock,       GATES_OF_OPERATOR | GATES_OF_FLEET, .obstacle = "lock"},
+    {lock_is_readable,     GATES_OF_OPERATOR | GATES_OF_FLEET, .obstacle = "lock"},
+    {not_held,             GATES_OF_OPERATOR | GATES_OF_NODE,  .obstacle = "hold"},
+    {not_halted,           GATES_OF_OPERATOR | GATES_OF_FLEET, .obstacle = "halt"},
+    {history_is_readable,  GATES_OF_OPERATOR | GATES_OF_NODE,  .obstacle = "agent"},
+    {no_reboot_loop,       GATES_OF_OPERATOR | GATES_OF_NODE,  FOR_REBOOT},
+    {not_backing_off,      GATES_OF_OPERATOR,                  .obstacle = "back-off"},
+    {inside_window,        GATES_OF_SETTINGS,                  FOR_REBOOT, .obstacle = "window"},
+    {approved,             GATES_OF_OPERATOR | GATES_OF_NODE,  FOR_REBOOT, .obstacle = "approval"},
+    {node_is_this_machine, GATES_OF_OPERATOR | GATES_OF_NODE},
+    {rested,               GATES_TO_START},
+    {slot_is_held,         GATES_OF_SLOT},
+    {pool_is_unchanged,    GATES_OF_SLOT},
+    {may_ask_again,        GATES_TO_REPEAT},
 };
+/* clang-format on */
+
+const size_t GATE_COUNT = ARRAY_SIZE(GATES);
 
 Result check_gates(const Facts *facts, const Settings *settings, unsigned guards)
 {
     Result all = done();
-    FOR_EACH (gate, GATES, guards ? ARRAY_SIZE(GATES) : 0) {
-        if (!(gate->group & guards))
+    if (!guards)
+        return all;
+    FOR_EACH (gate, GATES, GATE_COUNT) {
+        if (!(gate->groups & guards) || !purpose_has_row(facts->purpose, gate->only))
             continue;
         Result one = gate->check(facts, settings);
         if (one.kind == CANCEL || one.kind == FAIL)
@@ -271,39 +286,4 @@ bool fleet_is_stopped(const Facts *facts, const Settings *settings)
 {
     CLEAR(result_clear) Result gates = check_gates(facts, settings, GATES_OF_FLEET);
     return gates.kind == CANCEL;
-}
-
-Result ask_gates(const Facts *facts, const Settings *settings, Check last, LocalTime since,
-                 Check *ret_blocker)
-{
-    for (Check check = FIRST_GATE; check <= last; check++) {
-        Verdict verdict = answer_since(facts, settings, check, since);
-        if (verdict == VERDICT_NONE)
-            return ask(check, since);
-        if (verdict != VERDICT_YES) {
-            *ret_blocker = check;
-            return closed(REASON_BLOCKED, cancel_because("%s", facts->answers[check].detail));
-        }
-    }
-    return done();
-}
-
-static bool gates_stand_still(const Facts *facts, LocalTime since)
-{
-    Usec still_for = NEVER;
-    FOR_EACH (answer, facts->answers + FIRST_GATE, LAST_GATE - FIRST_GATE + 1) {
-        if (answer->pending.running && !is_before(answer->pending.started, since))
-            return false;
-        if (answer->verdict != VERDICT_NONE && !is_before(answer->asked, since))
-            still_for = usec_min(still_for, time_since(facts, answer->answered));
-    }
-    return still_for > GATES_STAND_STILL_MOST;
-}
-
-Result ask_gates_in_one_go(const Facts *facts, const Settings *settings, Stopwatch *round)
-{
-    Check blocker;
-    if (!round->running || gates_stand_still(facts, round->started))
-        *round = (Stopwatch){true, facts->now};
-    return ask_gates(facts, settings, LAST_GATE, round->started, &blocker);
 }

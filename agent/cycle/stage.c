@@ -128,6 +128,12 @@ Result with_status(Result result, Reason reason, const char *format, ...)
     return result;
 }
 
+Result with_reason(Result result, Reason reason)
+{
+    result.reason = reason;
+    return result;
+}
+
 Result with_wake(Result result, Usec duration)
 {
     if (duration > 0)

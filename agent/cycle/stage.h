@@ -94,6 +94,7 @@ Result list_nodes_for_census(const Facts *facts, const Settings *settings);
 
 /* Each takes `result` and gives it back. A wait that is DONE gets no status. */
 PRINTF(3) Result with_status(Result result, Reason reason, const char *format, ...);
+Result with_reason(Result result, Reason reason);
 Result with_wake(Result result, Usec duration);
 /* Adds the questions and the wake of `wait`, which it takes too. */
 Result with_wait(Result result, Result wait);

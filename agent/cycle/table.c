@@ -107,7 +107,8 @@ const Stage STAGES[] = {
 
     {"silence",              AT_RECORDED,     await_silences},
     {"drain delay",          AT_RECORDED,     await_drain_delay},
-    {"check again",          AT_RECORDED,     check_before_cordon},
+    {"check the host again", AT_RECORDED,     check_host_before_cordon, FOR_REBOOT},
+    {"check the pods again", AT_RECORDED,     check_pods_before_cordon},
     {"cordon",               AT_RECORDED,     cordon, .undo = undo_cordon, .lasting = true},
     {"check blocking pods",  AT_RECORDED,     check_blocking_pods},
     {"heed probation",       AT_RECORDED,     heed_probation, .lasting = true},

@@ -70,8 +70,10 @@ void turn_add_obstacle(Turn *turn, const char *kind, Severity severity, const ch
     va_end(args);
     turn->blocked |= severity == CANNOT_START;
     FOR_EACH (obstacle, turn->obstacles, turn->obstacle_count)
-        if (streq(obstacle->text, line))
+        if (streq(obstacle->text, line)) {
+            obstacle->final |= severity != MAY_FINISH;
             return;
+        }
     ARRAY_APPEND(turn->obstacles, turn->obstacle_count,
                  (Obstacle){kind, xstrdup(line), severity != MAY_FINISH});
 }

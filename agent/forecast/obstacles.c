@@ -1,7 +1,7 @@
 #include "forecast/obstacles.h"
 
 #include "base/text.h"
-#include "cycle/slots.h"
+#include "forecast/openings.h"
 
 static bool says(const Turn *turn, Reason reason)
 {
@@ -27,33 +27,8 @@ void find_needed(Forecast *forecast, bool all)
         forecast_note(forecast, "Nodes with no agent under this lock are left out: %d.", without_agent);
 }
 
-static void check_operator(Turn *turn, Usec now)
-{
-    Steering hold = node_steering(&turn->node, KEY_HOLD, now);
-    if (hold.set)
-        turn_add_obstacle(turn, "hold", hold.until == NEVER ? CANNOT_START : MAY_FINISH, "%s",
-                          steering_text("it is held", hold).text);
-    if (turn->settings->require_approval && !node_steering(&turn->node, KEY_APPROVED, now).set)
-        turn_add_obstacle(turn, "approval", CANNOT_START,
-                          "it needs approval: run \"kubectl rota approve %s\"", turn->node.name);
-}
-
-static void check_fleet(Turn *turn, const Lock *lock)
-{
-    char message[MESSAGE_SIZE];
-    if (lock_halts(lock, turn->settings->max_failed_nodes)) {
-        describe_halt(turn->settings, lock, message);
-        turn_add_obstacle(turn, "halt", CANNOT_START, "%s", message);
-    }
-    if (lock->unreadable)
-        turn_add_obstacle(turn, "lock", CANNOT_START, "the lock cannot be read");
-    FOR_EACH (slot, lock->slots, lock->count)
-        if (slot_is_manual(slot))
-            turn_add_obstacle(turn, "lock", CANNOT_START, "an operator holds the lock as \"%s\"", slot->node);
-}
-
 /* What only the agent can find out, such as an inhibitor. */
-static void check_own_report(Turn *turn, Usec now)
+static void check_own_report(Turn *turn)
 {
     const Node *node = &turn->node;
     const char *message = node->condition.message;
@@ -64,20 +39,6 @@ static void check_own_report(Turn *turn, Usec now)
                           tells || !node->ticket.blocked ? message : "its agent has found it unable to go");
     else if (says(turn, REASON_BLOCKED) && !explained && !node->ticket.objected)
         turn_add_obstacle(turn, "agent", MAY_FINISH, "%s", message);
-    if (node->history.next_try > now)
-        turn_add_obstacle(turn, "back-off", MAY_FINISH, "it backs off until %s: %s",
-                          time_text_seconds(node->history.next_try).text, node->history.last_rollback);
-}
-
-static void check_control_plane(const Forecast *forecast, Turn *turn)
-{
-    FOR_EACH (peer, forecast->turns, node_is_control_plane(&turn->node) ? forecast->count : 0) {
-        const Node *node = &peer->node;
-        if (peer != turn && node_is_control_plane(node) &&
-            (node->history.health.verdict == HEALTH_FAILED || (!node->ready && !node_is_in_cycle(node))))
-            turn_add_obstacle(turn, "control-plane", CANNOT_START,
-                              "the control-plane node %s is not Ready, or is Unhealthy", node->name);
-    }
 }
 
 /* The node that Prometheus has stopped asks on behalf of all with the same questions. */
@@ -129,10 +90,9 @@ void find_obstacles(Forecast *forecast)
             turn_add_obstacle(turn, "agent", CANNOT_START, "%s",
                               turn->agent_problem ? turn->agent_problem : "it has no agent under this lock");
         } else {
-            check_operator(turn, forecast->now);
-            check_own_report(turn, forecast->now);
-            check_control_plane(forecast, turn);
-            check_fleet(turn, &forecast->lock);
+            add_closed_gates(forecast, turn, GATES_OF_NODE);
+            check_own_report(turn);
+            add_closed_gates(forecast, turn, ~0U);
         }
         if (turn->settings && turn->settings->dry_run)
             forecast_note(forecast, "Agents run with --dry-run. The times assume that it is removed now.");

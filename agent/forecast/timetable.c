@@ -2,12 +2,11 @@
 
 #include "base/text.h"
 #include "calendar/calendar.h"
+#include "cycle/slots.h"
 #include "forecast/durations.h"
+#include "forecast/openings.h"
 #include "queue/claim.h"
 #include "queue/order.h"
-
-/* A drain that fits none of so many windows fits none. */
-#define WINDOWS_TRIED 64
 
 /* A node in the played rollout. */
 typedef struct Player {
@@ -15,9 +14,9 @@ typedef struct Player {
     Durations takes;
     Usec not_before;
     Steering request;
-    bool waits;
-    Usec opens, closes; /* The next window that its drain fits, as last worked out. */
-    Usec release_at;    /* Of its slot, or 0 if it has none. */
+    bool waits, rolled_back, done;
+    Opening opening; /* Of its gates, as last worked out. */
+    Usec release_at; /* Of its slot, or 0 if it has none. */
 } Player;
 
 typedef struct Play {
@@ -28,7 +27,6 @@ typedef struct Play {
     Lock lock;
     Usec now;
     size_t placed;
-    int unavailable; /* For other reasons than a cycle. */
 } Play;
 
 static Player *player_named(const Play *play, const char *name)
@@ -105,7 +103,6 @@ static void give_ticket(Play *play, Player *player)
     const Forecast *forecast = play->forecast;
     Turn *turn = player->turn;
     Node *node = &turn->node;
-    Steering hold = node_steering(node, KEY_HOLD, play->now), pause = lock_pause(&forecast->lock, play->now);
     Ticket ticket = {.state = RECORD_OK,
                      .lock = xstrdup(forecast->lock_name),
                      .claim = claim_of(node, turn->settings, turn->pool_size, play->now),
@@ -117,8 +114,6 @@ static void give_ticket(Play *play, Player *player)
     node->ticket = ticket;
     player->waits = true;
     player->request = node_steering(node, KEY_REQUESTED, play->now);
-    player->not_before = usec_max(node->history.next_try, usec_max(hold.until == NEVER ? 0 : hold.until,
-                                                                   pause.until == NEVER ? 0 : pause.until));
 }
 
 static void seat_waiters(Play *play)
@@ -126,7 +121,6 @@ static void seat_waiters(Play *play)
     FOR_EACH (player, play->players, play->forecast->count) {
         Turn *turn = player->turn;
         const Node *node = &turn->node;
-        play->unavailable += (!node->ready || node->unschedulable) && !player->release_at;
         if (turn->needed && turn->settings && !turn->place && !node_is_in_cycle(node))
             give_ticket(play, player);
         else
@@ -141,42 +135,65 @@ static void seat_waiters(Play *play)
         play->entries[i] = player_named(play, play->queue.entries[i].name);
 }
 
-/* A window that closes in mid-drain would roll the cycle back. */
-static Usec next_window(Player *player, Usec time)
-{
-    const Calendar *calendar = player->turn->settings->calendar;
-    for (int tries = 0; usec_max(time, player->opens) > player->closes - player->takes.drain; tries++) {
-        if (player->opens == NEVER || tries == WINDOWS_TRIED)
-            return player->opens = NEVER;
-        Usec from = usec_max(time, player->closes);
-        player->opens = calendar_is_open(calendar, from) ? from : calendar_next_change(calendar, from);
-        player->closes = player->opens == NEVER ? NEVER : calendar_next_change(calendar, player->opens);
-    }
-    return usec_max(time, player->opens);
-}
-
-static bool can_be_spared(const Play *play, const Turn *turn)
-{
-    Share share = turn->settings->max_unavailable;
-    int others = play->unavailable - (!turn->node.ready || turn->node.unschedulable);
-    FOR_EACH (slot, play->lock.slots, share.amount > 0 ? play->lock.count : 0)
-        others += !slot_is_manual(slot);
-    return share.amount == 0 || others < share_of(share, (int)play->forecast->count);
-}
-
-/* As their agents would have them by now. */
+/* As their agents would have them by now. After one rollback, openings that are too short are skipped. */
 static void update_tickets(Play *play)
 {
     for (size_t i = 0; i < play->queue.count; i++) {
         Player *player = play->entries[i];
         Ticket *ticket = &play->queue.entries[i].ticket;
-        if (!player->waits || player->turn->blocked)
+        if (!player->waits || ticket->blocked)
             continue;
         Usec earliest = usec_max(play->now, player->not_before);
-        ticket->claim.tier.urgent =
-            player->request.urgent && earliest + player->takes.drain <= player->request.until;
-        ticket->from = ticket->claim.tier.urgent ? earliest : next_window(player, earliest);
+        Usec length = player->rolled_back ? player->takes.drain : 1;
+        if (player->opening.opens != NEVER &&
+            usec_max(earliest, player->opening.opens) + length > player->opening.closes)
+            player->opening = next_opening(play->forecast, player->turn, earliest, length);
+        ticket->from = usec_max(earliest, player->opening.opens);
+        ticket->claim.tier.urgent = player->request.urgent && ticket->from < player->request.until;
     }
+}
+
+/* Counts the nodes as they will be by now. A cycle that can finish is over, or has its slot in the lock. */
+static void take_census(const Play *play, const CensusTerms *terms, Census *census)
+{
+    census_start(census, terms, &play->lock, (Instant){1, play->now});
+    FOR_EACH (player, play->players, play->forecast->count) {
+        const Node *node = &player->turn->node;
+        bool in_cycle = node_is_in_cycle(node), holds_slot = player->release_at > play->now;
+        bool well = node->ready && !node->unschedulable && node->history.health.verdict != HEALTH_FAILED;
+        /* Most nodes only add to the total, and this runs once for each turn. */
+        if (well && !in_cycle && !holds_slot)
+            census->total++;
+        else if (player->turn->blocked || !(in_cycle || player->done))
+            census_add(census, node);
+        else
+            census_add(census, &(Node){.name = node->name,
+                                       .ready = true,
+                                       .unschedulable = in_cycle ? node->record.cordon == CORDON_THEIRS
+                                                                 : node->unschedulable});
+    }
+}
+
+/* The kind of obstacle that the agent's count of the other nodes will find, or NULL. */
+static const char *count_others(const Play *play, const QueueEntry *entry, const Turn *turn,
+                                char cause[MESSAGE_SIZE])
+{
+    const CensusTerms terms = {.settings = turn->settings,
+                               .releases = &(Releases){play->forecast->lock_name},
+                               .self = &turn->node,
+                               .pools = &(Pools){0},
+                               .outages = &(Outages){0},
+                               .claim = entry->ticket.claim};
+    CLEAR(census_clear) Census census = {0};
+    take_census(play, &terms, &census);
+    bool halted = lock_halts(&play->lock, turn->settings->max_failed_nodes);
+    if (halted || census_halts(&census, &play->lock)) {
+        describe_halt(turn->settings, halted ? &play->lock : &(Lock){.failed = census.failed}, cause);
+        return "halt";
+    }
+    if (!census_spares_control_plane(&census, cause))
+        return "control-plane";
+    return census_spares_one_more(&census, cause) ? NULL : "unavailable";
 }
 
 static bool has_passed_for(const Play *play, const Ticket *ticket)
@@ -187,9 +204,23 @@ static bool has_passed_for(const Play *play, const Ticket *ticket)
     return false;
 }
 
-static void call(Play *play, QueueEntry *entry)
+/* A gate that closes in mid-drain rolls the cycle back, and the node goes behind the others. */
+static void roll_back(Play *play, Player *player, QueueEntry *entry)
 {
-    Player *player = play->entries[entry - play->queue.entries];
+    char cause[MESSAGE_SIZE];
+    describe_closing(play->forecast, player->turn, &player->opening, cause);
+    turn_add_obstacle(player->turn, player->opening.gate->obstacle, MAY_FINISH,
+                      "a drain of %s will begin at %s, and be rolled back at %s, because %s",
+                      duration_text(player->takes.drain).text, time_text_seconds(play->now).text,
+                      time_text_seconds(player->opening.closes).text, cause);
+    put_slot(play, player, entry->ticket.claim);
+    player->release_at = player->not_before = player->opening.closes;
+    player->rolled_back = true;
+    entry->ticket.last_turn = play->now;
+}
+
+static void start(Play *play, Player *player, QueueEntry *entry)
+{
     Turn *turn = player->turn;
     turn->canary = entry->ticket.canaries && !has_passed_for(play, &entry->ticket);
     if (player->request.set && player->request.until < play->now + player->takes.drain)
@@ -204,6 +235,40 @@ static void call(Play *play, QueueEntry *entry)
     entry->ticket.state = RECORD_ABSENT;
 }
 
+/* `next_release` is when the next slot will be free. */
+static void call(Play *play, QueueEntry *entry, Usec next_release)
+{
+    Player *player = play->entries[entry - play->queue.entries];
+    char cause[MESSAGE_SIZE];
+    const char *obstacle = count_others(play, entry, player->turn, cause);
+    if (obstacle && next_release != NEVER) {
+        player->not_before = next_release;
+    } else if (obstacle) {
+        turn_add_obstacle(player->turn, obstacle, CANNOT_FINISH, "%s", cause);
+        entry->ticket.blocked = true;
+    } else if (player->opening.gate && play->now + player->takes.drain > player->opening.closes) {
+        roll_back(play, player, entry);
+    } else {
+        start(play, player, entry);
+    }
+}
+
+/* `player` is NULL if the Node is gone. */
+static void end_turn(Play *play, Player *player, const Slot *slot)
+{
+    Failure failure;
+    if (!player || player->turn->blocked) {
+        if (!holder_has_failed(player ? &player->turn->node : &(Node){0}, slot, &failure))
+            return;
+        failures_put(&play->lock.failed, &failure);
+        if (failure.canary)
+            play->lock.failed.halted_at = play->now;
+    } else if (!(player->rolled_back && player->waits) && !player->turn->stuck_for) {
+        player->done = true;
+        queue_find(&play->queue, slot->node)->voucher = (Voucher){play->now, slot->pool};
+    }
+}
+
 /* Returns when the next slot will be free. */
 static Usec release_slots(Play *play)
 {
@@ -215,27 +280,28 @@ static Usec release_slots(Play *play)
             next = usec_min(next, slot_is_manual(slot) ? NEVER : player->release_at);
             continue;
         }
-        QueueEntry *entry = queue_find(&play->queue, slot->node);
-        if (player && !player->turn->stuck_for && !player->turn->blocked)
-            entry->voucher = (Voucher){play->now, slot->pool};
+        end_turn(play, player, slot);
         lock_remove(&play->lock, slot->node, slot->created);
     }
     return next;
 }
 
-static void explain_no_turn(const Play *play, Player *player)
+static void explain_no_turn(const Play *play, const Player *player)
 {
     Turn *turn = player->turn;
-    if (player->opens == NEVER)
+    const Opening *opening = &player->opening;
+    char cause[MESSAGE_SIZE];
+    if (opening->opens != NEVER) {
+        turn_add_obstacle(turn, "lock", CANNOT_FINISH, "it waits for %s, which will not give its slot back",
+                          play->lock.count > 0 ? play->lock.slots[0].node : "another node");
+    } else if (!opening->gate || (player->rolled_back && streq(opening->gate->obstacle, "window"))) {
         turn_add_obstacle(turn, "window", CANNOT_FINISH,
                           "no window lies ahead that has room for a drain of %s",
                           duration_text(player->takes.drain).text);
-    else if (play->lock.count > 0)
-        turn_add_obstacle(turn, "lock", CANNOT_FINISH, "it waits for %s, which will not give its slot back",
-                          play->lock.slots[0].node);
-    else
-        turn_add_obstacle(turn, "unavailable", CANNOT_FINISH,
-                          "--max-unavailable leaves no room beside the nodes that are not Ready or cordoned");
+    } else {
+        describe_closing(play->forecast, turn, opening, cause);
+        turn_add_obstacle(turn, opening->gate->obstacle, CANNOT_FINISH, "by the time of its turn, %s", cause);
+    }
 }
 
 static void place_the_rest(Play *play)
@@ -244,7 +310,7 @@ static void place_the_rest(Play *play)
     FOR_EACH (place, order.places, order.count) {
         Player *player = play->entries[place->entry - play->queue.entries];
         player->turn->place = ++play->placed;
-        if (!player->turn->blocked)
+        if (!place->entry->ticket.blocked)
             explain_no_turn(play, player);
     }
     FOR_EACH (turn, play->forecast->turns, play->forecast->count)
@@ -259,8 +325,8 @@ static void run(Play *play)
         update_tickets(play);
         CLEAR(order_clear) Order order = order_of(&play->queue, &play->lock, play->now);
         QueueEntry *next = order.next ? &play->queue.entries[order.next - play->queue.entries] : NULL;
-        if (next && can_be_spared(play, play->entries[next - play->queue.entries]->turn))
-            call(play, next);
+        if (next)
+            call(play, next, next_release);
         else if (usec_min(next_release, order.changes_at) != NEVER)
             play->now = usec_min(next_release, order.changes_at);
         else

@@ -1,4 +1,4 @@
-/* Plays the rollout through, with the order function that the coordinator uses. */
+/* Plays the rollout through, with the coordinator's order and the agent's gates. */
 #pragma once
 
 #include "forecast/forecast.h"

@@ -38,14 +38,6 @@ bool has_own_ticket(const Facts *facts)
     return streq(facts->node.ticket.lock, facts->releases.own_lock);
 }
 
-Check first_blocker(const Facts *facts)
-{
-    for (Check check = FIRST_GATE; check <= LAST_GATE; check++)
-        if (facts->answers[check].verdict == VERDICT_NO || facts->answers[check].verdict == VERDICT_ERROR)
-            return check;
-    return CHECK_COUNT;
-}
-
 bool is_coordinator(const Facts *facts)
 {
     return is_now(facts, OUTSIDE_CYCLE) && !facts->mistake[0] &&

@@ -9,8 +9,6 @@ Claim own_claim(const Facts *facts, const Settings *settings);
 Usec own_last_turn(const Facts *facts);
 /* Whether the Node has a ticket for this release's lock. */
 bool has_own_ticket(const Facts *facts);
-/* The first gate that takes asking and was closed when it was last asked, or CHECK_COUNT. */
-Check first_blocker(const Facts *facts);
 
 /* Whether the lock names this node for it, and it is in no cycle. */
 bool is_coordinator(const Facts *facts);

@@ -3,6 +3,7 @@
 #include "cycle/expected_kernel.h"
 #include "cycle/gates.h"
 #include "cycle/limits.h"
+#include "cycle/preflight.h"
 #include "queue/claim.h"
 #include "queue/limits.h"
 

@@ -53,31 +53,6 @@ static const char *cause_to_reclaim(const Facts *facts, const Settings *settings
     return NULL;
 }
 
-/* Whether the holder has asked for its reboot, and has no verdict. A Node that has registered again under its
- * name has come back. */
-static bool has_not_passed(const Node *node, const Slot *slot)
-{
-    const History *history = &node->history;
-    if (!node->name)
-        return phase_is_middle(slot->phase) || slot->phase == PHASE_COOLING;
-    if (node->record.cycle == slot->created)
-        return node_has_not_come_back(node);
-    if (history->health.cycle == slot->created)
-        return history->health.verdict == HEALTH_PENDING;
-    return history->cycle == slot->created && history->restored && history->hook_due;
-}
-
-static Failure failure_of_deleted(const Slot *slot)
-{
-    Failure failure = {.uid = slot->node_uid,
-                       .cycle = slot->created,
-                       .booted = slot->phase == PHASE_COOLING,
-                       .canary = slot->canary};
-    TEXT_COPY(failure.node, slot->node);
-    TEXT_COPY(failure.cause, "its Node was deleted before it had passed");
-    return failure;
-}
-
 static Result reclaim(const Facts *facts, const Settings *settings, const Slot *slot, const char *cause)
 {
     const Node *node = &facts->holder;
@@ -86,8 +61,8 @@ static Result reclaim(const Facts *facts, const Settings *settings, const Slot *
     events_add(&result.events, EVENT_SLOT_RECLAIMED, &facts->node, "freed the slot of node %s, because %s",
                slot->node, cause);
 
-    Failure failure = node->name ? failure_of(node, slot->created) : failure_of_deleted(slot);
-    if (has_not_passed(node, slot))
+    Failure failure;
+    if (holder_has_failed(node, slot, &failure))
         count_as_failed(&result, facts, settings, &(Failures){.items = &failure, .count = 1});
     return result;
 }

@@ -1,7 +1,7 @@
 #include "queue/turn.h"
 
-#include "cycle/gates.h"
 #include "cycle/limits.h"
+#include "cycle/preflight.h"
 #include "cycle/slots.h"
 #include "queue/claim.h"
 #include "queue/handover.h"
@@ -31,12 +31,11 @@ static Result wait_for_blocker(const Facts *facts, const Settings *settings, Che
 
 static Result wait_for_call(const Facts *facts, const Settings *settings, const Waiter *waiter, bool room)
 {
-    Check blocker;
     Usec waited = time_since(facts, waiter->waiting.started);
     Result look = wait_for(waiter->first_look_after - waited);
     /* Permissions are the same for the whole fleet, so a waiter need not ask early. */
     if (look.kind == DONE)
-        look = ask_gates(facts, settings, LAST_GATE - 1, waiter->waiting.started, &blocker);
+        look = ask_gates(facts, settings, LAST_GATE - 1, waiter->waiting.started);
     Result result = with_wait(wait_for_change(), look);
     if (room && waited < TELL_OF_WAIT_AFTER)
         return with_wake(result, TELL_OF_WAIT_AFTER - waited);

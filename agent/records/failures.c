@@ -103,6 +103,37 @@ Failure failure_of(const Node *node, Usec cycle)
     return failure;
 }
 
+/* Whether the holder has committed, and has no verdict. A Node that has registered again under its
+ * name has come back. */
+static bool has_not_passed(const Node *node, const Slot *slot)
+{
+    const History *history = &node->history;
+    if (!node->name)
+        return phase_is_middle(slot->phase) || slot->phase == PHASE_COOLING;
+    if (node->record.cycle == slot->created)
+        return node_has_not_come_back(node);
+    if (history->health.cycle == slot->created)
+        return history->health.verdict == HEALTH_PENDING;
+    return history->cycle == slot->created && history->restored && history->hook_due;
+}
+
+static Failure failure_of_deleted(const Slot *slot)
+{
+    Failure failure = {.uid = slot->node_uid,
+                       .cycle = slot->created,
+                       .booted = slot->phase == PHASE_COOLING,
+                       .canary = slot->canary};
+    TEXT_COPY(failure.node, slot->node);
+    TEXT_COPY(failure.cause, "its Node was deleted before it had passed");
+    return failure;
+}
+
+bool holder_has_failed(const Node *node, const Slot *slot, Failure *ret)
+{
+    *ret = node->name ? failure_of(node, slot->created) : failure_of_deleted(slot);
+    return has_not_passed(node, slot);
+}
+
 const char *failure_cause(const Failure *failure)
 {
     return failure->cause[0] ? failure->cause

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "records/node.h"
+#include "records/slot.h"
 
 #define FAILURES_MAX 1000
 
@@ -35,6 +36,8 @@ void failures_clear(Failures *failures);
 
 /* What the Node's records tell of the failure of its cycle `cycle`. */
 Failure failure_of(const Node *node, Usec cycle);
+/* Whether a node counts as failed when others free its slot. `node` is zeroed if it was deleted. */
+bool holder_has_failed(const Node *node, const Slot *slot, Failure *ret);
 const char *failure_cause(const Failure *failure);
 
 Failure *failures_find(const Failures *failures, const Id *uid);

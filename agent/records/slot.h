@@ -1,8 +1,8 @@
 /* One entry of the lock, in kured's format with rota's additions. */
 #pragma once
 
-#include "records/phase.h"
 #include "records/pool.h"
+#include "records/purpose.h"
 
 /* Stands for the `created` that old versions of kured left out. */
 #define SLOT_CREATED_UNKNOWN ((Usec)1)

@@ -22,18 +22,17 @@ static Result require(const Facts *facts, const Settings *settings, Check check,
     return verdict == VERDICT_YES ? done() : cancel_because("%s", facts->answers[check].detail);
 }
 
-STAGE(check_before_cordon)
+Result require_before_cordon(const Facts *facts, const Settings *settings, const StageState *state,
+                             Check check)
 {
-    static const Check CHECKS[] = {CHECK_SENTINEL, CHECK_REBOOT_METHOD, CHECK_INHIBITORS,
-                                   CHECK_BLOCKING_PODS};
-    FOR_EACH (check, CHECKS, facts->node.record.cordon == CORDON_NONE ? ARRAY_SIZE(CHECKS) : 0) {
-        if (*check == CHECK_SENTINEL && reboot_is_ordered(facts))
-            continue;
-        Result result = require(facts, settings, *check, time_plus(state->entered, -FRESH_BEFORE_CORDON_FOR));
-        if (result.kind != DONE)
-            return result;
-    }
-    return done();
+    if (facts->node.record.cordon != CORDON_NONE)
+        return done();
+    return require(facts, settings, check, time_plus(state->entered, -FRESH_BEFORE_CORDON_FOR));
+}
+
+STAGE(check_pods_before_cordon)
+{
+    return require_before_cordon(facts, settings, state, CHECK_BLOCKING_PODS);
 }
 
 STAGE(cordon)

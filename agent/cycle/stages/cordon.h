@@ -3,5 +3,9 @@
 
 #include "cycle/stage.h"
 
-StageFunction await_drain_delay, check_before_cordon, cordon, check_blocking_pods;
+StageFunction await_drain_delay, check_pods_before_cordon, cordon, check_blocking_pods;
 UndoFunction undo_cordon;
+
+/* Cancels the cycle unless a recent answer to `check` is yes. DONE once the node is cordoned. */
+Result require_before_cordon(const Facts *facts, const Settings *settings, const StageState *state,
+                             Check check);

@@ -5,17 +5,6 @@
 #include "cycle/slots.h"
 #include "queue/claim.h"
 
-static bool too_many_failed(const Facts *facts, const Settings *settings)
-{
-    CLEAR(failures_clear) Failures failed = failures_copy(&facts->lock.failed);
-    bool canary = false;
-    FOR_EACH (failure, facts->census.failed.items, facts->census.failed.count) {
-        canary |= failure->canary && !failures_find(&failed, &failure->uid);
-        failures_put(&failed, failure);
-    }
-    return canary || failed.count > (size_t)settings->max_failed_nodes;
-}
-
 static Result count_again_soon(const Facts *facts, const Settings *settings, Usec waited)
 {
     Usec left = usec_min(RECOUNT_FIRST + waited / 4, RECOUNT_MOST) - time_since(facts, facts->census.started);
@@ -34,7 +23,7 @@ STAGE(count_others)
 
     /* On the DaemonSet every waiter sees the halt, without taking a slot to find out. So does this node's
      * guard. */
-    if (too_many_failed(facts, settings)) {
+    if (census_halts(census, &facts->lock)) {
         Result result = write_lock(facts);
         count_as_failed(&result, facts, settings, &census->failed);
         return result;

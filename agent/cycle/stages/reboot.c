@@ -2,7 +2,17 @@
 
 #include "cycle/limits.h"
 #include "cycle/stages/commit.h"
+#include "cycle/stages/cordon.h"
 #include "cycle/stages/evict.h"
+
+STAGE(check_host_before_cordon)
+{
+    Result result =
+        reboot_is_ordered(facts) ? done() : require_before_cordon(facts, settings, state, CHECK_SENTINEL);
+    if (result.kind == DONE)
+        result = require_before_cordon(facts, settings, state, CHECK_REBOOT_METHOD);
+    return result.kind == DONE ? require_before_cordon(facts, settings, state, CHECK_INHIBITORS) : result;
+}
 
 STAGE(await_inhibitors)
 {

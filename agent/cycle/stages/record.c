@@ -1,7 +1,7 @@
 #include "cycle/stages/record.h"
 
-#include "cycle/gates.h"
 #include "cycle/limits.h"
+#include "cycle/preflight.h"
 #include "cycle/stages/baseline.h"
 #include "records/grants.h"
 

@@ -1,6 +1,6 @@
 #include "cycle/stages/resting.h"
 
-#include "cycle/gates.h"
+#include "cycle/preflight.h"
 
 static bool first_checks_are_running(const Facts *facts)
 {
@@ -33,8 +33,7 @@ typedef struct Rehearsal {
 
 static Result rehearse_once(const Facts *facts, const Settings *settings, LocalTime since)
 {
-    Check blocker;
-    Result gates = ask_gates(facts, settings, LAST_GATE, since, &blocker);
+    Result gates = ask_gates(facts, settings, LAST_GATE, since);
     if (gates.kind == CANCEL)
         gates.kind = WAIT;
     if (gates.kind != DONE)
