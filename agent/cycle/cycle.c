@@ -7,7 +7,6 @@
 #include "cycle/limits.h"
 #include "cycle/runner/runner.h"
 #include "cycle/stages/silence.h"
-#include "cycle/table.h"
 
 struct Cycle {
     Runner runner;
@@ -240,10 +239,12 @@ Subjects cycle_check_subjects(const Cycle *cycle, Check check)
         subjects.owners = digests_copy(&baseline->daemonsets);
     if (check == CHECK_DISPLACED_PODS || check == CHECK_CONTROLLERS)
         subjects = (Subjects){strlist_copy(&baseline->namespaces), digests_copy(&baseline->displaced)};
-    FOR_EACH (peer, facts->census.peers, check == CHECK_PEERS_PODS ? facts->census.peer_count : 0)
-        strlist_add(&subjects.names, peer->name);
-    FOR_EACH (updated, facts->probation.nodes, check == CHECK_PROBATION_PODS ? facts->probation.count : 0)
-        strlist_add(&subjects.names, updated->node.name);
+    if (check == CHECK_PEERS_PODS)
+        FOR_EACH (peer, facts->census.peers, facts->census.peer_count)
+            strlist_add(&subjects.names, peer->name);
+    if (check == CHECK_PROBATION_PODS)
+        FOR_EACH (updated, facts->probation.nodes, facts->probation.count)
+            strlist_add(&subjects.names, updated->node.name);
     if (check == CHECK_SILENCED)
         strlist_add(&subjects.names, time_text(silence_end(facts, cycle->runner.settings)).text);
     return subjects;
@@ -296,7 +297,7 @@ const Facts *cycle_facts(const Cycle *cycle)
     return &cycle->runner.facts;
 }
 
-const char *cycle_stage_name(const Cycle *cycle)
+const Stage *cycle_stage(const Cycle *cycle)
 {
-    return STAGES[cycle->runner.row].name;
+    return &STAGES[cycle->runner.row];
 }

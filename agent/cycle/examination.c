@@ -177,8 +177,9 @@ static void find_missing_pods(const Examiner *examiner)
         examiner->found->absent |= !daemonset;
     }
     /* One that was back after the boot and then goes has been removed on purpose. */
-    FOR_EACH (name, baseline->static_pods.items,
-              health_is_in_doubt(examiner->health) ? baseline->static_pods.count : 0) {
+    if (!health_is_in_doubt(examiner->health))
+        return;
+    FOR_EACH (name, baseline->static_pods.items, baseline->static_pods.count) {
         CLEANUP(free) char *key = xasprintf(STATIC_POD_PREFIX "%s", *name);
         if (!sighting_has_pod_of(examiner->seen, DIGEST_OF(key)))
             note_missing(examiner->found, *name);

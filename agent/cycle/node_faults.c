@@ -34,10 +34,11 @@ bool find_node_faults(const Node *node, char cause[CAUSE_SIZE])
 {
     const Baseline *baseline = &node->history.health.baseline;
     char taints[CAUSE_SIZE] = "", resources[CAUSE_SIZE] = "";
-    FOR_EACH (taint, node->taints.pairs, baseline->taken ? node->taints.count : 0) {
+    FOR_EACH (taint, node->taints.pairs, node->taints.count) {
         /* Until the cordon's taint has followed the uncordon, the node takes no pods. */
         bool lingers = streq(taint->key, CORDONED) && !node->unschedulable;
-        if (lingers || (taint_is_a_fault(taint->key) && !strlist_has(&baseline->taints, taint->key)))
+        bool is_new = taint_is_a_fault(taint->key) && !strlist_has(&baseline->taints, taint->key);
+        if (baseline->taken && (lingers || is_new))
             TEXT_LIST_ADD(taints, taint->key);
     }
     FOR_EACH (resource, baseline->resources.items, baseline->resources.count)

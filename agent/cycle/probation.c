@@ -109,8 +109,8 @@ void probation_finish(Probation *probation, const Onlooker *onlooker, const Prob
         if (!is_faulty(onlooker, &updated->node))
             continue;
         updated->faulty_since = watched;
-        FOR_EACH (old, earlier->nodes, unbroken ? earlier->count : 0)
-            if (old->faulty_since && id_equal(&old->node.uid, &updated->node.uid))
+        FOR_EACH (old, earlier->nodes, earlier->count)
+            if (unbroken && old->faulty_since && id_equal(&old->node.uid, &updated->node.uid))
                 updated->faulty_since = old->faulty_since;
     }
 }

@@ -412,7 +412,7 @@ static void report(World *world, Agent *agent)
     }
     const Status *status = &cycle_facts(agent->cycle)->status;
     if (status->reason != agent->traced_reason)
-        TRACE(world, machine, "%s at \"%s\", %s: %s", agent->release->name, cycle_stage_name(agent->cycle),
+        TRACE(world, machine, "%s at \"%s\", %s: %s", agent->release->name, cycle_stage(agent->cycle)->name,
               reason_name(status->reason), status->message);
     agent->traced_reason = status->reason;
 }

@@ -13,9 +13,10 @@ bool app_pod_is_ready(const World *world, const App *app, const AppPod *pod)
 
 static bool fits(const App *app, const Machine *machine)
 {
-    FOR_EACH (pod, app->pods, app->apart ? APP_PODS_MOST : 0)
-        if (pod->number && pod->machine == machine)
-            return false;
+    if (app->apart)
+        FOR_EACH (pod, app->pods, APP_PODS_MOST)
+            if (pod->number && pod->machine == machine)
+                return false;
     return !machine->node.unschedulable;
 }
 
@@ -141,8 +142,9 @@ static void tick(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] 
     FOR_EACH (app, world->apps, APPS) {
         if (world->healed_at && app->budget == BUDGET_IMPOSSIBLE)
             app->budget = BUDGET_NONE;
-        FOR_EACH (pod, app->pods, world->healed_at ? APP_PODS_MOST : 0)
-            app->badly_released = pod->badly_released = false;
+        if (world->healed_at)
+            FOR_EACH (pod, app->pods, APP_PODS_MOST)
+                app->badly_released = pod->badly_released = false;
         reconcile(world, app);
     }
     FOR_EACH (machine, world->machines, world->count)

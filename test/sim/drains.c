@@ -86,9 +86,10 @@ static void inquire(const World *world, const Agent *agent)
         findings_end_inquiry(plan, INQUIRY_NODES, plan->arrivals);
     }
     FOR_EACH (holder, plan->cluster.holders, plan->cluster.holder_count)
-        FOR_EACH (machine, world->machines, holder->matters ? world->count : 0)
-            if (streq(machine->name, holder->slot.node))
-                findings_add_holder(plan, machine->name, &machine->node, now);
+        if (holder->matters)
+            FOR_EACH (machine, world->machines, world->count)
+                if (streq(machine->name, holder->slot.node))
+                    findings_add_holder(plan, machine->name, &machine->node, now);
 }
 
 static void on_eviction(World *world, Machine *machine, Event *event)

@@ -409,16 +409,17 @@ void fault_strike(World *world, Machine *machine)
     FOR_EACH (fault, FAULTS, ARRAY_SIZE(FAULTS))
         total += fault->weight;
     Usec pick = between(world, 0, total - 1);
-    FOR_EACH (fault, FAULTS, machine->registered ? ARRAY_SIZE(FAULTS) : 0) {
-        pick -= fault->weight;
-        if (pick >= 0)
-            continue;
-        if (!(fault->harms && world->weather.harmless) && fault->strike(world, machine)) {
-            TRACE(world, machine, "FAULT: %s", fault->name);
-            world->totals->faults++;
+    if (machine->registered)
+        FOR_EACH (fault, FAULTS, ARRAY_SIZE(FAULTS)) {
+            pick -= fault->weight;
+            if (pick >= 0)
+                continue;
+            if (!(fault->harms && world->weather.harmless) && fault->strike(world, machine)) {
+                TRACE(world, machine, "FAULT: %s", fault->name);
+                world->totals->faults++;
+            }
+            return;
         }
-        return;
-    }
 }
 
 void faults_continue(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] Event *event)

@@ -46,18 +46,19 @@ void outages_on_eviction(World *world, const Machine *machine, const App *app, c
     bool is_downtime = app->replicas == 1 && app->budget != BUDGET_IMPOSSIBLE &&
                        app_pod_is_ready(world, app, pod) && app_budget_status(world, app).healthy == 1;
     FOR_EACH (other, world->apps, APPS)
-        FOR_EACH (neighbour, other->pods, other->budget ? APP_PODS_MOST : 0) {
-            if (neighbour->machine != machine)
-                continue;
-            if (other->budget == BUDGET_IMPOSSIBLE)
-                breach(world, machine,
-                       "P8: it moves a pod, although the budget of %s can never allow the drain",
-                       other->name);
-            else if (is_downtime && other->replicas > 1 && !neighbour->deletion_time)
-                breach(world, machine,
-                       "P8: it takes %s down, while the budget of %s may yet hold the drain up", app->name,
-                       other->name);
-        }
+        if (other->budget)
+            FOR_EACH (neighbour, other->pods, APP_PODS_MOST) {
+                if (neighbour->machine != machine)
+                    continue;
+                if (other->budget == BUDGET_IMPOSSIBLE)
+                    breach(world, machine,
+                           "P8: it moves a pod, although the budget of %s can never allow the drain",
+                           other->name);
+                else if (is_downtime && other->replicas > 1 && !neighbour->deletion_time)
+                    breach(world, machine,
+                           "P8: it takes %s down, while the budget of %s may yet hold the drain up",
+                           app->name, other->name);
+            }
     if (app_pod_is_ready(world, app, pod))
         check_replicas(world, machine, app);
 }

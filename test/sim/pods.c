@@ -105,16 +105,18 @@ Sighting pods_list(const World *world, const Machine *asker, Check check, const 
         if (check == CHECK_OBJECTS && world->now < machine->volume_heals_at)
             sighting_add_object(&seen, &(SeenObject){DIGEST_OF(machine->name), machine->name});
     }
-    FOR_EACH (app, world->apps, world->weather.apps ? APPS : 0) {
-        bool sought = digests_have(&subjects->owners, DIGEST_OF(app->name));
-        if (sought && check == CHECK_CONTROLLERS)
-            sighting_add_object(&seen, &(SeenObject){DIGEST_OF(app->name), (char *)app->name,
-                                                     .wanted = app->replicas,
-                                                     .ready = app_budget_status(world, app).healthy});
-        FOR_EACH (pod, app->pods, APP_PODS_MOST)
-            if (pod->number &&
-                (check == CHECK_DISPLACED_PODS ? sought : is_listed(pod->machine, asker, check, subjects)))
-                see_app_pod(world, app, pod, &seen);
-    }
+    if (world->weather.apps)
+        FOR_EACH (app, world->apps, APPS) {
+            bool sought = digests_have(&subjects->owners, DIGEST_OF(app->name));
+            if (sought && check == CHECK_CONTROLLERS)
+                sighting_add_object(&seen, &(SeenObject){DIGEST_OF(app->name), (char *)app->name,
+                                                         .wanted = app->replicas,
+                                                         .ready = app_budget_status(world, app).healthy});
+            FOR_EACH (pod, app->pods, APP_PODS_MOST)
+                if (pod->number &&
+                    (check == CHECK_DISPLACED_PODS ? sought
+                                                   : is_listed(pod->machine, asker, check, subjects)))
+                    see_app_pod(world, app, pod, &seen);
+        }
     return seen;
 }

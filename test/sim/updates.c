@@ -157,10 +157,11 @@ void updates_on_request(World *world, const Machine *machine)
 /* Without a TTL, a node that is gone keeps its slot, and that stops the rollout instead. */
 static bool lost_node_keeps_slot(const World *world)
 {
-    FOR_EACH (machine, world->machines, world->settings.lock_ttl ? 0 : world->count)
-        if ((machine->dead || machine->cut_off || !machine->node.ready) &&
-            api_slot_of(world->releases, machine))
-            return true;
+    if (!world->settings.lock_ttl)
+        FOR_EACH (machine, world->machines, world->count)
+            if ((machine->dead || machine->cut_off || !machine->node.ready) &&
+                api_slot_of(world->releases, machine))
+                return true;
     return false;
 }
 

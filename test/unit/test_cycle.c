@@ -22,7 +22,9 @@ typedef struct Bench {
     bool record_fails; /* And so does every second list of Nodes. */
     int reboots, lock_reads, lists;
     Usec answered_at[CHECK_COUNT];
-    Usec oldest_gate; /* At any try to write the cycle record. */
+    Usec oldest_gate;    /* At any try to write the cycle record. */
+    Checkpoint path[16]; /* The first that the agent has been at. */
+    size_t path_length;
 } Bench;
 
 static int set_up(void **state)
@@ -44,6 +46,7 @@ static int set_up(void **state)
         .node = {.name = xstrdup("n1"), .uid = {"u1"}, .version = {"1"}, .ready = true, .boot_id = {"b1"}},
         .drain = {.empty = true},
         .failing = CHECK_COUNT,
+        .path_length = 1,
     };
     bench->cycle = cycle_new(&bench->settings, "b1", 1);
     return calendar_new("UTC", &bench->settings.calendar, &err);
@@ -130,11 +133,21 @@ static void answer(Bench *bench, Check check)
     bench->answered_at[check] = bench->now;
 }
 
+static void note_checkpoint(Bench *bench)
+{
+    Checkpoint now = cycle_stage(bench->cycle)->checkpoint;
+    /* An agent is idle until it has read its Node. */
+    bool moved = now != bench->path[bench->path_length - 1] && cycle_facts(bench->cycle)->node_known;
+    if (moved && bench->path_length < ARRAY_SIZE(bench->path))
+        bench->path[bench->path_length++] = now;
+}
+
 static void run_for(Bench *bench, Usec duration)
 {
     for (Usec end = bench->now + duration; bench->now < end;) {
         cycle_saw_drain(bench->cycle, &bench->drain);
         const Step *step = cycle_step(bench->cycle, (Instant){bench->now - bench->booted, bench->now});
+        note_checkpoint(bench);
         Usec next = step->effect ? 0 : usec_min(step->wake_at, end - bench->booted) + bench->booted;
         for (Check check = 0; check < CHECK_COUNT; check++)
             if (step->check_numbers[check]) {
@@ -395,9 +408,77 @@ TEST(two_crashes_that_are_far_apart_are_not_one_long_fault)
     }
 }
 
+static void restart(Bench *bench, const char *boot_id)
+{
+    cycle_free(bench->cycle);
+    bench->node.boot_id = id_from(boot_id);
+    bench->cycle = cycle_new(&bench->settings, boot_id, 1);
+}
+
+/* The agent has gone from `first` as the table says, with `ending` at `at` and DONE everywhere else. */
+static void assert_followed_the_table(const Bench *bench, size_t first, Checkpoint at, ResultKind ending,
+                                      Checkpoint last)
+{
+    size_t step = first;
+    do {
+        Checkpoint from = bench->path[step++];
+        assert_true(step < bench->path_length);
+        assert_string_equal(CHECKPOINTS[bench->path[step]].name,
+                            CHECKPOINTS[successor(PURPOSE_REBOOT, from, from == at ? ending : DONE)].name);
+    } while (bench->path[step] != last);
+}
+
+TEST(a_reboot_follows_the_table)
+{
+    Bench *bench = *state;
+    run_for(bench, 1 * MINUTES);
+    bench->sentinel_is_clear = true;
+    restart(bench, "b2");
+    run_for(bench, 1 * MINUTES);
+    assert_followed_the_table(bench, 0, AT_IDLE, DONE, AT_IDLE);
+    assert_int_equal(bench->node.history.past.items[0].verdict, HEALTH_PASSED);
+}
+
+TEST(a_cancelled_drain_follows_the_table)
+{
+    Bench *bench = *state;
+    bench->drain = (DrainReport){.detail = "a slow pod"};
+    run_for(bench, 1 * MINUTES);
+    bench->sentinel_is_clear = true;
+    run_for(bench, 2 * MINUTES);
+    assert_followed_the_table(bench, 0, AT_RECORDED, CANCEL, AT_IDLE);
+    assert_int_equal(bench->node.history.cancelled_cycles, 1);
+}
+
+TEST(a_reboot_that_never_comes_follows_the_table)
+{
+    Bench *bench = *state;
+    run_for(bench, 1 * MINUTES);
+    bench->sentinel_is_clear = true;
+    run_for(bench, 30 * MINUTES);
+    assert_followed_the_table(bench, 0, AT_REQUESTED, FAIL, AT_IDLE);
+    assert_int_equal(bench->node.history.failed_cycles, 1);
+}
+
+TEST(a_restart_after_the_commit_follows_the_table)
+{
+    Bench *bench = *state;
+    run_for(bench, 1 * MINUTES);
+    size_t restarted = bench->path_length;
+    restart(bench, "b1");
+    run_for(bench, 1 * MINUTES);
+    assert_int_equal(bench->path[restarted], AT_COMMITTED);
+    assert_followed_the_table(bench, restarted, AT_COMMITTED, DONE, AT_REQUESTED);
+    assert_int_equal(bench->reboots, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(a_reboot_follows_the_table, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_cancelled_drain_follows_the_table, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_reboot_that_never_comes_follows_the_table, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_restart_after_the_commit_follows_the_table, set_up, tear_down),
         cmocka_unit_test(two_crashes_that_are_far_apart_are_not_one_long_fault),
         cmocka_unit_test_setup_teardown(a_drain_refused_for_30_minutes_is_rolled_back_and_never_forced,
                                         set_up, tear_down),

@@ -352,6 +352,15 @@ TEST(a_full_baseline_and_a_long_past_stay_within_what_a_node_may_store)
     assert_in_range(strlen(at_rest), 2048, 4 * 1024 - 400);
 }
 
+TEST(a_reboot_is_stored_as_before_and_an_unknown_purpose_is_never_taken_for_one)
+{
+    CLEAR(cycle_record_clear) CycleRecord record = cycle_record_decode(STORED_CYCLE);
+    assert_int_equal(record.purpose, PURPOSE_REBOOT);
+    CLEANUP(free) char *other = xasprintf("{\"purpose\":\"unheard-of\",%s", &STORED_CYCLE[1]);
+    CLEAR(cycle_record_clear) CycleRecord unknown = cycle_record_decode(other);
+    assert_int_equal(unknown.state, RECORD_UNREADABLE);
+}
+
 TEST(a_record_of_any_earlier_version_is_read_and_a_later_one_is_left_alone)
 {
     static const RecordState STATES[] = {RECORD_UNREADABLE, RECORD_OK, RECORD_OK, RECORD_NEWER};
@@ -366,6 +375,7 @@ TEST(a_record_of_any_earlier_version_is_read_and_a_later_one_is_left_alone)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_reboot_is_stored_as_before_and_an_unknown_purpose_is_never_taken_for_one),
         cmocka_unit_test(a_record_of_any_earlier_version_is_read_and_a_later_one_is_left_alone),
         cmocka_unit_test(a_full_baseline_and_a_long_past_stay_within_what_a_node_may_store),
         cmocka_unit_test(digests_are_stored_whole_and_keep_their_spelling),
