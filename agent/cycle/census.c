@@ -42,7 +42,7 @@ void census_start(Census *census, const CensusTerms *terms, const Lock *lock, In
     }
 }
 
-/* Its slot says so too, unless the lock was wiped. One whose agent is gone must not count for ever. */
+/* For a node that has lost its slot in a wipe. The limit is for one whose agent is gone. */
 static bool awaits_verdict(const Census *census, const History *history)
 {
     const Settings *settings = census->terms.settings;

@@ -88,7 +88,7 @@ const Step *cycle_step(Cycle *cycle, Instant now)
     effects_wake_in(effects, time_until_lapse(effects->facts, effects->settings));
     effects_conclude(effects);
     runner_step(&cycle->runner);
-    /* A timeout that stands still just short of its end would wake the agent without pause. */
+    /* Timeouts stand still in an outage, so one that is nearly over would wake the agent all the time. */
     if (effects->facts->outages.ongoing && effects->step.wake_at != NEVER)
         effects->step.wake_at = usec_max(effects->step.wake_at, now.local + STEP_IN_OUTAGE_EVERY);
     return &effects->step;
@@ -270,7 +270,7 @@ void cycle_answer(Cycle *cycle, Check check, Verdict verdict, const char *detail
     ASSERT(answer->pending.running && verdict != VERDICT_NONE);
     cycle->runner.effects.step.check_numbers[check] = 0;
     cycle->new_answers |= CHECK_BIT(check);
-    /* An error neither ends standing aside, nor keeps the only agent from ending a cycle. */
+    /* An error changes nothing, except at first, when the agent must be free to end a cycle. */
     if (check == CHECK_POOL && (verdict != VERDICT_ERROR || answer->verdict == VERDICT_NONE))
         cycle->runner.facts.stands_aside = verdict == VERDICT_NO;
     if (check == CHECK_OWN_PODS || check == CHECK_PROBATION_PODS || check == CHECK_DISPLACED_PODS)

@@ -18,7 +18,7 @@ static void add_ending(Events *events, const History *old, const Node *node)
 {
     const History *history = &node->history;
     bool failed = history->failed_cycles > old->failed_cycles;
-    if (history->restored && history->restored == history->last_reboot)
+    if (history->restored && !history->last_rollback[0])
         events_add(events, EVENT_RESTORED, node, "the node is back and %s",
                    node->unschedulable ? "stays cordoned, as it was before" : "takes pods again");
     else if (history->next_try > old->next_try)

@@ -97,7 +97,7 @@ Verdict answer_since(const Facts *facts, const Settings *settings, Check check, 
 bool check_fails(const Facts *facts, Check check)
 {
     Verdict verdict = facts->answers[check].verdict;
-    /* For the sentinel no is an answer. For the roles an error is the API server's, and passes. */
+    /* A sentinel that says no is fine, and an error in asking for the roles is a passing fault. */
     return (verdict == VERDICT_NO && check != CHECK_SENTINEL) ||
            (verdict == VERDICT_ERROR && check != CHECK_ROLES);
 }

@@ -28,7 +28,7 @@ GATE(settings_are_good)
                              : done();
 }
 
-/* An expiry backs off, or a TTL shorter than the drain would evict pods for ever. */
+/* An expiry is a failure and backs off. Otherwise a TTL shorter than the drain would evict pods for ever. */
 GATE(within_ttl)
 {
     const CycleRecord *record = &facts->node.record;
@@ -59,7 +59,7 @@ GATE(reboots_can_work)
     return cause ? closed(REASON_BLOCKED, cancel_because("%s", cause)) : done();
 }
 
-/* What the lock last showed closes the gates after this one. That it shows nothing opens none. */
+/* An outdated lock may still close the later gates, but the cycle goes on only with a current one. */
 GATE(lock_is_known)
 {
     const Attempt *read = facts->lock_read;
@@ -221,7 +221,7 @@ GATE(slot_is_held)
     return cancel_because("the slot is lost: this node's entry is no longer in the lock");
 }
 
-/* It was counted against the concurrency of the pool that it has left. */
+/* A node that has moved was counted against the concurrency of the wrong pool. */
 GATE(pool_is_unchanged)
 {
     const Id *pool = &facts->node.record.pool;

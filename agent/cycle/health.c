@@ -32,7 +32,7 @@ void conclude_health(NodePatch *patch, const Facts *facts, const Settings *setti
 {
     History *history = node_patch_history(patch, &facts->node);
     Health *health = &history->health;
-    bool watched = settings->daemonset_ready_timeout > 0 && !streq(facts->lock.paused, PAUSED_TO_UNINSTALL);
+    bool watched = settings->daemonset_ready_timeout > 0 && !lock_is_uninstalling(&facts->lock);
     note_terms(health, facts, settings);
     account_conclude(history, verdict, watched ? facts->cluster_now + PROBATION : 0, facts->cluster_now);
     if (watched)

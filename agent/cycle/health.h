@@ -34,10 +34,10 @@ Result await_own_pods(const Facts *facts, const Settings *settings, LocalTime si
 /* Polls a check that lists much, the less often the longer the wait has lasted and the list has taken. */
 Result poll_gently(const Facts *facts, Check check, LocalTime since);
 /* For a fault of the Node or a missing pod, which have no clock of their own. NEVER if there is none.
- * `*faulty_since` is its own. */
+ * The caller keeps `*faulty_since` between calls. */
 Usec time_until_node_is_overdue(const Facts *facts, const Settings *settings, const Examination *found,
                                 Usec *faulty_since);
-/* Whether a pod that is gone may yet be replaced. `*absence` is its own. */
+/* Whether a pod that is gone may yet be replaced. The caller keeps `*absence` between calls. */
 bool may_be_replaced(const Facts *facts, const Examination *found, Stopwatch *absence);
 
 /* Has `status` tell of a failure that the node has not recovered from, or of a doubt. */

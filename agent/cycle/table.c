@@ -22,6 +22,7 @@
 #include "cycle/stages/reboot.h"
 #include "cycle/stages/record.h"
 #include "cycle/stages/resting.h"
+#include "cycle/stages/restoration.h"
 #include "cycle/stages/roll_back.h"
 #include "cycle/stages/silence.h"
 #include "cycle/stages/verdict.h"
@@ -132,7 +133,7 @@ const Stage STAGES[] = {
     {"await kubelet",        AT_BOOTED,       await_kubelet, .lasting = true},
     {"compare kernel",       AT_BOOTED,       compare_kernel},
     {"verify hook",          AT_BOOTED,       run_verify_hook},
-    {"uncordon",             AT_BOOTED,       restore_node},
+    {"uncordon",             AT_BOOTED,       restore_after_boot},
 
     {"adopt verdict",        AT_RESTORED,     adopt_verdict},
     {"rollback hook",        AT_RESTORED,     run_rollback_hook, .reason = REASON_ROLLING_BACK},

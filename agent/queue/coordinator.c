@@ -49,7 +49,8 @@ static Coordinator wanted_record(const Facts *facts, const Order *order, const Q
     TEXT_COPY(wanted.node, facts->node.name);
     TEXT_COPY(wanted.called, called ? called->name : "");
 
-    /* Waiters check as seldom as the number that they last heard allows. So all hear when it has halved. */
+    /* The more waiters there are, the more seldom each checks. So tell them all when the number has halved.
+     */
     bool halved = wanted.ready * 2 < facts->lock.coordinator.ready;
     if (!halved)
         wanted.ready = (int)usec_max(wanted.ready, facts->lock.coordinator.ready);
@@ -84,7 +85,7 @@ static const QueueEntry *choose(const Facts *facts, const Order *order, Coordina
         work->its_turn = work->calling = (Stopwatch){0};
     }
     if (!next) {
-        /* Nobody else wants the slot, so the node that was silent may as well hear when it is back. */
+        /* Nobody else wants the slot, so keep calling the node that did not answer. */
         const QueueEntry *silent = queue_find(&facts->queue, facts->lock.coordinator.called);
         return order->ready == 0 && silent && silent->misses > 0 ? silent : NULL;
     }

@@ -57,7 +57,7 @@ static void take_places(Order *order, const Queue *queue, const Lock *lock, Usec
     }
     FOR_EACH (place, order->places, order->count) {
         const Ticket *ticket = &place->entry->ticket;
-        /* An urgent request is not held to account for a reboot that is over. */
+        /* A turn for an earlier reboot does not put an urgent request behind others. */
         bool excused = ticket->claim.tier.urgent && ticket->last_turn < ticket->since;
         place->repeats = ticket->last_turn > longest_since && !excused;
     }

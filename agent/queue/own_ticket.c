@@ -7,7 +7,7 @@
 #include "queue/claim.h"
 #include "queue/limits.h"
 
-/* A time that has passed says the same as none, so a window's opening costs no write. */
+/* Keep a stored time that has passed, so that a window's opening costs no write. */
 static Usec earliest_start(const Facts *facts)
 {
     Usec now = facts->cluster_now, stored = facts->node.ticket.from;
@@ -19,7 +19,7 @@ static Usec earliest_start(const Facts *facts)
     return from > now ? from : 0;
 }
 
-/* A call to a node whose objection has lapsed asks whether it still stands. */
+/* Renew an objection only when the coordinator calls to ask whether it still stands. */
 static Usec time_of_objection(const Facts *facts)
 {
     Usec stored = facts->node.ticket.objected, age = facts->cluster_now - stored;
@@ -56,7 +56,7 @@ static Result update_ticket(const Facts *facts, const Settings *settings)
     bool waits = is_now(facts, QUEUED);
     if (waits ? !facts->lock_known : !is_now(facts, OUTSIDE_CYCLE) || facts->need == VERDICT_NONE)
         return done();
-    if (!waits || facts->mistake[0] || streq(facts->lock.paused, PAUSED_TO_UNINSTALL)) {
+    if (!waits || facts->mistake[0] || lock_is_uninstalling(&facts->lock)) {
         if (stored->state == RECORD_ABSENT)
             return done();
         Result result = write_node(facts);

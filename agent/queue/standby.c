@@ -11,7 +11,7 @@ typedef struct Standby {
     Stopwatch ready;
     bool blocked;
 
-    LocalTime drawn_for; /* The sight of the lock. */
+    LocalTime drawn_for; /* When the lock was seen. */
     Usec delay;          /* From when the coordinator counts as silent to the next check. */
 } Standby;
 
@@ -38,7 +38,8 @@ static Result stand_by(const Facts *facts, const Settings *settings, StageState 
 
     bool ready = ticket_is_ready(ticket, facts->cluster_now) && !fleet_is_stopped(facts, settings);
     if (ready != standby->ready.running || is_before(standby->drawn_for, facts->lock_seen)) {
-        /* A dormant coordinator has not counted this node among those that it leaves the checking to. */
+        /* Check at once if this node has just become ready, since a dormant coordinator has not counted it.
+         */
         bool uncounted =
             ready && standby->blocked && time_until(facts, coordinator->renewed + SILENT_AFTER) <= 0;
         standby->drawn_for = facts->lock_seen;

@@ -161,6 +161,11 @@ void lock_clear(Lock *lock)
     *lock = (Lock){0};
 }
 
+bool lock_is_uninstalling(const Lock *lock)
+{
+    return streq(lock->paused, PAUSED_TO_UNINSTALL);
+}
+
 bool lock_halts(const Lock *lock, int max_failed_nodes)
 {
     return !record_is_usable(lock->failed.state) || lock->failed.halted_at ||

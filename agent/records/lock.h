@@ -45,6 +45,9 @@ static inline Steering lock_pause(const Lock *lock, Usec now)
     return steering_parse(lock->paused, now);
 }
 
+/* Whether the chart's uninstall hook has paused the fleet. */
+bool lock_is_uninstalling(const Lock *lock);
+
 /* Whether too many nodes have failed since the last resume, or their count cannot be read. */
 bool lock_halts(const Lock *lock, int max_failed_nodes);
 

@@ -15,7 +15,9 @@ typedef struct Publishing {
 static Verdict required(const Facts *facts)
 {
     Phase phase = reason_phase(facts->status.reason);
-    return phase == PHASE_DRAINING || phase == PHASE_REBOOTING ? VERDICT_YES : reboot_need(facts);
+    bool under_way =
+        facts->purpose == PURPOSE_REBOOT && (phase == PHASE_DRAINING || phase == PHASE_REBOOTING);
+    return under_way ? VERDICT_YES : reboot_need(facts);
 }
 
 /* How long to leave a condition that somebody else has changed. The first time, it is put right at once. */
@@ -38,7 +40,7 @@ static Result unless_uninstalling(const Facts *facts, const Settings *settings, 
         (!facts->lock_known || is_before(facts->lock_seen, publishing->missing.started)))
         return act(EFFECT_READ_LOCK);
     if (facts->lock_known)
-        publishing->uninstalling = streq(facts->lock.paused, PAUSED_TO_UNINSTALL);
+        publishing->uninstalling = lock_is_uninstalling(&facts->lock);
     if (!publishing->uninstalling)
         return done();
     Usec left = recheck_interval(settings) - time_since(facts, facts->lock_seen);
@@ -48,8 +50,7 @@ static Result unless_uninstalling(const Facts *facts, const Settings *settings, 
 /* An uninstall changes the status of every node that waits, just when its hook takes the condition off. */
 static bool may_race_with_uninstall(const Facts *facts)
 {
-    return !node_is_in_cycle(&facts->node) &&
-           (!facts->lock_known || streq(facts->lock.paused, PAUSED_TO_UNINSTALL));
+    return !node_is_in_cycle(&facts->node) && (!facts->lock_known || lock_is_uninstalling(&facts->lock));
 }
 
 STAGE(publish_status)

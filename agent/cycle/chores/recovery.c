@@ -75,7 +75,7 @@ STAGE(mark_health)
     const Node *node = &facts->node;
     const Health *health = &node->history.health;
     bool failed = health->verdict == HEALTH_FAILED;
-    bool taints = failed ? !health->tainted && !streq(facts->lock.paused, PAUSED_TO_UNINSTALL)
+    bool taints = failed ? !health->tainted && !lock_is_uninstalling(&facts->lock)
                          : node_has_taint(node, KEY_UNHEALTHY);
     bool unlabels =
         strmap_has(&node->labels, KEY_PROBATION) && !health_is_in_doubt(health) && !health->probation_ends;

@@ -45,7 +45,7 @@ void reads_refresh_lock(Reads *reads, Effects *effects)
         (is_coordinator(facts) && !effects->settings->dry_run)) {
         reads_follow_lock(reads, effects);
     } else if (is_now(facts, OUTSIDE_CYCLE) && effects->step.follow_lock) {
-        /* A last read, since nothing will correct what the watch has left us with. */
+        /* Read it once more, since the watch may have left an old version. */
         effects->step.follow_lock = facts->lock_known = false;
     }
 

@@ -55,7 +55,7 @@ static void enter_row(Runner *runner, size_t row)
         forgive_writes(runner->stages, STAGE_COUNT);
 }
 
-/* A slot that led to neither a reboot nor a rollback has no back-off stored for it. */
+/* No back-off is stored for a slot that was given back unused, so keep one in memory. */
 static void begin_rest(Runner *runner)
 {
     Facts *facts = &runner->facts;

@@ -1,9 +1,7 @@
 #include "cycle/stages/boot.h"
 
-#include "cycle/health.h"
 #include "cycle/limits.h"
-#include "queue/claim.h"
-#include "records/account.h"
+#include "cycle/stages/restoration.h"
 #include "records/grants.h"
 
 /* A node that might still go down must neither take pods nor let the next one go. */
@@ -48,61 +46,19 @@ STAGE(await_boot)
     return with_status(wait_for(left), REASON_REBOOTING, REBOOTING_MESSAGE);
 }
 
-STAGE(await_kubelet)
+void note_reboot(NodePatch *patch, const Facts *facts)
 {
-    /* Ready alone may be left over from before the reboot. */
-    if (facts->node.ready && id_equal(&facts->node.boot_id, &facts->boot_id))
-        return done();
-    return with_status(wait_for_change(), REASON_RESTORING,
-                       "waiting for the Node to report Ready with this boot's ID");
-}
-
-static void note_reboot(History *history, const Facts *facts, const Settings *settings)
-{
-    /* A slow sentinel must not delay the uncordon, so the host counts as still asking until it is seen not
-     * to. */
+    History *history = node_patch_history(patch, &facts->node);
+    /* A slow sentinel must not delay the uncordon, so count the host as still asking until it says no. */
     bool cleared = facts->answers[CHECK_SENTINEL].verdict == VERDICT_NO;
     history->consecutive_reboots = cleared ? 0 : history->consecutive_reboots + 1;
     history->last_reboot = facts->cluster_now;
-    history->hook_due = check_applies(settings, hook_check(HOOK_POST_REBOOT)) ||
-                        (facts->mistake[0] && facts->node.record.has_post_reboot_hook);
-    history->rollback_hook_due = false;
-    history->last_rollback[0] = '\0';
-    history_forget_failures(history);
+    grants_use_up(patch, &facts->node, facts->cluster_now - facts->now.since_start);
 }
 
-static void open_verdict(NodePatch *patch, const Facts *facts, const Settings *settings, bool refused)
+STAGE(restore_after_boot)
 {
-    begin_health(patch, facts, settings);
-    /* The next node's pods may land here from now on. A label that is refused must not keep it cordoned. */
-    if (settings->daemonset_ready_timeout > 0 && !refused)
-        strmap_set(&patch->labels, KEY_PROBATION, "true");
-}
-
-Result write_restoration(const Facts *facts, const Settings *settings, const StageState *state, bool rebooted)
-{
-    const Node *node = &facts->node;
-    Result result = with_status(write_node(facts), REASON_RESTORING, "restoring the node");
-    NodePatch *patch = &result.effect->patch;
-    History *history = node_patch_history(patch, node);
-    result.deed = ENDS_CYCLE;
-    str_replace(&history->lock, facts->releases.own_lock);
-    account_end_cycle(history, facts->progress.cycle, facts->cluster_now);
-    if (rebooted) {
-        note_reboot(history, facts, settings);
-        grants_use_up(patch, node, facts->cluster_now - facts->now.since_start);
-    }
-    if (rebooted || history->health.cycle == history->cycle)
-        open_verdict(patch, facts, settings, state->attempt->refused.running);
-    if (rebooted && has_own_ticket(facts))
-        patch->ticket_edit = EDIT_REMOVE;
-    /* A label that is refused must not keep the node cordoned. */
-    strmap_merge(state->attempt->refused.running ? &history->labels_due : &patch->labels,
-                 &settings->post_reboot_labels);
+    Result result = write_restoration(facts, settings, state, NULL);
+    note_reboot(&result.effect->patch, facts);
     return result;
-}
-
-STAGE(restore_node)
-{
-    return write_restoration(facts, settings, state, true);
 }

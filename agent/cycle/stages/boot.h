@@ -3,8 +3,7 @@
 
 #include "cycle/stage.h"
 
-StageFunction await_boot, await_kubelet, restore_node;
+StageFunction await_boot, restore_after_boot;
 
-/* The patch that ends the current cycle on a node that is up, with the labels that follow a reboot. */
-Result write_restoration(const Facts *facts, const Settings *settings, const StageState *state,
-                         bool rebooted);
+/* Adds to the patch that restores the node that it has rebooted. */
+void note_reboot(NodePatch *patch, const Facts *facts);

@@ -74,7 +74,7 @@ STAGE(release_slot)
     const History *history = &facts->node.history;
     if (!slot)
         return wait_for_change();
-    /* Nothing watches the lock after a boot, and a coordinator will have written to it since. */
+    /* Read the lock again, since nothing watches it after a boot and a coordinator will have changed it. */
     if (facts->lock_known && facts->lock.coordinator.node[0] &&
         time_since(facts, facts->lock_seen) > LOCK_READ_FRESH_FOR)
         return act(EFFECT_READ_LOCK);

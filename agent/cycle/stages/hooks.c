@@ -14,7 +14,7 @@ static Result run_veto(const Facts *facts, const Settings *settings, const Stage
     return verdict == VERDICT_YES ? done() : fail_because("%s", facts->answers[hook].detail);
 }
 
-/* For a hook that the cycle owes. It was not taken out on purpose, but may be what is misspelt. */
+/* Whether a hook that the cycle owes is missing from settings that have a mistake, and so may be misspelt. */
 static bool is_lost(const Facts *facts, const Settings *settings, HookKind kind)
 {
     bool owed = kind != HOOK_VERIFY || facts->node.record.has_verify_hook;
@@ -100,7 +100,7 @@ STAGE(run_post_reboot_hook)
     if (slot ? !is_cooling(facts) || (!recorded && history_covers(facts, slot)) : !recorded)
         return done();
 
-    /* With no slot to hold the rollout up, the count has to. */
+    /* Without a slot, only a failure can hold the rollout up. */
     bool overdue = !slot && verdict_is_pending(facts) &&
                    (came_back_late(health) || health_time_left(facts, settings->verify_timeout) <= 0);
     if (overdue && has_failed(facts, settings, state, HOOK_POST_REBOOT))

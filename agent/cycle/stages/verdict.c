@@ -26,7 +26,7 @@ STAGE(adopt_verdict)
     return result;
 }
 
-/* What no wait can mend. DONE if there is nothing of the kind. */
+/* Fails the node for a wrong kernel or a second boot, since waiting cannot mend those. */
 static Result check_boot(const Facts *facts, const Settings *settings)
 {
     char cause[CAUSE_SIZE];
@@ -37,7 +37,7 @@ static Result check_boot(const Facts *facts, const Settings *settings)
                : done();
 }
 
-/* The last list may be a whole poll old. `*due` is its own. */
+/* Lists the pods again first, since the last list may be a whole poll old. The caller keeps `*due`. */
 static Result fail_if_still_so(const Facts *facts, const Settings *settings, const Examination *found,
                                Stopwatch *due)
 {
