@@ -5,8 +5,9 @@
  * Its driver tells it what it learns, and then calls cycle_step. */
 #pragma once
 
+#include "cycle/events.h"
+#include "cycle/facts.h"
 #include "cycle/step.h"
-#include "cycle/table.h"
 
 typedef struct Cycle Cycle;
 
@@ -49,4 +50,5 @@ void cycle_answer(Cycle *cycle, Check check, Verdict verdict, const char *detail
 void cycle_effect_done(Cycle *cycle, Outcome outcome, const char *detail);
 
 const Facts *cycle_facts(const Cycle *cycle);
-const Stage *cycle_stage(const Cycle *cycle);
+/* The current row of the table. */
+const struct Stage *cycle_stage(const Cycle *cycle);

@@ -1,6 +1,8 @@
 /* What the daemon does for the cycle, over a network that loses and delays things. */
 #include "world.h"
 
+#include "cycle/table.h"
+
 /* The API server gives up on a request after a minute. */
 #define LATE_BY_AT_MOST (60 * SECONDS)
 

@@ -44,13 +44,14 @@ TEST(the_stages_of_a_checkpoint_stand_together)
 
 static void draw_arrow(Buffer *out, const Transition *row, Checkpoint to, const char *label)
 {
-    char line[200], purposes[100] = "";
+    char purposes[100] = "";
     for (Purpose purpose = 0; row->only && purpose < PURPOSE_COUNT; purpose++)
         if (purpose_has_row(purpose, row->only))
             TEXT_LIST_ADD(purposes, STORED_PURPOSES[purpose].name);
-    TEXT_FORMAT(line, "    %d([%s]) %s|%s%s%s| %d([%s])\n", row->from, CHECKPOINTS[row->from].name,
-                streq(label, "done") ? "-->" : "-.->", purposes, row->only ? ": " : "", label, to,
-                CHECKPOINTS[to].name);
+    CLEANUP(free)
+    char *line = xasprintf("    %d([%s]) %s|%s%s%s| %d([%s])\n", row->from, CHECKPOINTS[row->from].name,
+                           streq(label, "done") ? "-->" : "-.->", purposes, row->only ? ": " : "", label, to,
+                           CHECKPOINTS[to].name);
     if (to != row->from)
         buffer_add_text(out, line);
 }
