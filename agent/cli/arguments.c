@@ -268,8 +268,9 @@ void arguments_print_help(unsigned accepts)
                     option->name, option->placeholder ? "=" : "",
                     option->placeholder ? option->placeholder : "");
         printf("  %-27s %s", usage, option->help);
-        FOR_EACH (format, formats.items, option->parse == parse_output ? formats.count : 0)
-            printf("%s %s", format == formats.items ? "" : " or", *format);
+        if (option->parse == parse_output)
+            FOR_EACH (format, formats.items, formats.count)
+                printf("%s %s", format == formats.items ? "" : " or", *format);
         putchar('\n');
     }
 }

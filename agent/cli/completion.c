@@ -42,9 +42,10 @@ int complete(int argc, char **argv)
 {
     const char *typed = argc > 0 ? argv[argc - 1] : "", *before = argc > 1 ? argv[argc - 2] : "";
     const Verb *verb = argc > 1 ? verb_find(argv[0]) : NULL;
-    FOR_EACH (each, VERBS, argc <= 1 ? VERB_COUNT : 0)
-        if (after_prefix(each->name, typed))
-            printf("%s\t%s\n", each->name, each->summary);
+    if (argc <= 1)
+        FOR_EACH (each, VERBS, VERB_COUNT)
+            if (after_prefix(each->name, typed))
+                printf("%s\t%s\n", each->name, each->summary);
 
     if (verb && verb->in_session) {
         CLEAR(strlist_clear) StrList formats = arguments_formats(verb->accepts);

@@ -74,8 +74,10 @@ TimeText age_text(Usec now, Usec then, const char *suffix)
     } UNITS[] = {
         {2 * DAYS, DAYS, 'd'}, {2 * HOURS, HOURS, 'h'}, {2 * MINUTES, MINUTES, 'm'}, {0, SECONDS, 's'}};
     TimeText out = {"-"};
+    if (!then)
+        return out;
     Usec passed = usec_max(now - then, 0);
-    FOR_EACH (unit, UNITS, then ? ARRAY_SIZE(UNITS) : 0)
+    FOR_EACH (unit, UNITS, ARRAY_SIZE(UNITS))
         if (passed >= unit->from) {
             TEXT_FORMAT(out.text, "%lld%c%s", (long long)(passed / unit->size), unit->letter, suffix);
             break;

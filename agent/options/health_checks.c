@@ -62,8 +62,9 @@ int health_checks_add(HealthChecks *checks, const char *text, Error *err)
 
 void health_checks_finish(HealthChecks *checks)
 {
-    FOR_EACH (row, BUILT_IN, checks->off ? 0 : ARRAY_SIZE(BUILT_IN))
-        ARRAY_APPEND(checks->rows, checks->count, *row);
+    if (!checks->off)
+        FOR_EACH (row, BUILT_IN, ARRAY_SIZE(BUILT_IN))
+            ARRAY_APPEND(checks->rows, checks->count, *row);
 }
 
 void health_checks_clear(HealthChecks *checks)

@@ -59,8 +59,9 @@ static int combine_flags(const Given *given, Draft *draft, Error *err)
         FOR_EACH (line, targets->warnings.items, targets->warnings.count)
             strlist_add(&settings->warnings, *line);
     }
-    FOR_EACH (silence, DEFAULT_SILENCES, given_is_set(given, "silence") ? 0 : ARRAY_SIZE(DEFAULT_SILENCES))
-        strlist_add(&settings->silences, *silence);
+    if (!given_is_set(given, "silence"))
+        FOR_EACH (silence, DEFAULT_SILENCES, ARRAY_SIZE(DEFAULT_SILENCES))
+            strlist_add(&settings->silences, *silence);
     health_checks_finish(&settings->health_checks);
     settings->prometheus_digest = draft->prometheus.endpoint.url ? digest_prometheus_flags(given) : 0;
     if (is_needs_restarting_command(&settings->sentinel_command)) {

@@ -17,8 +17,9 @@ char *agents_path(const Session *session)
     CLEAR(buffer_clear) Buffer selector = {0};
     if (release)
         buffer_printf(&selector, KEY_AGENT_OF "=%s", release);
-    FOR_EACH (label, labels.pairs, release ? 0 : labels.count)
-        buffer_printf(&selector, "%s%s=%s", selector.length > 0 ? "," : "", label->key, label->value);
+    else
+        FOR_EACH (label, labels.pairs, labels.count)
+            buffer_printf(&selector, "%s%s=%s", selector.length > 0 ? "," : "", label->key, label->value);
     return kube_with(kube_path("/api/v1", session->given.ds_namespace, "pods", NULL), "labelSelector",
                      selector.data);
 }

@@ -46,8 +46,10 @@ static bool may_ask(const Session *session, const Endpoint *endpoint)
 
 void ask_for_alerts(Forecast *forecast, const Session *session, const Settings *settings)
 {
+    if (!settings || !settings->prometheus)
+        return;
     bool matters = false;
-    FOR_EACH (turn, forecast->turns, settings && settings->prometheus ? forecast->count : 0)
+    FOR_EACH (turn, forecast->turns, forecast->count)
         matters |= waits_with(turn, settings);
     if (!matters)
         return;
@@ -60,8 +62,8 @@ void ask_for_alerts(Forecast *forecast, const Session *session, const Settings *
         result = ask_in_time(&site, CHECK_QUERIES);
 
     bool blocks = result.verdict == VERDICT_NO || (result.verdict == VERDICT_ERROR && session->in_pod);
-    FOR_EACH (turn, forecast->turns, blocks ? forecast->count : 0)
-        if (waits_with(turn, settings))
+    FOR_EACH (turn, forecast->turns, forecast->count)
+        if (blocks && waits_with(turn, settings))
             turn_add_obstacle(turn, "alert", CANNOT_FINISH, "%s", result.detail);
     if (!blocks && result.verdict != VERDICT_YES)
         forecast_note(forecast,

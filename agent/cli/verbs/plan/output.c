@@ -103,8 +103,9 @@ static void add_remarks(Table *table, const Turn *turn, bool wide)
             }
     if (shown < turn->obstacle_count)
         add_remark(table, "and %zu more, which -o wide shows", turn->obstacle_count - shown);
-    FOR_EACH (pod, turn->pods.items, wide && turn->pods.count > PODS_SHOWN ? turn->pods.count : 0)
-        add_remark(table, "moves pod %s", *pod);
+    if (wide && turn->pods.count > PODS_SHOWN)
+        FOR_EACH (pod, turn->pods.items, turn->pods.count)
+            add_remark(table, "moves pod %s", *pod);
 }
 
 static void write_conclusion(const Forecast *forecast, Buffer *out)
