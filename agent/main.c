@@ -23,7 +23,7 @@ static int print_help(void)
     return EXIT_SUCCESS;
 }
 
-/* A pod that only exited would leave a node in mid-cycle cordoned for as long as the mistake stands. */
+/* End the cycle under way before exiting, or the node would stay cordoned until the flags are corrected. */
 static void end_cycle_despite(const char *mistake, int argc, char **argv)
 {
     Error err;

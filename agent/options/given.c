@@ -80,7 +80,7 @@ static int add_value(GivenFlag *each, const Flag *flag, const char *text, Source
         return add_items(each, text, true, err);
     if (source == SOURCE_VARIABLE && flag->repetition != ONCE && flag->repetition != WHOLE)
         return add_items(each, text, false, err);
-    /* To kured this selects every pod, so leaving it out would permit what kured forbids. */
+    /* Under kured an empty selector matches every pod. Ignoring it would allow reboots that kured blocks. */
     if (is_empty(text) && flag->type == &SELECTOR && flag->repetition != ONCE)
         return error_set(err, -EINVAL, "an empty selector would block for ever");
     return is_empty(text) && !flag->type->takes_empty ? 0 : add_one(each, text, err);

@@ -41,6 +41,6 @@ int given_blame(const Given *given, const Flag *flag, Error *err);
 
 /* The flag that `name` is, or is a misspelling of, or NULL. */
 const Flag *flag_nearest(const char *name);
-/* For "NAME=VALUE". Other variables that are unknown are ignored, since the kubelet sets some for a Service
- * named kured. But a hook that is left out would count as passed. */
+/* The hook whose variable `pair`, as "NAME=VALUE", misspells, or NULL. Other unknown variables are ignored,
+ * since the kubelet sets some for a Service named kured. A hook that was ignored would count as passed. */
 const Flag *flag_of_misspelt_hook_variable(const char *pair);

@@ -20,7 +20,7 @@ static int parse_flags(const Given *given, Draft *draft, Error *err)
     return 0;
 }
 
-/* It is published, so secrets stay out of it. */
+/* The digest is stored on the Node, so it is made without the secrets. */
 static int digest_prometheus_flags(const Given *given)
 {
     uint64_t hash = TEXT_HASH_START;

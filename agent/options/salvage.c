@@ -24,8 +24,7 @@ static Settings *parse(const Kept *kept)
     return r == 0 ? settings : NULL;
 }
 
-/* Keeps `words` at the end of `list` if the settings are still good with them. Otherwise `flag` goes without.
- */
+/* Adds `words` to `list` if the settings still parse with them. Otherwise `flag` is left unset. */
 static void keep_if_good(Kept *kept, StrList *list, char **words, int count, const Flag *flag)
 {
     static const char *const ESSENTIAL[] = {"node-id",         "ds-name", "ds-namespace",
@@ -47,7 +46,7 @@ static void keep_if_good(Kept *kept, StrList *list, char **words, int count, con
     }
 }
 
-/* Or the hook that it is a misspelling of. */
+/* The flag that `word` names. A misspelt hook counts as that hook. */
 static const Flag *flag_of_argument(const char *word)
 {
     CLEANUP(free) char *name = xstrndup(word, strcspn(word, "= "));

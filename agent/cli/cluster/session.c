@@ -29,7 +29,7 @@ static int on_interrupt([[maybe_unused]] sd_event_source *source,
     Session *session = userdata;
     proxy_stop(&session->proxy);
     fflush(stdout);
-    /* A watch has no other way to end. */
+    /* Ctrl-C is the usual end of a watch. */
     _exit(session->given.watch ? EXIT_SUCCESS : EXIT_INTERRUPTED);
 }
 

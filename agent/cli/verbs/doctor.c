@@ -54,31 +54,31 @@ static Verdict ask_now(Doctor *doctor, Question *question)
 
 static void examine_sentinel(Doctor *doctor)
 {
-    Verdict verdict = ask_now(doctor, probe_sentinel);
-    report(doctor, verdict != VERDICT_ERROR, "sentinel", "%s",
-           verdict == VERDICT_YES  ? "a reboot is needed"
-           : verdict == VERDICT_NO ? "no reboot is needed"
-                                   : doctor->result.detail);
+    Verdict answer = ask_now(doctor, probe_sentinel);
+    report(doctor, answer != VERDICT_ERROR, "sentinel", "%s",
+           answer == VERDICT_YES  ? "a reboot is needed"
+           : answer == VERDICT_NO ? "no reboot is needed"
+                                  : doctor->result.detail);
 }
 
-static void examine_gates(Doctor *doctor)
+static void examine_checks(Doctor *doctor)
 {
     for (Check check = FIRST_GATE; check <= LAST_GATE; check++) {
-        const CheckProbe *gate = &CHECK_PROBES[check];
+        const CheckProbe *probe = &CHECK_PROBES[check];
         if (!check_applies(doctor->site.settings, check)) {
-            report(doctor, true, gate->subject, "not in use");
+            report(doctor, true, probe->subject, "not in use");
             continue;
         }
-        Verdict verdict = ask_now(doctor, gate->thorough ? gate->thorough : gate->question);
-        bool waits = verdict == VERDICT_NO && gate->may_say_no;
-        report(doctor, verdict == VERDICT_YES || waits, gate->subject, "%s%s",
+        Verdict answer = ask_now(doctor, probe->thorough ? probe->thorough : probe->question);
+        bool waits = answer == VERDICT_NO && probe->may_say_no;
+        report(doctor, answer == VERDICT_YES || waits, probe->subject, "%s%s",
                waits ? "a reboot would wait: " : "",
-               verdict == VERDICT_YES ? gate->when_open : doctor->result.detail);
+               answer == VERDICT_YES ? probe->when_open : doctor->result.detail);
     }
 }
 
-/* The gate names only the first few alerts, and takes each for one that will end. A Prometheus that does
- * not answer has been reported with the gates. */
+/* The check of alerts names only the first few, and assumes that each will end. This finds those that never
+ * do. If Prometheus does not answer, examine_checks has reported that. */
 static void examine_standing_alerts(Doctor *doctor)
 {
     if (doctor->site.settings->prometheus && ask_now(doctor, probe_standing_alerts) == VERDICT_NO)
@@ -107,9 +107,9 @@ static void examine_health_checks(Doctor *doctor)
            detail);
 }
 
-static void on_drain_surveyed(Verdict verdict, const char *detail, void *userdata)
+static void on_drain_surveyed(Verdict answer, const char *detail, void *userdata)
 {
-    ProbeResult result = {.verdict = verdict};
+    ProbeResult result = {.verdict = answer};
     TEXT_COPY(result.detail, detail);
     on_answer(&result, userdata);
 }
@@ -271,7 +271,7 @@ int command_doctor(int argc, char **argv)
 
     Doctor doctor = {.site = {settings, http, kube}};
     examine_sentinel(&doctor);
-    examine_gates(&doctor);
+    examine_checks(&doctor);
     examine_standing_alerts(&doctor);
     examine_alertmanager(&doctor);
     examine_health_checks(&doctor);

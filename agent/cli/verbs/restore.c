@@ -38,7 +38,7 @@ static int undo(const Node *node, NodePatch *patch, const void *userdata, Error 
             "the annotation %s on Node %s %s; put the node right by hand, and remove it and the label %s",
             KEY_CYCLE_RECORD, node->name, record_problem(record->state), KEY_CYCLE);
     bool owes = history_is_unfinished(&node->history) && node->history.lock;
-    /* While others run, they have to go on judging a node that has lost its agent. */
+    /* Keep the marks of health while rota is installed: other agents judge this node by them. */
     bool marked = restoring->uninstalled && node_patch_unmark_health(patch, node);
     if (!marked && !node_is_in_cycle(node) && node->pending.state == RECORD_ABSENT &&
         node->ticket.state == RECORD_ABSENT && node->history.labels_due.count == 0 && !owes)
@@ -52,7 +52,7 @@ static int undo(const Node *node, NodePatch *patch, const void *userdata, Error 
         strmap_merge(&patch->labels, &node->history.labels_due);
         strmap_clear(&node_patch_history(patch, node)->labels_due);
     }
-    /* What is still owed falls to whichever release has an agent there. */
+    /* With no lock named, an agent of any release may run the hooks and end the silences that are due. */
     if (owes || record->state == RECORD_OK)
         str_replace(&node_patch_history(patch, node)->lock, NULL);
     if (record->state != RECORD_OK)
@@ -70,8 +70,8 @@ static int undo(const Node *node, NodePatch *patch, const void *userdata, Error 
     return 1;
 }
 
-/* kured's slot is its only record of the cordon, so that one stays. */
-static int release(Lock *lock, const void *name)
+/* Leaves a slot of kured's alone, since kured keeps no other record of its cordon. */
+static int free_slot(Lock *lock, const void *name)
 {
     FOR_EACH (slot, lock->slots, lock->count)
         if (streq(slot->node, name) && slot->rota == RECORD_OK) {
@@ -94,7 +94,7 @@ static int restore(Session *session, const char *name, bool uninstalled, Error *
     CLEAR(agents_clear) Agents agents = {0};
     if (read_node(session->kube, name, &node, err) < 0)
         return err->code;
-    /* Its ticket, its taint and its condition are those of an agent at work. */
+    /* Leave the ticket, the taint and the condition to an agent that is running. */
     if (!is_unfinished(&node) && !uninstalled &&
         agents_search(&agents, session, &(StrList){&node.name, 1}, err) >= 0 &&
         !agent_is_gone(&agents, name, node.ready, cause, sizeof(cause))) {
@@ -107,11 +107,11 @@ static int restore(Session *session, const char *name, bool uninstalled, Error *
         return r;
     printf("%s: %s\n", name,
            r > 0 ? "restored" : "there is nothing to restore: it carries no changes of rota's");
-    /* With no agent it would go on saying "Draining". */
+    /* With no agent to update it, the condition would go on saying "Draining". */
     if ((is_unfinished(&node) || uninstalled) && remove_condition(session->kube, name, err) < 0)
         fprintf(stderr, "rota: %s\n", err->text);
 
-    r = uninstalled ? 0 : edit_lock(session, release, name, err);
+    r = uninstalled ? 0 : edit_lock(session, free_slot, name, err);
     if (r < 0)
         return error_wrap(err, "the node may still hold a slot");
     if (r > 0)

@@ -39,7 +39,7 @@ static int forgive(const Node *node, NodePatch *patch, const void *userdata, [[m
     const Session *session = ((const Forgiving *)userdata)->session;
     const Failure *counted = failures_find(&((const Forgiving *)userdata)->lock->failed, &node->uid);
     bool failed = node->history.health.verdict == HEALTH_FAILED;
-    /* Others have counted it, and would again, since no agent has stored that on its Node. */
+    /* Store on the Node a failure that only other agents have seen, or they would count it again. */
     char fault[CAUSE_SIZE];
     bool stranded = node->history.health.verdict == HEALTH_PENDING && !node_is_in_cycle(node) &&
                     find_node_faults(node, fault);
@@ -52,8 +52,8 @@ static int forgive(const Node *node, NodePatch *patch, const void *userdata, [[m
         history->consecutive_reboots = 0;
         history_forget_failures(history);
     }
-    /* Only by name, since this silences the node. One that is cordoned for its verify hook needs a restore.
-     */
+    /* Accepting a node ends the warnings about it, so it must have been named or selected. A node that is
+     * still cordoned for its verify hook needs `restore` instead. */
     if (session->given.nodes.count > 0 && failed && node->history.health.cycle != node->record.cycle) {
         account_conclude(node_patch_history(patch, node), HEALTH_ACCEPTED, 0, kube_now(session->kube));
         node_patch_unmark_health(patch, node);
@@ -91,7 +91,7 @@ static int forget_failures(Lock *lock, const void *userdata)
     return 1;
 }
 
-/* So that a typo stops the command before any change. A failed node may have been deleted since. */
+/* Stops at a typo before anything is changed. A failed node may be named even if it has been deleted. */
 static int check_names(const Session *session, const Lock *lock, Error *err)
 {
     FOR_EACH (name, session->given.nodes.items, session->given.nodes.count) {
