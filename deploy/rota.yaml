@@ -99,6 +99,20 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
+  name: rota-settings
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+rules:
+  # An agent publishes its settings in an annotation of its own pod.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
   name: rota-events
   # Kubernetes keeps Events about Nodes here.
   namespace: default
@@ -122,6 +136,23 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: "rota"
+subjects:
+  - kind: ServiceAccount
+    name: "rota"
+    namespace: "kube-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "rota-settings"
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: "rota-settings"
 subjects:
   - kind: ServiceAccount
     name: "rota"
@@ -155,6 +186,7 @@ metadata:
     rota.reboot/agent: "true"
   annotations:
     kustomize.toolkit.fluxcd.io/ssa: Merge
+    rota.reboot/lock: kube-system/rota/weave.works/kured-node-lock
 spec:
   revisionHistoryLimit: 10
   updateStrategy:
@@ -201,6 +233,18 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: spec.nodeName
+            - name: ROTA_POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            - name: ROTA_POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+            - name: ROTA_POD_SETTINGS
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.annotations['rota.reboot/settings']
             - name: ROTA_POD_UID
               valueFrom:
                 fieldRef:
@@ -247,6 +291,8 @@ spec:
             - name: system-bus
               mountPath: /run/dbus
               readOnly: true
+            - name: rota-settings
+              mountPath: /rota
       volumes:
         - name: sentinel
           hostPath:
@@ -256,6 +302,11 @@ spec:
           hostPath:
             path: /run/dbus
             type: Directory
+        # The agent leaves its settings here for `rota doctor`. They hold secrets, so they stay off the disk.
+        - name: rota-settings
+          emptyDir:
+            medium: Memory
+            sizeLimit: 2Mi
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -498,6 +549,92 @@ spec:
       message: a rota agent may change no condition but RebootRequired
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: rota-pod
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: "kube-system"
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: ["pods/status"]
+  matchConditions:
+    - name: by-an-agent
+      expression: request.userInfo.username == 'system:serviceaccount:kube-system:rota'
+  variables:
+    - name: oldAnnotations
+      expression: dyn(oldObject).?metadata.?annotations.orValue(dyn({}))
+    - name: newAnnotations
+      expression: dyn(object).?metadata.?annotations.orValue(dyn({}))
+    - name: changedAnnotations
+      expression: >-
+        variables.newAnnotations.filter(k, !(k in variables.oldAnnotations) || variables.oldAnnotations[k] != variables.newAnnotations[k])
+        + variables.oldAnnotations.filter(k, !(k in variables.newAnnotations))
+    - name: oldLabels
+      expression: dyn(oldObject).?metadata.?labels.orValue(dyn({}))
+    - name: newLabels
+      expression: dyn(object).?metadata.?labels.orValue(dyn({}))
+    - name: changedLabels
+      expression: >-
+        variables.newLabels.filter(k, !(k in variables.oldLabels) || variables.oldLabels[k] != variables.newLabels[k])
+        + variables.oldLabels.filter(k, !(k in variables.newLabels))
+    - name: oldMetadata
+      expression: dyn(oldObject).?metadata.orValue(dyn({}))
+    - name: newMetadata
+      expression: dyn(object).?metadata.orValue(dyn({}))
+    - name: changedMetadata
+      expression: >-
+        variables.newMetadata.filter(k, !(k in variables.oldMetadata) || variables.oldMetadata[k] != variables.newMetadata[k])
+        + variables.oldMetadata.filter(k, !(k in variables.newMetadata))
+    - name: oldSpec
+      expression: dyn(oldObject).?spec.orValue(dyn({}))
+    - name: newSpec
+      expression: dyn(object).?spec.orValue(dyn({}))
+    - name: changedSpec
+      expression: >-
+        variables.newSpec.filter(k, !(k in variables.oldSpec) || variables.oldSpec[k] != variables.newSpec[k])
+        + variables.oldSpec.filter(k, !(k in variables.newSpec))
+    - name: byUninstallHook
+      expression: >-
+        request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([])
+        .exists(name, name.startsWith('rota-uninstall-'))
+    - name: strayMetadata
+      expression: variables.changedMetadata.filter(k, !(k in ['labels', 'annotations', 'managedFields', 'resourceVersion', 'generation']))
+    - name: oldStatus
+      expression: dyn(oldObject).?status.orValue(dyn({}))
+    - name: newStatus
+      expression: dyn(object).?status.orValue(dyn({}))
+    - name: changedStatus
+      expression: >-
+        variables.newStatus.filter(k, !(k in variables.oldStatus) || variables.oldStatus[k] != variables.newStatus[k])
+        + variables.oldStatus.filter(k, !(k in variables.newStatus))
+    - name: strayAnnotations
+      expression: variables.changedAnnotations.filter(k, k != 'rota.reboot/settings')
+  validations:
+    - expression: dyn(object).metadata.uid in request.userInfo.?extra[?'authentication.kubernetes.io/pod-uid'].orValue([])
+      message: a rota agent may change only its own pod
+    - expression: size(variables.strayMetadata) == 0
+      messageExpression: >-
+        'a rota agent may not change the metadata field ' + variables.strayMetadata.map(k, string(k)).join(', ')
+    - expression: size(variables.changedLabels) == 0
+      messageExpression: >-
+        'a rota agent may not change the label ' + variables.changedLabels.map(k, string(k)).join(', ')
+    - expression: size(variables.strayAnnotations) == 0
+      messageExpression: >-
+        'a rota agent may not change the annotation ' + variables.strayAnnotations.map(k, string(k)).join(', ')
+    - expression: size(variables.changedStatus) == 0
+      messageExpression: >-
+        'a rota agent may not change the status field ' + variables.changedStatus.map(k, string(k)).join(', ')
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: rota-daemonset
@@ -517,4 +654,15 @@ metadata:
     app.kubernetes.io/instance: "rota"
 spec:
   policyName: rota-node
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: rota-pod
+  labels:
+    app.kubernetes.io/name: "rota"
+    app.kubernetes.io/instance: "rota"
+spec:
+  policyName: rota-pod
   validationActions: [Deny]

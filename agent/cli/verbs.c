@@ -8,7 +8,7 @@
 #define NODES "NODE... | -l SELECTOR"
 #define OF_THE_AGENT                                                                       \
     "With no flags it takes the agent's settings: in a pod those that it runs with, and\n" \
-    "as a kubectl plugin those of its DaemonSet. \"rota --help\" lists the flags."
+    "as a kubectl plugin those that it has published. \"rota --help\" lists the flags."
 
 /* clang-format off */
 const Verb VERBS[] = {

@@ -3,6 +3,7 @@
 #include "checks/table.h"
 #include "daemon/checks.h"
 #include "daemon/effects.h"
+#include "daemon/publisher.h"
 #include "daemon/reports.h"
 #include "daemon/routes.h"
 #include "daemon/watches.h"
@@ -63,6 +64,7 @@ static int on_stop([[maybe_unused]] sd_event_source *source,
 static void daemon_clear(Daemon *daemon)
 {
     http_server_free(daemon->server);
+    publisher_free(daemon->publisher);
     checks_close(daemon);
     effects_close(daemon);
     watches_close(daemon);
@@ -88,6 +90,7 @@ int daemon_run(const Settings *settings, const char *mistake, Error *err)
                      .tallies.phase_since = clock_monotonic()};
     if (kube_new_in_cluster(daemon.site.http, &daemon.site.kube, err) < 0)
         return err->code;
+    daemon.publisher = publisher_start(daemon.site.kube, mistake ? NULL : settings);
     if (http_server_new(settings->metrics_host, settings->metrics_port, ROUTES, &daemon, &daemon.server,
                         err) < 0 &&
         !mistake) {

@@ -62,6 +62,7 @@ struct Daemon {
     Notifier *notifier;
     Tallies tallies;
     HttpServer *server;
+    struct Publisher *publisher;
 };
 
 /* Every input ends with this. It is safe inside libcurl's callbacks. */

@@ -22,6 +22,7 @@ typedef struct Turn {
     NodeTraits traits;
     const Settings *settings; /* Its agent's. NULL if it has none under this lock. */
     char *agent_problem;      /* Why that does not run, or NULL. */
+    bool settings_unknown;    /* It has an agent, which has published none that can be read. */
     int pool_size;
     bool selected, needed;
 

@@ -20,7 +20,8 @@ void find_needed(Forecast *forecast, bool all)
             streq(node->ticket.lock, forecast->lock_name) ||
             (node_is_in_cycle(node) && (!node->record.lock || streq(node->record.lock, forecast->lock_name)));
         /* A node with neither settings nor a problem is another release's. */
-        turn->needed = recorded || (turn->settings ? asks || assumed : asks && turn->agent_problem);
+        turn->needed = recorded || (turn->settings || turn->settings_unknown ? asks || assumed
+                                                                             : asks && turn->agent_problem);
         without_agent += assumed && !turn->needed;
     }
     if (without_agent > 0)

@@ -103,7 +103,7 @@ int conflicts_check(const Given *given, Settings *settings, Error *err)
         settings->lock_ttl <= settings->drain_delay + settings->reboot_delay + settings->lock_release_delay)
         warn(settings,
              "--lock-ttl is no longer than the delays of a cycle, so slots will expire while in use");
-    if (settings->lock_ttl > 0 && given[flag_find("max-failed-nodes") - FLAGS].source == SOURCE_DEFAULT)
+    if (settings->lock_ttl > 0 && given_named(given, "max-failed-nodes")->source == SOURCE_DEFAULT)
         warn(settings,
              "--lock-ttl moves past one node that stays down, and unlike under kured the second in a "
              "row halts the rollout: set --max-failed-nodes to how many may stay down");

@@ -5,6 +5,8 @@
 #include "options/settings.h"
 #include "prometheus/prometheus.h"
 
+#define HIDDEN "(hidden)"
+
 /* Where flags are parsed to: the settings, and what only several flags together make a setting of. */
 typedef struct Draft {
     Settings settings;
@@ -24,6 +26,8 @@ typedef struct FlagType {
     /* The value without its secrets, which the caller owns. NULL if the type has none. */
     char *(*hide)(const char *text);
     bool takes_empty; /* Otherwise an empty value is the same as none. */
+    /* What the plugin parses in place of a value that is not published. It must lead nowhere. */
+    const char *stand_in;
 } FlagType;
 
 typedef enum Repetition {
@@ -34,11 +38,19 @@ typedef enum Repetition {
     OVERRIDDEN, /* As BY_LINES, but the variable replaces the flags. */
 } Repetition;
 
+/* What an agent publishes of a value that is not the default. */
+typedef enum Publicity {
+    PRIVATE,   /* Only that it is set: it may hold a secret, or it differs on every node. */
+    IF_ORIGIN, /* A URL that has no login, path or query. Any other is private. */
+    PUBLIC,
+} Publicity;
+
 struct Flag {
     const char *name;
     const FlagType *type;
     size_t offset;        /* Of the field in Draft. */
     const char *fallback; /* The default, or NULL. */
+    Publicity publicity;
     const char *help;
     const char *example; /* A good value, where the default is none or a poor one. */
     const char *section; /* The heading that starts at this flag. */

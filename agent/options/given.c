@@ -14,7 +14,7 @@ void given_free(Given *given)
     free(given);
 }
 
-static const GivenFlag *given_named(const Given *given, const char *name)
+const GivenFlag *given_named(const Given *given, const char *name)
 {
     const Flag *flag = flag_find(name);
     ASSERT(flag);
@@ -242,7 +242,7 @@ static int read_variables(Given *given, char **environment, Error *err)
     return 0;
 }
 
-static int fill_defaults(Given *given, Error *err)
+int given_fill_defaults(Given *given, Error *err)
 {
     if (given_value(given, "reboot-command") && !given_value(given, "reboot-method") &&
         add(given, flag_find("reboot-method"), "command", SOURCE_IMPLIED, err) < 0)
@@ -267,7 +267,7 @@ int given_read(int argc, char **argv, char **environment, Given **ret, Error *er
     int r = read_arguments(given, argc, argv, err);
     if (r != 0)
         return r;
-    if (read_variables(given, environment, err) < 0 || fill_defaults(given, err) < 0)
+    if (read_variables(given, environment, err) < 0)
         return err->code;
     *ret = TAKE(given);
     return 0;

@@ -16,11 +16,13 @@ typedef enum Source {
     SOURCE_IMPLIED, /* By another flag. */
     SOURCE_ARGUMENT,
     SOURCE_VARIABLE,
+    SOURCE_COUNT,
 } Source;
 
 typedef struct GivenFlag {
     StrList values;
     Source source; /* Of the last value. */
+    bool hidden;   /* The agent has not published it, and the value is its type's stand-in. */
 } GivenFlag;
 
 /* An array with an element for each of FLAGS. */
@@ -28,9 +30,11 @@ typedef GivenFlag Given;
 
 /* `environment` ends with NULL. Gives OPTIONS_HELP or OPTIONS_VERSION, without *ret, if that is asked for. */
 [[nodiscard]] int given_read(int argc, char **argv, char **environment, Given **ret, Error *err);
+[[nodiscard]] int given_fill_defaults(Given *given, Error *err);
 void given_free(Given *given);
 DEFINE_CLEANUP(Given, given_free)
 
+const GivenFlag *given_named(const Given *given, const char *name);
 /* The last value of the flag with this name, or NULL. */
 const char *given_value(const Given *given, const char *name);
 /* Whether its values are other than its default. */

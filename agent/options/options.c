@@ -90,18 +90,21 @@ static Settings *draft_finish(Draft *draft)
     return settings;
 }
 
-int settings_parse(int argc, char **argv, char **environment, Settings **ret, Error *err)
+int settings_from_given(Given *given, Settings **ret, Error *err)
 {
-    CLEANUP(given_free) Given *given = NULL;
-    int r = given_read(argc, argv, environment, &given, err);
-    if (r != 0)
-        return r;
-
-    Draft draft = {.settings.drain_timeout = DRAIN_TIMEOUT_UNSET};
-    bool failed = parse_flags(given, &draft, err) < 0 || combine_flags(given, &draft, err) < 0;
+    Draft draft = {.settings = {.given = given, .drain_timeout = DRAIN_TIMEOUT_UNSET}};
+    bool failed = given_fill_defaults(given, err) < 0 || parse_flags(given, &draft, err) < 0 ||
+                  combine_flags(given, &draft, err) < 0;
     CLEANUP(settings_free) Settings *settings = draft_finish(&draft);
     if (failed || conflicts_check(given, settings, err) < 0)
         return err->code;
     *ret = TAKE(settings);
     return 0;
+}
+
+int settings_parse(int argc, char **argv, char **environment, Settings **ret, Error *err)
+{
+    Given *given = NULL;
+    int r = given_read(argc, argv, environment, &given, err);
+    return r != 0 ? r : settings_from_given(given, ret, err);
 }

@@ -10,3 +10,5 @@
  * *ret, which the caller owns; or OPTIONS_HELP or OPTIONS_VERSION; or an error that names the flag and holds
  * no secret. Loading a time zone borrows the TZ variable, so no second thread may be running. */
 [[nodiscard]] int settings_parse(int argc, char **argv, char **environment, Settings **ret, Error *err);
+/* The same for flags that have been read. It takes `given`, also if it fails. */
+[[nodiscard]] int settings_from_given(Given *given, Settings **ret, Error *err);

@@ -79,11 +79,12 @@ void options_print_reference(FILE *out)
     }
 }
 
-static void print_value(FILE *out, const Flag *flag, const char *value, Source source)
+static void print_value(FILE *out, const Flag *flag, const GivenFlag *each, const char *value)
 {
+    Source source = each->source;
     CLEANUP(free) char *shown = flag->type->hide && *value ? flag->type->hide(value) : xstrdup(value);
     char line[TEXT_SIZE_MAX];
-    TEXT_FORMAT(line, "--%s=%s", flag->name, shown);
+    TEXT_FORMAT(line, "--%s=%s", flag->name, each->hidden ? HIDDEN : shown);
     if (source == SOURCE_ARGUMENT)
         fprintf(out, "%s\n", line);
     else if (source == SOURCE_VARIABLE)
@@ -92,21 +93,18 @@ static void print_value(FILE *out, const Flag *flag, const char *value, Source s
         fprintf(out, "%-*s # %s\n", SOURCE_COLUMN, line, source == SOURCE_IMPLIED ? "implied" : "default");
 }
 
-void options_print_effective(FILE *out, int argc, char **argv, char **environment)
+void options_print_effective(FILE *out, const Settings *settings)
 {
-    Error err;
-    CLEANUP(given_free) Given *given = NULL;
-    ASSERT(given_read(argc, argv, environment, &given, &err) == 0);
     FOR_EACH (flag, FLAGS, FLAG_COUNT) {
-        const GivenFlag *each = &given[flag - FLAGS];
+        const GivenFlag *each = &settings->given[flag - FLAGS];
         if (each->values.count == 0 || flag->repetition == BY_COMMAS) {
             CLEAR(buffer_clear) Buffer list = {0};
             FOR_EACH (value, each->values.items, each->values.count)
                 buffer_printf(&list, "%s%s", list.length > 0 ? "," : "", *value);
-            print_value(out, flag, buffer_text(&list), each->source);
+            print_value(out, flag, each, buffer_text(&list));
         } else {
             FOR_EACH (value, each->values.items, each->values.count)
-                print_value(out, flag, *value, each->source);
+                print_value(out, flag, each, *value);
         }
     }
 }

@@ -3,10 +3,11 @@
 
 #include <stdio.h>
 
+#include "options/settings.h"
+
 /* The flags' part of --help. */
 void options_print_help(FILE *out);
 /* The tables of docs/flags.md. */
 void options_print_reference(FILE *out);
-/* Each flag's value and where it comes from, with secrets hidden. settings_parse must have taken the same
- * arguments. */
-void options_print_effective(FILE *out, int argc, char **argv, char **environment);
+/* Each flag's value and where it comes from, with secrets hidden. */
+void options_print_effective(FILE *out, const Settings *settings);

@@ -2,6 +2,7 @@
 
 #include "calendar/calendar.h"
 #include "notify/targets.h"
+#include "options/given.h"
 #include "prometheus/prometheus.h"
 
 void settings_free(Settings *settings)
@@ -40,6 +41,7 @@ void settings_free(Settings *settings)
     endpoint_clear(&settings->alertmanager);
     strlist_clear(&settings->silences);
     free(settings->metrics_host);
+    given_free(settings->given);
     strlist_clear(&settings->warnings);
     free(settings);
 }

@@ -127,7 +127,8 @@ typedef struct Settings {
     char *metrics_host;
     int metrics_port;
 
-    StrList warnings; /* About flags that do not do what they seem to, for the log. */
+    struct GivenFlag *given; /* The text that all of this was parsed from. */
+    StrList warnings;        /* About flags that do not do what they seem to, for the log. */
 } Settings;
 
 void settings_free(Settings *settings);

@@ -15,7 +15,6 @@
 
 #define OWN_KEY_PREFIX "rota.reboot/"
 #define WRAPPING " \t\r\n\"'"
-#define HIDDEN "(hidden)"
 #define CLUSTER_NAME_SIZE_MAX 128
 
 /* The signature of FlagType.parse. */
@@ -341,9 +340,9 @@ const FlagType PRESET = {"WORD", parse_preset};
 const FlagType SHARE = {"N[%]", parse_share};
 const FlagType CONCURRENCY = {"N[%]", parse_concurrency, .takes_empty = true};
 
-const FlagType TEXT = {"TEXT", parse_text};
+const FlagType TEXT = {"TEXT", parse_text, .stand_in = "hidden"};
 const FlagType FILE_PATH = {"PATH", parse_text};
-const FlagType OBJECT_NAME = {"NAME", parse_text, check_object_name};
+const FlagType OBJECT_NAME = {"NAME", parse_text, check_object_name, .stand_in = "hidden"};
 const FlagType NAMESPACE = {"NAME", parse_text, check_namespace};
 const FlagType POOL = {"NAME", parse_text, check_pool_name};
 const FlagType LABEL_KEY = {"KEY", parse_text, check_label_key};
@@ -354,16 +353,18 @@ const FlagType SELECTOR = {"SELECTOR", parse_text, check_selector};
 const FlagType QUERY = {"PROMQL", parse_text};
 const FlagType SILENCE = {"MATCHERS", parse_text, matchers_check};
 const FlagType TEMPLATE = {"TEMPLATE", parse_text, template_check};
-const FlagType WEB_URL = {"URL", parse_unquoted, check_web_url, hide_web_url};
-const FlagType HEADER = {"HEADER", parse_text, http_check_header, hide_header};
+const FlagType WEB_URL = {"URL", parse_unquoted, check_web_url, hide_web_url,
+                          .stand_in = "https://hidden.invalid"};
+const FlagType HEADER = {"HEADER", parse_text, http_check_header, hide_header, .stand_in = "Hidden: hidden"};
 
 const FlagType QUERY_OR_OFF = {"PROMQL|off", parse_query_or_off};
-const FlagType COMMAND = {"COMMAND", parse_command};
-const FlagType HOOK = {"URL|COMMAND", parse_hook, .hide = hide_hook};
+const FlagType COMMAND = {"COMMAND", parse_command, .stand_in = "false"};
+const FlagType HOOK = {"URL|COMMAND", parse_hook, .hide = hide_hook, .stand_in = "false"};
 const FlagType HEALTH_CHECK = {"RESOURCE:PATH=VALUE|off", parse_health_check};
 const FlagType LABELS = {"KEY=VALUE,..", parse_label};
 const FlagType ALERT_FILTER = {"REGEXP", parse_alert_filter, .takes_empty = true};
-const FlagType NOTIFY_URL = {"URL", parse_notify_url, .hide = hide_notify_url};
+const FlagType NOTIFY_URL = {"URL", parse_notify_url, .hide = hide_notify_url,
+                             .stand_in = "generic://hidden.invalid"};
 
 const FlagType WEEKDAYS = {"DAY,..", parse_weekdays, .takes_empty = true};
 const FlagType TIME_OF_DAY = {"TIME", parse_time_of_day, .takes_empty = true};

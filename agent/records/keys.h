@@ -27,11 +27,15 @@
 
 /* On the DaemonSet. */
 #define KEY_AGENT "rota.reboot/agent"
+#define KEY_LOCK_NAME "rota.reboot/lock"
 #define KEY_PAUSED "rota.reboot/paused"
 #define KEY_FAILED_NODES "rota.reboot/failed-nodes"
 #define KEY_COORDINATOR "rota.reboot/coordinator"
 #define KEY_CALL "rota.reboot/call"
 #define KEY_STALLED "rota.reboot/stalled"
+
+/* On a Pod, by its agent. */
+#define KEY_SETTINGS "rota.reboot/settings"
 
 /* On a Pod, by the chart. */
 #define KEY_AGENT_OF "rota.reboot/agent-of"

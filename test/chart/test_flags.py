@@ -202,7 +202,7 @@ def test_the_sentinels_folder_is_mounted(render):
 
     own = render({"configuration": {"rebootSentinel": "/x/y", "useRebootSentinelHostPath": False}})
     assert own.flag("reboot-sentinel") == ["/x/y"]
-    assert [volume["name"] for volume in own.pod["volumes"]] == ["system-bus"]
+    assert [volume["name"] for volume in own.pod["volumes"]] == ["system-bus", "rota-settings"]
 
 
 def from_secret(name):

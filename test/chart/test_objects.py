@@ -140,9 +140,11 @@ def test_pod_values(render):
     assert release.pod["imagePullSecrets"] == [{"name": "p"}]
     assert release.pod["nodeSelector"] == {"kubernetes.io/os": "linux", "pool": "7"}
     assert (template["labels"]["team"], template["annotations"]) == ("true", {"port": "8080"})
+    namespace = daemon_set["metadata"]["namespace"]
     assert daemon_set["metadata"]["annotations"] == {
         "note": "a: b",
         "kustomize.toolkit.fluxcd.io/ssa": "Merge",
+        "rota.reboot/lock": f"{namespace}/rota/weave.works/kured-node-lock",
     }
     assert release.one("ServiceAccount")["metadata"]["annotations"] == {"a": "1", "b": "2"}
     assert daemon_set["spec"]["updateStrategy"] == {"type": "OnDelete"}

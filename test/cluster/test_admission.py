@@ -6,6 +6,7 @@ import pytest
 
 from lab import wait_for
 from lab.api import MERGE, STRATEGIC
+from lab.kubelet import pod_path
 from lab.records import (
     APPROVED,
     CALL,
@@ -19,6 +20,7 @@ from lab.records import (
     PAUSED,
     PRIORITY,
     REQUESTED,
+    SETTINGS,
     TICKET,
 )
 
@@ -225,3 +227,24 @@ def test_a_token_may_restart_a_deployment_and_change_nothing_else_of_it(lab):
     token.may_not(path, annotations({"owner": "me"}), "owner")
     token.may_not(path, labels({"owner": "me"}), "owner")
     token.may_not(path, {"metadata": {"finalizers": ["example.com/stay"]}}, "finalizers")
+
+
+def test_on_pods_it_may_only_publish_its_own_settings(lab):
+    lab.expects_denials = True
+    node, other = lab.add_nodes(2)
+    lab.install()
+    token = Token(lab, node)
+    own, others = (pod_path(each.agent.files.pod) for each in (node, other))
+    publish = annotations({SETTINGS: record()})
+    wait_for("the policy", lambda: token.patch(f"{others}/status", publish)[0] == 422)
+
+    token.may(f"{own}/status", publish)
+    token.may_not(f"{others}/status", publish, "only its own pod")
+    token.may_not(f"{own}/status", annotations({"a": "b"}), "annotation a")
+    token.may_not(f"{own}/status", labels({"a": "b"}), "label a")
+    token.may_not(f"{own}/status", {"status": {"message": "b"}}, "status field message")
+    token.may_not(lab.daemonset_path, annotations({"rota.reboot/lock": "a/b/c"}), "reboot/lock")
+    assert token.patch(own, publish)[0] == 403
+    lab.apps.pod("app", node.name)
+    app = f"/api/v1/namespaces/{lab.apps.namespace}/pods/app/status"
+    assert token.patch(app, publish)[0] == 403

@@ -218,9 +218,10 @@ PHASES = {
     down: TOO_LATE,
     verifying: {"restore n1": (0, "n1: restored")},
     cooling: {"restore n1": (0, "its slot is free")},
-    without_agent: dict.fromkeys(
-        ("approve n1", "request n1", "hold n1"), (1, "but it has no agent")
-    ),
+    without_agent: {
+        **dict.fromkeys(("approve n1", "request n1", "hold n1"), (1, "but it has no agent")),
+        **dict.fromkeys(("config", "schedule"), (1, "DaemonSet rota has no pod")),
+    },
 }
 
 
@@ -269,6 +270,7 @@ def test_a_daemonset_that_only_has_the_lock_may_be_named(lab):
 def test_resume_says_that_the_halt_stands(lab):
     *broken, other = lab.add_nodes(3)
     lab.install(max_failed_nodes=0)
+    other.wait_for_reason("NotRequired")
     nodes = {f"uid-{node.name}": f"gone-{node.name}" for node in broken}
     halt = {"v": 1, "nodes": nodes, "haltedAt": records.timestamp()}
     lab.annotate({records.FAILED_NODES: json.dumps(halt)})

@@ -58,12 +58,12 @@ def test_an_approval_that_expires_before_the_turn_does_not_count(lab):
     first, second = nodes = lab.add_nodes(2)
     with_past_cycle(first, rebooting=30)
     line_up(lab, nodes, require_approval=True)
-    output(lab.laptop.rota("approve", first.name, second.name, "--for=10m"))
+    for node in nodes:
+        node.annotate({records.APPROVED: f"true until={records.timestamp(minutes=10)}"})
 
     planned = plan(lab, status=1)
     assert planned[first.name]["canFinish"] and planned[second.name]["start"] is None
 
-    second.label({records.APPROVED: None})
     second.annotate({records.APPROVED: f"true until={LONG_AGO}"})
     unpause(lab)
     assert_reboots_safely(first)

@@ -120,4 +120,8 @@ def test_a_dry_run_reports_and_changes_nothing(lab, receiver):
     assert_gated(lab, node, "DryRun")
     wait_for("the metric", lambda: node.metric("kured_reboot_required") == 1)
     assert appearance(node) == before and not receiver.deliveries
-    assert {write.resource for write in lab.audit.writes()} <= {"nodes/status", "events"}
+    assert {write.resource for write in lab.audit.writes()} <= {
+        "nodes/status",
+        "pods/status",
+        "events",
+    }

@@ -160,7 +160,7 @@ def test_doctor_finds_a_healthy_node_fine_and_changes_nothing(lab, prometheus, r
     for topic in ("sentinel", "reboot", "permissions", "lock", "prometheus", "window"):
         assert topic in report
     assert not receiver.deliveries and not node.requests
-    assert {write.resource for write in lab.audit.writes()} == {"nodes/status"}
+    assert {write.resource for write in lab.audit.writes()} == {"nodes/status", "pods/status"}
 
     code, report = doctor(node, "--notify")
     assert code == 0 and receiver.texts(node.name) and "s3cret" not in report

@@ -85,20 +85,6 @@ def test_schedule_and_config_show_the_running_settings(lab):
         assert output(rota("schedule", "--time-zone=UTC")).startswith("open")
 
 
-def test_config_leaves_out_a_flag_whose_value_is_a_word_from_a_secret(lab):
-    lab.add_node(agent=False)
-    items = lab.render()
-    (pod,) = (item["spec"]["template"]["spec"] for item in items if item["kind"] == "DaemonSet")
-    container = pod["containers"][0]
-    source = {"secretKeyRef": {"name": "rota", "key": "zone"}}
-    container["env"].append({"name": "ZONE", "valueFrom": source})
-    container["args"] += ["--concurrency=3", "--time-zone", "$(ZONE)"]
-    lab.apply(items)
-
-    done = lab.laptop.rota("config")
-    assert "--concurrency=3\n" in output(done) and "time-zone" in done.stderr
-
-
 def test_restore_leaves_a_node_alone_that_is_only_waiting(lab):
     node = lab.add_node(labels={records.HOLD: "true"}, needs_reboot=True)
     lab.install(prefer_no_schedule_taint="example.com/reboot")

@@ -91,7 +91,7 @@ def test_a_dry_run_leaves_a_cycle_of_kureds_alone(lab):
 
     node.wait_for_reason("NotRequired")
     stays("as it was", lambda: node.cordoned and json.loads(lab.lock()) == entry)
-    assert {write.resource for write in lab.audit.writes()} == {"nodes/status"}
+    assert {write.resource for write in lab.audit.writes()} == {"nodes/status", "pods/status"}
 
 
 def test_a_dry_run_says_how_to_end_a_cycle_that_it_finds(lab):
@@ -104,6 +104,6 @@ def test_a_dry_run_says_how_to_end_a_cycle_that_it_finds(lab):
     node.start_agent()
 
     node.wait_for_reason("Blocked", "--dry-run", "rota restore")
-    assert {write.resource for write in lab.audit.writes()} == {"nodes/status"}
+    assert {write.resource for write in lab.audit.writes()} == {"nodes/status", "pods/status"}
     assert lab.laptop.rota("restore", node.name).returncode == 0
     assert not node.cordoned

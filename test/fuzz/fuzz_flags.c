@@ -3,6 +3,7 @@
 
 #include "options/options.h"
 #include "options/print.h"
+#include "options/settings_record.h"
 
 static void fuzz(char *text)
 {
@@ -25,6 +26,11 @@ static void fuzz(char *text)
            settings->reboot_command.count > 0);
 
     FILE *out = must(fopen("/dev/null", "w"));
-    options_print_effective(out, (int)argv.count, argv.items, environment.items);
+    options_print_effective(out, settings);
     fclose(out);
+
+    CLEANUP(free) char *record = settings_encode(settings, WITHOUT_SECRETS);
+    CLEANUP(settings_free) Settings *published = NULL;
+    r = settings_decode(record, &published, &err);
+    ASSERT(r == 0 || r == -E2BIG);
 }

@@ -77,9 +77,13 @@ class PodFiles:
         self.trust(ca)
         self.renew_token()
         self.env: dict[str, str] = {}
+        self.mounts = [self._mount(mount) for mount in self.container.get("volumeMounts", [])]
+
+    def fill_env(self, pod: Json) -> None:
+        """The kubelet does this at each start of the container."""
+        self.pod = pod
         for variable in self.container.get("env", []):
             self.env[variable["name"]] = self._value(variable)
-        self.mounts = [self._mount(mount) for mount in self.container.get("volumeMounts", [])]
 
     @property
     def token(self) -> str:
@@ -103,6 +107,8 @@ class PodFiles:
     def _value(self, variable: Json) -> str:
         source = variable.get("valueFrom", {})
         if field := source.get("fieldRef"):
+            if found := re.fullmatch(r"metadata.annotations\['(.*)'\]", field["fieldPath"]):
+                return str(self.pod["metadata"].get("annotations", {}).get(found[1], ""))
             section, name = field["fieldPath"].split(".")
             return str(self.pod[section][name])
         if key := source.get("secretKeyRef"):

@@ -236,6 +236,7 @@ class Machine(NodeObject):
                     self.agent_exits.append(code)
             if uid not in self._files:
                 self._files[uid] = PodFiles(self._api, pod, self.host, self._lab.plane.ca)
+            self._files[uid].fill_env(pod)
             self._containers[uid] = Container(
                 self._files[uid],
                 self.host,

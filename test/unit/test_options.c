@@ -8,6 +8,7 @@
 #include "notify/template.h"
 #include "options/flags.h"
 #include "options/options.h"
+#include "options/settings_record.h"
 
 static Settings *parse(const char *arguments, const char *variables)
 {
@@ -46,6 +47,85 @@ TEST(the_example_of_every_flag_is_good)
         char *arguments =
             xasprintf("--prometheus-url=http://p --alertmanager-url=http://a '--%s=%s'", flag->name, value);
         settings_free(parse(arguments, ""));
+    }
+}
+
+static Settings *as_published(const Settings *settings, Secrecy secrecy)
+{
+    Error err;
+    Settings *decoded = NULL;
+    CLEANUP(free) char *record = settings_encode(settings, secrecy);
+    if (settings_decode(record, &decoded, &err) < 0)
+        fail_msg("%s: %s", record, err.text);
+    return decoded;
+}
+
+TEST(every_flag_is_published_whole_or_as_hidden)
+{
+    FOR_EACH (flag, FLAGS, FLAG_COUNT) {
+        const char *value = flag->example ? flag->example : flag->fallback;
+        CLEANUP(free)
+        char *arguments =
+            xasprintf("--prometheus-url=http://p --alertmanager-url=http://a '--%s=%s'", flag->name, value);
+        CLEANUP(settings_free) Settings *settings = parse(arguments, "");
+        CLEANUP(settings_free) Settings *published = as_published(settings, WITHOUT_SECRETS);
+        CLEANUP(settings_free) Settings *own = as_published(settings, WITH_SECRETS);
+
+        const char *given = given_value(settings->given, flag->name);
+        bool hidden = flag->publicity == PRIVATE;
+        assert_false(flag->type->hide && flag->publicity == PUBLIC);
+        assert_int_equal(given_named(published->given, flag->name)->hidden, hidden);
+        assert_string_equal(given_value(published->given, flag->name), hidden ? flag->type->stand_in : given);
+        assert_string_equal(given_value(own->given, flag->name), given);
+        assert_int_equal(published->prometheus_digest, settings->prometheus_digest);
+    }
+}
+
+TEST(no_secret_is_published)
+{
+    static const char *const CASES[] = {
+        "--prometheus-url=http://me:s3cret@p",
+        "--prometheus-url=http://p/s3cret",
+        "--prometheus-url=http://p?key=s3cret",
+        "--prometheus-url=http://p '--prometheus-header=s3cret: s3cret'",
+        "--alertmanager-url=http://s3cret '--alertmanager-header=Key: s3cret'",
+        "--notify-url=generic://s3cret.invalid/s3cret",
+        "--notify-url=https://s3cret.webhook.office.com/webhookb2/s3cret",
+        "--slack-hook-url=https://hooks.slack.com/services/A/B/s3cret",
+        "--pre-drain-hook=https://s3cret.invalid --verify-hook=s3cret '--rollback-hook=curl -u s3cret'",
+        "'--reboot-command=ipmitool -P s3cret' '--reboot-sentinel-command=check s3cret'",
+    };
+    FOR_EACH (arguments, CASES, ARRAY_SIZE(CASES)) {
+        CLEANUP(settings_free) Settings *settings = parse(*arguments, "");
+        CLEANUP(free) char *record = settings_encode(settings, WITHOUT_SECRETS);
+        if (strstr(record, "s3cret"))
+            fail_msg("%s", record);
+        settings_free(as_published(settings, WITHOUT_SECRETS));
+    }
+}
+
+TEST(a_record_of_settings_is_understood_whole_or_refused_with_the_cause)
+{
+    static const struct {
+        const char *record, *cause;
+    } CASES[] = {
+        {"{\"v\":1,\"default\":{\"of-a-later-version\":[\"1\"]}}", NULL},
+        {"{\"v\":1,\"default\":{},\"argument\":{\"of-a-later-version\":[\"1\"]}}", "newer version"},
+        {"{\"v\":2}", "newer version"},
+        {"{\"v\":1,\"tooLarge\":true}", "more than 32 KiB"},
+        {"{\"v\":1}", "cannot be read"},
+        {"text", "cannot be read"},
+        {"{\"v\":1,\"default\":{\"period\":null}}", "cannot be read"},
+        {"{\"v\":1,\"default\":{\"period\":[1]}}", "cannot be read"},
+        {"{\"v\":1,\"default\":{\"time-zone\":[\"UTC\",\"UTC\"]}}", "cannot be read"},
+        {"{\"v\":1,\"default\":{\"period\":[\"soon\"]}}", "--period"},
+    };
+    FOR_EACH (each, CASES, ARRAY_SIZE(CASES)) {
+        Error err = {0};
+        CLEANUP(settings_free) Settings *settings = NULL;
+        int r = settings_decode(each->record, &settings, &err);
+        if (each->cause ? r >= 0 || !strstr(err.text, each->cause) : r < 0)
+            fail_msg("%s: %s", each->record, err.text);
     }
 }
 
@@ -138,6 +218,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(defaults_need_no_flag),
         cmocka_unit_test(the_example_of_every_flag_is_good),
+        cmocka_unit_test(every_flag_is_published_whole_or_as_hidden),
+        cmocka_unit_test(no_secret_is_published),
+        cmocka_unit_test(a_record_of_settings_is_understood_whole_or_refused_with_the_cause),
         cmocka_unit_test(values_follow_pflag),
         cmocka_unit_test(variables_override_values_and_add_to_lists),
         cmocka_unit_test(a_hook_is_a_url_or_a_command),

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "cli/cluster/agents.h"
 #include "cli/cluster/requests.h"
-#include "cli/cluster/running_agent.h"
 #include "kube/paths.h"
 #include "options/flags.h"
 
@@ -16,8 +16,8 @@ static void fill_in(char **slot, const char *value)
 
 static int find_daemonset(Session *session, Error *err)
 {
-    CLEANUP(settings_free) Settings *agent = NULL;
-    if (session->in_pod && running_agent_settings(&agent, err) >= 0) {
+    const Settings *agent = session->own;
+    if (agent) {
         session->lock_located = !session->given.ds_name;
         fill_in(&session->given.ds_name, agent->ds_name);
         fill_in(&session->given.ds_namespace, agent->ds_namespace);
@@ -67,26 +67,53 @@ static int read_daemonset(Session *session, Error *err)
     return 0;
 }
 
+/* The parts of a lock's name. All are NULL if it is unknown. */
+typedef struct LockPlace {
+    char *namespace, *daemonset, *annotation;
+} LockPlace;
+
+static void lock_place_clear(LockPlace *place)
+{
+    free(place->namespace);
+}
+
+/* Where the agents of `daemonset` have their lock. The chart's annotation comes first: it is there before any
+ * agent has started, and a stolen agent cannot change it to send a pause astray. */
+static LockPlace find_lock_of(Kube *kube, const cJSON *daemonset)
+{
+    CLEANUP(free)
+    char *name =
+        xstrdup(cJSON_GetStringValue(json_member(json_at(daemonset, "metadata.annotations"), KEY_LOCK_NAME)));
+    CLEANUP(settings_free) Settings *agent = name ? NULL : agents_shared_settings(kube, daemonset);
+    if (agent)
+        name = lock_name_new(agent->ds_namespace, agent->ds_name, agent->lock_annotation);
+    if (lock_name_daemonset_length(name) == 0)
+        return (LockPlace){0};
+    char *rest = TAKE(name), *namespace = strsep(&rest, "/"), *holder = strsep(&rest, "/");
+    return (LockPlace){namespace, holder, rest};
+}
+
+static bool is_named(const Session *session, const LockPlace *place)
+{
+    return streq(place->namespace, session->given.ds_namespace) &&
+           streq(place->daemonset, session->given.ds_name);
+}
+
 /* Whether agents that were installed by the chart have their lock on the DaemonSet that is named. If so, the
  * name becomes that of their own. */
 static bool find_agents_of_lock(Session *session)
 {
     Error ignored;
-    Arguments *given = &session->given;
     CLEANUP(free) char *path = kube_with(kube_daemonset_path(NULL, NULL), "labelSelector", KEY_AGENT "=true");
     CLEANUP(cJSON_Delete) cJSON *list = NULL;
     if (request_now(session->kube, (KubeRequest){.path = path}, &list, &ignored) < 0)
         return false;
     const cJSON *item;
     cJSON_ArrayForEach (item, json_member(list, "items")) {
-        const char *namespace = json_string_or(item, "metadata.namespace", "");
-        CLEAR(launch_clear)
-        Launch launch =
-            launch_read(session->kube, namespace, agent_container(json_at(item, "spec.template.spec")));
-        if (streq(launch_value(&launch, "ds-name"), given->ds_name) &&
-            streq(launch_value(&launch, "ds-namespace"), given->ds_namespace)) {
-            str_replace(&given->ds_name, json_string_or(item, "metadata.name", ""));
-            str_replace(&given->ds_namespace, namespace);
+        CLEAR(lock_place_clear) LockPlace place = find_lock_of(session->kube, item);
+        if (is_named(session, &place)) {
+            str_replace(&session->given.ds_name, json_string_or(item, "metadata.name", ""));
+            str_replace(&session->given.ds_namespace, json_string_or(item, "metadata.namespace", ""));
             return true;
         }
     }
@@ -101,7 +128,7 @@ int read_named_daemonset(Session *session, Error *err)
         return err->code;
 
     const cJSON *template = json_at(session->daemonset, "spec.template");
-    bool has_agent = agent_container(json_member(template, "spec"));
+    bool has_agent = agent_container(template);
     if (session->lock_located ||
         (has_agent && !((session->accepts & NEEDS_ROTA) && pod_runs_kured(template))))
         return 0;
@@ -118,29 +145,32 @@ int check_named_daemonset(Session *session, Error *err)
     return r == -ENOTUNIQ ? 0 : r;
 }
 
-Launch daemonset_launch(const Session *session)
-{
-    return launch_read(session->kube, session->given.ds_namespace,
-                       agent_container(json_at(session->daemonset, "spec.template.spec")));
-}
-
-/* The agents of a pool, or of a release that shares a lock, look at another DaemonSet than their own. */
+/* The agents of a pool, or of a release that shares a lock, have it on another DaemonSet than their own. */
 static int follow_to_lock(Session *session, Error *err)
 {
     Arguments *given = &session->given;
-    CLEAR(launch_clear) Launch launch = daemonset_launch(session);
-    const char *name = launch_value(&launch, "ds-name"), *namespace = launch_value(&launch, "ds-namespace");
-    const char *annotation = launch_value(&launch, "lock-annotation");
-    fill_in(&given->lock_annotation, annotation ? annotation : flag_find("lock-annotation")->fallback);
+    CLEAR(lock_place_clear) LockPlace place = find_lock_of(session->kube, session->daemonset);
+    if (!place.daemonset && json_member(json_at(session->daemonset, "metadata.labels"), "rota.reboot/pool"))
+        return error_set(
+            err, -EINVAL,
+            "DaemonSet %s/%s is a pool's, and its agents have not published where their lock is; "
+            "name the lock's with --ds-name",
+            given->ds_namespace, given->ds_name);
+    if (!place.daemonset && !given->lock_annotation)
+        fprintf(stderr,
+                "rota: warning: no agent of %s/%s has published where its lock is, so it is taken to be "
+                "on that DaemonSet; --lock-annotation confirms that\n",
+                given->ds_namespace, given->ds_name);
+    fill_in(&given->lock_annotation,
+            place.daemonset ? place.annotation : flag_find("lock-annotation")->fallback);
     session->lock_located = true;
-    if (!agent_container(json_at(session->daemonset, "spec.template.spec")) || !name || !namespace ||
-        (streq(name, given->ds_name) && streq(namespace, given->ds_namespace)))
+    if (!place.daemonset || is_named(session, &place))
         return 0;
 
     fprintf(stderr, "rota: the agents of %s/%s have their lock on DaemonSet %s/%s\n", given->ds_namespace,
-            given->ds_name, namespace, name);
-    str_replace(&given->ds_name, name);
-    str_replace(&given->ds_namespace, namespace);
+            given->ds_name, place.namespace, place.daemonset);
+    str_replace(&given->ds_name, place.daemonset);
+    str_replace(&given->ds_namespace, place.namespace);
     return read_daemonset(session, err);
 }
 
@@ -179,7 +209,7 @@ int annotate_daemonset(Session *session, const char *key, const char *value, Err
     CLEANUP(cJSON_Delete) cJSON *patch = json_new_object();
     cJSON *metadata = json_ensure_object(patch, "metadata");
     json_add_string(json_ensure_object(metadata, "annotations"), key, value);
-    /* A label of that name counts too, and has no end. */
+    /* A label of that name counts too and never expires, so remove it unless the new value is for ever. */
     if (!value || steering_parse(value, 0).until != NEVER)
         json_add_string(json_ensure_object(metadata, "labels"), key, NULL);
     if (patch_now(session->kube, kube_daemonset_path(session->given.ds_namespace, session->given.ds_name),

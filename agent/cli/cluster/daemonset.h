@@ -1,7 +1,6 @@
 /* Finding the agent's DaemonSet, and reading and changing its records, for the operator's verbs. */
 #pragma once
 
-#include "cli/cluster/launch.h"
 #include "cli/cluster/session.h"
 #include "records/lock.h"
 
@@ -10,8 +9,6 @@
 [[nodiscard]] int read_named_daemonset(Session *session, Error *err);
 /* For a verb that needs no DaemonSet: fails only if the flags name one, and that is wrong. */
 [[nodiscard]] int check_named_daemonset(Session *session, Error *err);
-/* Of the pods of the DaemonSet that was read last. */
-Launch daemonset_launch(const Session *session);
 
 /* Settles which DaemonSet and annotation hold the lock, and reads it. */
 [[nodiscard]] int read_lock(Session *session, Lock *ret, Error *err);

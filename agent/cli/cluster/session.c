@@ -6,6 +6,7 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "options/options.h"
+#include "options/settings_record.h"
 
 #define EXIT_INTERRUPTED 130
 
@@ -21,6 +22,7 @@ static void session_clear(Session *session)
     proxy_stop(&session->proxy);
     arguments_clear(&session->given);
     cJSON_Delete(session->daemonset);
+    settings_free(session->own);
 }
 
 static int on_interrupt([[maybe_unused]] sd_event_source *source,
@@ -40,6 +42,9 @@ static int connect_to_cluster(Session *session, Error *err)
     session->in_pod = !runs_as_plugin() && session->given.kubectl_flags.count == 0 &&
                       is_empty(getenv("KUBECONFIG")) && getenv("KUBERNETES_SERVICE_HOST") &&
                       access(KUBE_ACCOUNT_FOLDER "/token", R_OK) == 0;
+    /* The uninstall hook's pod has no agent. */
+    if (session->in_pod && settings_read_own(&session->own, err) < 0)
+        session->own = NULL;
     if (session->in_pod)
         return kube_new_in_cluster(session->http, &session->kube, err);
     if (proxy_start(&session->proxy, &session->given.kubectl_flags, err) < 0)

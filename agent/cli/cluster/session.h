@@ -4,11 +4,12 @@
 #include "cli/arguments.h"
 #include "cli/cluster/proxy.h"
 #include "kube/client.h"
+#include "options/settings.h"
 
 typedef struct Session {
     Arguments given;
     unsigned accepts;
-    bool lock_located; /* `given` names the DaemonSet that has the lock, and not just one of agents. */
+    bool lock_located; /* `given` names the DaemonSet that has the lock, which a pool's does not. */
     cJSON *daemonset;  /* That one, as last read. */
     void *result;      /* For the verb to fill in. */
 
@@ -16,14 +17,15 @@ typedef struct Session {
     HttpClient *http;
     Proxy proxy;
     bool in_pod;
+    Settings *own; /* Those of the agent in whose container this runs, with their secrets, or NULL. */
 } Session;
 
 typedef int SessionFn(Session *session, Error *err);
 
 bool runs_as_plugin(void);
 
-/* When --for, or else `fallback`, ends: by the API server's clock, so after a request. NEVER if both are 0.
- */
+/* When --for, or else `fallback`, ends, or NEVER if both are 0. Call it after a request, which sets the
+ * clock. */
 static inline Usec session_end_time(const Session *session, Usec fallback)
 {
     Usec duration = session->given.duration ? session->given.duration : fallback;

@@ -4,18 +4,51 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/cluster/agents.h"
 #include "cli/cluster/daemonset.h"
-#include "cli/cluster/running_agent.h"
 #include "options/options.h"
+#include "options/settings_record.h"
 
-static int read_from_daemonset(Session *session, Error *err)
+/* If the pod does not run, its record is from an earlier start, and may be out of date. */
+static bool is_known(const AgentPod *pod)
 {
-    if (read_named_daemonset(session, err) < 0)
+    return pod->running && pod->published->settings;
+}
+
+static const char *why_unknown(const AgentPod *pod)
+{
+    return pod->running ? pod->published->problem.text : pod->state;
+}
+
+/* During a rolling update the agents differ, and the newest has the settings that all will have. */
+static int read_published(Session *session, Error *err)
+{
+    CLEAR(agents_clear) Agents agents = {0};
+    if (read_named_daemonset(session, err) < 0 || agents_list(&agents, session, NULL, err) < 0)
         return error_wrap(err, "with no flags this shows the agent's settings");
-    Launch *launch = session->result;
-    *launch = daemonset_launch(session);
-    FOR_EACH (name, launch->unknown.items, launch->unknown.count)
-        fprintf(stderr, "rota: warning: %s is only known in the pod, and is left out\n", *name);
+    agents_read_settings(&agents);
+
+    const char *name = session->given.ds_name;
+    const AgentPod *newest = NULL;
+    FOR_EACH (pod, agents.pods, agents.count)
+        if (streq(pod->daemonset, name) &&
+            (!newest || is_known(pod) > is_known(newest) ||
+             (is_known(pod) == is_known(newest) && pod->created > newest->created)))
+            newest = pod;
+    if (!newest)
+        return error_set(err, -ENOENT, "the settings are unknown, because DaemonSet %s has no pod", name);
+    if (!is_known(newest))
+        return error_set(err, -ENOENT, "the settings of the agent on %s are unknown: %s", newest->node,
+                         why_unknown(newest));
+
+    char others[400] = "";
+    FOR_EACH (pod, agents.pods, agents.count)
+        if (streq(pod->daemonset, name) && pod->published != newest->published)
+            TEXT_LIST_ADD(others, pod->node);
+    if (others[0])
+        fprintf(stderr, "rota: warning: these are the settings on %s; they differ or are unknown on %s\n",
+                newest->node, others);
+    *(Settings **)session->result = TAKE(newest->published->settings);
     return 0;
 }
 
@@ -36,36 +69,33 @@ static bool has_agent_variable(void)
     return false;
 }
 
-static int find_launch(int argc, char **argv, Launch *launch)
+static int find_settings(int argc, char **argv, Settings **ret)
 {
     if (runs_as_plugin() && only_locate_agent(argc, argv) && !has_agent_variable())
-        return session_run(argc, argv, 0, read_from_daemonset, launch);
-
-    for (char **variable = environ; *variable; variable++)
-        strlist_add(&launch->variables, *variable);
-    if (argc > 0 || !getenv("KUBERNETES_SERVICE_HOST") || !running_agent_flags(&launch->arguments))
-        FOR_EACH (word, argv, (size_t)argc)
-            strlist_add(&launch->arguments, *word);
-    return EXIT_SUCCESS;
-}
-
-Settings *settings_to_show(int argc, char **argv, Launch *launch, int *ret_status)
-{
-    *ret_status = find_launch(argc, argv, launch);
-    if (*ret_status != EXIT_SUCCESS)
-        return NULL;
+        return session_run(argc, argv, 0, read_published, ret);
 
     Error err;
-    Settings *settings = NULL;
-    int r = settings_parse((int)launch->arguments.count, launch->arguments.items, launch->variables.items,
-                           &settings, &err);
-    if (r < 0) {
-        fprintf(stderr, "rota: %s\n", err.text);
-        *ret_status = EXIT_USAGE;
+    if (argc == 0 && getenv("KUBERNETES_SERVICE_HOST")) {
+        if (settings_read_own(ret, &err) >= 0)
+            return EXIT_SUCCESS;
+        fprintf(stderr, "rota: warning: only the variables are shown: %s\n", err.text);
     }
+    int r = settings_parse(argc, argv, environ, ret, &err);
+    if (r < 0)
+        fprintf(stderr, "rota: %s\n", err.text);
     if (r == OPTIONS_VERSION)
         puts("rota " ROTA_VERSION);
-    for (size_t i = 0; settings && i < settings->warnings.count; i++)
-        fprintf(stderr, "rota: warning: %s\n", settings->warnings.items[i]);
+    return r < 0 ? EXIT_USAGE : EXIT_SUCCESS;
+}
+
+Settings *settings_to_show(int argc, char **argv, int *ret_status)
+{
+    Settings *settings = NULL;
+    *ret_status = find_settings(argc, argv, &settings);
+    for (size_t i = 0; settings && i < settings->warnings.count; i++) {
+        char line[TEXT_SIZE_MAX];
+        TEXT_COPY(line, settings->warnings.items[i]);
+        fprintf(stderr, "rota: warning: %s\n", line);
+    }
     return settings;
 }

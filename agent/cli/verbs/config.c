@@ -6,10 +6,8 @@
 int command_config(int argc, char **argv)
 {
     int status;
-    CLEAR(launch_clear) Launch launch = {0};
-    CLEANUP(settings_free) Settings *settings = settings_to_show(argc, argv, &launch, &status);
+    CLEANUP(settings_free) Settings *settings = settings_to_show(argc, argv, &status);
     if (settings)
-        options_print_effective(stdout, (int)launch.arguments.count, launch.arguments.items,
-                                launch.variables.items);
+        options_print_effective(stdout, settings);
     return status;
 }

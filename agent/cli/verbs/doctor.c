@@ -11,12 +11,12 @@
 #include "checks/table.h"
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
-#include "cli/cluster/running_agent.h"
 #include "cli/commands.h"
 #include "drain/drain.h"
 #include "host/boot.h"
 #include "notify/notify.h"
 #include "options/options.h"
+#include "options/settings_record.h"
 
 typedef struct Doctor {
     Site site;
@@ -231,7 +231,7 @@ static void examine_notifications(Doctor *doctor)
 static int find_settings(const StrList *flags, Settings **ret, Error *err)
 {
     if (flags->count == 0)
-        return running_agent_settings(ret, err) < 0
+        return settings_read_own(ret, err) < 0
                    ? error_wrap(
                          err,
                          "run this in the agent's pod, by \"kubectl exec\", or give it the agent's flags")

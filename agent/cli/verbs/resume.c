@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "cli/cluster/agents.h"
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
 #include "cli/commands.h"
@@ -114,6 +115,9 @@ static int tell_what_still_stops(Session *session, const Settings *settings, Err
     if (lock_halts(&lock, settings ? settings->max_failed_nodes : FAILURES_MAX))
         printf("the rollout is still halted%s%s; \"rota resume\" with no node lifts that\n",
                failed[0] ? ", and these nodes count as failed: " : "", failed);
+    else if (!settings && failed[0])
+        printf("no agent has published --max-failed-nodes, so these failed nodes may still halt it: %s\n",
+               failed);
     if (lock_pause(&lock, kube_now(session->kube)).set)
         puts("the fleet is still paused; \"rota unpause\" lifts that");
     return 0;
@@ -123,8 +127,7 @@ int verb_resume(Session *session, Error *err)
 {
     if (read_named_daemonset(session, err) < 0)
         return err->code;
-    CLEAR(launch_clear) Launch launch = daemonset_launch(session);
-    CLEANUP(settings_free) Settings *settings = launch_settings(&launch);
+    CLEANUP(settings_free) Settings *settings = agents_shared_settings(session->kube, session->daemonset);
     CLEAR(lock_clear) Lock lock = {0};
     if (read_lock(session, &lock, err) < 0 ||
         (session->given.selector_text ? name_given_nodes(session, err) : check_names(session, &lock, err)) <

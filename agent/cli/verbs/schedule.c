@@ -65,9 +65,8 @@ int command_schedule(int argc, char **argv)
     }
 
     int status;
-    CLEAR(launch_clear) Launch launch = {0};
     CLEANUP(settings_free)
-    Settings *settings = settings_to_show((int)flags.count, flags.items, &launch, &status);
+    Settings *settings = settings_to_show((int)flags.count, flags.items, &status);
     if (settings)
         print_schedule(settings->calendar, time);
     return status;

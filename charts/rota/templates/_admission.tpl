@@ -6,7 +6,7 @@
 {{- if and $wanted (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}true{{ end -}}
 {{- end -}}
 
-{{/* A binding and the start of its policy, up to the variables. Takes root, suffix, group and resources. */}}
+{{/* A binding and the start of its policy, up to the variables. Takes root, suffix, group, resources and maybe namespace. */}}
 {{- define "rota.policy" -}}
 {{- $name := printf "%s-%s" (include "rota.fullname" .root) .suffix -}}
 apiVersion: admissionregistration.k8s.io/v1
@@ -26,6 +26,11 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    {{- with .namespace }}
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: {{ quote . }}
+    {{- end }}
     resourceRules:
       - apiGroups: [{{ quote .group }}]
         apiVersions: [v1]

@@ -31,6 +31,12 @@ metadata:
     {{- end }}
   {{- /* Otherwise Flux removes what kubectl wrote, such as a pause. */}}
   {{- $annotations := merge dict (.Values.dsAnnotations | default dict) (dict "kustomize.toolkit.fluxcd.io/ssa" "Merge") }}
+  {{- /* The plugin finds the lock by this, also while no agent runs. */}}
+  {{- $settings := include "rota.settings" . | fromJson }}
+  {{- $lock := list (get $settings "ds-namespace") (get $settings "ds-name") (get $settings "lock-annotation") | join "/" }}
+  {{- if not (contains "$(" $lock) }}
+  {{- $_ := set $annotations "rota.reboot/lock" $lock }}
+  {{- end }}
   annotations: {{- include "rota.textMap" $annotations | nindent 4 }}
 spec:
   {{- with include "rota.text" .Values.revisionHistoryLimit }}
@@ -82,10 +88,12 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: spec.nodeName
-            - name: ROTA_POD_UID
+            {{- range $name, $field := dict "UID" "uid" "NAME" "name" "NAMESPACE" "namespace" "SETTINGS" "annotations['rota.reboot/settings']" }}
+            - name: ROTA_POD_{{ $name }}
               valueFrom:
                 fieldRef:
-                  fieldPath: metadata.uid
+                  fieldPath: metadata.{{ $field }}
+            {{- end }}
             {{- with include "rota.extraEnv" . }}{{ trim . | nindent 12 }}{{ end }}
           ports:
             - name: metrics
@@ -103,11 +111,18 @@ spec:
               mountPath: {{ .at }}
               readOnly: true
             {{- end }}
+            - name: rota-settings
+              mountPath: /rota
             {{- with .Values.volumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
       volumes:
         {{- range $folders }}
         - name: {{ .name }}
           hostPath: {{- toYaml .hostPath | nindent 12 }}
         {{- end }}
+        # The agent leaves its settings here for `rota doctor`. They hold secrets, so they stay off the disk.
+        - name: rota-settings
+          emptyDir:
+            medium: Memory
+            sizeLimit: 2Mi
         {{- with .Values.volumes }}{{ toYaml . | nindent 8 }}{{ end }}
 {{- end }}

@@ -101,6 +101,20 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
+  name: {{ $name }}-settings
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "rota.labels" . | nindent 4 }}
+rules:
+  # An agent publishes its settings in an annotation of its own pod.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+---
+{{ include "rota.binding" (dict "root" . "kind" "Role" "name" (printf "%s-settings" $name) "namespace" .Release.Namespace) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
   name: {{ $name }}-events
   # Kubernetes keeps Events about Nodes here.
   namespace: default

@@ -1,8 +1,9 @@
 #include "cli/verbs/plan/alerts.h"
 
 #include "checks/table.h"
+#include "options/given.h"
 
-/* From outside the cluster its address usually leads nowhere. */
+/* Short, because Prometheus usually cannot be reached from outside the cluster. */
 #define ANSWER_WITHIN (3 * SECONDS)
 
 typedef struct Asking {
@@ -37,30 +38,40 @@ static bool waits_with(const Turn *turn, const Settings *settings)
     return turn->needed && turn->settings == settings && !node_is_in_cycle(&turn->node);
 }
 
-/* Outside the pod, its paths would name the operator's files, and its login could reach a stranger. */
-static bool may_ask(const Session *session, const Endpoint *endpoint)
+/* The settings to ask with on behalf of agents that have `published`, or NULL. Logins and files are used only
+ * from this pod's own settings: a published path names a file of another pod, and could send a token
+ * anywhere. */
+static const Settings *settings_to_ask_with(const Settings *own, const Settings *published)
 {
-    return session->in_pod ||
-           (endpoint_login_count(endpoint) == 0 && endpoint->headers.count == 0 && !endpoint->ca_file);
+    const Endpoint *endpoint = &published->prometheus->endpoint;
+    bool hidden = given_named(published->given, "prometheus-url")->hidden || endpoint->headers.count > 0;
+    /* The digest leaves hidden values out, and pools may differ in those. */
+    if (own && own->prometheus_digest == published->prometheus_digest &&
+        (!hidden || streq(own->pool, published->pool)))
+        return own;
+    return hidden || endpoint_login_count(endpoint) > 0 || endpoint->ca_file ? NULL : published;
 }
 
-void ask_for_alerts(Forecast *forecast, const Session *session, const Settings *settings)
+static ProbeResult ask(const Session *session, const Settings *published)
 {
-    if (!settings || !settings->prometheus)
-        return;
+    const Site site = {settings_to_ask_with(session->own, published), session->http, session->kube};
+    if (!site.settings)
+        return (ProbeResult){0};
+    ProbeResult result = ask_in_time(&site, CHECK_ALERTS);
+    if (result.verdict == VERDICT_YES && check_applies(site.settings, CHECK_QUERIES))
+        result = ask_in_time(&site, CHECK_QUERIES);
+    return result;
+}
+
+static void ask_on_behalf_of(Forecast *forecast, const Session *session, const Settings *settings)
+{
     bool matters = false;
     FOR_EACH (turn, forecast->turns, forecast->count)
         matters |= waits_with(turn, settings);
     if (!matters)
         return;
 
-    const Site site = {settings, session->http, session->kube};
-    ProbeResult result = {0};
-    if (may_ask(session, &settings->prometheus->endpoint))
-        result = ask_in_time(&site, CHECK_ALERTS);
-    if (result.verdict == VERDICT_YES && check_applies(settings, CHECK_QUERIES))
-        result = ask_in_time(&site, CHECK_QUERIES);
-
+    ProbeResult result = ask(session, settings);
     bool blocks = result.verdict == VERDICT_NO || (result.verdict == VERDICT_ERROR && session->in_pod);
     FOR_EACH (turn, forecast->turns, forecast->count)
         if (blocks && waits_with(turn, settings))
@@ -68,5 +79,12 @@ void ask_for_alerts(Forecast *forecast, const Session *session, const Settings *
     if (!blocks && result.verdict != VERDICT_YES)
         forecast_note(forecast,
                       "Prometheus cannot be asked from here, so only alerts that an agent has reported "
-                      "are shown. In an agent's pod it can.");
+                      "are shown. In the pod of an agent of the same pool it can.");
+}
+
+void ask_for_alerts(Forecast *forecast, const Session *session, const Agents *agents)
+{
+    FOR_EACH (published, agents->published, agents->published_count)
+        if ((*published)->settings && (*published)->settings->prometheus)
+            ask_on_behalf_of(forecast, session, (*published)->settings);
 }

@@ -43,26 +43,12 @@ static bool shares_lock(const Session *session, const Settings *settings)
            streq(settings->ds_namespace, session->given.ds_namespace);
 }
 
-static void note_unknown_settings(Forecast *forecast, const Launch *launch)
-{
-    static const char *const HARMLESS[] = {"notify-",  "slack-", "alertmanager-",
-                                           "message-", "-hook",  "node-id"};
-    FOR_EACH (name, launch->unknown.items, launch->unknown.count) {
-        bool matters = true;
-        FOR_EACH (part, HARMLESS, ARRAY_SIZE(HARMLESS))
-            matters &= !strstr(*name, *part);
-        if (matters)
-            forecast_note(forecast, "The setting %s is only known in the agents' pods, and is left out.",
-                          *name);
-    }
-}
-
-/* Pods of one pool differ while their DaemonSet is being updated. */
+/* Goes by the pool's name, since its agents' settings differ during a rolling update. */
 static int pool_size(const Agents *agents, const Settings *settings)
 {
     int size = 0;
     FOR_EACH (pod, agents->pods, agents->count) {
-        const Settings *other = pod->variant->settings;
+        const Settings *other = pod->published->settings;
         size += other && streq(other->pool, settings->pool) && streq(other->ds_name, settings->ds_name);
     }
     return size;
@@ -72,18 +58,18 @@ static void assign_agent(Planning *planning, Turn *turn)
 {
     char problem[400];
     const AgentPod *pod = agents_find(&planning->agents, turn->node.name);
-    const Settings *settings = pod ? pod->variant->settings : NULL;
+    const Settings *settings = pod ? pod->published->settings : NULL;
     if (settings && !shares_lock(planning->session, settings))
         return;
     if (agent_is_gone(&planning->agents, turn->node.name, turn->node.ready, problem, sizeof(problem)))
         turn->agent_problem = xstrdup(problem);
     else if (!settings)
-        turn->agent_problem = xstrdup("its agent's settings cannot be read");
+        turn->agent_problem = xasprintf("its agent's settings are unknown: %s", pod->published->problem.text);
+    turn->settings_unknown = pod && !settings;
     if (!settings)
         return;
     turn->settings = settings;
     turn->pool_size = settings->concurrency.percent ? pool_size(&planning->agents, settings) : 0;
-    note_unknown_settings(&planning->forecast, &pod->variant->launch);
 }
 
 static int read_agents(Planning *planning, Error *err)
@@ -98,7 +84,7 @@ static int read_agents(Planning *planning, Error *err)
     if (agents_search(&planning->agents, planning->session, &without, err) < 0)
         return err->code;
 
-    agents_read_settings(&planning->agents, planning->session);
+    agents_read_settings(&planning->agents);
     FOR_EACH (turn, forecast->turns, forecast->count)
         assign_agent(planning, turn);
     return 0;
@@ -225,8 +211,7 @@ int verb_plan(Session *session, Error *err)
     find_needed(forecast, session->given.all);
     if (read_drains(&planning, err) < 0)
         return err->code;
-    FOR_EACH (variant, planning.agents.variants, planning.agents.variant_count)
-        ask_for_alerts(forecast, session, (*variant)->settings);
+    ask_for_alerts(forecast, session, &planning.agents);
     find_obstacles(forecast);
     make_timetable(forecast);
     if (planning.drains.forecast && find_misfits(&planning.drains.occupancy))
