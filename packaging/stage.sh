@@ -1,14 +1,15 @@
 #!/bin/bash
 # Usage: stage.sh AGENT ROOT
 # Lays out the image's files in the new folder ROOT, from the Debian or Ubuntu system that built AGENT.
-# libcurl and libmicrohttpd are those of libraries.sh.
+# libcurl and libmicrohttpd are those of libraries.sh. That needs a network, unless ROTA_IMAGE_LIBRARIES
+# holds what it has printed.
 set -euo pipefail
 umask 022
 
 agent=${1:?usage: stage.sh AGENT ROOT}
 root=${2:?usage: stage.sh AGENT ROOT}
 packages=(base-files ca-certificates)
-folders=$("$(dirname "$0")/libraries.sh")
+folders=${ROTA_IMAGE_LIBRARIES:-$("$(dirname "$0")/libraries.sh")}
 mapfile -t rebuilt < <(sort <<<"$folders")
 
 # dpkg may know a file by its name from before /lib moved into /usr.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from lab.servers import run
+from lab.servers import require_isolation, run
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -22,6 +22,17 @@ def pytest_addoption(parser):
     parser.addoption("--chart", type=path, default=ROOT / "charts/rota", help="its chart")
     parser.addoption("--peer-agent", type=path, help="kured's binary, for the mixed-fleet tests")
     parser.addoption("--peer-chart", type=path, help="kured's chart")
+    parser.addoption(
+        "--build-guests", action="store_true", help="build the guests that the named tests need"
+    )
+
+
+def pytest_configure(config):
+    if not config.getoption("--collect-only"):
+        try:
+            require_isolation()
+        except OSError as error:
+            raise pytest.UsageError(error) from None
 
 
 @pytest.fixture(scope="session")

@@ -70,9 +70,9 @@ def test_a_dead_agent_shows_and_a_node_that_is_rebooting_does_not(lab):
     assert "NoAgent" in row(output(fine.rota("status")), draining.name)
 
 
-def test_schedule_and_config_show_the_running_settings(lab):
+def test_schedule_and_config_show_the_running_settings(lab, receiver):
     node = lab.add_node()
-    lab.install(**Noon().closed(), concurrency=3, notify_url="generic://example.com/s3cret")
+    lab.install(**Noon().closed(), concurrency=3, notify_url=f"generic+{receiver.url}/s3cret")
     node.wait_for_reason("NotRequired")
 
     for rota in (node.rota, lab.laptop.rota):

@@ -2,7 +2,7 @@
 
     confine.py FD < PLAN
 
-PLAN is one line of JSON. The program's process ID, as the machine sees it, goes to FD. The program
+PLAN is one line of JSON. The program's process ID, as the lab sees it, goes to FD. The program
 is killed when standard input closes, so nothing outlives the lab.
 
 Only the standard library is imported: every boot and every container pays for the start-up.
@@ -22,7 +22,8 @@ PR_SET_PDEATHSIG, PR_CAPBSET_DROP, PR_SET_NO_NEW_PRIVS = 1, 24, 38
 SYS_MOUNT_SETATTR, AT_FDCWD, AT_RECURSIVE, MOUNT_ATTR_RDONLY = 442, -100, 0x8000, 1
 EXIT_NOT_STARTED = 125
 
-# An agent reaches a host by these paths. None of them may lead to this machine.
+# An agent reaches a host by these paths. None of them may lead to the lab's own, which are those of
+# tools/isolate.sh and not the machine's.
 WAYS_TO_THE_HOST = (
     "/proc/self/ns/pid",
     "/proc/self/ns/mnt",
@@ -61,14 +62,14 @@ def reachable() -> dict[str, tuple[int, int]]:
     return found
 
 
-def require_isolation(machine: dict[str, tuple[int, int]]) -> None:
+def require_isolation(lab: dict[str, tuple[int, int]]) -> None:
     here = reachable()
     for path in ("/proc/self/ns/pid", "/proc/self/ns/mnt", "/run"):
-        if path not in here or path not in machine:
+        if path not in here or path not in lab:
             raise OSError(f"cannot tell whose {path} this is")
-    shared = [path for path, identity in here.items() if identity in machine.values()]
+    shared = [path for path, identity in here.items() if identity in lab.values()]
     if shared:
-        raise OSError(f"not isolated: the machine's own {', '.join(shared)} can be reached")
+        raise OSError(f"not isolated: the lab's own {', '.join(shared)} can be reached")
 
 
 def become_root() -> None:
@@ -149,7 +150,7 @@ def supervise(child: int) -> int:
 def main() -> int:
     report = int(sys.argv[1])
     plan = json.loads(sys.stdin.readline())
-    machine = reachable()
+    lab = reachable()
 
     privileged = os.geteuid() == 0
     if plan["beside"]:
@@ -171,7 +172,7 @@ def main() -> int:
     call("prctl", PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
     if "mnt" not in plan["shares"]:
         enter_new_root(plan["root"], plan["mounts"], plan["links"])
-    require_isolation(machine)
+    require_isolation(lab)
     if plan["capabilities"] is not None:
         keep_only(plan["capabilities"])
     os.dup2(os.open("/dev/null", os.O_RDONLY), 0)

@@ -45,7 +45,7 @@ def _expand(text: str, env: dict[str, str]) -> str:
 
 
 def _on_loopback(argv: Sequence[str], address: str) -> list[str]:
-    """Pods share the machine's network, where an agent would listen on every address."""
+    """Pods share the lab's network, where an agent would listen on every address."""
     has_verb = len(argv) > 1 and not argv[1].startswith("-")
     return (
         [*argv]

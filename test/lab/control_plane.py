@@ -8,7 +8,7 @@ from pathlib import Path
 from . import audit
 from .api import Api
 from .pki import Authority
-from .servers import LoopbackAddress, Server, run
+from .servers import LoopbackAddress, Server, require_isolation, run
 
 _CONTROLLERS = (
     "daemonset,deployment,replicaset,statefulset,job,disruption,"
@@ -24,6 +24,7 @@ class ControlPlane:
     def __init__(
         self, folder: Path, names: Sequence[str] = (), api_flags: Sequence[str] = ()
     ) -> None:
+        require_isolation()
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self._address = LoopbackAddress()

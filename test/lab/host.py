@@ -46,7 +46,7 @@ class Host:
 
     @property
     def pid(self) -> int:
-        """Of the host's PID 1, as the machine sees it."""
+        """Of the host's PID 1, as the lab sees it."""
         assert self._init
         return self._init.pid
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from . import confine
+from .servers import require_isolation
 from .waiting import PATIENCE_SECONDS
 
 SANITIZER_REPORT = re.compile(r"(\w+Sanitizer|\S+ runtime error:)(.*\n){1,60}")
@@ -75,6 +76,7 @@ class Sandbox:
     def __init__(
         self, plan: Plan, stdout: IO[bytes] | int, stderr: IO[bytes] | int = subprocess.STDOUT
     ) -> None:
+        require_isolation()
         reading, writing = os.pipe()
         self.process = subprocess.Popen(
             [sys.executable, "-I", "-S", confine.__file__, str(writing)],

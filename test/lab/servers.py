@@ -1,5 +1,6 @@
 """Starting and stopping the real servers of the lab, on loopback addresses of their own."""
 
+import os
 import random
 import shutil
 import socket
@@ -8,6 +9,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from .waiting import wait_for
+
+
+def require_isolation() -> None:
+    """Goes by the word of tools/isolate.sh, since finding out would mean looking at the machine."""
+    if not os.environ.get("ROTA_ISOLATED"):
+        raise OSError("start this through ./dev, which keeps it away from the machine")
 
 
 def program(name: str) -> str:

@@ -10,9 +10,21 @@ import pytest
 from lab import ControlPlane
 from lab.servers import run
 from vm.fleet import Fleet
-from vm.machines import API_ADDRESS, Guest, guest_image
+from vm.machines import API_ADDRESS, Guest, build_guest, guest_image
 
 PACKAGING = Path(__file__).resolve().parents[2] / "packaging"
+
+
+def kind_of_guest(test):
+    marker = test.get_closest_marker("guest")
+    return marker.args[0] if marker else "debian-12"
+
+
+def pytest_collection_finish(session):
+    """Building takes a network, which the tests do not have."""
+    if session.config.getoption("--build-guests") and platform.machine() == "x86_64":
+        for kind in sorted({kind_of_guest(test) for test in session.items}):
+            build_guest(kind)
 
 
 @pytest.fixture(scope="session")
@@ -27,7 +39,7 @@ def artifacts(request, agent, tmp_path_factory):
 
 
 @pytest.fixture
-def start_fleet(artifacts):
+def start_fleet(artifacts, request):
     image, chart = artifacts
     files = {
         "var/lib/images/rota.tar": image.read_bytes(),
@@ -35,8 +47,8 @@ def start_fleet(artifacts):
     }
     with contextlib.ExitStack() as stack:
 
-        def start(count, kind="debian-12"):
-            disk = guest_image(kind)
+        def start(count):
+            disk = guest_image(kind_of_guest(request.node))
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rota-")))
             to_kubelets = [
                 "--kubelet-preferred-address-types=ExternalIP",

@@ -30,21 +30,25 @@ PATIENCE_SECONDS = 900
 
 
 def guest_image(kind: str) -> Path:
-    """The folder of a guest's disk and boot loader, built once for each recipe and kubelet."""
+    """The folder of a guest's disk and boot loader. Each recipe and kubelet has its own."""
     recipe = [HERE / "build-guest.sh", *sorted((HERE / "guest").rglob("*"))]
     digest = hashlib.sha256(run("kubelet", "--version").encode())
     for file in filter(Path.is_file, recipe):
         digest.update(file.read_bytes())
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "rota"
-    folder = cache / f"guest-{kind}-{digest.hexdigest()[:12]}"
-    if not folder.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache) as scratch:
-            built = Path(scratch, "guest")
-            built.mkdir()
-            subprocess.run([HERE / "build-guest.sh", kind, built], check=True)
-            built.rename(folder)
-    return folder
+    return cache / f"guest-{kind}-{digest.hexdigest()[:12]}"
+
+
+def build_guest(kind: str) -> None:
+    folder = guest_image(kind)
+    if folder.exists():
+        return
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        built = Path(scratch, "guest")
+        built.mkdir()
+        subprocess.run([HERE / "build-guest.sh", kind, built], check=True)
+        built.rename(folder)
 
 
 class Guest:

@@ -1,13 +1,16 @@
 """Hosts that differ from Debian 12: in their security modules, their bus and their systemd."""
 
+import pytest
+
 from lab import records, stays
 from vm.fleet import ASK_FOR_REBOOT, wait_for
 
 AGENT_LABEL = "cat /proc/$(pidof rota)/attr/current"
 
 
+@pytest.mark.guest("debian-13-apparmor")
 def test_apparmor_that_keeps_confined_pods_off_the_bus(start_fleet):
-    fleet = start_fleet(1, "debian-13-apparmor")
+    fleet = start_fleet(1)
     (guest,) = fleet.guests
     fleet.apply({"containerSecurityContext": {"appArmorProfile": {"type": "RuntimeDefault"}}})
     message = fleet.wait_for_reason(guest, "CheckFailed")
@@ -20,8 +23,9 @@ def test_apparmor_that_keeps_confined_pods_off_the_bus(start_fleet):
     fleet.check_rebooted(guest, boot)
 
 
+@pytest.mark.guest("debian-13")
 def test_a_new_kernel_is_booted_once_and_hooks_are_root(start_fleet):
-    fleet = start_fleet(1, "debian-13")
+    fleet = start_fleet(1)
     (guest,) = fleet.guests
     guest.sh("cd /var/lib; echo secret >own; chown daemon own; chmod 600 own")
     fleet.install(
@@ -44,8 +48,9 @@ def test_a_new_kernel_is_booted_once_and_hooks_are_root(start_fleet):
     stays("no second cycle", lambda: not records.is_in_cycle(guest.node), seconds=12)
 
 
+@pytest.mark.guest("debian-13")
 def test_selinux_and_dbus_broker(start_fleet):
-    fleet = start_fleet(1, "debian-13")
+    fleet = start_fleet(1)
     (guest,) = fleet.guests
     boot = guest.boot_id()
     guest.sh("""
