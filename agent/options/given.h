@@ -11,20 +11,6 @@ enum {
     OPTIONS_VERSION,
 };
 
-typedef enum Source {
-    SOURCE_DEFAULT,
-    SOURCE_IMPLIED, /* By another flag. */
-    SOURCE_ARGUMENT,
-    SOURCE_VARIABLE,
-    SOURCE_COUNT,
-} Source;
-
-typedef struct GivenFlag {
-    StrList values;
-    Source source; /* Of the last value. */
-    bool hidden;   /* The agent has not published it, and the value is its type's stand-in. */
-} GivenFlag;
-
 /* An array with an element for each of FLAGS. */
 typedef GivenFlag Given;
 

@@ -92,7 +92,8 @@ static Settings *draft_finish(Draft *draft)
 
 int settings_from_given(Given *given, Settings **ret, Error *err)
 {
-    Draft draft = {.settings = {.given = given, .drain_timeout = DRAIN_TIMEOUT_UNSET}};
+    Draft draft = {
+        .settings = {.given = given, .given_count = FLAG_COUNT, .drain_timeout = DRAIN_TIMEOUT_UNSET}};
     bool failed = given_fill_defaults(given, err) < 0 || parse_flags(given, &draft, err) < 0 ||
                   combine_flags(given, &draft, err) < 0;
     CLEANUP(settings_free) Settings *settings = draft_finish(&draft);

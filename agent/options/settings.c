@@ -2,7 +2,6 @@
 
 #include "calendar/calendar.h"
 #include "notify/targets.h"
-#include "options/given.h"
 #include "prometheus/prometheus.h"
 
 void settings_free(Settings *settings)
@@ -41,7 +40,9 @@ void settings_free(Settings *settings)
     endpoint_clear(&settings->alertmanager);
     strlist_clear(&settings->silences);
     free(settings->metrics_host);
-    given_free(settings->given);
+    FOR_EACH (flag, settings->given, settings->given_count)
+        strlist_clear(&flag->values);
+    free(settings->given);
     strlist_clear(&settings->warnings);
     free(settings);
 }

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/usec.h"
 #include "http/endpoint.h"
+#include "options/given_flag.h"
 #include "options/health_checks.h"
 
 typedef enum RebootMethod {
@@ -127,8 +128,9 @@ typedef struct Settings {
     char *metrics_host;
     int metrics_port;
 
-    struct GivenFlag *given; /* The text that all of this was parsed from. */
-    StrList warnings;        /* About flags that do not do what they seem to, for the log. */
+    GivenFlag *given; /* The text that all of this was parsed from, for each flag. */
+    size_t given_count;
+    StrList warnings; /* About flags that do not do what they seem to, for the log. */
 } Settings;
 
 void settings_free(Settings *settings);

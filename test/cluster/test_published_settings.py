@@ -175,4 +175,4 @@ def test_in_a_pod_the_plan_asks_prometheus_with_that_pods_login_alone(lab, recei
 
     found = obstacles(node.rota, status=1)
     assert "418" in found[node.name] and found[other.name] == "[]"
-    assert {delivery.headers["X-Tenant"] for delivery in receiver.deliveries} == {"main"}
+    assert {delivery.headers["x-tenant"] for delivery in receiver.deliveries} == {"main"}
