@@ -369,7 +369,7 @@ spec:
       expression: >-
         variables.byUninstallHook ? ['rota.reboot/paused'] : [
           "weave.works/kured-node-lock",
-          'rota.reboot/failed-nodes', 'rota.reboot/coordinator', 'rota.reboot/witness', 'rota.reboot/stalled']
+          'rota.reboot/failed-nodes', 'rota.reboot/coordinator', 'rota.reboot/stalled']
     - name: strayAnnotations
       expression: variables.changedAnnotations.filter(k, !(k in variables.openAnnotations))
     - name: strayLabels

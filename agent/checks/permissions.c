@@ -1,107 +1,180 @@
 #include "checks/permissions.h"
 
-typedef enum Scope {
-    EVERYWHERE,
-    OWN_DAEMONSET,
-    DEFAULT_NAMESPACE,
-} Scope;
+#include "kube/paths.h"
 
-/* What goes wrong without a permission. */
-typedef enum Need {
-    NEEDED_AFTER_CORDON, /* A node is drained for nothing. */
-    NEEDED_TO_START,     /* No cycle begins. */
-    NEEDED_TO_REPORT,    /* The agent says less, or hears later. */
-} Need;
+#define ADMISSION "admissionregistration.k8s.io"
+/* In a namespace that does not exist, only cluster-wide rules apply. */
+#define NO_NAMESPACE "rota-no-such-namespace"
+#define PERMISSIONS_MAX 32
 
-/* In the order of their need. */
-static const struct Permission {
+typedef struct Permission {
     const char *verb, *group, *resource;
-    Need need;
-    Scope scope;
-} NEEDED[] = {
-    {"patch", "", "nodes", NEEDED_AFTER_CORDON},
-    {"list", "", "pods", NEEDED_AFTER_CORDON},
-    {"watch", "", "pods", NEEDED_AFTER_CORDON},
-    {"create", "", "pods/eviction", NEEDED_AFTER_CORDON},
-    {"get", "apps", "daemonsets", NEEDED_AFTER_CORDON},
-    {"list", "policy", "poddisruptionbudgets", NEEDED_AFTER_CORDON},
-    {"list", "apps", "deployments", NEEDED_AFTER_CORDON},
-    {"list", "apps", "statefulsets", NEEDED_AFTER_CORDON},
-    {"list", "apps", "replicasets", NEEDED_AFTER_CORDON},
-    {"list", "", "persistentvolumes", NEEDED_AFTER_CORDON},
-    {"list", "admissionregistration.k8s.io", "validatingwebhookconfigurations", NEEDED_AFTER_CORDON},
-    {"list", "admissionregistration.k8s.io", "mutatingwebhookconfigurations", NEEDED_AFTER_CORDON},
-    {"get", "", "services", NEEDED_AFTER_CORDON},
-    {"get", "", "nodes", NEEDED_TO_START},
-    {"list", "", "nodes", NEEDED_TO_START},
-    {"patch", "apps", "daemonsets", NEEDED_TO_START, OWN_DAEMONSET},
-    {"list", "apps", "daemonsets", NEEDED_TO_REPORT},
-    {"watch", "", "nodes", NEEDED_TO_REPORT},
-    {"patch", "", "nodes/status", NEEDED_TO_REPORT},
-    {"watch", "apps", "daemonsets", NEEDED_TO_REPORT, OWN_DAEMONSET},
-    {"create", "events.k8s.io", "events", NEEDED_TO_REPORT, DEFAULT_NAMESPACE},
-};
+    const char *namespace, *name; /* NULL for all. */
+    bool by_role;                 /* The chart grants it in that namespace alone. */
+    bool settled;                 /* It is granted, missing or not needed. */
+} Permission;
 
-/* `probe->index` has a bit for each row that is still in doubt. */
-#define EVERY_ROW (((size_t)1 << ARRAY_SIZE(NEEDED)) - 1)
+typedef struct Review {
+    Permission permissions[PERMISSIONS_MAX];
+    size_t count;
+    bool with_roles;
+    const char *rules_read_in; /* The namespace. */
+} Review;
 
-static const struct Permission *first_in_doubt(const Probe *probe)
+/* Those of one namespace stand together. */
+static void list_permissions(Review *review, const Settings *settings)
 {
-    return &NEEDED[__builtin_ctzl(probe->index)];
+    const char *lock_namespace = settings->ds_namespace, *own_namespace = getenv("ROTA_POD_NAMESPACE");
+    const Permission permissions[] = {
+        {"get", "", "nodes"},
+        {"list", "", "nodes"},
+        {"watch", "", "nodes"},
+        {"patch", "", "nodes"},
+        {"patch", "", "nodes/status"},
+        {"list", "", "pods"},
+        {"watch", "", "pods"},
+        {"create", "", "pods/eviction"},
+        {"get", "apps", "daemonsets"},
+        {"list", "apps", "daemonsets"},
+        {"list", "policy", "poddisruptionbudgets"},
+        {"watch", "policy", "poddisruptionbudgets"},
+        {"list", "apps", "deployments"},
+        {"list", "apps", "statefulsets"},
+        {"list", "apps", "replicasets"},
+        {"list", "", "persistentvolumes"},
+        {"list", ADMISSION, "validatingwebhookconfigurations"},
+        {"list", ADMISSION, "mutatingwebhookconfigurations"},
+        {"get", "", "services"},
+        {"get", "", "configmaps", "kube-system", AUTOSCALER_STATUS},
+        {"patch", "apps", "deployments", .settled = !settings->surge_single_replicas},
+        {"list", "", "persistentvolumeclaims", .settled = !settings->surge_single_replicas},
+        {"watch", "apps", "daemonsets", lock_namespace, settings->ds_name, .by_role = true},
+        {"patch", "apps", "daemonsets", lock_namespace, settings->ds_name, .by_role = true},
+        {"patch", "", "pods/status", own_namespace, .by_role = true, .settled = is_empty(own_namespace)},
+        {"create", "events.k8s.io", "events", "default", .by_role = true},
+    };
+    _Static_assert(ARRAY_SIZE(permissions) <= PERMISSIONS_MAX, "raise PERMISSIONS_MAX");
+    FOR_EACH (permission, permissions, ARRAY_SIZE(permissions))
+        review->permissions[review->count++] = *permission;
 }
 
-static void review_next(Probe *probe);
+static Permission *first_in_doubt(Review *review)
+{
+    FOR_EACH (permission, review->permissions, review->count)
+        if (!permission->settled && (review->with_roles || !permission->by_role))
+            return permission;
+    return NULL;
+}
 
-static void on_review(const KubeReply *reply, void *userdata)
+static const char *namespace_of_rules(const Permission *permission)
+{
+    return permission->by_role ? permission->namespace : NO_NAMESPACE;
+}
+
+static void go_on(Probe *probe);
+
+/* Takes `spec`. */
+static void send_review(Probe *probe, const char *kind, const char *resource, cJSON *spec,
+                        KubeReplyFn *on_done)
+{
+    CLEANUP(cJSON_Delete) cJSON *object = json_new_object();
+    json_add_string(object, "apiVersion", "authorization.k8s.io/v1");
+    json_add_string(object, "kind", kind);
+    cJSON_AddItemToObject(object, "spec", spec);
+    CLEANUP(free) char *path = kube_path("/apis/authorization.k8s.io/v1", NULL, resource, NULL);
+    CLEANUP(free) char *body = json_print(object);
+    probe->call =
+        kube_start(probe->site->kube, &(KubeRequest){path, body, .on_done = on_done, .userdata = probe});
+}
+
+static void on_access(const KubeReply *reply, void *userdata)
 {
     Probe *probe = userdata;
-    const struct Permission *needed = first_in_doubt(probe);
-    size_t row = (size_t)1 << (needed - NEEDED);
+    Review *review = probe->memory;
+    Permission *permission = first_in_doubt(review);
     probe->call = NULL;
     if (reply->problem) {
         probe_answer(probe, VERDICT_ERROR, "cannot check the agent's permissions: %s", reply->problem);
         return;
     }
+    permission->settled = true;
     if (!json_is_true(reply->body, "status.allowed")) {
-        char permission[64];
-        TEXT_FORMAT(permission, "%s %s", needed->verb, needed->resource);
-        TEXT_LIST_ADD(probe->found, permission);
+        char words[64];
+        TEXT_FORMAT(words, "%s %s", permission->verb, permission->resource);
+        TEXT_LIST_ADD(probe->found, words);
         /* The roles have to change, so name all that they lack. */
-        probe->index = EVERY_ROW & ~(row - 1);
+        review->with_roles = true;
     }
-    probe->index &= ~row;
-    review_next(probe);
+    go_on(probe);
 }
 
-static void review(Probe *probe, const struct Permission *needed)
+static void ask_for_access(Probe *probe, const Permission *permission)
 {
-    CLEANUP(cJSON_Delete) cJSON *review = json_new_object();
-    json_add_string(review, "apiVersion", "authorization.k8s.io/v1");
-    json_add_string(review, "kind", "SelfSubjectAccessReview");
-    cJSON *attributes = json_ensure_object(json_ensure_object(review, "spec"), "resourceAttributes");
-    json_add_string(attributes, "verb", needed->verb);
-    json_add_string(attributes, "group", needed->group);
-    CLEANUP(free) char *resource = xstrdup(needed->resource);
+    cJSON *spec = json_new_object(), *attributes = json_ensure_object(spec, "resourceAttributes");
+    CLEANUP(free) char *resource = xstrdup(permission->resource);
     char *subresource = resource;
+    json_add_string(attributes, "verb", permission->verb);
+    json_add_string(attributes, "group", permission->group);
     json_add_string(attributes, "resource", strsep(&subresource, "/"));
     json_add_string(attributes, "subresource", subresource);
-    if (needed->scope != EVERYWHERE)
-        json_add_string(attributes, "namespace",
-                        needed->scope == OWN_DAEMONSET ? probe->settings->ds_namespace : "default");
-    if (needed->scope == OWN_DAEMONSET)
-        json_add_string(attributes, "name", probe->settings->ds_name);
-    CLEANUP(free) char *body = json_print(review);
-    probe->call = kube_start(probe->site->kube,
-                             &(KubeRequest){.path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-                                            .body = body,
-                                            .on_done = on_review,
-                                            .userdata = probe});
+    json_add_string(attributes, "namespace", permission->namespace);
+    json_add_string(attributes, "name", permission->name);
+    send_review(probe, "SelfSubjectAccessReview", "selfsubjectaccessreviews", spec, on_access);
 }
 
-static void review_next(Probe *probe)
+static bool lists(const cJSON *rule, const char *field, const char *wanted)
 {
-    if (probe->index)
-        review(probe, first_in_doubt(probe));
+    const cJSON *item;
+    cJSON_ArrayForEach (item, json_member(rule, field))
+        if (streq(cJSON_GetStringValue(item), wanted))
+            return true;
+    return false;
+}
+
+static bool covers(const cJSON *rule, const char *field, const char *wanted)
+{
+    return lists(rule, field, wanted) || lists(rule, field, "*");
+}
+
+static bool rule_grants(const cJSON *rule, const Permission *permission)
+{
+    bool for_all_names = cJSON_GetArraySize(json_member(rule, "resourceNames")) == 0;
+    return covers(rule, "verbs", permission->verb) && covers(rule, "apiGroups", permission->group) &&
+           covers(rule, "resources", permission->resource) &&
+           (for_all_names || (permission->name && lists(rule, "resourceNames", permission->name)));
+}
+
+static void on_rules(const KubeReply *reply, void *userdata)
+{
+    Probe *probe = userdata;
+    Review *review = probe->memory;
+    const cJSON *rule;
+    probe->call = NULL;
+    cJSON_ArrayForEach (rule, json_at(reply->body, "status.resourceRules"))
+        FOR_EACH (permission, review->permissions, review->count)
+            if (streq(namespace_of_rules(permission), review->rules_read_in) && rule_grants(rule, permission))
+                permission->settled = true;
+    go_on(probe);
+}
+
+static void read_rules(Probe *probe, const char *namespace)
+{
+    cJSON *spec = json_new_object();
+    json_add_string(spec, "namespace", namespace);
+    ((Review *)probe->memory)->rules_read_in = namespace;
+    send_review(probe, "SelfSubjectRulesReview", "selfsubjectrulesreviews", spec, on_rules);
+}
+
+/* Rules prove a permission, but not its absence: some authorizers list none. The rest are asked one by one.
+ */
+static void go_on(Probe *probe)
+{
+    Review *review = probe->memory;
+    const Permission *permission = first_in_doubt(review);
+    if (permission && !streq(namespace_of_rules(permission), review->rules_read_in))
+        read_rules(probe, namespace_of_rules(permission));
+    else if (permission)
+        ask_for_access(probe, permission);
     else if (probe->found[0])
         probe_answer(probe, VERDICT_NO,
                      "the agent's service account lacks these permissions, which its roles must grant: %s",
@@ -110,63 +183,20 @@ static void review_next(Probe *probe)
         probe_pass(probe);
 }
 
-static bool lists(const cJSON *rule, const char *field, const char *wanted)
+static void check_permissions(Probe *probe, bool with_roles)
 {
-    const cJSON *item;
-    cJSON_ArrayForEach (item, json_member(rule, field))
-        if (streq(cJSON_GetStringValue(item), wanted) || streq(cJSON_GetStringValue(item), "*"))
-            return true;
-    return false;
+    Review *review = probe->memory = xcalloc(1, sizeof(*review));
+    review->with_roles = with_roles;
+    list_permissions(review, probe->settings);
+    go_on(probe);
 }
 
-static bool rules_grant(const cJSON *rules, const struct Permission *needed)
+void probe_cluster_permissions(Probe *probe)
 {
-    const cJSON *rule;
-    cJSON_ArrayForEach (rule, rules)
-        if (lists(rule, "verbs", needed->verb) && lists(rule, "apiGroups", needed->group) &&
-            lists(rule, "resources", needed->resource) &&
-            cJSON_GetArraySize(json_member(rule, "resourceNames")) == 0)
-            return true;
-    return false;
-}
-
-/* Rules prove a permission, but not its absence: some authorizers list none. Those are asked one by one. */
-static void on_rules(const KubeReply *reply, void *userdata)
-{
-    Probe *probe = userdata;
-    probe->call = NULL;
-    const cJSON *rules = json_at(reply->body, "status.resourceRules");
-    for (size_t row = 0; row < ARRAY_SIZE(NEEDED); row++)
-        if (rules_grant(rules, &NEEDED[row]))
-            probe->index &= ~((size_t)1 << row);
-    review_next(probe);
-}
-
-static void check_permissions(Probe *probe, Need least)
-{
-    for (size_t row = 0; row < ARRAY_SIZE(NEEDED) && NEEDED[row].need <= least; row++)
-        probe->index |= (size_t)1 << row;
-    /* In a namespace that does not exist, only cluster-wide rules apply. */
-    const char *body = "{\"apiVersion\":\"authorization.k8s.io/v1\",\"kind\":\"SelfSubjectRulesReview\","
-                       "\"spec\":{\"namespace\":\"rota-no-such-namespace\"}}";
-    probe->call = kube_start(probe->site->kube,
-                             &(KubeRequest){.path = "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews",
-                                            .body = body,
-                                            .on_done = on_rules,
-                                            .userdata = probe});
-}
-
-void probe_permissions(Probe *probe)
-{
-    check_permissions(probe, NEEDED_AFTER_CORDON);
-}
-
-void probe_roles(Probe *probe)
-{
-    check_permissions(probe, NEEDED_TO_START);
+    check_permissions(probe, false);
 }
 
 void probe_all_permissions(Probe *probe)
 {
-    check_permissions(probe, NEEDED_TO_REPORT);
+    check_permissions(probe, true);
 }

@@ -3,5 +3,5 @@
 
 #include "checks/probe.h"
 
-/* Those that a cycle needs after the cordon, those without which none can finish, and all of them. */
-Question probe_permissions, probe_roles, probe_all_permissions;
+/* The first leaves out what Roles grant, since each namespace takes another request. */
+Question probe_cluster_permissions, probe_all_permissions;

@@ -57,7 +57,7 @@ struct Probe {
     PrometheusCall *prometheus;
     SilencesCall *silences;
 
-    size_t index; /* Of the selector, query, permission or hook in hand. */
+    size_t index; /* Of the selector, query or hook in hand. */
     char found[400];
     void *memory; /* The question's own, which is freed with the probe. */
 };

@@ -15,7 +15,7 @@
 
 const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_SENTINEL] = {probe_sentinel},
-    [CHECK_ROLES] = {probe_roles},
+    [CHECK_ROLES] = {probe_all_permissions},
     [CHECK_REBOOT_METHOD] = {probe_reboot_method, "reboot method",
                              "it works, as far as can be told without a reboot"},
     [CHECK_POOL] = {probe_pool, "pool", "this is the node's only agent under the lock"},
@@ -24,7 +24,7 @@ const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
                              .may_say_no = true},
     [CHECK_ALERTS] = {probe_alerts, "Prometheus", "it answers, and no alert blocks", .may_say_no = true},
     [CHECK_QUERIES] = {probe_queries, "queries", "none has a result", .may_say_no = true},
-    [CHECK_PERMISSIONS] = {probe_permissions, "permissions",
+    [CHECK_PERMISSIONS] = {probe_cluster_permissions, "permissions",
                            "the service account has all that the agent needs",
                            .thorough = probe_all_permissions},
     [CHECK_NO_REBOOT_QUEUED] = {probe_no_reboot_queued},

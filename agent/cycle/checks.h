@@ -5,7 +5,7 @@
 
 typedef enum Check {
     CHECK_SENTINEL,
-    CHECK_ROLES, /* Every permission without which no cycle can finish. */
+    CHECK_ROLES, /* Every permission. CHECK_PERMISSIONS asks again for the cluster-wide ones. */
 
     /* The gates, in the order of asking: the cheapest first. */
     CHECK_REBOOT_METHOD,

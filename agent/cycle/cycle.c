@@ -12,7 +12,7 @@ struct Cycle {
     Runner runner;
     FutureTimes future_times;
     unsigned new_answers; /* CHECK_BITs of those that have come since the last step. */
-    bool new_lock, new_pods, told_of_rights;
+    bool new_lock, new_pods;
     Stopwatch since_inhibitor;
     char inhibitor[640];
 };
@@ -217,12 +217,6 @@ void cycle_saw_drain(Cycle *cycle, const DrainReport *report)
     if (report->unanswered > cycle->runner.facts.drain.unanswered)
         cycle_doubt_node(cycle);
     cycle->runner.facts.drain = *report;
-    if (!report->missing_rights[0] || cycle->told_of_rights)
-        return;
-    cycle->told_of_rights = true;
-    events_add(&cycle->runner.effects.events, EVENT_DRAIN_LIMITED, &cycle->runner.facts.node,
-               "the drain has to poll budgets and replicas, until the agent's roles allow this: %s",
-               report->missing_rights);
 }
 
 void cycle_saw_pod_change(Cycle *cycle)

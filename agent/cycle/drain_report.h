@@ -51,5 +51,5 @@ typedef struct DrainReport {
     int unanswered;     /* How many of its requests have been. */
     char detail[640];   /* What is left; empty until something is known. */
     Digest broken[BROKEN_REPLICAS_MAX]; /* Replicas that were so before the rollout. The rest is 0. */
-    char missing_rights[160];           /* The optional ones that were denied. */
+
 } DrainReport;

@@ -21,7 +21,6 @@ typedef enum EventKind {
     EVENT_RECOVERED,
     EVENT_WORKLOAD_NOT_BACK,
     EVENT_DRAIN_BLOCKED,
-    EVENT_DRAIN_LIMITED,
     EVENT_CYCLE_ENDED, /* Its message is the account of the cycle, as JSON. */
     EVENT_SILENCE_FAILED,
     EVENT_ROLLOUT_STARTED,

@@ -102,6 +102,11 @@ bool check_fails(const Facts *facts, Check check)
            (verdict == VERDICT_ERROR && check != CHECK_ROLES);
 }
 
+bool first_answer_is_pending(const Facts *facts, Check check)
+{
+    return facts->answers[check].verdict == VERDICT_NONE && facts->answers[check].pending.running;
+}
+
 const char *why_reboots_cannot_work(const Facts *facts)
 {
     if (check_fails(facts, CHECK_ROLES))

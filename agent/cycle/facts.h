@@ -196,6 +196,7 @@ bool in_reboot_loop(const Facts *facts, const Settings *settings);
 Verdict answer_since(const Facts *facts, const Settings *settings, Check check, LocalTime since);
 /* Whether the sentinel, the reboot method or the roles were found wanting when last checked. */
 bool check_fails(const Facts *facts, Check check);
+bool first_answer_is_pending(const Facts *facts, Check check);
 /* Why no reboot could work on this node, with the remedy, or NULL. */
 const char *why_reboots_cannot_work(const Facts *facts);
 /* Whether the API server refuses a job's effect, or its write keeps failing. */

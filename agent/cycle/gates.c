@@ -56,7 +56,9 @@ GATE(still_needed)
 GATE(reboots_can_work)
 {
     const char *cause = why_reboots_cannot_work(facts);
-    return cause ? closed(REASON_BLOCKED, cancel_because("%s", cause)) : done();
+    if (cause)
+        return closed(REASON_BLOCKED, cancel_because("%s", cause));
+    return first_answer_is_pending(facts, CHECK_ROLES) ? wait_for_change() : done();
 }
 
 /* An outdated lock may still close the later gates, but the cycle goes on only with a current one. */

@@ -27,7 +27,6 @@ static const struct {
     [EVENT_RECOVERED] = {"Recovered", ALWAYS},
     [EVENT_WORKLOAD_NOT_BACK] = {"WorkloadNotBack", .warning = true, ALWAYS},
     [EVENT_DRAIN_BLOCKED] = {"DrainBlocked", .warning = true, ALWAYS},
-    [EVENT_DRAIN_LIMITED] = {"DrainLimited", .warning = true},
     [EVENT_CYCLE_ENDED] = {"CycleEnded"},
     [EVENT_SILENCE_FAILED] = {"SilenceFailed", .warning = true},
     [EVENT_ROLLOUT_STARTED] = {"RolloutStarted", AT(NOTIFY_SUMMARY)},

@@ -4,6 +4,9 @@
 #include "daemon/reports.h"
 #include "kube/paths.h"
 
+#define FOLLOW_TICKETS "follow the Nodes' tickets"
+#define FOLLOW_PODS "watch the node's pods"
+
 static bool on_node(const cJSON *object, void *userdata)
 {
     Daemon *daemon = userdata;
@@ -34,50 +37,61 @@ static bool on_lock(const cJSON *object, void *userdata)
     return true;
 }
 
-static void on_ticket_list(bool complete, void *userdata)
+static void on_tickets_begin(void *userdata)
 {
     Daemon *daemon = userdata;
-    cycle_saw_ticket_list(daemon->cycle, complete);
+    cycle_saw_ticket_list(daemon->cycle, false);
     daemon_step_soon(daemon);
 }
 
-static bool on_ticket(const cJSON *object, bool gone, void *userdata)
+static bool on_ticket(const char *event, const cJSON *object, void *userdata)
 {
     Daemon *daemon = userdata;
     CLEAR(node_clear) Node node = {0};
     Error ignored;
     if (node_decode(object, &node, &ignored) < 0)
         return false;
-    if (cycle_saw_ticket(daemon->cycle, &node, gone))
+    if (cycle_saw_ticket(daemon->cycle, &node, streq(event, "DELETED")))
         daemon_step_soon(daemon);
     return true;
 }
 
-static void on_tickets_state(const char *problem, void *userdata)
+static void on_tickets_listed(void *userdata)
 {
     Daemon *daemon = userdata;
-    report_trouble(&daemon->tickets_trouble, "follow the Nodes' tickets", problem);
+    report_trouble(&daemon->tickets_trouble, FOLLOW_TICKETS, NULL);
+    cycle_saw_ticket_list(daemon->cycle, true);
+    daemon_step_soon(daemon);
 }
 
-static void on_pod_list(bool complete, void *userdata)
+static void on_tickets_break(KubeBreak kind, const KubeReply *reply, void *userdata)
 {
     Daemon *daemon = userdata;
-    if (!complete)
-        return;
+    if (kind != KUBE_WATCH_CUT)
+        report_trouble(&daemon->tickets_trouble, FOLLOW_TICKETS, reply->problem);
+}
+
+static bool on_pod([[maybe_unused]] const char *event, [[maybe_unused]] const cJSON *object, void *userdata)
+{
+    Daemon *daemon = userdata;
+    cycle_saw_pod_change(daemon->cycle);
+    daemon_step_soon(daemon);
+    return true;
+}
+
+static void on_pods_listed(void *userdata)
+{
+    Daemon *daemon = userdata;
+    report_trouble(&daemon->pods_trouble, FOLLOW_PODS, NULL);
     cycle_saw_pod_change(daemon->cycle);
     daemon_step_soon(daemon);
 }
 
-static bool on_pod([[maybe_unused]] const cJSON *object, [[maybe_unused]] bool gone, void *userdata)
-{
-    on_pod_list(true, userdata);
-    return true;
-}
-
-static void on_pods_state(const char *problem, void *userdata)
+static void on_pods_break(KubeBreak kind, const KubeReply *reply, void *userdata)
 {
     Daemon *daemon = userdata;
-    report_trouble(&daemon->pods_trouble, "watch the node's pods", problem);
+    if (kind != KUBE_WATCH_CUT)
+        report_trouble(&daemon->pods_trouble, FOLLOW_PODS, reply->problem);
 }
 
 static void on_node_watch_state(const char *problem, void *userdata)
@@ -127,8 +141,9 @@ static void follow_pods(Daemon *daemon, bool follow)
     if (!follow || daemon->pods)
         return;
     CLEANUP(free) char *path = kube_pods_path(daemon->site.settings->node_id, NULL, NULL);
-    daemon->pods = kube_informer_new(
-        daemon->site.kube, &(KubeInformerRequest){path, on_pod_list, on_pod, on_pods_state, daemon});
+    daemon->pods =
+        kube_informer_new(daemon->site.kube, &(KubeInformerRequest){path, KUBE_METADATA, NULL, on_pod,
+                                                                    on_pods_listed, on_pods_break, daemon});
 }
 
 void watches_follow(Daemon *daemon, const Step *step)
@@ -146,7 +161,8 @@ void watches_follow(Daemon *daemon, const Step *step)
     /* A Node changes often during its cycle, and the lock says all that matters then. */
     CLEANUP(free) char *path = kube_with(kube_node_path(NULL), "labelSelector", "!" KEY_CYCLE);
     daemon->tickets = kube_informer_new(
-        daemon->site.kube, &(KubeInformerRequest){path, on_ticket_list, on_ticket, on_tickets_state, daemon});
+        daemon->site.kube, &(KubeInformerRequest){path, KUBE_METADATA, on_tickets_begin, on_ticket,
+                                                  on_tickets_listed, on_tickets_break, daemon});
 }
 
 void watches_close(Daemon *daemon)

@@ -26,6 +26,3 @@ NodeTraits lasting_traits(const cJSON *json, const Node *node);
 /* Whether it takes pods, or will when its cycle has ended. */
 bool node_will_take_pods(const Node *node);
 bool node_shows_autoscaler(const Node *node);
-/* cluster-autoscaler keeps it, even while no Node shows a sign of it. */
-#define AUTOSCALER_STATUS_PATH "/api/v1/namespaces/kube-system/configmaps/" AUTOSCALER_STATUS
-#define AUTOSCALER_STATUS "cluster-autoscaler-status"

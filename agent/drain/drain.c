@@ -10,8 +10,8 @@
 #include "drain/retry.h"
 #include "drain/rules.h"
 #include "drain/survey.h"
+#include "kube/informer.h"
 #include "kube/paths.h"
-#include "kube/stream.h"
 
 typedef struct Request {
     Drain *drain;
@@ -30,11 +30,11 @@ struct Drain {
     DrainPlan plan;
     Survey *survey;
     ClusterSurvey *cluster_survey;
-    char *path;
+    KubeInformer *pods;
     Timer *timer;
-    KubeStream *list, *watch;
-    Usec list_at;
-    int list_failures, unanswered;
+    bool listing;
+    Usec list_again_at;
+    int unanswered;
     DrainReport report;
     bool too_many_pods; /* In the latest list. */
     char list_problem[600];
@@ -68,38 +68,37 @@ static bool on_pod(const char *event, const cJSON *object, void *userdata)
     return false;
 }
 
-static void on_watch_end(const KubeReply *reply, void *userdata)
+static void on_list_begin(void *userdata)
 {
     Drain *drain = userdata;
-    drain->watch = NULL;
-    drain->list_at = usec_min(drain->list_at, retry_time(0, reply));
+    plan_begin_list(&drain->plan);
+    drain->listing = true;
+    drain->too_many_pods = false;
+    drain->list_again_at = clock_monotonic() + RELIST_EVERY;
+}
+
+static void on_listed(void *userdata)
+{
+    Drain *drain = userdata;
+    drain->listing = false;
+    drain->list_problem[0] = '\0';
+    plan_end_list(&drain->plan);
     advance_soon(drain);
 }
 
-static void on_listed(const KubeReply *reply, void *userdata)
+static void on_break(KubeBreak kind, const KubeReply *reply, void *userdata)
 {
     Drain *drain = userdata;
-    drain->list = NULL;
-    drain->unanswered += reply->problem && reply->status == 0;
-    advance_soon(drain);
-    if (reply->problem) {
-        if (drain->too_many_pods)
-            TEXT_FORMAT(drain->list_problem, "the node has more than %d pods, the limit for a drain",
-                        PLAN_PODS_MAX);
-        else
-            TEXT_FORMAT(drain->list_problem, "cannot list the node's pods: %s", reply->problem);
-        drain->list_at = usec_min(drain->list_at, retry_time(drain->list_failures++, reply));
+    if (kind != KUBE_LIST_FAILED)
         return;
-    }
-    drain->list_problem[0] = '\0';
-    drain->list_failures = 0;
-    plan_end_list(&drain->plan);
-    if (!drain->watch && drain->on_report)
-        drain->watch = kube_watch(
-            drain->kube,
-            &(KubeStreamRequest){
-                .path = drain->path, .on_object = on_pod, .on_done = on_watch_end, .userdata = drain},
-            json_string(reply->body, "metadata.resourceVersion"));
+    drain->listing = false;
+    drain->unanswered += reply->status == 0;
+    if (drain->too_many_pods)
+        TEXT_FORMAT(drain->list_problem, "the node has more than %d pods, the limit for a drain",
+                    PLAN_PODS_MAX);
+    else
+        TEXT_FORMAT(drain->list_problem, "cannot list the node's pods: %s", reply->problem);
+    advance_soon(drain);
 }
 
 static void describe_refusal(const KubeReply *reply, char *line, size_t size)
@@ -225,7 +224,7 @@ static void start_request(Drain *drain, Request *request, const PlannedPod *plan
 
 static void answer_if_known(Drain *drain, const DrainReport *report, Usec cluster_now)
 {
-    if (!drain->answer || drain->list || drain->plan.list_number == drain->answer_after_list)
+    if (!drain->answer || drain->listing || drain->plan.list_number == drain->answer_after_list)
         return;
     if (!drain->list_problem[0] && !plan_is_sure(&drain->plan))
         return;
@@ -241,18 +240,12 @@ static void advance(void *userdata)
 {
     Drain *drain = userdata;
     Instant now = {clock_monotonic(), kube_now(drain->kube)};
-    bool asked = drain->answer && drain->plan.list_number == drain->answer_after_list;
-    if (!drain->list && (asked || now.local >= drain->list_at)) {
-        plan_begin_list(&drain->plan);
-        drain->too_many_pods = false;
-        drain->list_at = now.local + RELIST_EVERY;
-        drain->list =
-            kube_list(drain->kube,
-                      &(KubeStreamRequest){
-                          .path = drain->path, .on_object = on_pod, .on_done = on_listed, .userdata = drain});
+    if (now.local >= drain->list_again_at) {
+        drain->list_again_at = NEVER;
+        kube_informer_list_again(drain->pods);
     }
 
-    Usec wake_at = drain->list ? NEVER : drain->list_at;
+    Usec wake_at = drain->list_again_at;
     const PlannedPod *planned;
     survey_refresh(drain->survey, now.local);
     FOR_EACH (request, drain->requests, REQUESTS_AT_ONCE) {
@@ -264,7 +257,6 @@ static void advance(void *userdata)
     }
     rules_judge(&drain->plan, now, &wake_at);
     DrainReport report = report_progress(&drain->plan, now, &wake_at);
-    TEXT_COPY(report.missing_rights, survey_missing_rights(drain->survey));
     if (drain->list_problem[0] && !report.empty) {
         report.refused = report.slow = true;
         TEXT_COPY(report.detail, drain->list_problem);
@@ -295,14 +287,27 @@ void drain_verify(Drain *drain, AnswerFn *answer, void *userdata)
     drain->answer = answer;
     drain->answer_userdata = userdata;
     drain->answer_after_list = drain->plan.list_number;
-    advance_soon(drain);
+    if (answer)
+        kube_informer_list_again(drain->pods);
 }
 
 Drain *drain_new(const Settings *settings, Kube *kube,
                  void (*on_report)(const DrainReport *report, void *userdata), void *userdata)
 {
     CLEANUP(free) char *own_pod_uid = kube_own_pod_uid();
+    /* Pods that are waited for may be outside the drain's own selector. */
+    const char *selector = settings->drain_wait_selectors.count > 0 ? NULL : settings->drain_pod_selector;
+    CLEANUP(free) char *path = kube_pods_path(settings->node_id, NULL, selector);
     Drain *drain = xcalloc(1, sizeof(*drain));
+    const KubeInformerRequest pods = {path,
+                                      KUBE_WHOLE,
+                                      on_list_begin,
+                                      on_pod,
+                                      on_listed,
+                                      on_break,
+                                      drain,
+                                      .unwatched = !on_report,
+                                      .retry_most = ASK_AGAIN_MOST};
     *drain = (Drain){
         .settings = settings,
         .kube = kube,
@@ -311,10 +316,8 @@ Drain *drain_new(const Settings *settings, Kube *kube,
         .plan = plan_new(settings, own_pod_uid),
         .survey = survey_new(&drain->plan, kube, advance_soon, drain),
         .cluster_survey = cluster_survey_new(&drain->plan, kube, advance_soon, drain),
-        /* Pods that are waited for may be outside the drain's own selector. */
-        .path =
-            kube_pods_path(settings->node_id, NULL,
-                           settings->drain_wait_selectors.count > 0 ? NULL : settings->drain_pod_selector),
+        .pods = kube_informer_new(kube, &pods),
+        .list_again_at = NEVER,
         .timer = timer_new(advance, drain),
     };
     advance_soon(drain);
@@ -327,13 +330,11 @@ void drain_free(Drain *drain)
         return;
     FOR_EACH (request, drain->requests, REQUESTS_AT_ONCE)
         kube_cancel(request->call);
-    kube_stream_cancel(drain->list);
-    kube_stream_cancel(drain->watch);
+    kube_informer_free(drain->pods);
     timer_free(drain->timer);
     survey_free(drain->survey);
     cluster_survey_free(drain->cluster_survey);
     plan_clear(&drain->plan);
-    free(drain->path);
     free(drain);
     /* A drain is the agent's peak, and glibc would otherwise keep it. */
     malloc_trim(0);

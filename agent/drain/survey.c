@@ -6,8 +6,8 @@
 #include "drain/findings.h"
 #include "drain/retry.h"
 #include "drain/rules.h"
+#include "kube/informer.h"
 #include "kube/paths.h"
-#include "kube/stream.h"
 
 /* In the order in which they are listed. */
 typedef enum Topic {
@@ -39,8 +39,8 @@ typedef struct Feed {
     Visit *visit;
     struct Feed *next;
     Topic topic;
-    char *path, *version;
-    KubeStream *stream;
+    KubeInformer *informer;
+    bool watched;
 } Feed;
 
 /* The survey of one namespace. */
@@ -68,17 +68,13 @@ struct Survey {
     void *userdata;
     Visit **visits; /* One for each of the plan's namespaces. */
     size_t count;
-    bool watch_denied;
-    char missing_rights[160];
 };
 
 static void drop_feeds(Visit *visit)
 {
     for (Feed *feed; (feed = visit->feeds); free(feed)) {
         visit->feeds = feed->next;
-        kube_stream_cancel(feed->stream);
-        free(feed->path);
-        free(feed->version);
+        kube_informer_free(feed->informer);
     }
     visit->state = VISIT_IDLE;
 }
@@ -113,37 +109,36 @@ static bool on_object(const char *event, const cJSON *object, void *userdata)
     return true;
 }
 
-static void try_again_later(Visit *visit, const KubeReply *reply)
+/* What a visit finds must be of one moment, so all of it starts again. */
+static void on_break(KubeBreak kind, const KubeReply *reply, void *userdata)
 {
+    const Feed *feed = userdata;
+    Visit *visit = feed->visit;
+    if (kind == KUBE_LIST_FAILED) {
+        free(visit->namespace->problem);
+        visit->namespace->problem = xasprintf("cannot list the %s of its namespace: %s",
+                                              TOPICS[feed->topic].resource, reply->problem);
+    }
     drop_feeds(visit);
     visit->listed_at = 0;
     visit->retry_at = retry_time(visit->failures, reply);
     visit->failures += visit->failures < 16;
+    visit->survey->on_change(visit->survey->userdata);
 }
 
 static void list_next(Visit *visit);
 
-static void on_listed(const KubeReply *reply, void *userdata)
+static void on_listed(void *userdata)
 {
-    Feed *feed = userdata;
-    Visit *visit = feed->visit;
-    Survey *survey = visit->survey;
-    feed->stream = NULL;
-    survey->on_change(survey->userdata);
-    if (reply->problem) {
-        free(visit->namespace->problem);
-        visit->namespace->problem = xasprintf("cannot list the %s of its namespace: %s",
-                                              TOPICS[feed->topic].resource, reply->problem);
-        try_again_later(visit, reply);
-        return;
-    }
-    feed->version = xstrdup(json_string_or(reply->body, "metadata.resourceVersion", "0"));
-    list_next(visit);
+    const Feed *feed = userdata;
+    feed->visit->survey->on_change(feed->visit->survey->userdata);
+    list_next(feed->visit);
 }
 
 static void start_list(Visit *visit, Topic topic, const char *selector)
 {
     Feed *feed = xcalloc(1, sizeof(*feed));
+    CLEANUP(free)
     char *path = kube_path(TOPICS[topic].group, visit->namespace->name, TOPICS[topic].resource, NULL);
     if (topic == TOPIC_REPLICAS) {
         CLEANUP(free)
@@ -151,16 +146,18 @@ static void start_list(Visit *visit, Topic topic, const char *selector)
         path = kube_with(kube_with(path, "fieldSelector", elsewhere), "labelSelector",
                          selector[0] ? selector : NULL);
     }
-    *feed = (Feed){.visit = visit, .next = visit->feeds, .topic = topic, .path = path};
+    const KubeInformerRequest request = {path,      KUBE_WHOLE, NULL, on_object,
+                                         on_listed, on_break,   feed, .unwatched = true};
+    *feed = (Feed){visit, visit->feeds, topic, kube_informer_new(visit->survey->kube, &request)};
     visit->feeds = feed;
-    feed->stream =
-        kube_list(visit->survey->kube, &(KubeStreamRequest){path, KUBE_WHOLE, on_object, on_listed, feed});
 }
 
 static bool is_needed(const Visit *visit, Topic topic)
 {
-    const Survey *survey = visit->survey;
-    FOR_EACH (planned, survey->plan->pods, topic == TOPIC_BUDGETS ? 0 : survey->plan->count) {
+    const DrainPlan *plan = visit->survey->plan;
+    if (topic == TOPIC_BUDGETS)
+        return true;
+    FOR_EACH (planned, plan->pods, plan->count) {
         const Workload *workload = planned->workload;
         if (planned->home != visit->namespace || planned->state != POD_DUE || !workload)
             continue;
@@ -169,7 +166,7 @@ static bool is_needed(const Visit *visit, Topic topic)
                 : workload->kind == TOPICS[topic].kind)
             return true;
     }
-    return topic == TOPIC_BUDGETS;
+    return false;
 }
 
 static void list_next(Visit *visit)
@@ -205,23 +202,10 @@ static void start_visit(Visit *visit)
     list_next(visit);
 }
 
-static void on_watch_end(const KubeReply *reply, void *userdata)
-{
-    Feed *feed = userdata;
-    Survey *survey = feed->visit->survey;
-    feed->stream = NULL;
-    if (reply->status == 403 && !survey->watch_denied) {
-        survey->watch_denied = true;
-        TEXT_FORMAT(survey->missing_rights, "watch %s", TOPICS[feed->topic].resource);
-    }
-    try_again_later(feed->visit, reply);
-    survey->on_change(survey->userdata);
-}
-
 static bool is_worth_watching(const Feed *feed)
 {
-    return feed->version && (feed->topic == TOPIC_REPLICAS ||
-                             (feed->topic == TOPIC_BUDGETS && feed->visit->namespace->budget_count > 0));
+    return feed->topic == TOPIC_REPLICAS ||
+           (feed->topic == TOPIC_BUDGETS && feed->visit->namespace->budget_count > 0);
 }
 
 static void start_watches(Visit *visit, int *room)
@@ -231,9 +215,8 @@ static void start_watches(Visit *visit, int *room)
     for (Feed *feed = visit->feeds; feed && *room >= 0; feed = feed->next)
         if (is_worth_watching(feed)) {
             visit->state = VISIT_WATCHING;
-            feed->stream = kube_watch(
-                visit->survey->kube,
-                &(KubeStreamRequest){feed->path, KUBE_WHOLE, on_object, on_watch_end, feed}, feed->version);
+            feed->watched = true;
+            kube_informer_watch(feed->informer);
         }
 }
 
@@ -271,15 +254,15 @@ void survey_advance(Survey *survey, Usec now, Usec *wake_at)
         *visit = (Visit){.survey = survey, .namespace = plan->namespaces[survey->count]};
         ARRAY_APPEND(survey->visits, survey->count, visit);
     }
-    int lists = REQUESTS_AT_ONCE, watches = survey->watch_denied ? 0 : WATCHES_MAX;
+    int lists = REQUESTS_AT_ONCE, watches = WATCHES_MAX;
     FOR_EACH (visit, survey->visits, survey->count) {
         if ((*visit)->state == VISIT_WATCHING && !(*visit)->namespace->guards_pods) {
             drop_feeds(*visit);
             (*visit)->listed_at = now - SURVEY_GOOD_FOR;
         }
         lists -= (*visit)->state == VISIT_LISTING;
-        for (const Feed *feed = (*visit)->feeds; feed && (*visit)->state == VISIT_WATCHING; feed = feed->next)
-            watches -= feed->stream != NULL;
+        for (const Feed *feed = (*visit)->feeds; feed; feed = feed->next)
+            watches -= feed->watched;
     }
 
     /* Those that have never been surveyed keep all pods waiting, and go first. */
@@ -305,11 +288,6 @@ void survey_advance(Survey *survey, Usec now, Usec *wake_at)
                 lists--;
             }
         }
-}
-
-const char *survey_missing_rights(const Survey *survey)
-{
-    return survey->missing_rights;
 }
 
 Survey *survey_new(DrainPlan *plan, Kube *kube, void (*on_change)(void *userdata), void *userdata)

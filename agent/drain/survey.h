@@ -15,5 +15,3 @@ void survey_free(Survey *survey);
 void survey_refresh(Survey *survey, Usec now);
 /* Starts and ends requests, for the plan as last judged. Lowers *wake_at to when it has more to do. */
 void survey_advance(Survey *survey, Usec now, Usec *wake_at);
-/* Such as "watch pods", or nothing. */
-const char *survey_missing_rights(const Survey *survey);

@@ -25,7 +25,7 @@ struct KnownReplica {
 Drains drains_begin(Forecast *forecast)
 {
     FOR_EACH (turn, forecast->turns, forecast->count) {
-        if (!turn->needed || !turn->settings || turn->node.record.phase == PHASE_REBOOTING)
+        if (!turn->needed || !turn->settings || cycle_record_is_committed(&turn->node.record))
             continue;
         turn->drain = xcalloc(1, sizeof(*turn->drain));
         *turn->drain = plan_new(turn->settings, NULL);

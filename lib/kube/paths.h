@@ -3,6 +3,10 @@
 
 #include "base/memory.h"
 
+/* cluster-autoscaler keeps this ConfigMap, even while no Node shows a sign of it. */
+#define AUTOSCALER_STATUS "cluster-autoscaler-status"
+#define AUTOSCALER_STATUS_PATH "/api/v1/namespaces/kube-system/configmaps/" AUTOSCALER_STATUS
+
 /* `namespace` and `name` may be NULL, for all of them. `group` is as in "/apis/apps/v1". */
 char *kube_path(const char *group, const char *namespace, const char *resource, const char *name);
 /* Adds a query parameter to `path`, which it takes, unless `value` is NULL. */

@@ -1,14 +1,8 @@
 #include "kube/tracker.h"
 
-#include "base/loop.h"
 #include "http/encoding.h"
+#include "kube/informer.h"
 #include "kube/paths.h"
-#include "kube/stream.h"
-
-#define REWATCH_FIRST (500 * MILLISECONDS)
-#define REWATCH_MOST (30 * SECONDS)
-/* A watch that ends sooner has failed, however politely. */
-#define HEALTHY_WATCH (5 * SECONDS)
 
 struct KubeTracker {
     Kube *kube;
@@ -20,11 +14,7 @@ struct KubeTracker {
     uint64_t shown_before_call, shown_before_watch;
 
     KubeCall *call;
-    KubeStream *watch;
-    Timer *rewatch;
-    bool following;
-    Usec watch_started;
-    int watch_failures;
+    KubeInformer *watch;
 };
 
 /* 0 if it is no number. */
@@ -71,59 +61,45 @@ static bool on_event(const char *event, const cJSON *object, void *userdata)
     return true;
 }
 
-static void on_watch_end(const KubeReply *reply, void *userdata)
+static void on_watch_begin(void *userdata)
 {
     KubeTracker *tracker = userdata;
-    bool lasted = clock_monotonic() - tracker->watch_started >= HEALTHY_WATCH;
-    tracker->watch = NULL;
-    tracker->watch_failures = lasted ? 0 : tracker->watch_failures + (tracker->watch_failures < 16);
-    timer_set_after(tracker->rewatch,
-                    lasted && !reply->problem
-                        ? 0
-                        : jittered(usec_doubled(REWATCH_FIRST, tracker->watch_failures - 1, REWATCH_MOST)));
-    /* Load balancers cut quiet connections, so one that lasted is no fault. */
-    if (reply->problem && !lasted)
-        tracker->request.on_watch_state(reply->problem, tracker->request.userdata);
-    if (reply->problem)
-        doubt(tracker);
-}
-
-/* Version 0 starts from the server's cached state: it cannot expire, and needs no bookmark to wake up for. */
-static void start_watch(void *userdata)
-{
-    KubeTracker *tracker = userdata;
-    tracker->watch_started = clock_monotonic();
     tracker->shown_before_watch = tracker->shown;
-    CLEANUP(free) char *path = kube_with(xstrdup(tracker->watch_path), "labelSelector", tracker->filter);
-    tracker->watch = kube_watch(tracker->kube,
-                                &(KubeStreamRequest){.path = path,
-                                                     .view = tracker->request.view,
-                                                     .on_object = on_event,
-                                                     .on_done = on_watch_end,
-                                                     .userdata = tracker},
-                                "0");
 }
 
-static void replace_watch(KubeTracker *tracker)
+static void on_watch_break(KubeBreak kind, const KubeReply *reply, void *userdata)
 {
-    kube_stream_cancel(TAKE(tracker->watch));
-    timer_set_after(tracker->rewatch, tracker->following ? 0 : NEVER);
+    const KubeTracker *tracker = userdata;
+    if (kind == KUBE_WATCH_FAILED)
+        tracker->request.on_watch_state(reply->problem, tracker->request.userdata);
+    doubt(tracker);
 }
 
 void kube_tracker_follow(KubeTracker *tracker, bool follow)
 {
-    if (tracker->following == follow)
+    if (!follow)
+        kube_informer_free(TAKE(tracker->watch));
+    if (!follow || tracker->watch)
         return;
-    tracker->following = follow;
-    replace_watch(tracker);
+    CLEANUP(free) char *path = kube_with(xstrdup(tracker->watch_path), "labelSelector", tracker->filter);
+    const KubeInformerRequest request = {path,
+                                         tracker->request.view,
+                                         on_watch_begin,
+                                         on_event,
+                                         .on_break = on_watch_break,
+                                         .userdata = tracker,
+                                         .from_cache = true};
+    tracker->watch = kube_informer_new(tracker->kube, &request);
 }
 
 void kube_tracker_filter(KubeTracker *tracker, const char *label_selector)
 {
     if (streq(tracker->filter, label_selector))
         return;
+    bool following = tracker->watch;
     str_replace(&tracker->filter, label_selector);
-    replace_watch(tracker);
+    kube_tracker_follow(tracker, false);
+    kube_tracker_follow(tracker, following);
 }
 
 static void on_reply(const KubeReply *reply, void *userdata)
@@ -174,7 +150,6 @@ KubeTracker *kube_tracker_new(Kube *kube, const KubeTrackerRequest *request)
         .name = xstrdup(request->name),
         .object_path = buffer_take(&path),
         .watch_path = kube_with(xstrdup(request->collection), "fieldSelector", selector),
-        .rewatch = timer_new(start_watch, tracker),
     };
     return tracker;
 }
@@ -184,8 +159,7 @@ void kube_tracker_free(KubeTracker *tracker)
     if (!tracker)
         return;
     kube_cancel(tracker->call);
-    kube_stream_cancel(tracker->watch);
-    timer_free(tracker->rewatch);
+    kube_informer_free(tracker->watch);
     free(tracker->resource);
     free(tracker->name);
     free(tracker->object_path);

@@ -112,7 +112,7 @@ def test_an_agent_may_write_what_rota_manages(lab, node):
         agent.may(node.path, annotations({key: "x"}))
     condition = {"type": "RebootRequired", "status": "True", "reason": "Draining"}
     agent.may(f"{node.path}/status", {"status": {"conditions": [condition]}})
-    for key in (LOCK, FAILED_NODES, COORDINATOR, "rota.reboot/witness", "rota.reboot/stalled"):
+    for key in (LOCK, FAILED_NODES, COORDINATOR, "rota.reboot/stalled"):
         agent.may(lab.daemonset_path, annotations({key: "x"}))
     agent.may(lab.daemonset_path, labels({CALL: "all"}))
 

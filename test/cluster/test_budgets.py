@@ -157,23 +157,24 @@ def test_pods_go_one_by_one_as_their_budget_allows_with_no_refusal(lab, availabi
     assert not availability.outages()
 
 
-def test_without_the_right_to_watch_budgets_they_are_polled(lab):
+def test_a_drain_finishes_although_the_watch_of_its_budget_is_refused(lab):
     node = lab.add_node(needs_reboot=True, proxy=True)
     lab.apps.guarded_pod("db", node.name)
-    node.proxy.inject(faults.fail(403, "Forbidden"), lambda c: c.is_watch and "budgets" in c.path)
+    refusal = node.proxy.inject(
+        faults.fail(403, "Forbidden"), lambda call: call.is_watch and "budgets" in call.path
+    )
     lab.install()
-    wait_for("the Event", lambda: node.events("DrainLimited"))
+    wait_for("a second try", lambda: len(refusal.hits) > 1)
+    assert node.pods() == ["db"]
     lab.apps.remove_budget("db")
-
     assert_reboots_safely(node)
-    (event,) = node.events("DrainLimited")
-    assert "watch poddisruptionbudgets" in event["note"]
 
 
-def test_budgets_that_cannot_be_listed_keep_every_pod(lab):
+@pytest.mark.parametrize(("code", "reason"), [(403, "Forbidden"), (500, "InternalError")])
+def test_budgets_that_cannot_be_listed_keep_every_pod(lab, code, reason):
     node = lab.add_node(needs_reboot=True, proxy=True)
     lab.apps.pod("web", node.name)
-    node.proxy.inject(faults.fail(500, "InternalError"), lambda call: "budgets" in call.path)
+    node.proxy.inject(faults.fail(code, reason), lambda call: "budgets" in call.path)
     lab.install()
     node.wait_for_reason("Draining", "cannot list the poddisruptionbudgets")
     assert not evictions(lab)

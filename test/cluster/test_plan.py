@@ -97,7 +97,10 @@ def test_it_names_what_holds_each_node_up(lab):
     assert list(found)[:3] == ["budget", "fine", "single"]
 
     text = lab.laptop.rota("plan", "--all")
-    assert "STUCK: the node is held by rota.reboot/hold: disk swap" in output(text, 1) and "budget, " in text.stderr
+    assert (
+        "STUCK: the node is held by rota.reboot/hold: disk swap" in output(text, 1)
+        and "budget, " in text.stderr
+    )
     assert list(by_name(plan(lab, "--all", "fine", "single"))) == ["fine", "single"]
 
     output(lab.laptop.rota("request", "single"))

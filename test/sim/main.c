@@ -43,8 +43,7 @@ static void print_totals(const Totals *totals)
 static bool reached_everything(const Totals *totals)
 {
     FOR_EACH (count, totals->events, EVENT_COUNT)
-        /* The simulated drain has every right. */
-        if (*count == 0 && count != &totals->events[EVENT_DRAIN_LIMITED])
+        if (*count == 0)
             return false;
     for (Update update = UPDATE_GOOD + 1; update < UPDATE_COUNT; update++)
         for (int concurrency = 0; concurrency < CONCURRENCY_MOST; concurrency++) {

@@ -154,29 +154,26 @@ bool agents_on_pod(const char *event, const cJSON *object, void *userdata)
 }
 
 /* Takes `path`. */
-static int list_pods(Agents *agents, const Session *session, char *path, Id *ret_version, Error *err)
+static int list_pods(Agents *agents, const Session *session, char *path, Error *err)
 {
-    CLEANUP(cJSON_Delete) cJSON *list = NULL;
     int r = list_now(session->kube, (KubeStreamRequest){path, KUBE_WHOLE, agents_on_pod, .userdata = agents},
-                     &list, err);
+                     err);
     free(path);
     agents->listed = r >= 0;
-    if (ret_version)
-        *ret_version = id_from(json_string(list, "metadata.resourceVersion"));
     return r < 0 ? error_wrap(err, "cannot list the agents' pods") : 0;
 }
 
-int agents_list(Agents *agents, const Session *session, Id *ret_version, Error *err)
+int agents_list(Agents *agents, const Session *session, Error *err)
 {
-    return list_pods(agents, session, agents_path(session), ret_version, err);
+    return list_pods(agents, session, agents_path(session), err);
 }
 
 int agents_search(Agents *agents, const Session *session, const StrList *nodes, Error *err)
 {
     if (nodes->count > SEARCHED_ONE_BY_ONE_MAX)
-        return list_pods(agents, session, kube_path("/api/v1", NULL, "pods", NULL), NULL, err);
+        return list_pods(agents, session, kube_path("/api/v1", NULL, "pods", NULL), err);
     FOR_EACH (node, nodes->items, nodes->count)
-        if (list_pods(agents, session, kube_pods_path(*node, NULL, NULL), NULL, err) < 0)
+        if (list_pods(agents, session, kube_pods_path(*node, NULL, NULL), err) < 0)
             return err->code;
     return 0;
 }

@@ -42,8 +42,8 @@ Settings *agents_shared_settings(Kube *kube, const cJSON *daemonset);
 
 /* Where the pods of the lock's DaemonSet and of its pools are. The caller frees it. */
 char *agents_path(const Session *session);
-/* Lists those. `ret_version` may be NULL. */
-[[nodiscard]] int agents_list(Agents *agents, const Session *session, Id *ret_version, Error *err);
+/* Lists those. */
+[[nodiscard]] int agents_list(Agents *agents, const Session *session, Error *err);
 /* Looks for the pods of other DaemonSets on these nodes, as of a release that shares the lock. */
 [[nodiscard]] int agents_search(Agents *agents, const Session *session, const StrList *nodes, Error *err);
 /* For a watch of pods, with the Agents as its userdata. */

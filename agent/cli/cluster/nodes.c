@@ -31,21 +31,17 @@ static bool on_node([[maybe_unused]] const char *event, const cJSON *object, voi
     return true;
 }
 
-static int list_matching(Kube *kube, const char *selector, KubeView view, Visitor *visitor, Id *ret_version,
-                         Error *err)
+static int list_matching(Kube *kube, const char *selector, KubeView view, Visitor *visitor, Error *err)
 {
     CLEANUP(free) char *path = kube_with(kube_node_path(NULL), "labelSelector", selector);
-    CLEANUP(cJSON_Delete) cJSON *list = NULL;
-    if (list_now(kube, (KubeStreamRequest){path, view, on_node, .userdata = visitor}, &list, err) < 0)
+    if (list_now(kube, (KubeStreamRequest){path, view, on_node, .userdata = visitor}, err) < 0)
         return error_wrap(err, "cannot list the Nodes");
-    if (ret_version)
-        *ret_version = id_from(json_string(list, "metadata.resourceVersion"));
     return 0;
 }
 
-int list_nodes(Kube *kube, KubeView view, NodeVisit *visit, void *userdata, Id *ret_version, Error *err)
+int list_nodes(Kube *kube, KubeView view, NodeVisit *visit, void *userdata, Error *err)
 {
-    return list_matching(kube, NULL, view, &(Visitor){visit, userdata}, ret_version, err);
+    return list_matching(kube, NULL, view, &(Visitor){visit, userdata}, err);
 }
 
 int visit_given_nodes(const Session *session, KubeView view, NodeVisit *visit, void *userdata, Error *err)
@@ -53,7 +49,7 @@ int visit_given_nodes(const Session *session, KubeView view, NodeVisit *visit, v
     const Arguments *given = &session->given;
     if (given->selector_text || given->nodes.count == 0) {
         Visitor visitor = {visit, userdata};
-        if (list_matching(session->kube, given->selector_text, view, &visitor, NULL, err) < 0)
+        if (list_matching(session->kube, given->selector_text, view, &visitor, err) < 0)
             return err->code;
         return given->selector_text && visitor.count == 0
                    ? error_set(err, -ENOENT, "no node matches %s", given->selector_text)

@@ -7,9 +7,7 @@
 [[nodiscard]] int read_node(Kube *kube, const char *name, Node *ret, Error *err);
 
 typedef void NodeVisit(const Node *node, void *userdata);
-/* `ret_version` may be NULL. */
-[[nodiscard]] int list_nodes(Kube *kube, KubeView view, NodeVisit *visit, void *userdata, Id *ret_version,
-                             Error *err);
+[[nodiscard]] int list_nodes(Kube *kube, KubeView view, NodeVisit *visit, void *userdata, Error *err);
 
 /* Visits those that are named or selected, or else all. Fails if a name or the selector finds none. */
 [[nodiscard]] int visit_given_nodes(const Session *session, KubeView view, NodeVisit *visit, void *userdata,

@@ -55,11 +55,11 @@ static bool on_listed(const char *event, const cJSON *object, void *userdata)
     return pending->list->on_object(event, object, pending->list->userdata);
 }
 
-int list_now(Kube *kube, KubeStreamRequest request, cJSON **ret, Error *err)
+int list_now(Kube *kube, KubeStreamRequest request, Error *err)
 {
     Pending pending = {.err = err, .list = &request};
     kube_list(kube, &(KubeStreamRequest){request.path, request.view, on_listed, on_reply, &pending});
-    return wait_for_reply(&pending, ret);
+    return wait_for_reply(&pending, NULL);
 }
 
 static void on_slept(void *done)

@@ -24,7 +24,7 @@ static const char *why_unknown(const AgentPod *pod)
 static int read_published(Session *session, Error *err)
 {
     CLEAR(agents_clear) Agents agents = {0};
-    if (read_named_daemonset(session, err) < 0 || agents_list(&agents, session, NULL, err) < 0)
+    if (read_named_daemonset(session, err) < 0 || agents_list(&agents, session, err) < 0)
         return error_wrap(err, "with no flags this shows the agent's settings");
     agents_read_settings(&agents);
 

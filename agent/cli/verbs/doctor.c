@@ -126,9 +126,6 @@ static void examine_drain(Doctor *doctor)
     if (found->impossible || doctor->result.verdict == VERDICT_ERROR)
         report(doctor, false, "drain", "%s%s", found->impossible ? "it could not finish: " : "",
                found->detail);
-    else if (found->missing_rights[0])
-        report(doctor, true, "drain", "budgets and replicas are polled without these rights: %s",
-               found->missing_rights);
     else
         report(doctor, true, "drain", "%s", found->refused ? found->detail : "no budget is in its way");
     drain_free(drain);

@@ -47,7 +47,7 @@ static int wait_until_clean(Session *session, bool uninstalling, Error *err)
         bool too_early =
             waited < usec_min(RECORD_FOLLOWS_WITHIN, session->given.wait) && somebody_may_begin(session);
         Unclean unclean = {0};
-        int r = list_nodes(session->kube, KUBE_METADATA_LIST, note_unclean, &unclean, NULL, err);
+        int r = list_nodes(session->kube, KUBE_METADATA_LIST, note_unclean, &unclean, err);
         /* A ticket does no harm and a silence expires, so those of an agent which is gone stop no uninstall.
          */
         too_early |= uninstalling && unclean.leftovers &&
@@ -108,7 +108,7 @@ static void remove_health_marks(Session *session)
     const Arguments *given = &session->given;
     CLEANUP(free) char *lock = lock_name_new(given->ds_namespace, given->ds_name, given->lock_annotation);
     Marked marked = {.lock = lock};
-    int r = list_nodes(session->kube, KUBE_METADATA_LIST, note_marked, &marked, NULL, &err);
+    int r = list_nodes(session->kube, KUBE_METADATA_LIST, note_marked, &marked, &err);
     FOR_EACH (name, marked.names.items, marked.names.count)
         if (r >= 0 || r == -ENOENT)
             r = edit_node(session->kube, *name, unmark, NULL, &err);

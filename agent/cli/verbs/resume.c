@@ -137,7 +137,7 @@ int verb_resume(Session *session, Error *err)
     Stopped stopped = {kube_now(session->kube), &lock.failed};
     int r = session->given.nodes.count > 0
                 ? 0
-                : list_nodes(session->kube, KUBE_METADATA_LIST, note_stopped, &stopped, NULL, err);
+                : list_nodes(session->kube, KUBE_METADATA_LIST, note_stopped, &stopped, err);
     CLEAR(strlist_clear) StrList found = stopped.names;
     if (r < 0)
         return r;

@@ -4,8 +4,8 @@
 
 static bool first_checks_are_running(const Facts *facts)
 {
-    const Answer *method = &facts->answers[CHECK_REBOOT_METHOD], *roles = &facts->answers[CHECK_ROLES];
-    return method->verdict == VERDICT_NONE || (roles->verdict == VERDICT_NONE && roles->pending.running);
+    return facts->answers[CHECK_REBOOT_METHOD].verdict == VERDICT_NONE ||
+           first_answer_is_pending(facts, CHECK_ROLES);
 }
 
 STAGE(stay_idle)

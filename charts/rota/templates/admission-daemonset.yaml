@@ -4,7 +4,7 @@
       expression: >-
         variables.byUninstallHook ? ['rota.reboot/paused'] : [
           {{ include "rota.knownSetting" (list . "lock-annotation") | toJson }},
-          'rota.reboot/failed-nodes', 'rota.reboot/coordinator', 'rota.reboot/witness', 'rota.reboot/stalled']
+          'rota.reboot/failed-nodes', 'rota.reboot/coordinator', 'rota.reboot/stalled']
     - name: strayAnnotations
       expression: variables.changedAnnotations.filter(k, !(k in variables.openAnnotations))
     - name: strayLabels

@@ -76,7 +76,7 @@ static int read_agents(Planning *planning, Error *err)
 {
     Forecast *forecast = &planning->forecast;
     CLEAR(strlist_clear) StrList without = {0};
-    if (agents_list(&planning->agents, planning->session, NULL, err) < 0)
+    if (agents_list(&planning->agents, planning->session, err) < 0)
         return err->code;
     FOR_EACH (turn, forecast->turns, forecast->count)
         if (turn->node.condition.required != VERDICT_NONE && !agents_find(&planning->agents, turn->node.name))
@@ -157,7 +157,7 @@ static int list_all(Planning *planning, const char *group, const char *resource,
 {
     CLEANUP(free) char *path = kube_path(group, NULL, resource, NULL);
     KubeStreamRequest request = {path, KUBE_WHOLE, on_object, .userdata = &planning->drains};
-    return list_now(planning->session->kube, request, NULL, err) < 0
+    return list_now(planning->session->kube, request, err) < 0
                ? error_wrap(err, "cannot list the %s", resource)
                : 0;
 }
@@ -200,7 +200,7 @@ int verb_plan(Session *session, Error *err)
     CLEAR(planning_clear) Planning planning = {.session = session};
     Forecast *forecast = &planning.forecast;
     if (check_given_nodes(session, err) < 0 || read_lock(session, &forecast->lock, err) < 0 ||
-        list_nodes(session->kube, KUBE_WHOLE, add_node, &planning, NULL, err) < 0)
+        list_nodes(session->kube, KUBE_WHOLE, add_node, &planning, err) < 0)
         return err->code;
     forecast->lock_name = session_lock_name(session);
     forecast->now = kube_now(session->kube);

@@ -84,12 +84,12 @@ void fleet_clear_nodes(Fleet *fleet)
     free(TAKE(fleet->rows));
     fleet->count = 0;
     queue_clear(&fleet->queue);
-    agents_clear(&fleet->agents);
 }
 
 void fleet_clear(Fleet *fleet)
 {
     fleet_clear_nodes(fleet);
+    agents_clear(&fleet->agents);
     lock_clear(&fleet->lock);
     free(fleet->lock_name);
 }

@@ -11,24 +11,31 @@
 #include "cli/table.h"
 #include "cli/verbs/status/fleet_json.h"
 #include "cli/verbs/status/fleet_table.h"
+#include "kube/informer.h"
 #include "kube/paths.h"
-#include "kube/stream.h"
 #include "kube/tracker.h"
 
 #define FRAME (100 * MILLISECONDS)
-#define RETRY_AFTER (2 * SECONDS)
+#define RETRY_MOST (5 * SECONDS)
 #define CURSOR_HOME_AND_CLEAR "\033[H\033[J"
 
 typedef struct View {
     Session *session;
     Fleet fleet;
     Buffer shown;
-    Id nodes_version, pods_version;
-    KubeStream *nodes, *pods;
+    KubeInformer *nodes, *pods;
+    KubeTracker *lock;
+    bool listing_nodes, listing_pods;
+    bool searched; /* For agents outside the list of pods. */
+    bool pods_failed, woken;
+    Error nodes_problem;
 } View;
 
 static void view_clear(View *view)
 {
+    kube_informer_free(view->nodes);
+    kube_informer_free(view->pods);
+    kube_tracker_free(view->lock);
     fleet_clear(&view->fleet);
     buffer_clear(&view->shown);
 }
@@ -61,9 +68,11 @@ static int show(View *view, Error *err)
     return print_text(before, err) < 0 ? err->code : print_text(buffer_text(&text), err);
 }
 
-static void add_node(const Node *node, void *fleet)
+static void on_nodes_begin(void *userdata)
 {
-    fleet_set_node(fleet, node);
+    View *view = userdata;
+    fleet_clear_nodes(&view->fleet);
+    view->listing_nodes = true;
 }
 
 static bool on_node(const char *event, const cJSON *object, void *userdata)
@@ -80,19 +89,55 @@ static bool on_node(const char *event, const cJSON *object, void *userdata)
     return true;
 }
 
+static void on_nodes_listed(void *userdata)
+{
+    View *view = userdata;
+    view->listing_nodes = view->searched = false;
+    view->nodes_problem.code = 0;
+    view->woken = true;
+}
+
+static void on_nodes_break(KubeBreak kind, const KubeReply *reply, void *userdata)
+{
+    View *view = userdata;
+    if (kind != KUBE_LIST_FAILED)
+        return;
+    error_fill(&view->nodes_problem, -EIO, "cannot list the Nodes: %s", reply->problem);
+    if (view->shown.data)
+        fprintf(stderr, "rota: %s\n", view->nodes_problem.text);
+    view->woken = true;
+}
+
+static void on_pods_begin(void *userdata)
+{
+    View *view = userdata;
+    agents_clear(&view->fleet.agents);
+    view->listing_pods = true;
+}
+
 static bool on_pod(const char *event, const cJSON *object, void *userdata)
 {
     return agents_on_pod(event, object, &((View *)userdata)->fleet.agents);
 }
 
-static void on_nodes_end([[maybe_unused]] const KubeReply *reply, void *userdata)
+static void on_pods_listed(void *userdata)
 {
-    ((View *)userdata)->nodes = NULL;
+    View *view = userdata;
+    view->listing_pods = view->pods_failed = view->searched = false;
+    view->fleet.agents.listed = view->woken = true;
 }
 
-static void on_pods_end([[maybe_unused]] const KubeReply *reply, void *userdata)
+/* Whoever may not list pods still gets the conditions. */
+static void on_pods_break(KubeBreak kind, const KubeReply *reply, void *userdata)
 {
-    ((View *)userdata)->pods = NULL;
+    View *view = userdata;
+    if (kind != KUBE_LIST_FAILED)
+        return;
+    if (!view->pods_failed)
+        fprintf(stderr, "rota: a dead agent will not show: cannot list the agents' pods: %s\n",
+                reply->problem);
+    view->listing_pods = false;
+    view->pods_failed = view->woken = true;
 }
 
 static bool on_lock(const cJSON *object, void *userdata)
@@ -113,65 +158,60 @@ static void on_lock_watch_state(const char *problem, [[maybe_unused]] void *user
         fprintf(stderr, "rota: cannot watch the lock: %s\n", problem);
 }
 
-/* Whoever may not list pods still gets the conditions. */
-static void find_agents(View *view)
+static void search_agents(View *view)
 {
     Error err;
     Agents *agents = &view->fleet.agents;
     CLEAR(strlist_clear) StrList without = {0};
-    int r = agents_list(agents, view->session, &view->pods_version, &err);
+    view->searched = true;
     FOR_EACH (row, view->fleet.rows, view->fleet.count)
         if (row->selected && row->reason && !agents_find(agents, row->name))
             strlist_add(&without, row->name);
-    if (r < 0 || agents_search(agents, view->session, &without, &err) < 0)
+    if (agents_search(agents, view->session, &without, &err) < 0)
         fprintf(stderr, "rota: a dead agent will not show: %s\n", err.text);
 }
 
-static int read_fleet(View *view, Error *err)
+static void start_reading(View *view)
 {
-    fleet_clear_nodes(&view->fleet);
-    if (list_nodes(view->session->kube, KUBE_WHOLE, add_node, &view->fleet, &view->nodes_version, err) < 0)
-        return err->code;
-    find_agents(view);
-    return 0;
-}
-
-/* Until a watch or the output ends. */
-static int follow_changes(View *view, Error *err)
-{
+    const Arguments *given = &view->session->given;
     Kube *kube = view->session->kube;
-    CLEANUP(free) char *nodes = kube_node_path(NULL);
-    CLEANUP(free) char *pods = agents_path(view->session);
-    bool with_pods = view->fleet.agents.listed;
-    view->nodes = kube_watch(kube, &(KubeStreamRequest){nodes, KUBE_WHOLE, on_node, on_nodes_end, view},
-                             view->nodes_version.text);
-    if (with_pods)
-        view->pods = kube_watch(kube, &(KubeStreamRequest){pods, KUBE_WHOLE, on_pod, on_pods_end, view},
-                                view->pods_version.text);
-
-    int r = 0;
-    while (view->nodes && (view->pods || !with_pods) && (r = show(view, err)) >= 0)
-        sleep_on_loop(FRAME);
-    kube_stream_cancel(TAKE(view->nodes));
-    kube_stream_cancel(TAKE(view->pods));
-    return r;
+    CLEANUP(free) char *nodes = kube_node_path(NULL), *pods = agents_path(view->session);
+    CLEANUP(free) char *daemonsets = kube_daemonset_path(given->ds_namespace, NULL);
+    const KubeInformerRequest of_nodes = {nodes,
+                                          KUBE_WHOLE,
+                                          on_nodes_begin,
+                                          on_node,
+                                          on_nodes_listed,
+                                          on_nodes_break,
+                                          view,
+                                          .unwatched = !given->watch,
+                                          .retry_most = RETRY_MOST};
+    const KubeInformerRequest of_pods = {
+        pods,           KUBE_WHOLE,    on_pods_begin, on_pod,
+        on_pods_listed, on_pods_break, view,          .unwatched = !given->watch};
+    const KubeTrackerRequest of_lock = {daemonsets, given->ds_name,      KUBE_METADATA,
+                                        on_lock,    on_lock_watch_state, .userdata = view};
+    view->listing_nodes = view->listing_pods = true;
+    view->nodes = kube_informer_new(kube, &of_nodes);
+    view->pods = kube_informer_new(kube, &of_pods);
+    view->lock = kube_tracker_new(kube, &of_lock);
+    kube_tracker_follow(view->lock, given->watch);
 }
 
-/* Ends only when the output does. */
-static int watch(View *view, Error *err)
+/* Fails only if nothing has been shown yet. Later, the last table stays until the lists are whole again. */
+static int wait_for_lists(View *view, Error *err)
 {
-    const Session *session = view->session;
-    CLEANUP(free) char *daemonsets = kube_daemonset_path(session->given.ds_namespace, NULL);
-    KubeTracker *lock = kube_tracker_new(
-        session->kube, &(KubeTrackerRequest){daemonsets, session->given.ds_name, KUBE_METADATA, on_lock,
-                                             on_lock_watch_state, .userdata = view});
-    kube_tracker_follow(lock, true);
-    while (follow_changes(view, err) >= 0)
-        for (sleep_on_loop(jittered(RETRY_AFTER)); read_fleet(view, err) < 0;
-             sleep_on_loop(jittered(RETRY_AFTER)))
-            fprintf(stderr, "rota: %s\n", err->text);
-    kube_tracker_free(lock);
-    return err->code;
+    for (;;) {
+        view->woken = false;
+        if (view->nodes_problem.code && !view->shown.data)
+            return error_set(err, -EIO, "%s", view->nodes_problem.text);
+        if (view->listing_nodes || view->listing_pods)
+            loop_run_until(&view->woken);
+        else if (view->fleet.agents.listed && !view->searched)
+            search_agents(view);
+        else
+            return 0;
+    }
 }
 
 int verb_status(Session *session, Error *err)
@@ -180,8 +220,11 @@ int verb_status(Session *session, Error *err)
     if (check_given_nodes(session, err) < 0 || read_lock(session, &view.fleet.lock, err) < 0)
         return err->code;
     view.fleet.lock_name = session_lock_name(session);
-    if (read_fleet(&view, err) < 0)
-        return err->code;
-    int r = session->given.watch ? watch(&view, err) : show(&view, err);
-    return r == -EPIPE ? 0 : r;
+    start_reading(&view);
+    while (wait_for_lists(&view, err) >= 0 && show(&view, err) >= 0) {
+        if (!session->given.watch)
+            return 0;
+        sleep_on_loop(FRAME);
+    }
+    return err->code == -EPIPE ? 0 : err->code;
 }
