@@ -1,8 +1,6 @@
 rota_module(records rota_base)
-rota_module(cycle rota_records rota_calendar rota_kube m)
-# The cycle's table has rows from these two, which are written with its types.
-file(GLOB cycle_rows CONFIGURE_DEPENDS kured/*.c queue/*.c)
-target_sources(rota_cycle PRIVATE ${cycle_rows})
+rota_module(queue rota_records)
+rota_module(cycle rota_queue rota_calendar rota_kube m)
 rota_module(drain rota_cycle rota_kube)
 rota_module(options rota_records rota_calendar rota_host rota_kube rota_notify rota_alertmanager)
 rota_module(checks rota_cycle rota_kube rota_host rota_alertmanager)

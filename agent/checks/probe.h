@@ -6,7 +6,7 @@
 #include "base/answer.h"
 #include "base/loop.h"
 #include "base/text.h"
-#include "cycle/sighting.h"
+#include "cycle/core/sighting.h"
 #include "host/command.h"
 #include "host/systemd.h"
 #include "kube/stream.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "checks/probe.h"
-#include "cycle/checks.h"
+#include "cycle/core/checks.h"
 
 typedef struct CheckProbe {
     Question *question; /* NULL for hooks, and for those that the daemon answers itself. */

@@ -1,7 +1,7 @@
 /* The table of subcommands, from which their help and completion come. */
 #pragma once
 
-#include "cli/commands.h"
+#include "cli/verbs/commands.h"
 
 typedef struct Verb {
     const char *name, *usage, *summary, *details, *example;

@@ -1,7 +1,7 @@
 /* The whole cycle: its purposes, checkpoints and stages, and the chores that go on beside it. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 /* How far the records show the node to have got. An agent that restarts goes on from there. */
 typedef enum Checkpoint {

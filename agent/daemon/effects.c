@@ -1,9 +1,9 @@
 #include "daemon/effects.h"
 
 #include "checks/reboot.h"
+#include "cycle/core/standing.h"
 #include "daemon/reports.h"
 #include "kube/paths.h"
-#include "queue/claim.h"
 
 static Outcome outcome_of(const KubeReply *reply)
 {

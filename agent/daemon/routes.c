@@ -1,8 +1,8 @@
 #include "daemon/routes.h"
 
+#include "cycle/core/rollout.h"
+#include "cycle/core/standing.h"
 #include "metrics/exposition.h"
-#include "queue/claim.h"
-#include "queue/rollout.h"
 
 static double seconds(Usec time)
 {

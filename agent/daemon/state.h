@@ -4,7 +4,7 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "checks/probe.h"
-#include "cycle/cycle.h"
+#include "cycle/runner/cycle.h"
 #include "drain/drain.h"
 #include "http/server.h"
 #include "kube/events.h"

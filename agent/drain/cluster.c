@@ -1,7 +1,7 @@
 #include "drain/cluster.h"
 
 #include "base/text.h"
-#include "cycle/limits.h"
+#include "cycle/core/limits.h"
 
 void cluster_forget_webhooks(Cluster *cluster)
 {

@@ -1,7 +1,7 @@
 /* What a drain knows beyond the namespaces of its pods. It finds out only what the rules ask for. No I/O. */
 #pragma once
 
-#include "cycle/drain_report.h"
+#include "cycle/core/drain_report.h"
 #include "kube/selector.h"
 
 /* In the order in which they are made. */

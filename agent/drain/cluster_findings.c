@@ -3,7 +3,7 @@
 #include "base/array.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cycle/node_faults.h"
+#include "cycle/core/node_faults.h"
 #include "drain/outlook.h"
 
 void findings_begin_inquiry(DrainPlan *plan, Inquiry inquiry)

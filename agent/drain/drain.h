@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/answer.h"
-#include "cycle/drain_report.h"
+#include "cycle/core/drain_report.h"
 #include "kube/client.h"
 #include "options/settings.h"
 

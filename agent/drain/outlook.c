@@ -1,7 +1,7 @@
 #include "drain/outlook.h"
 
 #include "base/text.h"
-#include "cycle/limits.h"
+#include "cycle/core/limits.h"
 
 typedef struct Look {
     DrainPlan *plan;

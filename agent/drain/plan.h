@@ -2,7 +2,7 @@
  * --ignore-daemonsets --delete-emptydir-data` skips. */
 #pragma once
 
-#include "cycle/clock.h"
+#include "cycle/core/clock.h"
 #include "drain/cluster.h"
 #include "drain/limits.h"
 #include "drain/namespace.h"

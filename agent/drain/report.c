@@ -1,7 +1,7 @@
 #include "drain/report.h"
 
 #include "base/text.h"
-#include "cycle/limits.h"
+#include "cycle/core/limits.h"
 #include "drain/outlook.h"
 
 static bool is_refused(const DrainPlan *plan, const PlannedPod *planned, Usec cluster_now)

@@ -2,7 +2,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "cycle/limits.h"
+#include "cycle/core/limits.h"
 #include "drain/cluster_findings.h"
 #include "drain/findings.h"
 #include "drain/report.h"

@@ -1,7 +1,7 @@
 /* When the agent's gates will be open for a node, as far as its Node, the lock and its settings tell. */
 #pragma once
 
-#include "cycle/gates.h"
+#include "cycle/core/gates.h"
 #include "forecast/forecast.h"
 
 /* A span of time in which all are open. */

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "cycle/limits.h"
+#include "cycle/core/limits.h"
 #include "forecast/seating.h"
 
 /* The pods of one shape that leave in one drain. */

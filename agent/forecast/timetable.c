@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 #include "calendar/calendar.h"
-#include "cycle/slots.h"
+#include "cycle/core/slots.h"
+#include "cycle/core/standing.h"
 #include "forecast/durations.h"
 #include "forecast/openings.h"
-#include "queue/claim.h"
 #include "queue/order.h"
 
 /* A node in the played rollout. */

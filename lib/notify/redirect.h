@@ -2,7 +2,7 @@
  * own following would hand users' headers and secret bodies to any host. No I/O. */
 #pragma once
 
-#include "notify/service.h"
+#include "notify/delivery/service.h"
 
 #define REDIRECTS_MAX 10
 

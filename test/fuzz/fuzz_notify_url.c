@@ -2,8 +2,8 @@
 #include "fuzz.h"
 
 #include "http/syntax.h"
+#include "notify/delivery/service.h"
 #include "notify/notify.h"
-#include "notify/service.h"
 
 DEFINE_CLEANUP(NotifyTargets, notify_targets_free)
 

@@ -1,6 +1,6 @@
 /* P6: once the faults have stopped, the cluster gets on as fast as its settings allow. */
 #include "calendar/calendar.h"
-#include "cycle/back_off.h"
+#include "cycle/core/back_off.h"
 #include "world.h"
 
 /* A crashed agent may be away for five minutes. Then a slot has to be abandoned for two, its coordinator may

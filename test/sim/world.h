@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "cycle/cycle.h"
+#include "cycle/runner/cycle.h"
 #include "drain/plan.h"
 
 #define LABEL "lb"

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "calendar/calendar.h"
-#include "cycle/cycle.h"
+#include "cycle/runner/cycle.h"
 #include "cycle/table.h"
 
 #define START (1767225600 * SECONDS)

@@ -1,8 +1,8 @@
 /* What the operator's verbs share: their arguments, and a way to the API server. */
 #pragma once
 
-#include "cli/arguments.h"
 #include "cli/cluster/proxy.h"
+#include "cli/terminal/arguments.h"
 #include "kube/client.h"
 #include "options/settings.h"
 

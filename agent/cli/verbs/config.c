@@ -1,6 +1,6 @@
 /* rota config: checks the flags and variables, and shows what they come to. */
-#include "cli/commands.h"
 #include "cli/verbs/agent_flags.h"
+#include "cli/verbs/commands.h"
 #include "options/print.h"
 
 int command_config(int argc, char **argv)

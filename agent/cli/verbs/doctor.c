@@ -11,7 +11,7 @@
 #include "checks/table.h"
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
-#include "cli/commands.h"
+#include "cli/verbs/commands.h"
 #include "drain/drain.h"
 #include "host/boot.h"
 #include "notify/notify.h"

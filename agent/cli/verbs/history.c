@@ -2,9 +2,9 @@
 #include "base/array.h"
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
-#include "cli/commands.h"
-#include "cli/json_fields.h"
-#include "cli/table.h"
+#include "cli/terminal/json_fields.h"
+#include "cli/terminal/table.h"
+#include "cli/verbs/commands.h"
 #include "records/account.h"
 
 typedef struct Row {

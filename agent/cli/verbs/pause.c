@@ -6,7 +6,7 @@
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
 #include "cli/cluster/requests.h"
-#include "cli/commands.h"
+#include "cli/verbs/commands.h"
 
 #define POLL_EVERY (1 * SECONDS)
 /* An agent that has just taken a slot writes its cycle record at once, or sees the pause. */

@@ -6,7 +6,7 @@
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
 #include "cli/cluster/release.h"
-#include "cli/commands.h"
+#include "cli/verbs/commands.h"
 #include "cycle/table.h"
 #include "records/account.h"
 #include "records/grants.h"

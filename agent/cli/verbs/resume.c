@@ -5,8 +5,8 @@
 #include "cli/cluster/agents.h"
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
-#include "cli/commands.h"
-#include "cycle/node_faults.h"
+#include "cli/verbs/commands.h"
+#include "cycle/core/node_faults.h"
 #include "records/account.h"
 
 typedef struct Stopped {

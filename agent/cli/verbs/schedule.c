@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "calendar/calendar.h"
 #include "calendar/zone.h"
-#include "cli/commands.h"
 #include "cli/verbs/agent_flags.h"
+#include "cli/verbs/commands.h"
 #include "options/options.h"
 
 #define WINDOWS_SHOWN 5

@@ -5,7 +5,7 @@
 #include "cli/cluster/agents.h"
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
-#include "cli/commands.h"
+#include "cli/verbs/commands.h"
 #include "cli/verbs/watchlist.h"
 #include "records/grants.h"
 

@@ -1,6 +1,6 @@
 #include "cycle/chores/condition.h"
 
-#include "cycle/limits.h"
+#include "cycle/core/limits.h"
 
 typedef struct Publishing {
     Status offered, published;

@@ -1,6 +1,6 @@
 /* Keeping the Node's condition equal to the status, with a write only when they differ. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 StageFunction publish_status;

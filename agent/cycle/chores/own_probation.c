@@ -1,8 +1,8 @@
 #include "cycle/chores/own_probation.h"
 
 #include "cycle/chores/recovery.h"
-#include "cycle/health.h"
-#include "cycle/limits.h"
+#include "cycle/core/health.h"
+#include "cycle/core/limits.h"
 
 STAGE(follow_own_pods)
 {

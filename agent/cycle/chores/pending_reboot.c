@@ -1,6 +1,6 @@
 #include "cycle/chores/pending_reboot.h"
 
-#include "kured/annotations.h"
+#include "records/kured.h"
 
 static bool is_current(const Node *node, const Settings *settings, const PendingReboot *wanted)
 {

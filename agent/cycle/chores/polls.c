@@ -1,6 +1,6 @@
 #include "cycle/chores/polls.h"
 
-#include "cycle/limits.h"
+#include "cycle/core/limits.h"
 
 static Result ask_until_passed(const Facts *facts, const Settings *settings, Check check)
 {

@@ -2,7 +2,7 @@
  * The second is for the first day, and not the night of the first patch. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 StageFunction poll_host;
 StageFunction find_api_server;

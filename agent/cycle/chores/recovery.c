@@ -1,8 +1,8 @@
 #include "cycle/chores/recovery.h"
 
-#include "cycle/expected_kernel.h"
-#include "cycle/health.h"
-#include "cycle/limits.h"
+#include "cycle/core/expected_kernel.h"
+#include "cycle/core/health.h"
+#include "cycle/core/limits.h"
 #include "cycle/stages/healing.h"
 
 typedef struct Recovery {

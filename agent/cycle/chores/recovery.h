@@ -1,7 +1,7 @@
 /* What goes on after a node has failed. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 StageFunction watch_for_recovery, leave_failed_nodes;
 /* Keeps the taint of a failed node, and takes off the label of probation. */

@@ -1,7 +1,7 @@
 #include "cycle/chores/renew_slot.h"
 
-#include "cycle/limits.h"
-#include "cycle/slots.h"
+#include "cycle/core/limits.h"
+#include "cycle/core/slots.h"
 #include "cycle/stages/cooling.h"
 
 STAGE(renew_slot)

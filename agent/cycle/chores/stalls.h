@@ -1,7 +1,7 @@
 /* Warning, once, of a cycle that takes too long. The DaemonSet records that somebody has. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 StageFunction report_own_stall;
 

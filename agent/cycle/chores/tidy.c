@@ -1,6 +1,6 @@
 #include "cycle/chores/tidy.h"
 
-#include "cycle/limits.h"
+#include "cycle/core/limits.h"
 
 /* Records that name a lock which is gone become this agent's to finish. */
 STAGE(find_other_releases)

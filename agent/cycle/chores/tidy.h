@@ -1,6 +1,6 @@
 /* Correcting records that time has overtaken, and paying what a finished cycle still owes. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 StageFunction find_other_releases, forget_reboot_loop, set_labels_due;

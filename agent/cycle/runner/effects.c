@@ -1,8 +1,8 @@
 #include "cycle/runner/effects.h"
 
-#include "cycle/expected_kernel.h"
-#include "cycle/limits.h"
-#include "queue/claim.h"
+#include "cycle/core/expected_kernel.h"
+#include "cycle/core/limits.h"
+#include "cycle/core/standing.h"
 #include "records/account.h"
 
 void effects_wake_in(Effects *effects, Usec duration)

@@ -3,7 +3,7 @@
 
 #include "cycle/position.h"
 #include "cycle/runner/job.h"
-#include "cycle/step.h"
+#include "cycle/runner/step.h"
 
 /* Starts zeroed but for the first four. */
 typedef struct Effects {

@@ -1,6 +1,6 @@
 #include "cycle/runner/job.h"
 
-#include "cycle/limits.h"
+#include "cycle/core/limits.h"
 
 void job_restart(Job *job, LocalTime now, uint64_t *random)
 {

@@ -1,7 +1,7 @@
 /* One stage or chore as the runner keeps it: its state, and the pace of its effects. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 /* Starts zeroed. */
 typedef struct Job {

@@ -1,7 +1,7 @@
 #include "cycle/runner/reads.h"
 
-#include "cycle/limits.h"
-#include "queue/claim.h"
+#include "cycle/core/limits.h"
+#include "cycle/core/standing.h"
 
 static void read_object(Effects *effects, Job *job, EffectKind kind)
 {

@@ -1,9 +1,9 @@
 #include "cycle/runner/runner.h"
 
-#include "cycle/gates.h"
-#include "cycle/health.h"
-#include "cycle/limits.h"
-#include "queue/claim.h"
+#include "cycle/core/gates.h"
+#include "cycle/core/health.h"
+#include "cycle/core/limits.h"
+#include "cycle/core/standing.h"
 
 void runner_init(Runner *runner, const Settings *settings, uint64_t seed)
 {

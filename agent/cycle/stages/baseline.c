@@ -1,8 +1,8 @@
 #include "cycle/stages/baseline.h"
 
-#include "cycle/expected_kernel.h"
-#include "cycle/limits.h"
-#include "cycle/node_faults.h"
+#include "cycle/core/expected_kernel.h"
+#include "cycle/core/limits.h"
+#include "cycle/core/node_faults.h"
 
 /* A fault that lasts gives the slot back. */
 static Result await_list(const Facts *facts, const Settings *settings, Check check, LocalTime since)

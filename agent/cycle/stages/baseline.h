@@ -1,7 +1,7 @@
 /* Taking the baseline that the verdict will compare with. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 /* Before the pre-drain hook, which may itself make storage look unhealthy. */
 StageFunction look_for_baseline;

@@ -1,6 +1,6 @@
 #include "cycle/stages/boot.h"
 
-#include "cycle/limits.h"
+#include "cycle/core/limits.h"
 #include "cycle/stages/restoration.h"
 #include "records/grants.h"
 

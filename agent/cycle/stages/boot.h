@@ -1,7 +1,7 @@
 /* From the reboot request to the uncordon. None of this needs the slot or the DaemonSet. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 StageFunction await_boot, restore_after_boot;
 

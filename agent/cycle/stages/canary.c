@@ -1,7 +1,7 @@
 #include "cycle/stages/canary.h"
 
-#include "cycle/health.h"
-#include "cycle/limits.h"
+#include "cycle/core/health.h"
+#include "cycle/core/limits.h"
 
 STAGE(compare_kernel)
 {

@@ -2,6 +2,6 @@
  */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 StageFunction compare_kernel, soak;

@@ -1,12 +1,12 @@
 #include "cycle/stages/commit.h"
 
-#include "cycle/control_plane.h"
-#include "cycle/limits.h"
-#include "cycle/slots.h"
+#include "cycle/core/control_plane.h"
+#include "cycle/core/limits.h"
+#include "cycle/core/slots.h"
+#include "cycle/core/standing.h"
 #include "cycle/stages/baseline.h"
 #include "cycle/stages/evict.h"
 #include "cycle/stages/record.h"
-#include "queue/claim.h"
 
 /* One round: the last checks, which must hold all through, and these steps. */
 typedef enum CommitStep {

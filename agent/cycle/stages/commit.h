@@ -1,7 +1,7 @@
 /* The commit: the last checks, and the writes after which nothing interrupts a purpose's middle. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 typedef struct CommitTerms {
     Check first_check, last_check; /* The purpose's own, or CHECK_COUNT for none. */

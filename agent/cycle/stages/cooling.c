@@ -1,8 +1,8 @@
 #include "cycle/stages/cooling.h"
 
-#include "cycle/limits.h"
-#include "queue/handover.h"
-#include "queue/rollout.h"
+#include "cycle/core/handover.h"
+#include "cycle/core/limits.h"
+#include "cycle/core/rollout.h"
 
 static bool was_restored(const Facts *facts, const Slot *slot)
 {

@@ -1,7 +1,7 @@
 /* After the cycle record is gone. The slot is kept for a while after a reboot, and otherwise goes at once. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 StageFunction await_release_delay, finish_release_delay, release_slot;
 

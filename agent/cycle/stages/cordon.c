@@ -1,6 +1,6 @@
 #include "cycle/stages/cordon.h"
 
-#include "cycle/limits.h"
+#include "cycle/core/limits.h"
 #include "cycle/stages/baseline.h"
 
 STAGE(await_drain_delay)

@@ -1,9 +1,9 @@
 #include "cycle/stages/count.h"
 
-#include "cycle/control_plane.h"
-#include "cycle/limits.h"
-#include "cycle/slots.h"
-#include "queue/claim.h"
+#include "cycle/core/control_plane.h"
+#include "cycle/core/limits.h"
+#include "cycle/core/slots.h"
+#include "cycle/core/standing.h"
 
 static Result count_again_soon(const Facts *facts, const Settings *settings, Usec waited)
 {

@@ -2,6 +2,6 @@
  * before the cycle record. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 StageFunction count_others;

@@ -1,6 +1,6 @@
 #include "cycle/stages/evict.h"
 
-#include "cycle/limits.h"
+#include "cycle/core/limits.h"
 
 typedef struct Evicting {
     int progress;

@@ -1,7 +1,7 @@
 /* Emptying the node, and letting it settle. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 /* For the stages of the drain, which look at its report and keep it running. */
 Result draining(const Settings *settings, Result result);

@@ -1,6 +1,6 @@
 #include "cycle/stages/healing.h"
 
-#include "cycle/health.h"
+#include "cycle/core/health.h"
 
 bool find_unhealed_objects(const Facts *facts, char cause[CAUSE_SIZE])
 {

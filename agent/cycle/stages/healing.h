@@ -1,8 +1,8 @@
 /* Waiting for storage and databases, by the rows of --health-check. */
 #pragma once
 
-#include "cycle/node_faults.h"
-#include "cycle/stage.h"
+#include "cycle/core/node_faults.h"
+#include "cycle/core/stage.h"
 
 /* It keeps the slot and fails nobody, unless the TTL passes. */
 StageFunction await_healing;

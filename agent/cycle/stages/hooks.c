@@ -1,7 +1,7 @@
 #include "cycle/stages/hooks.h"
 
-#include "cycle/health.h"
-#include "cycle/limits.h"
+#include "cycle/core/health.h"
+#include "cycle/core/limits.h"
 #include "cycle/stages/cooling.h"
 
 /* Runs once, and fails the cycle unless it passes. */

@@ -1,8 +1,8 @@
 #include "cycle/stages/others_probation.h"
 
-#include "cycle/health.h"
-#include "cycle/limits.h"
-#include "cycle/slots.h"
+#include "cycle/core/health.h"
+#include "cycle/core/limits.h"
+#include "cycle/core/slots.h"
 #include "cycle/stages/evict.h"
 
 /* The worst that the last look has shown. */

@@ -1,7 +1,7 @@
 /* A node that has a slot looks at those on probation, which may have no agent left to speak for them. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 /* Before anything is changed. */
 StageFunction await_probation;

@@ -1,6 +1,6 @@
 #include "cycle/stages/reboot.h"
 
-#include "cycle/limits.h"
+#include "cycle/core/limits.h"
 #include "cycle/stages/commit.h"
 #include "cycle/stages/cordon.h"
 #include "cycle/stages/evict.h"

@@ -1,7 +1,7 @@
 #include "cycle/stages/record.h"
 
-#include "cycle/limits.h"
-#include "cycle/preflight.h"
+#include "cycle/core/limits.h"
+#include "cycle/core/preflight.h"
 #include "cycle/stages/baseline.h"
 #include "records/grants.h"
 

@@ -1,7 +1,7 @@
 /* The first change to the Node: the cycle record, with the labels and annotations that last for the cycle. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 /* What the agent that comes back from the boot has to know. It is noted again at the commit. */
 void note_terms_of_boot(CycleRecord *record, const Facts *facts, const Settings *settings);

@@ -1,6 +1,6 @@
 #include "cycle/stages/resting.h"
 
-#include "cycle/preflight.h"
+#include "cycle/core/preflight.h"
 
 static bool first_checks_are_running(const Facts *facts)
 {

@@ -1,7 +1,7 @@
 #include "cycle/stages/restoration.h"
 
-#include "cycle/health.h"
-#include "queue/claim.h"
+#include "cycle/core/health.h"
+#include "cycle/core/standing.h"
 #include "records/account.h"
 
 STAGE(await_kubelet)

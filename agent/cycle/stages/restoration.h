@@ -1,7 +1,7 @@
 /* Bringing a node back into service, whatever the cycle's purpose. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 StageFunction await_kubelet;
 

@@ -1,6 +1,6 @@
 #include "cycle/stages/roll_back.h"
 
-#include "cycle/back_off.h"
+#include "cycle/core/back_off.h"
 #include "records/account.h"
 
 STAGE(roll_back)

@@ -1,6 +1,6 @@
 /* Ending a cycle without a reboot. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 StageFunction roll_back;

@@ -1,6 +1,6 @@
 #include "cycle/stages/silence.h"
 
-#include "cycle/limits.h"
+#include "cycle/core/limits.h"
 
 STAGE(await_silences)
 {

@@ -2,7 +2,7 @@
  * them. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 StageFunction await_silences;
 /* The chore that opens, renews and ends them. */

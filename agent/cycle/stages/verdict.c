@@ -1,8 +1,8 @@
 #include "cycle/stages/verdict.h"
 
-#include "cycle/expected_kernel.h"
-#include "cycle/health.h"
-#include "cycle/limits.h"
+#include "cycle/core/expected_kernel.h"
+#include "cycle/core/health.h"
+#include "cycle/core/limits.h"
 #include "cycle/stages/cooling.h"
 
 /* For a cycle that kured or 0.1.0 has taken part in, or whose history was removed. */

@@ -1,6 +1,6 @@
 /* After the uncordon: does the node pass, or has it failed? */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 StageFunction adopt_verdict, await_pods, keep_watch, judge_health;

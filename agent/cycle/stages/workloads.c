@@ -1,7 +1,7 @@
 #include "cycle/stages/workloads.h"
 
-#include "cycle/health.h"
-#include "cycle/limits.h"
+#include "cycle/core/health.h"
+#include "cycle/core/limits.h"
 #include "cycle/stages/evict.h"
 #include "cycle/stages/others_probation.h"
 

@@ -1,7 +1,7 @@
 /* Waiting for the workloads that the drain has taken pods from. */
 #pragma once
 
-#include "cycle/stage.h"
+#include "cycle/core/stage.h"
 
 /* Before the commit: until the update has been seen to carry applications, this drain is its test. */
 StageFunction await_replacements;

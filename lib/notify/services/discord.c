@@ -1,4 +1,4 @@
-#include "notify/service.h"
+#include "notify/delivery/service.h"
 
 #define EMBEDS_MAX 10
 #define DEFAULT_COLOR "50d9ff"

@@ -3,7 +3,7 @@
 
 #include "http/encoding.h"
 #include "http/syntax.h"
-#include "notify/service.h"
+#include "notify/delivery/service.h"
 
 /* With generic+http and generic+https, even these keys belong to the receiver. */
 static bool is_own_option(const Url *url, const char *key)

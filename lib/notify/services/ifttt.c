@@ -1,4 +1,4 @@
-#include "notify/service.h"
+#include "notify/delivery/service.h"
 
 static cJSON *values_of(const Target *target, const char *message)
 {

@@ -1,7 +1,7 @@
 /* Each step needs the reply to the one before: log in, find the rooms, send to each. */
 #include <inttypes.h>
 
-#include "notify/service.h"
+#include "notify/delivery/service.h"
 
 static Request *add_call(Delivery *delivery, const Target *target, const char *endpoint)
 {

@@ -1,4 +1,4 @@
-#include "notify/service.h"
+#include "notify/delivery/service.h"
 
 #define HEADLINE_SIZE_MAX 130
 #define UUID_LENGTH 36

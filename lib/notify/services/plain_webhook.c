@@ -1,5 +1,5 @@
 /* A webhook's URL as its service shows it. The host tells the format. */
-#include "notify/service.h"
+#include "notify/delivery/service.h"
 #include "notify/services/teams.h"
 
 static cJSON *slack_text(const char *message)

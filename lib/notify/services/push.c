@@ -1,5 +1,5 @@
 /* Services that push a message to phones. */
-#include "notify/service.h"
+#include "notify/delivery/service.h"
 
 #define PUSHOVER_SIZE_MAX 1024
 

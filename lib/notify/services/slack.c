@@ -1,4 +1,4 @@
-#include "notify/service.h"
+#include "notify/delivery/service.h"
 
 #define ATTACHMENTS_MAX 100
 #define TOKEN_PARTS 3

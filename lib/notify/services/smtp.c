@@ -8,7 +8,7 @@
 #include "base/base64.h"
 #include "base/loop.h"
 #include "http/syntax.h"
-#include "notify/service.h"
+#include "notify/delivery/service.h"
 
 #define IMPLICIT_TLS_PORT "465"
 #define SUBJECT_SIZE_MAX 200

@@ -1,7 +1,7 @@
 /* Every notification service, by the scheme of its URLs. */
 #pragma once
 
-#include "notify/service.h"
+#include "notify/delivery/service.h"
 
 extern const Service BARK, DISCORD, GENERIC, GOOGLE_CHAT, GOTIFY, IFTTT, JOIN, LOGGER, MATRIX, MATTERMOST,
     NTFY, OPSGENIE, PLAIN_WEBHOOK, PUSHBULLET, PUSHOVER, ROCKET_CHAT, SLACK, SLACK_WEBHOOK, SMTP, TEAMS,

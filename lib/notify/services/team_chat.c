@@ -1,5 +1,5 @@
 /* Chat services that take a line of text in one request. */
-#include "notify/service.h"
+#include "notify/delivery/service.h"
 
 static cJSON *text_from(const Delivery *delivery, const char *username, const char *channel)
 {

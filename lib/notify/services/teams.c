@@ -1,7 +1,7 @@
 #include "notify/services/teams.h"
 
 #include "http/syntax.h"
-#include "notify/service.h"
+#include "notify/delivery/service.h"
 
 #define OLDEST_HOST "outlook.office.com"
 #define SECTIONS_MAX 10

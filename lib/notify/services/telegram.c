@@ -1,4 +1,4 @@
-#include "notify/service.h"
+#include "notify/delivery/service.h"
 
 #define DIGITS "0123456789"
 #define THREAD_DIGITS_MAX 15

@@ -1,8 +1,8 @@
 #include "cli/verbs/plan/output.h"
 
 #include "calendar/calendar.h"
-#include "cli/json_fields.h"
-#include "cli/table.h"
+#include "cli/terminal/json_fields.h"
+#include "cli/terminal/table.h"
 
 /* For each node, unless the output is wide. */
 #define PODS_SHOWN 3

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "cli/arguments.h"
+#include "cli/terminal/arguments.h"
 #include "forecast/forecast.h"
 
 void plan_write(const Forecast *forecast, Output output, Buffer *out);

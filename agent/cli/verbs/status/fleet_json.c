@@ -1,6 +1,6 @@
 #include "cli/verbs/status/fleet_json.h"
 
-#include "cli/json_fields.h"
+#include "cli/terminal/json_fields.h"
 
 static void add_failures(cJSON *root, const Failures *failed)
 {

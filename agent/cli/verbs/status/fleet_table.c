@@ -1,7 +1,7 @@
 #include "cli/verbs/status/fleet_table.h"
 
-#include "cli/table.h"
-#include "cycle/status.h"
+#include "cli/terminal/table.h"
+#include "cycle/core/status.h"
 
 /* So that the columns stay where they are as a watch goes on. */
 #define STATE_WIDTH 16

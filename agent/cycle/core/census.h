@@ -1,0 +1,76 @@
+/* Counting the other nodes, one at a time, so that memory does not grow with the fleet. */
+#pragma once
+
+#include "cycle/core/outages.h"
+#include "cycle/core/pools.h"
+#include "cycle/core/releases.h"
+#include "options/settings.h"
+#include "queue/order.h"
+
+/* Some nodes: how many, and the first few by name. */
+typedef struct Tally {
+    int count;
+    char names[400];
+} Tally;
+
+/* Another node of the control plane. */
+typedef struct Peer {
+    char name[256];
+    Usec rebooted_after; /* The start of its cycle, if that has only just ended in a reboot. */
+} Peer;
+
+/* Who counts. It borrows what it points to. */
+typedef struct CensusTerms {
+    const Settings *settings;
+    const Releases *releases;
+    const Node *self;
+    const Pools *pools;
+    const Outages *outages;
+    Claim claim;
+    Id expected_kernel;
+} CensusTerms;
+
+typedef struct Census {
+    bool complete;
+    LocalTime started, ended;
+
+    /* Under this release's lock. */
+    Tally in_cycle;     /* Of the pool, and with a cycle record or ahead of this node in the lock. */
+    Tally committed;    /* Of those, the ones that are past their commit. */
+    Tally canaries;     /* Of the pool, and with no verdict yet. */
+    int passed;         /* Of the pool, since this node began to need its reboot. */
+    bool kernel_passed; /* One of those has booted the kernel that this node runs. */
+    Tally other_zone;   /* With a cycle record, and in another failure domain. */
+    Failures failed;    /* Committed, and past their TTL. */
+    char *unknown_lock; /* One that a record names and that has yet to be looked for. It counts as ours. */
+
+    /* In the whole cluster. */
+    int total;
+    Tally unavailable;   /* In a cycle, not Ready or cordoned. */
+    Tally control_plane; /* Of the control plane, and in a cycle, not Ready or unhealthy. */
+    Peer *peers;
+    size_t peer_count;
+    bool control_plane_elder; /* One of those began its cycle before this node did, and has yet to commit. */
+
+    CensusTerms terms;
+    StrList ahead, ahead_in_pool;
+    Usec now;
+} Census;
+
+/* `lock` must have been read before the first Node is: the other way round, a node could slip between them.
+ */
+void census_start(Census *census, const CensusTerms *terms, const Lock *lock, Instant now);
+void census_add(Census *census, const Node *node);
+void census_clear(Census *census);
+
+/* The gates that go by the other nodes. `rota plan` uses them too. */
+
+/* Whether the nodes that are overdue halt the rollout, together with those that `lock` counts as failed. */
+bool census_halts(const Census *census, const Lock *lock);
+/* Whether the other Nodes of the control plane allow this one to go. If not, `cause` says so. */
+bool census_spares_control_plane(const Census *census, char cause[MESSAGE_SIZE]);
+/* Whether --max-unavailable leaves room for this node. If not, `cause` says so. */
+bool census_spares_one_more(const Census *census, char cause[MESSAGE_SIZE]);
+
+/* NULL without --topology-key, or if the node lacks that label. */
+const char *zone_of(const Settings *settings, const Node *node);

@@ -1,0 +1,9 @@
+/* Which kernel a reboot is for, and whether the node has got it. */
+#pragma once
+
+#include "cycle/core/facts.h"
+
+/* The newest that the host has been given, of the running flavour if there is one. Empty if unknown. */
+Id expected_kernel(const Facts *facts);
+/* Whether the node runs another kernel than its verdict expects. If so, `cause` names both. */
+bool lacks_expected_kernel(const Node *node, char *cause, size_t size);

@@ -1,0 +1,90 @@
+#include "cycle/core/slots.h"
+
+#include "cycle/core/standing.h"
+
+/* For a new entry, and for one that kured has rewritten without rota's part. */
+static void add_own_part(Slot *slot, const Facts *facts, const Settings *settings)
+{
+    const Node *node = &facts->node;
+    slot->rota = RECORD_OK;
+    slot->boot_id = facts->boot_id;
+    slot->node_uid = node->uid;
+    slot->pool = id_from(settings->pool);
+    slot->tier = own_claim(facts, settings).tier;
+    slot->release_delay =
+        settings->pool ? (int)usec_min(settings->lock_release_delay / SECONDS, INT32_MAX) : 0;
+    str_replace(&slot->zone, zone_of(settings, node));
+}
+
+Result write_own_slot(const Facts *facts, const Settings *settings, Usec cycle, Phase phase)
+{
+    Result result = write_lock(facts);
+    Lock *lock = &result.effect->lock;
+    const Slot *old = lock_find(lock, settings->node_id, cycle);
+    Slot slot = old ? slot_copy(old)
+                    : (Slot){.node = xstrdup(settings->node_id),
+                             .created = cycle,
+                             .ttl = settings->lock_ttl,
+                             .unschedulable = facts->node.unschedulable};
+    if (slot.rota != RECORD_OK)
+        add_own_part(&slot, facts, settings);
+    /* The node has moved, and only this makes it count in both pools. */
+    if (slot.pool.text[0] && !streq(slot.pool.text, settings->pool))
+        slot.pool = (Id){0};
+    free(TAKE(slot.text));
+    slot.phase = phase;
+    slot.updated = old ? facts->cluster_now : 0;
+    slot.canary = node_is_canary(&facts->node, cycle);
+    lock_put(lock, slot);
+    return result;
+}
+
+static const Failure *failed_canary(const Failures *failed)
+{
+    FOR_EACH (failure, failed->items, failed->count)
+        if (failure->canary)
+            return failure;
+    return NULL;
+}
+
+void describe_halt(const Settings *settings, const Lock *lock, char message[MESSAGE_SIZE])
+{
+    const Failures *failed = &lock->failed;
+    char names[MESSAGE_SIZE / 4] = "", cause[MESSAGE_SIZE * 2 / 3];
+    FOR_EACH (failure, failed->items, failed->count)
+        TEXT_LIST_ADD(names, failure->node);
+    if (!record_is_usable(failed->state))
+        TEXT_FORMAT(cause, "the count of failed nodes %s", record_problem(failed->state));
+    else if (failed->count == 0)
+        TEXT_COPY(cause, "too many nodes have failed");
+    else if (failed_canary(failed))
+        TEXT_FORMAT(cause, "the canary %s has failed: %s", failed_canary(failed)->node,
+                    failure_cause(failed_canary(failed)));
+    else
+        TEXT_FORMAT(cause, "more nodes than --max-failed-nodes have failed: %s (%s: %s)", names,
+                    failed->items->node, failure_cause(failed->items));
+    text_format(message, MESSAGE_SIZE,
+                "the rollout is halted, because %s; to resume, run \"kubectl rota resume\" or remove the "
+                "annotation %s from the DaemonSet %s/%s",
+                cause, KEY_FAILED_NODES, settings->ds_namespace, settings->ds_name);
+}
+
+void count_as_failed(Result *result, const Facts *facts, const Settings *settings, const Failures *nodes)
+{
+    Lock *lock = &result->effect->lock;
+    bool was_halted = lock_halts(lock, settings->max_failed_nodes);
+    FOR_EACH (failure, nodes->items, nodes->count) {
+        /* This node's own failure is reported once its history has it. */
+        if (!streq(failure->node, facts->node.name) && !failures_find(&lock->failed, &failure->uid))
+            events_add(&result->events, EVENT_UNHEALTHY,
+                       &(Node){.name = (char *)failure->node, .uid = failure->uid},
+                       "the node has failed its reboot: %s", failure_cause(failure));
+        failures_put(&lock->failed, failure);
+    }
+    if (was_halted || !(failed_canary(nodes) || lock_halts(lock, settings->max_failed_nodes)))
+        return;
+    char message[MESSAGE_SIZE];
+    lock->failed.halted_at = facts->cluster_now;
+    describe_halt(settings, lock, message);
+    events_add(&result->events, EVENT_HALTED, &facts->node, "%s", message);
+}

@@ -1,0 +1,51 @@
+#include "cycle/core/standing.h"
+
+#include "base/text.h"
+#include "cycle/core/limits.h"
+
+Claim claim_of(const Node *node, const Settings *settings, int pool_size, Usec now)
+{
+    const char *priority = node_priority_text(node);
+    Claim claim = {
+        .pool = id_from(settings->pool),
+        .limit = (int)usec_min(share_of(settings->concurrency, pool_size), CONCURRENCY_MAX),
+        .tier = {settings->priority, node_is_control_plane(node),
+                 node_steering(node, KEY_REQUESTED, now).urgent},
+        .by_zone = settings->topology_key,
+        .zone = id_from(zone_of(settings, node)),
+    };
+    if (priority && !priority_parse(priority, &claim.tier.priority))
+        claim.tier.priority = 0;
+    return claim;
+}
+
+Claim own_claim(const Facts *facts, const Settings *settings)
+{
+    return claim_of(&facts->node, settings, facts->pool_size, facts->cluster_now);
+}
+
+Usec own_last_turn(const Facts *facts)
+{
+    const Usec turns[] = {facts->node.ticket.last_turn, facts->node.history.cycle, facts->last_slot};
+    Usec last = 0;
+    FOR_EACH (turn, turns, ARRAY_SIZE(turns))
+        last = *turn <= facts->cluster_now + CLOCK_TOLERANCE ? usec_max(last, *turn) : last;
+    return last;
+}
+
+bool has_own_ticket(const Facts *facts)
+{
+    return streq(facts->node.ticket.lock, facts->releases.own_lock);
+}
+
+bool is_coordinator(const Facts *facts)
+{
+    return is_now(facts, OUTSIDE_CYCLE) && !facts->mistake[0] &&
+           streq(facts->lock.coordinator.node, facts->node.name);
+}
+
+bool is_called(const Facts *facts)
+{
+    const Coordinator *coordinator = &facts->lock.coordinator;
+    return streq(coordinator->called, facts->node.name) && coordinator->called_turn == own_last_turn(facts);
+}

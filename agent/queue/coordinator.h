@@ -1,6 +1,0 @@
-/* The coordinator: the one agent that watches the tickets, and calls the next node. */
-#pragma once
-
-#include "cycle/stage.h"
-
-StageFunction coordinate;

@@ -1,6 +1,0 @@
-/* Keeping this node's ticket true. */
-#pragma once
-
-#include "cycle/stage.h"
-
-StageFunction keep_ticket;

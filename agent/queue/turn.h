@@ -1,6 +1,0 @@
-/* Waiting to be called, and taking a slot. */
-#pragma once
-
-#include "cycle/stage.h"
-
-StageFunction take_slot;
