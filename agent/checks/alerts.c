@@ -2,20 +2,20 @@
 
 #define UNANSWERED "cannot ask Prometheus: %s"
 
-static void on_liveness(Verdict verdict, const char *detail, void *userdata)
+static void on_liveness(Answer answer, const char *detail, void *userdata)
 {
     Probe *probe = userdata;
     probe->prometheus = NULL;
-    if (verdict == VERDICT_YES)
+    if (answer == ANSWER_YES)
         probe_pass(probe);
-    else if (verdict == VERDICT_NO)
-        probe_answer(probe, VERDICT_ERROR,
+    else if (answer == ANSWER_NO)
+        probe_answer(probe, ANSWER_ERROR,
                      "Prometheus shows no sign of life: %.200s has no result, so it may have just restarted "
                      "or lost its data; if it never has that series, set --alert-liveness-query to a query "
                      "that always has a result, or to off",
                      probe->settings->liveness_query);
     else
-        probe_answer(probe, VERDICT_ERROR, "cannot ask Prometheus the --alert-liveness-query: %s", detail);
+        probe_answer(probe, ANSWER_ERROR, "cannot ask Prometheus the --alert-liveness-query: %s", detail);
 }
 
 /* A Prometheus that has lost its data, and Thanos without its store, answer every query with nothing. */
@@ -29,16 +29,16 @@ static void pass_if_alive(Probe *probe)
         probe_pass(probe);
 }
 
-static void on_alerts(Verdict verdict, const char *detail, void *userdata)
+static void on_alerts(Answer answer, const char *detail, void *userdata)
 {
     Probe *probe = userdata;
     probe->prometheus = NULL;
-    if (verdict == VERDICT_YES)
-        probe_answer(probe, VERDICT_NO, "alerts are active: %s", detail);
-    else if (verdict == VERDICT_NO)
+    if (answer == ANSWER_YES)
+        probe_answer(probe, ANSWER_NO, "alerts are active: %s", detail);
+    else if (answer == ANSWER_NO)
         pass_if_alive(probe);
     else
-        probe_answer(probe, VERDICT_ERROR, UNANSWERED, detail);
+        probe_answer(probe, ANSWER_ERROR, UNANSWERED, detail);
 }
 
 void probe_alerts(Probe *probe)
@@ -47,19 +47,19 @@ void probe_alerts(Probe *probe)
         prometheus_find_alerts(probe->settings->prometheus, probe->site->http, on_alerts, probe);
 }
 
-static void on_standing_alerts(Verdict verdict, const char *detail, void *userdata)
+static void on_standing_alerts(Answer answer, const char *detail, void *userdata)
 {
     Probe *probe = userdata;
     probe->prometheus = NULL;
-    if (verdict == VERDICT_YES)
-        probe_answer(probe, VERDICT_NO,
+    if (answer == ANSWER_YES)
+        probe_answer(probe, ANSWER_NO,
                      "alerts that fire in a healthy cluster would block reboots for ever: %s; with "
                      "--alert-filter-match-only, --alert-filter-regexp must not match them",
                      detail);
-    else if (verdict == VERDICT_NO)
+    else if (answer == ANSWER_NO)
         probe_pass(probe);
     else
-        probe_answer(probe, VERDICT_ERROR, UNANSWERED, detail);
+        probe_answer(probe, ANSWER_ERROR, UNANSWERED, detail);
 }
 
 void probe_standing_alerts(Probe *probe)
@@ -68,17 +68,17 @@ void probe_standing_alerts(Probe *probe)
                                                         on_standing_alerts, probe);
 }
 
-static void on_series(Verdict verdict, const char *detail, void *userdata)
+static void on_series(Answer answer, const char *detail, void *userdata)
 {
     Probe *probe = userdata;
     const char *query = probe->settings->blocking_queries.items[probe->index++];
     probe->prometheus = NULL;
-    if (verdict == VERDICT_YES)
-        probe_answer(probe, VERDICT_NO, "--blocking-query has a result: %.300s gives %s", query, detail);
-    else if (verdict == VERDICT_NO)
+    if (answer == ANSWER_YES)
+        probe_answer(probe, ANSWER_NO, "--blocking-query has a result: %.300s gives %s", query, detail);
+    else if (answer == ANSWER_NO)
         probe_queries(probe);
     else
-        probe_answer(probe, VERDICT_ERROR, UNANSWERED "; the query was %s", detail, query);
+        probe_answer(probe, ANSWER_ERROR, UNANSWERED "; the query was %s", detail, query);
 }
 
 void probe_queries(Probe *probe)

@@ -13,11 +13,11 @@ void probe_run_command(Probe *probe, const StrList *argv, const StrList *variabl
         host_command_start(argv, &(HostVariables){"KURED_", added}, timeout, leftovers, done, probe);
 }
 
-void probe_answer_from_command(Probe *probe, Verdict verdict, const char *context,
+void probe_answer_from_command(Probe *probe, Answer answer, const char *context,
                                const HostCommandResult *result)
 {
     CLEANUP(free) char *output = xstrdup(result->output);
     const char *text = text_trim(output), *last_break = strrchr(text, '\n');
-    probe_answer(probe, verdict, "%s: %s%s%.200s", context, result->summary, *text ? ": " : "",
+    probe_answer(probe, answer, "%s: %s%s%.200s", context, result->summary, *text ? ": " : "",
                  last_break ? last_break + 1 : text);
 }

@@ -7,5 +7,5 @@
 void probe_run_command(Probe *probe, const StrList *argv, const StrList *variables, Usec timeout,
                        Leftovers leftovers, HostCommandFn *done);
 /* Answers "CONTEXT: what became of the command: its last line". */
-void probe_answer_from_command(Probe *probe, Verdict verdict, const char *context,
+void probe_answer_from_command(Probe *probe, Answer answer, const char *context,
                                const HostCommandResult *result);

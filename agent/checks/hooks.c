@@ -11,7 +11,7 @@ static void refuse(Probe *probe, const HttpReply *reply)
 {
     char line[EXCERPT_SIZE];
     http_excerpt(probe->settings->hooks[probe->index].url, reply->body, line, sizeof(line));
-    probe_answer(probe, VERDICT_NO, NOT_PASSED ": it answered HTTP %ld%s%s", hook_name(probe->index),
+    probe_answer(probe, ANSWER_NO, NOT_PASSED ": it answered HTTP %ld%s%s", hook_name(probe->index),
                  reply->status, line[0] ? ": " : "", line);
 }
 
@@ -21,7 +21,7 @@ static void on_reply(const HttpReply *reply, void *userdata)
     Probe *probe = userdata;
     probe->http = NULL;
     if (reply->status == 0)
-        probe_answer(probe, VERDICT_ERROR, NOT_PASSED ": %s", hook_name(probe->index), reply->failure);
+        probe_answer(probe, ANSWER_ERROR, NOT_PASSED ": %s", hook_name(probe->index), reply->failure);
     else if (reply->status < 200 || reply->status >= 300)
         refuse(probe, reply);
     else
@@ -34,7 +34,7 @@ static void on_exit_code(const HostCommandResult *result, void *userdata)
     char context[64];
     probe->command = NULL;
     TEXT_FORMAT(context, NOT_PASSED, hook_name(probe->index));
-    probe_answer_from_command(probe, result->exit_code == 0 ? VERDICT_YES : VERDICT_NO, context, result);
+    probe_answer_from_command(probe, result->exit_code == 0 ? ANSWER_YES : ANSWER_NO, context, result);
 }
 
 static bool discard([[maybe_unused]] const char *bytes, [[maybe_unused]] size_t length,

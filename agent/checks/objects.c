@@ -72,7 +72,7 @@ static void next_row(Probe *probe)
 
 static void answer_unreadable(Probe *probe, const KubeReply *reply)
 {
-    probe_answer(probe, reply->status == 403 ? VERDICT_NO : VERDICT_ERROR,
+    probe_answer(probe, reply->status == 403 ? ANSWER_NO : ANSWER_ERROR,
                  "cannot list %s, for --health-check: %s", row_in_hand(probe)->resource, reply->problem);
 }
 
@@ -127,7 +127,7 @@ static void on_resources(const KubeReply *reply, void *userdata)
             return;
         }
         if (is_other_name(resource, name)) {
-            probe_answer(probe, VERDICT_NO, "--health-check needs the plural of %s, which is %s%s", whole,
+            probe_answer(probe, ANSWER_NO, "--health-check needs the plural of %s, which is %s%s", whole,
                          json_string_or(resource, "name", ""), whole + strlen(name));
             return;
         }
@@ -147,7 +147,7 @@ static void go_on(Probe *probe)
                                  &(KubeRequest){.path = path, .on_done = on_resources, .userdata = probe});
         return;
     }
-    probe_answer(probe, VERDICT_YES, "%s", probe->found);
+    probe_answer(probe, ANSWER_YES, "%s", probe->found);
 }
 
 static void note_versions(const cJSON *group, char versions[VERSIONS_MAX][VERSION_SIZE])
@@ -166,7 +166,7 @@ static void on_groups(const KubeReply *reply, void *userdata)
     const cJSON *groups = json_member(reply->body, "groups"), *group;
     probe->call = NULL;
     if (reply->problem || !cJSON_IsArray(groups)) {
-        probe_answer(probe, VERDICT_ERROR, "cannot list the API groups, for --health-check: %s",
+        probe_answer(probe, ANSWER_ERROR, "cannot list the API groups, for --health-check: %s",
                      reply->problem ? reply->problem : "the reply has none");
         return;
     }

@@ -94,7 +94,7 @@ static void on_access(const KubeReply *reply, void *userdata)
     Permission *permission = first_in_doubt(review);
     probe->call = NULL;
     if (reply->problem) {
-        probe_answer(probe, VERDICT_ERROR, "cannot check the agent's permissions: %s", reply->problem);
+        probe_answer(probe, ANSWER_ERROR, "cannot check the agent's permissions: %s", reply->problem);
         return;
     }
     permission->settled = true;
@@ -176,7 +176,7 @@ static void go_on(Probe *probe)
     else if (permission)
         ask_for_access(probe, permission);
     else if (probe->found[0])
-        probe_answer(probe, VERDICT_NO,
+        probe_answer(probe, ANSWER_NO,
                      "the agent's service account lacks these permissions, which its roles must grant: %s",
                      probe->found);
     else

@@ -82,7 +82,7 @@ static void on_listed(const KubeReply *reply, void *userdata)
     const Listing *listing = probe->memory;
     probe->stream = NULL;
     if (reply->problem)
-        probe_answer(probe, VERDICT_ERROR, "cannot list %s: %s", listing->what, reply->problem);
+        probe_answer(probe, ANSWER_ERROR, "cannot list %s: %s", listing->what, reply->problem);
     else
         listing->then(probe);
 }

@@ -20,10 +20,10 @@ static void on_blocking_pods_listed(const KubeReply *reply, void *userdata)
     const char *selector = probe->settings->blocking_pod_selectors.items[probe->index++];
     probe->stream = NULL;
     if (reply->problem)
-        probe_answer(probe, VERDICT_ERROR, "cannot list the pods that match --blocking-pod-selector=%s: %s",
+        probe_answer(probe, ANSWER_ERROR, "cannot list the pods that match --blocking-pod-selector=%s: %s",
                      selector, reply->problem);
     else if (probe->found[0])
-        probe_answer(probe, VERDICT_NO, "pods match --blocking-pod-selector=%s: %s", selector, probe->found);
+        probe_answer(probe, ANSWER_NO, "pods match --blocking-pod-selector=%s: %s", selector, probe->found);
     else
         probe_blocking_pods(probe);
 }

@@ -84,7 +84,7 @@ static void on_daemonsets_listed(const KubeReply *reply, void *userdata)
     Probe *probe = userdata;
     probe->stream = NULL;
     if (reply->problem || !((const Search *)probe->memory)->found_own)
-        probe_answer(probe, VERDICT_ERROR, "cannot tell which nodes are in the pool, for --concurrency: %s",
+        probe_answer(probe, ANSWER_ERROR, "cannot tell which nodes are in the pool, for --concurrency: %s",
                      reply->problem ? reply->problem : "its DaemonSet is gone");
     else
         probe_pass(probe);
@@ -98,11 +98,10 @@ static void on_pods_listed(const KubeReply *reply, void *userdata)
     const AgentPod *own = &search->own;
     probe->stream = NULL;
     if (reply->problem) {
-        probe_answer(probe, VERDICT_ERROR, "cannot list the node's pods to find the pool: %s",
-                     reply->problem);
+        probe_answer(probe, ANSWER_ERROR, "cannot list the node's pods to find the pool: %s", reply->problem);
     } else if (settings->pool && own->name[0] && !streq(own->daemonset, search->first.daemonset)) {
         probe_answer(
-            probe, VERDICT_NO,
+            probe, ANSWER_NO,
             "this agent stands aside for pod %s, because the DaemonSets %s and %s both select this node; "
             "give each node one pool",
             search->first.name, search->first.daemonset, own->daemonset);

@@ -46,12 +46,12 @@ Probe *probe_start(const Site *site, Question *question, ProbeFn *done, void *us
     return probe;
 }
 
-void probe_answer(Probe *probe, Verdict verdict, const char *format, ...)
+void probe_answer(Probe *probe, Answer answer, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     text_vformat(probe->result.detail, sizeof(probe->result.detail), format, args);
     va_end(args);
-    probe->result.verdict = verdict;
+    probe->result.answer = answer;
     timer_set_after(probe->delivery, 0);
 }

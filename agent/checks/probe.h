@@ -24,7 +24,7 @@ typedef struct Probe Probe;
 typedef void Question(Probe *probe);
 
 typedef struct ProbeResult {
-    Verdict verdict;
+    Answer answer;
     char detail[640];
     Sighting seen; /* From the probes that list. The callback may take it. */
     int pool_size;
@@ -62,9 +62,9 @@ struct Probe {
     void *memory; /* The question's own, which is freed with the probe. */
 };
 
-PRINTF(3) void probe_answer(Probe *probe, Verdict verdict, const char *format, ...);
+PRINTF(3) void probe_answer(Probe *probe, Answer answer, const char *format, ...);
 
 static inline void probe_pass(Probe *probe)
 {
-    probe_answer(probe, VERDICT_YES, "%s", "");
+    probe_answer(probe, ANSWER_YES, "%s", "");
 }

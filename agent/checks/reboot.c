@@ -7,18 +7,18 @@
 /* A shell exits with this plus the number of the signal that ended its command. */
 #define KILLED_EXIT_CODES 128
 
-static void on_can_reboot(Verdict verdict, const char *detail, void *userdata)
+static void on_can_reboot(Answer answer, const char *detail, void *userdata)
 {
     Probe *probe = userdata;
     probe->bus = NULL;
-    probe_answer(probe, verdict, CANNOT ": %s", detail);
+    probe_answer(probe, answer, CANNOT ": %s", detail);
 }
 
 static void on_program_found(const HostCommandResult *result, void *userdata)
 {
     Probe *probe = userdata;
     probe->command = NULL;
-    probe_answer_from_command(probe, result->exit_code == 0 ? VERDICT_YES : VERDICT_NO, CANNOT, result);
+    probe_answer_from_command(probe, result->exit_code == 0 ? ANSWER_YES : ANSWER_NO, CANNOT, result);
 }
 
 void probe_reboot_method(Probe *probe)
@@ -30,21 +30,21 @@ void probe_reboot_method(Probe *probe)
     else if (settings->reboot_method == REBOOT_COMMAND)
         probe->command = host_command_find(settings->reboot_command.items[0], on_program_found, probe);
     else if (init_check_signal(&err) < 0)
-        probe_answer(probe, VERDICT_NO, CANNOT ": %s", err.text);
+        probe_answer(probe, ANSWER_NO, CANNOT ": %s", err.text);
     else
         probe_pass(probe);
 }
 
-static void on_inhibitor(Verdict verdict, const char *detail, void *userdata)
+static void on_inhibitor(Answer answer, const char *detail, void *userdata)
 {
     Probe *probe = userdata;
     probe->bus = NULL;
-    if (verdict == VERDICT_YES)
-        probe_answer(probe, VERDICT_NO, "shutdown is inhibited by %s", detail);
-    else if (verdict == VERDICT_NO)
+    if (answer == ANSWER_YES)
+        probe_answer(probe, ANSWER_NO, "shutdown is inhibited by %s", detail);
+    else if (answer == ANSWER_NO)
         probe_pass(probe);
     else
-        probe_answer(probe, VERDICT_ERROR, "cannot ask logind for inhibitors: %s", detail);
+        probe_answer(probe, ANSWER_ERROR, "cannot ask logind for inhibitors: %s", detail);
 }
 
 void probe_inhibitors(Probe *probe)
@@ -52,11 +52,11 @@ void probe_inhibitors(Probe *probe)
     probe->bus = systemd_find_inhibitor(on_inhibitor, probe);
 }
 
-static void on_requested(Verdict verdict, const char *detail, void *userdata)
+static void on_requested(Answer answer, const char *detail, void *userdata)
 {
     Probe *probe = userdata;
     probe->bus = NULL;
-    probe_answer(probe, verdict, "%s", detail);
+    probe_answer(probe, answer, "%s", detail);
 }
 
 static void on_command_ended(const HostCommandResult *result, void *userdata)
@@ -65,9 +65,9 @@ static void on_command_ended(const HostCommandResult *result, void *userdata)
     probe->command = NULL;
     bool refused = !result->started || (result->exit_code > 0 && result->exit_code < KILLED_EXIT_CODES);
     probe_answer_from_command(probe,
-                              refused                  ? VERDICT_NO
-                              : result->exit_code == 0 ? VERDICT_YES
-                                                       : VERDICT_ERROR,
+                              refused                  ? ANSWER_NO
+                              : result->exit_code == 0 ? ANSWER_YES
+                                                       : ANSWER_ERROR,
                               "the reboot command", result);
 }
 
@@ -85,21 +85,21 @@ void probe_reboot(Probe *probe)
         probe_run_command(probe, &settings->reboot_command, &full_reboot, settings->reboot_timeout,
                           LEFTOVERS_KEEP, on_command_ended);
     else if (init_signal(settings->reboot_signal, &err) < 0)
-        probe_answer(probe, VERDICT_NO, "%s", err.text);
+        probe_answer(probe, ANSWER_NO, "%s", err.text);
     else
         probe_pass(probe);
 }
 
-static void on_shutdown(Verdict verdict, const char *detail, void *userdata)
+static void on_shutdown(Answer answer, const char *detail, void *userdata)
 {
     Probe *probe = userdata;
     probe->bus = NULL;
-    if (verdict == VERDICT_YES)
-        probe_answer(probe, VERDICT_NO, "%s", detail);
-    else if (verdict == VERDICT_NO)
+    if (answer == ANSWER_YES)
+        probe_answer(probe, ANSWER_NO, "%s", detail);
+    else if (answer == ANSWER_NO)
         probe_pass(probe);
     else
-        probe_answer(probe, VERDICT_ERROR, "rota cannot ask whether one is queued: %s", detail);
+        probe_answer(probe, ANSWER_ERROR, "rota cannot ask whether one is queued: %s", detail);
 }
 
 void probe_no_reboot_queued(Probe *probe)
@@ -110,7 +110,7 @@ void probe_no_reboot_queued(Probe *probe)
     const char *program =
         settings->reboot_method == REBOOT_COMMAND ? basename(settings->reboot_command.items[0]) : NULL;
     if (program && text_index(OF_SYSTEMD, ARRAY_SIZE(OF_SYSTEMD), program) < 0)
-        probe_answer(probe, VERDICT_ERROR, "rota cannot see what the reboot command has queued");
+        probe_answer(probe, ANSWER_ERROR, "rota cannot see what the reboot command has queued");
     else
         probe->bus = systemd_find_shutdown(settings->reboot_method != REBOOT_SIGNAL, on_shutdown, probe);
 }

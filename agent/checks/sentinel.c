@@ -7,7 +7,7 @@
 /* `found` holds the failure of a sign that was read earlier. */
 static void answer_no_unless_failed(Probe *probe)
 {
-    probe_answer(probe, probe->found[0] ? VERDICT_ERROR : VERDICT_NO, "%s", probe->found);
+    probe_answer(probe, probe->found[0] ? ANSWER_ERROR : ANSWER_NO, "%s", probe->found);
 }
 
 static void on_command(const HostCommandResult *result, void *userdata)
@@ -15,10 +15,10 @@ static void on_command(const HostCommandResult *result, void *userdata)
     Probe *probe = userdata;
     probe->command = NULL;
     if (result->exit_code == 0 || result->exit_code == 1)
-        probe_answer(probe, result->exit_code == 0 ? VERDICT_YES : VERDICT_NO, "%s", "");
+        probe_answer(probe, result->exit_code == 0 ? ANSWER_YES : ANSWER_NO, "%s", "");
     else
-        probe_answer_from_command(probe, VERDICT_ERROR,
-                                  "the sentinel command must exit 0 for yes or 1 for no", result);
+        probe_answer_from_command(probe, ANSWER_ERROR, "the sentinel command must exit 0 for yes or 1 for no",
+                                  result);
 }
 
 /* It exits 1 for "reboot", but so does dnf for any error. Only the words tell them apart. */
@@ -29,9 +29,9 @@ static void on_needs_restarting(const HostCommandResult *result, void *userdata)
     if (result->exit_code == 0)
         answer_no_unless_failed(probe);
     else if (result->exit_code == 1 && strcasestr(result->output, "reboot is required"))
-        probe_answer(probe, VERDICT_YES, "%s", "");
+        probe_answer(probe, ANSWER_YES, "%s", "");
     else
-        probe_answer_from_command(probe, VERDICT_ERROR,
+        probe_answer_from_command(probe, ANSWER_ERROR,
                                   "needs-restarting, from dnf-utils or yum-utils, gave no answer", result);
 }
 
@@ -49,11 +49,11 @@ void probe_sentinel(Probe *probe)
 
     const Sign signs[] = {kernel, sentinel_read_files(settings, kernels)};
     FOR_EACH (sign, signs, ARRAY_SIZE(signs)) {
-        if (sign->verdict == VERDICT_YES || sign->overrules) {
-            probe_answer(probe, sign->verdict, "%s", sign->detail);
+        if (sign->answer == ANSWER_YES || sign->overrules) {
+            probe_answer(probe, sign->answer, "%s", sign->detail);
             return;
         }
-        if (sign->verdict == VERDICT_ERROR)
+        if (sign->answer == ANSWER_ERROR)
             TEXT_COPY(probe->found, sign->detail);
     }
 

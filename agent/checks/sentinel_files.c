@@ -47,14 +47,14 @@ static Sign yes_with_packages(const char *sentinel, StrList *kernels)
             TEXT_LIST_ADD(names, name);
         }
     }
-    Sign sign = {VERDICT_YES};
+    Sign sign = {ANSWER_YES};
     TEXT_FORMAT(sign.detail, "%s%s", names[0] ? "packages: " : "", names);
     return sign;
 }
 
 static Sign look_in(const char *folder, const StrList *names, StrList *kernels)
 {
-    Sign failure = {VERDICT_ERROR};
+    Sign failure = {ANSWER_ERROR};
     struct stat info;
     FOR_EACH (name, names->items, names->count) {
         CLEANUP(free) char *path = xasprintf("%s/%s", folder, *name);
@@ -67,7 +67,7 @@ static Sign look_in(const char *folder, const StrList *names, StrList *kernels)
     }
     /* A folder that was removed under its mount can never hold the file. */
     if (stat(folder, &info) == 0 && info.st_nlink > 0)
-        return (Sign){VERDICT_NO};
+        return (Sign){ANSWER_NO};
     TEXT_FORMAT(failure.detail,
                 "the sentinel's folder %s does not exist; check --reboot-sentinel and the pod's mounts",
                 folder);
@@ -80,7 +80,7 @@ static Sign look_on_host(const char *folder, const StrList *names, StrList *kern
     CLEANUP(free) char *resolved = NULL;
     if (path_resolve_on_host(folder, &resolved, &err) >= 0)
         return look_in(resolved, names, kernels);
-    Sign failure = {VERDICT_ERROR};
+    Sign failure = {ANSWER_ERROR};
     TEXT_FORMAT(failure.detail,
                 "the sentinel's folder %s is not mounted from the host: mount it, and name the mount in "
                 "--reboot-sentinel (it cannot be reached without one: %s)",
@@ -115,13 +115,13 @@ Sign sentinel_read_files(const Settings *settings, StrList *kernels)
 {
     CLEAR(strlist_clear) StrList names = file_names(settings);
     if (names.count == 0)
-        return (Sign){VERDICT_NO};
+        return (Sign){ANSWER_NO};
 
     CLEANUP(free) char *path = xstrdup(settings->sentinel_file);
     const char *folder = dirname(path), *on_host = unmounted_folder(folder);
     /* Even with no folder mounted, the file itself may be. */
     Sign in_pod = look_in(folder, &names, kernels);
-    return on_host && in_pod.verdict != VERDICT_YES ? look_on_host(on_host, &names, kernels) : in_pod;
+    return on_host && in_pod.answer != ANSWER_YES ? look_on_host(on_host, &names, kernels) : in_pod;
 }
 
 bool sentinel_files_enter_host(const Settings *settings)

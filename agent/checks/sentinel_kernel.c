@@ -32,7 +32,7 @@ static bool folders_are_mounted(void)
 
 Sign sentinel_read_kernel(const Settings *settings, StrList *kernels)
 {
-    Sign sign = {VERDICT_NO};
+    Sign sign = {ANSWER_NO};
     bool preset = settings->sentinel_presets & PRESET_KERNEL;
     if (!preset && !folders_are_mounted())
         return sign;
@@ -46,15 +46,15 @@ Sign sentinel_read_kernel(const Settings *settings, StrList *kernels)
     if (locate(MODULES, &modules, &err) < 0 || locate(BOOT, &boot, &err) < 0 ||
         kernels_find_newer(&(KernelFolders){modules, boot}, system.release, clock_realtime(), &newer, &err) <
             0) {
-        sign.verdict = VERDICT_ERROR;
+        sign.answer = ANSWER_ERROR;
         sign.overrules = err.code == -EAGAIN;
         TEXT_COPY(sign.detail, err.text);
     } else if (newer) {
-        sign.verdict = VERDICT_YES;
+        sign.answer = ANSWER_YES;
         TEXT_FORMAT(sign.detail, "kernel %s is installed, and %s runs", newer, system.release);
         strlist_add(kernels, newer);
     }
-    return preset ? sign : (Sign){VERDICT_NO};
+    return preset ? sign : (Sign){ANSWER_NO};
 }
 
 bool sentinel_kernel_enters_host(const Settings *settings)

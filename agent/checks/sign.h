@@ -5,7 +5,7 @@
 #include "options/settings.h"
 
 typedef struct Sign {
-    Verdict verdict;
+    Answer answer;
     char detail[400];
     bool overrules; /* A reboot might not come back, whatever the other signs say. */
 } Sign;

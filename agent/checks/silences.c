@@ -5,11 +5,11 @@
 /* As in the chart's rules. They are what tells of a node that does not come back. */
 #define OWN_ALERTS "Rota[A-Z].*"
 
-static void on_answer(Verdict verdict, const char *detail, void *userdata)
+static void on_answer(Answer answer, const char *detail, void *userdata)
 {
     Probe *probe = userdata;
     probe->silences = NULL;
-    probe_answer(probe, verdict, "%s", detail);
+    probe_answer(probe, answer, "%s", detail);
 }
 
 static void set_silences(Probe *probe, cJSON *wanted, Usec ends)

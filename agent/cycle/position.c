@@ -5,7 +5,7 @@ Purpose find_purpose(const Facts *facts)
     if (facts->node.record.state == RECORD_OK)
         return facts->node.record.purpose;
     for (Purpose purpose = 0; purpose < PURPOSE_COUNT; purpose++)
-        if (PURPOSES[purpose].need(facts) == VERDICT_YES)
+        if (PURPOSES[purpose].need(facts) == ANSWER_YES)
             return purpose;
     return PURPOSE_REBOOT;
 }
@@ -49,7 +49,7 @@ Position find_position(const Facts *facts, const Settings *settings)
         return (Position){AT_STANDSTILL};
     if (history_is_unfinished(&facts->node.history) && !settings->dry_run)
         return (Position){AT_RESTORED, .debts = history_debts(&facts->node.history)};
-    if (facts->need != VERDICT_YES)
+    if (facts->need != ANSWER_YES)
         return (Position){AT_IDLE};
     return (Position){settings->dry_run ? AT_DRY_RUN : AT_WAITING};
 }

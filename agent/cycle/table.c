@@ -146,7 +146,7 @@ const Stage STAGES[] = {
     {"release delay",        AT_RESTORED,     await_release_delay, .lasting = true},
     {"judge",                AT_RESTORED,     judge_health},
     {"rest of the delay",    AT_RESTORED,     finish_release_delay},
-    {"release",              AT_RESTORED,     release_slot},
+    {"free the slot",        AT_RESTORED,     free_slot},
 
     {"roll back",            AT_ROLLING_BACK, roll_back},
 

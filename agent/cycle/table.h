@@ -24,7 +24,7 @@ typedef enum Checkpoint {
 } Checkpoint;
 
 typedef struct PurposeRow {
-    Verdict (*need)(const Facts *facts);      /* Whether it calls for a cycle. */
+    Answer (*need)(const Facts *facts);       /* Whether it calls for a cycle. */
     Checkpoint (*locate)(const Facts *facts); /* Where its cycle record puts the node. */
 } PurposeRow;
 

@@ -5,11 +5,11 @@
 /* How long Events and notifications may keep a reboot waiting. */
 #define ANNOUNCE_WITHIN (5 * SECONDS)
 
-static void on_answer(Verdict verdict, const char *detail, void *userdata)
+static void on_answer(Answer answer, const char *detail, void *userdata)
 {
     RunningCheck *running = userdata;
     running->number = 0;
-    cycle_answer(running->daemon->cycle, running->check, verdict, detail);
+    cycle_answer(running->daemon->cycle, running->check, answer, detail);
     daemon_step_soon(running->daemon);
 }
 
@@ -17,11 +17,11 @@ static void on_probe(ProbeResult *result, void *userdata)
 {
     RunningCheck *running = userdata;
     running->probe = NULL;
-    if (result->verdict != VERDICT_ERROR)
+    if (result->answer != ANSWER_ERROR)
         cycle_saw(running->daemon->cycle, running->check, &result->seen);
-    if (running->check == CHECK_POOL && result->verdict == VERDICT_YES)
+    if (running->check == CHECK_POOL && result->answer == ANSWER_YES)
         cycle_saw_pool_size(running->daemon->cycle, result->pool_size);
-    on_answer(result->verdict, result->detail, running);
+    on_answer(result->answer, result->detail, running);
 }
 
 static void on_drain_report(const DrainReport *report, void *userdata)
@@ -33,7 +33,7 @@ static void on_drain_report(const DrainReport *report, void *userdata)
 
 static void on_announcing_over(void *userdata)
 {
-    on_answer(VERDICT_YES, "", userdata);
+    on_answer(ANSWER_YES, "", userdata);
 }
 
 void checks_on_announced(void *userdata)

@@ -102,9 +102,9 @@ static void on_reboot_requested(ProbeResult *result, void *userdata)
     Daemon *daemon = userdata;
     daemon->reboot = NULL;
     cycle_effect_done(daemon->cycle,
-                      result->verdict == VERDICT_YES  ? OUTCOME_DONE
-                      : result->verdict == VERDICT_NO ? OUTCOME_REFUSED
-                                                      : OUTCOME_UNKNOWN,
+                      result->answer == ANSWER_YES  ? OUTCOME_DONE
+                      : result->answer == ANSWER_NO ? OUTCOME_REFUSED
+                                                    : OUTCOME_UNKNOWN,
                       result->detail);
     daemon_step_soon(daemon);
 }
@@ -148,7 +148,7 @@ void effects_start(Daemon *daemon, const Effect *effect)
         TEXT_FORMAT(daemon->attempt, "write the lock on DaemonSet %s/%s", settings->ds_namespace,
                     settings->ds_name);
         text = lock_encode(&effect->lock, settings->lock_annotation,
-                           own_claim(cycle_facts(daemon->cycle), settings).limit);
+                           own_slot_spec(cycle_facts(daemon->cycle), settings).limit);
         kube_tracker_patch(daemon->lock, "", KUBE_MERGE_PATCH, text);
         break;
     case EFFECT_WRITE_NODE:

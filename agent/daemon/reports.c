@@ -14,7 +14,7 @@ static const struct {
     [EVENT_DRAINING] = {"Draining", AT(NOTIFY_ALL)},
     [EVENT_REBOOTING] = {"Rebooting", AT(NOTIFY_ALL)},
     [EVENT_RESTORED] = {"Restored", AT(NOTIFY_ALL)},
-    [EVENT_LOCK_RELEASED] = {"LockReleased"},
+    [EVENT_SLOT_FREED] = {"LockReleased"},
     [EVENT_CANCELLED] = {"RolledBack", .warning = true, ALWAYS},
     [EVENT_FAILED] = {"RolledBack", .warning = true, ALWAYS},
     [EVENT_REBOOT_LOOP] = {"RebootLoop", .warning = true, ALWAYS},

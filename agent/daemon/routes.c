@@ -18,10 +18,10 @@ static void gauge(Exposition *out, const char *name, const char *help, double va
 static void write_node_state(Exposition *out, const Daemon *daemon)
 {
     const Node *node = &cycle_facts(daemon->cycle)->node;
-    bool required = reboot_need(cycle_facts(daemon->cycle)) == VERDICT_YES;
+    bool required = reboot_need(cycle_facts(daemon->cycle)) == ANSWER_YES;
     gauge(out, "kured_reboot_required", "Whether the node needs a reboot.", required);
     gauge(out, "rota_reboot_required_since_timestamp_seconds", "Since when the node needs a reboot, or 0.",
-          required && node->condition.required == VERDICT_YES ? seconds(node->condition.required_since) : 0);
+          required && node->condition.required == ANSWER_YES ? seconds(node->condition.required_since) : 0);
     gauge(out, "rota_last_reboot_timestamp_seconds", "When the node came back from its last cycle, or 0.",
           seconds(node->history.last_reboot));
     gauge(out, "rota_unhealthy", "Whether the node has failed its last reboot and has not recovered.",

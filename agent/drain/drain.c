@@ -231,9 +231,9 @@ static void answer_if_known(Drain *drain, const DrainReport *report, Usec cluste
     char left[600];
     report_pods_left(&drain->plan, report, cluster_now, left, sizeof(left));
     if (drain->list_problem[0])
-        TAKE(drain->answer)(VERDICT_ERROR, drain->list_problem, drain->answer_userdata);
+        TAKE(drain->answer)(ANSWER_ERROR, drain->list_problem, drain->answer_userdata);
     else
-        TAKE(drain->answer)(report->empty ? VERDICT_YES : VERDICT_NO, left, drain->answer_userdata);
+        TAKE(drain->answer)(report->empty ? ANSWER_YES : ANSWER_NO, left, drain->answer_userdata);
 }
 
 static void advance(void *userdata)

@@ -15,7 +15,7 @@ void find_needed(Forecast *forecast, bool all)
         const Node *node = &turn->node;
         bool assumed = all && turn->selected;
         bool asks =
-            node->condition.required == VERDICT_YES || node_steering(node, KEY_REQUESTED, forecast->now).set;
+            node->condition.required == ANSWER_YES || node_steering(node, KEY_REQUESTED, forecast->now).set;
         bool recorded =
             streq(node->ticket.lock, forecast->lock_name) ||
             (node_is_in_cycle(node) && (!node->record.lock || streq(node->record.lock, forecast->lock_name)));

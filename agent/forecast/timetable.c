@@ -16,7 +16,7 @@ typedef struct Player {
     Steering request;
     bool waits, rolled_back, done;
     Opening opening; /* Of its gates, as last worked out. */
-    Usec release_at; /* Of its slot, or 0 if it has none. */
+    Usec frees_at;   /* Of its slot, or 0 if it has none. */
 } Player;
 
 typedef struct Play {
@@ -43,13 +43,13 @@ static Usec length_of(const Player *player)
                            : player->takes.drain + player->takes.boot + usec_max(player->takes.cooling, soak);
 }
 
-static void put_slot(Play *play, const Player *player, Claim claim)
+static void put_slot(Play *play, const Player *player, SlotSpec spec)
 {
     lock_put(&play->lock, (Slot){.node = xstrdup(player->turn->node.name),
                                  .created = play->now,
-                                 .pool = claim.pool,
-                                 .tier = claim.tier,
-                                 .zone = xstrdup(claim.zone.text),
+                                 .pool = spec.pool,
+                                 .tier = spec.tier,
+                                 .zone = xstrdup(spec.zone.text),
                                  .canary = player->turn->canary});
 }
 
@@ -57,10 +57,10 @@ static void begin_turn(Play *play, Player *player, Usec start)
 {
     Turn *turn = player->turn;
     Usec length = turn->blocked ? NEVER : length_of(player);
-    player->release_at = length == NEVER ? NEVER : usec_max(start + length, play->now + 1);
+    player->frees_at = length == NEVER ? NEVER : usec_max(start + length, play->now + 1);
     turn->place = ++play->placed;
     turn->start = start;
-    turn->end = turn->stuck_for || turn->blocked ? 0 : player->release_at;
+    turn->end = turn->stuck_for || turn->blocked ? 0 : player->frees_at;
 }
 
 /* A cycle record counts even if the lock has lost its slot. */
@@ -83,17 +83,17 @@ static void seat_holders(Play *play)
     add_lost_slots(play);
     FOR_EACH (slot, play->lock.slots, play->lock.count) {
         Player *player = slot_is_manual(slot) ? NULL : player_named(play, slot->node);
-        if (!player || player->release_at)
+        if (!player || player->frees_at)
             continue;
         Turn *turn = player->turn;
         bool cooling = turn->node.history.cycle == slot->created || !turn->needed;
         Usec soak = slot->canary && turn->settings ? turn->settings->canary_soak : 0;
         turn->canary = slot->canary && !cooling;
         if (cooling)
-            player->release_at = turn->node.history.restored + usec_max(player->takes.cooling, soak);
+            player->frees_at = turn->node.history.restored + usec_max(player->takes.cooling, soak);
         else
             begin_turn(play, player, slot->created > SLOT_CREATED_UNKNOWN ? slot->created : play->now);
-        player->release_at = usec_max(usec_min(player->release_at, slot_expiry(slot)), play->now + 1);
+        player->frees_at = usec_max(usec_min(player->frees_at, slot_expiry(slot)), play->now + 1);
     }
 }
 
@@ -105,7 +105,7 @@ static void give_ticket(Play *play, Player *player)
     Node *node = &turn->node;
     Ticket ticket = {.state = RECORD_OK,
                      .lock = xstrdup(forecast->lock_name),
-                     .claim = claim_of(node, turn->settings, turn->pool_size, play->now),
+                     .spec = slot_spec_of(node, turn->settings, turn->pool_size, play->now),
                      .canaries = turn->settings->canary_soak > 0,
                      .since = node_needed_since(node, play->now),
                      .last_turn = node->ticket.last_turn,
@@ -127,7 +127,7 @@ static void seat_waiters(Play *play)
             ticket_clear(&turn->node.ticket);
         queue_put(&play->queue, node, play->forecast->lock_name);
         /* A holder will have passed, which counts for the canaries. */
-        if (player->release_at)
+        if (player->frees_at)
             queue_insert(&play->queue, node->name);
     }
     play->entries = xcalloc(play->queue.count + 1, sizeof(Player *));
@@ -149,7 +149,7 @@ static void update_tickets(Play *play)
             usec_max(earliest, player->opening.opens) + length > player->opening.closes)
             player->opening = next_opening(play->forecast, player->turn, earliest, length);
         ticket->from = usec_max(earliest, player->opening.opens);
-        ticket->claim.tier.urgent = player->request.urgent && ticket->from < player->request.until;
+        ticket->spec.tier.urgent = player->request.urgent && ticket->from < player->request.until;
     }
 }
 
@@ -159,7 +159,7 @@ static void take_census(const Play *play, const CensusTerms *terms, Census *cens
     census_start(census, terms, &play->lock, (Instant){1, play->now});
     FOR_EACH (player, play->players, play->forecast->count) {
         const Node *node = &player->turn->node;
-        bool in_cycle = node_is_in_cycle(node), holds_slot = player->release_at > play->now;
+        bool in_cycle = node_is_in_cycle(node), holds_slot = player->frees_at > play->now;
         bool well = node->ready && !node->unschedulable && node->history.health.verdict != HEALTH_FAILED;
         /* Most nodes only add to the total, and this runs once for each turn. */
         if (well && !in_cycle && !holds_slot)
@@ -183,7 +183,7 @@ static const char *count_others(const Play *play, const QueueEntry *entry, const
                                .self = &turn->node,
                                .pools = &(Pools){0},
                                .outages = &(Outages){0},
-                               .claim = entry->ticket.claim};
+                               .spec = entry->ticket.spec};
     CLEAR(census_clear) Census census = {0};
     take_census(play, &terms, &census);
     bool halted = lock_halts(&play->lock, turn->settings->max_failed_nodes);
@@ -213,8 +213,8 @@ static void roll_back(Play *play, Player *player, QueueEntry *entry)
                       "a drain of %s will begin at %s, and be rolled back at %s, because %s",
                       duration_text(player->takes.drain).text, time_text_seconds(play->now).text,
                       time_text_seconds(player->opening.closes).text, cause);
-    put_slot(play, player, entry->ticket.claim);
-    player->release_at = player->not_before = player->opening.closes;
+    put_slot(play, player, entry->ticket.spec);
+    player->frees_at = player->not_before = player->opening.closes;
     player->rolled_back = true;
     entry->ticket.last_turn = play->now;
 }
@@ -229,20 +229,20 @@ static void start(Play *play, Player *player, QueueEntry *entry)
             "its request expires at %s, so it goes only if it needs a reboot for another reason",
             time_text_seconds(player->request.until).text);
     begin_turn(play, player, play->now);
-    put_slot(play, player, entry->ticket.claim);
-    player->request.urgent = entry->ticket.claim.tier.urgent;
+    put_slot(play, player, entry->ticket.spec);
+    player->request.urgent = entry->ticket.spec.tier.urgent;
     player->waits = false;
     entry->ticket.state = RECORD_ABSENT;
 }
 
 /* `next_release` is when the next slot will be free. */
-static void call(Play *play, QueueEntry *entry, Usec next_release)
+static void call(Play *play, QueueEntry *entry, Usec next_free)
 {
     Player *player = play->entries[entry - play->queue.entries];
     char cause[MESSAGE_SIZE];
     const char *obstacle = count_others(play, entry, player->turn, cause);
-    if (obstacle && next_release != NEVER) {
-        player->not_before = next_release;
+    if (obstacle && next_free != NEVER) {
+        player->not_before = next_free;
     } else if (obstacle) {
         turn_add_obstacle(player->turn, obstacle, CANNOT_FINISH, "%s", cause);
         entry->ticket.blocked = true;
@@ -270,14 +270,14 @@ static void end_turn(Play *play, Player *player, const Slot *slot)
 }
 
 /* Returns when the next slot will be free. */
-static Usec release_slots(Play *play)
+static Usec free_slots(Play *play)
 {
     Usec next = NEVER;
     for (size_t i = play->lock.count; i-- > 0;) {
         const Slot *slot = &play->lock.slots[i];
         Player *player = player_named(play, slot->node);
-        if (slot_is_manual(slot) || (player && player->release_at > play->now)) {
-            next = usec_min(next, slot_is_manual(slot) ? NEVER : player->release_at);
+        if (slot_is_manual(slot) || (player && player->frees_at > play->now)) {
+            next = usec_min(next, slot_is_manual(slot) ? NEVER : player->frees_at);
             continue;
         }
         end_turn(play, player, slot);
@@ -321,14 +321,14 @@ static void place_the_rest(Play *play)
 static void run(Play *play)
 {
     for (;;) {
-        Usec next_release = release_slots(play);
+        Usec next_free = free_slots(play);
         update_tickets(play);
         CLEAR(order_clear) Order order = order_of(&play->queue, &play->lock, play->now);
         QueueEntry *next = order.next ? &play->queue.entries[order.next - play->queue.entries] : NULL;
         if (next)
-            call(play, next, next_release);
-        else if (usec_min(next_release, order.changes_at) != NEVER)
-            play->now = usec_min(next_release, order.changes_at);
+            call(play, next, next_free);
+        else if (usec_min(next_free, order.changes_at) != NEVER)
+            play->now = usec_min(next_free, order.changes_at);
         else
             return;
     }

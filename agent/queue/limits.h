@@ -19,9 +19,9 @@
 
 /* Calls. */
 
-/* A called node asks its gates, which usually takes milliseconds. */
-#define ANSWER_FIRST (5 * SECONDS)
-#define ANSWER_MOST (40 * SECONDS)
+/* A called node runs its preflight, which usually takes milliseconds. */
+#define CALL_TIMEOUT_FIRST (5 * SECONDS)
+#define CALL_TIMEOUT_MOST (40 * SECONDS)
 #define PASSED_OVER_FIRST (1 * MINUTES)
 #define PASSED_OVER_MOST (8 * MINUTES)
 /* Spend at most a quarter of the time calling agents that do not answer. */
@@ -65,5 +65,5 @@
 #define ROLLOUT_WAITS_FOR (5 * MINUTES)
 /* The agent that should have ended it may have died, or kured may have gone last. */
 #define ROLLOUT_FORGOTTEN_AFTER (12 * HOURS)
-/* From a slot's release, or from a gate that opens, to the coordinator's sight of the ticket. */
+/* From a slot being freed, or from a gate that opens, to the coordinator's sight of the ticket. */
 #define TICKET_FOLLOWS_WITHIN (2 * SECONDS)

@@ -4,9 +4,9 @@
 #include "options/settings.h"
 #include "queue/limits.h"
 
-bool may_be_down_with(const Claim *claim, const char *other_zone)
+bool may_be_down_with(const SlotSpec *spec, const char *other_zone)
 {
-    return !claim->by_zone || (!is_empty(other_zone) && streq(claim->zone.text, other_zone));
+    return !spec->by_zone || (!is_empty(other_zone) && streq(spec->zone.text, other_zone));
 }
 
 static bool pool_has_room(const Lock *lock, const Id *pool, int limit)
@@ -17,12 +17,12 @@ static bool pool_has_room(const Lock *lock, const Id *pool, int limit)
     return lock->count < CONCURRENCY_MAX;
 }
 
-bool lock_has_room(const Lock *lock, const Claim *claim)
+bool lock_has_room(const Lock *lock, const SlotSpec *spec)
 {
     FOR_EACH (slot, lock->slots, lock->count)
-        if (!may_be_down_with(claim, slot->zone) || (claim->tier.control_plane && slot->tier.control_plane))
+        if (!may_be_down_with(spec, slot->zone) || (spec->tier.control_plane && slot->tier.control_plane))
             return false;
-    return pool_has_room(lock, &claim->pool, claim->limit);
+    return pool_has_room(lock, &spec->pool, spec->limit);
 }
 
 static bool holds_slot(const Lock *lock, const char *name)
@@ -52,13 +52,13 @@ static void take_places(Order *order, const Queue *queue, const Lock *lock, Usec
         note_change(order, usec_max(ticket->from, entry->passed_over_until), now);
         /* A pool that is stuck must not keep the nodes of another from trying again. */
         Usec since = usec_max(ticket->since, ticket->last_turn);
-        if (ready && since < longest_since && pool_has_room(lock, &ticket->claim.pool, ticket->claim.limit))
+        if (ready && since < longest_since && pool_has_room(lock, &ticket->spec.pool, ticket->spec.limit))
             longest_since = since;
     }
     FOR_EACH (place, order->places, order->count) {
         const Ticket *ticket = &place->entry->ticket;
         /* A turn for an earlier reboot does not put an urgent request behind others. */
-        bool excused = ticket->claim.tier.urgent && ticket->last_turn < ticket->since;
+        bool excused = ticket->spec.tier.urgent && ticket->last_turn < ticket->since;
         place->repeats = ticket->last_turn > longest_since && !excused;
     }
 }
@@ -67,7 +67,7 @@ static void take_places(Order *order, const Queue *queue, const Lock *lock, Usec
 static int compare_classes(const Place *a, const Place *b)
 {
     return a->repeats != b->repeats ? a->repeats - b->repeats
-                                    : tier_compare(a->entry->ticket.claim.tier, b->entry->ticket.claim.tier);
+                                    : tier_compare(a->entry->ticket.spec.tier, b->entry->ticket.spec.tier);
 }
 
 static int compare_places(const void *first, const void *second)
@@ -98,11 +98,11 @@ static void spread_objections(Order *order, Usec now)
 
 static bool ramp_has_room(const Queue *queue, const Lock *lock, const QueueEntry *waiter)
 {
-    const Claim *claim = &waiter->ticket.claim;
+    const SlotSpec *spec = &waiter->ticket.spec;
     int passed = 0;
     FOR_EACH (entry, queue->entries, queue->count)
         passed += entry != waiter && ticket_is_covered(&waiter->ticket, &entry->voucher);
-    return pool_has_room(lock, &claim->pool, ramp_limit(claim, passed));
+    return pool_has_room(lock, &spec->pool, ramp_limit(spec, passed));
 }
 
 static bool higher_tier_is_in_cycle(const Lock *lock, Tier tier)
@@ -122,13 +122,13 @@ static const QueueEntry *find_next(const Order *order, const Queue *queue, const
         if (!place->ready || place->objected)
             continue;
         first = first ? first : place;
-        if (compare_classes(first, place) != 0 || higher_tier_is_in_cycle(lock, ticket->claim.tier))
+        if (compare_classes(first, place) != 0 || higher_tier_is_in_cycle(lock, ticket->spec.tier))
             return NULL;
-        if (!lock_has_room(lock, &ticket->claim) || strlist_has(&ramping, ticket->claim.pool.text))
+        if (!lock_has_room(lock, &ticket->spec) || strlist_has(&ramping, ticket->spec.pool.text))
             continue;
         if (!ticket->canaries || ramp_has_room(queue, lock, place->entry))
             return place->entry;
-        strlist_add(&ramping, ticket->claim.pool.text);
+        strlist_add(&ramping, ticket->spec.pool.text);
     }
     return NULL;
 }

@@ -24,11 +24,11 @@ Order order_of(const Queue *queue, const Lock *lock, Usec now);
 void order_clear(Order *order);
 
 /* Whether the lock has a slot for such a node. */
-bool lock_has_room(const Lock *lock, const Claim *claim);
+bool lock_has_room(const Lock *lock, const SlotSpec *spec);
 /* A node of unknown zone goes alone. */
-bool may_be_down_with(const Claim *claim, const char *other_zone);
+bool may_be_down_with(const SlotSpec *spec, const char *other_zone);
 /* How many nodes of a pool with canaries may be in a cycle once `passed` have passed. */
-static inline int ramp_limit(const Claim *claim, int passed)
+static inline int ramp_limit(const SlotSpec *spec, int passed)
 {
-    return passed < claim->limit ? passed + 1 : claim->limit;
+    return passed < spec->limit ? passed + 1 : spec->limit;
 }

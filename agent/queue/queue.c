@@ -78,9 +78,9 @@ void queue_clear(Queue *queue)
     *queue = (Queue){0};
 }
 
-Usec queue_answer_time(const QueueEntry *entry)
+Usec queue_call_timeout(const QueueEntry *entry)
 {
-    return usec_doubled(ANSWER_FIRST, entry->misses, ANSWER_MOST);
+    return usec_doubled(CALL_TIMEOUT_FIRST, entry->misses, CALL_TIMEOUT_MOST);
 }
 
 void queue_pass_over(Queue *queue, const char *name, Usec now)
@@ -90,6 +90,6 @@ void queue_pass_over(Queue *queue, const char *name, Usec now)
     Usec least = usec_doubled(PASSED_OVER_FIRST, silent->misses, PASSED_OVER_MOST);
     silent->misses += silent->misses < 16;
     FOR_EACH (entry, queue->entries, queue->count)
-        next_round += entry->misses > 0 ? queue_answer_time(entry) : 0;
+        next_round += entry->misses > 0 ? queue_call_timeout(entry) : 0;
     silent->passed_over_until = now + usec_max(least, next_round * TIME_PER_TIME_IN_VAIN);
 }

@@ -31,7 +31,7 @@ void queue_begin_list(Queue *queue);
 void queue_end_list(Queue *queue);
 void queue_clear(Queue *queue);
 
-/* How long a call to this node may take. It grows, so that slow gates keep no node from its turn. */
-Usec queue_answer_time(const QueueEntry *entry);
+/* How long a call to this node may take. It grows, so that slow checks keep no node from its turn. */
+Usec queue_call_timeout(const QueueEntry *entry);
 /* Has others go before a node that has not answered, until its ticket changes or for a while. */
 void queue_pass_over(Queue *queue, const char *name, Usec now);

@@ -31,7 +31,7 @@ typedef struct Baseline {
     StrList namespaces; /* Of those. Empty if they are too many, and then all are searched. */
 } Baseline;
 
-/* Reads the field "baseline" of a record, or else the "pods" that released agents kept in its place. */
+/* Reads the field "baseline" of a record, or else the "pods" that 0.2.0 kept in its place. */
 Baseline baseline_decode(RecordReader *record);
 /* From such a map, of each system pod's key to its container. */
 Baseline baseline_of_pods(const StrMap *pods);

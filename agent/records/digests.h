@@ -3,7 +3,7 @@
 
 #include "records/record.h"
 
-/* Never 0. The same in every process and release. */
+/* Never 0. The same in every process and version. */
 typedef uint32_t Digest;
 
 /* Of these parts, in this order. */

@@ -1,6 +1,6 @@
 #include "records/health.h"
 
-#include "base/kernel_release.h"
+#include "base/kernel_version.h"
 #include "base/text.h"
 
 static const char *const VERDICTS[] = {NULL, "pending", "passed", "failed", "recovered", "accepted"};
@@ -128,5 +128,5 @@ Voucher health_voucher(const Health *health)
 bool voucher_covers(const Voucher *voucher, const Id *pool, Usec needed_since, const Id *expected_kernel)
 {
     return voucher->until && voucher->until >= needed_since && id_equal(&voucher->pool, pool) &&
-           !kernel_release_is_behind(voucher->kernel.text, expected_kernel->text);
+           !kernel_version_is_behind(voucher->kernel.text, expected_kernel->text);
 }

@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 static const char *const CONDITION_STATUSES[] = {
-    [VERDICT_YES] = "True", [VERDICT_NO] = "False", [VERDICT_ERROR] = "Unknown"};
+    [ANSWER_YES] = "True", [ANSWER_NO] = "False", [ANSWER_ERROR] = "Unknown"};
 
 static void decode_conditions(const cJSON *conditions, Node *node)
 {
@@ -15,7 +15,7 @@ static void decode_conditions(const cJSON *conditions, Node *node)
         if (!streq(type, CONDITION_TYPE))
             continue;
         int required = text_index(CONDITION_STATUSES, ARRAY_SIZE(CONDITION_STATUSES), status);
-        node->condition.required = required < 0 ? VERDICT_ERROR : (Verdict)required;
+        node->condition.required = required < 0 ? ANSWER_ERROR : (Answer)required;
         TEXT_COPY(node->condition.reason, json_string_or(item, "reason", ""));
         TEXT_COPY(node->condition.message, json_string_or(item, "message", ""));
         node->condition.required_since = json_time(json_at(item, "lastTransitionTime"));
@@ -137,7 +137,7 @@ Usec node_needed_since(const Node *node, Usec now)
     Usec last_reboot = node->history.last_reboot;
     if (node->ticket.state == RECORD_OK && node->ticket.since >= last_reboot)
         return node->ticket.since;
-    bool dated = condition->required == VERDICT_YES && condition->required_since;
+    bool dated = condition->required == ANSWER_YES && condition->required_since;
     return usec_max(dated ? usec_min(condition->required_since, now) : now, last_reboot);
 }
 

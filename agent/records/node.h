@@ -13,7 +13,7 @@
 
 /* The Node condition RebootRequired. */
 typedef struct Condition {
-    Verdict required; /* VERDICT_NONE when the Node has no such condition. */
+    Answer required; /* ANSWER_NONE when the Node has no such condition. */
     char reason[32];
     char message[MESSAGE_SIZE];
     Usec required_since; /* When `required` last changed. */

@@ -13,7 +13,7 @@ typedef enum RecordState {
     RECORD_ABSENT,
     RECORD_OK,
     RECORD_UNREADABLE,
-    RECORD_NEWER, /* From a later release: reported, and never rewritten. */
+    RECORD_NEWER, /* From a later version: reported, and never rewritten. */
 } RecordState;
 
 static inline bool record_is_usable(RecordState state)

@@ -9,11 +9,11 @@ Ticket ticket_decode(const char *text)
     CLEAR(record_close) RecordReader reader = record_open(text, TICKET_VERSION);
     Ticket ticket = {
         .lock = xstrdup(record_string(&reader, "lock")),
-        .claim = {.pool = record_id(&reader, "pool"),
-                  .limit = record_count(&reader, "limit"),
-                  .tier = tier_decode(&reader),
-                  .by_zone = record_flag(&reader, "byZone"),
-                  .zone = record_id(&reader, "zone")},
+        .spec = {.pool = record_id(&reader, "pool"),
+                 .limit = record_count(&reader, "limit"),
+                 .tier = tier_decode(&reader),
+                 .by_zone = record_flag(&reader, "byZone"),
+                 .zone = record_id(&reader, "zone")},
         .canaries = record_flag(&reader, "canaries"),
         .since = record_time(&reader, "since"),
         .kernel = record_id(&reader, "kernel"),
@@ -23,7 +23,7 @@ Ticket ticket_decode(const char *text)
         .prometheus = record_integer(&reader, "prometheus"),
         .objected = record_time(&reader, "objected"),
     };
-    record_require(&reader, ticket.lock && ticket.since && ticket.claim.limit > 0);
+    record_require(&reader, ticket.lock && ticket.since && ticket.spec.limit > 0);
     if (reader.state != RECORD_OK)
         ticket_clear(&ticket);
     ticket.state = reader.state;
@@ -34,11 +34,11 @@ char *ticket_encode(const Ticket *ticket)
 {
     CLEANUP(cJSON_Delete) cJSON *json = record_new(TICKET_VERSION);
     record_add_time(json, "since", ticket->since);
-    record_add_string(json, "pool", ticket->claim.pool.text);
-    record_add_count(json, "limit", ticket->claim.limit);
-    tier_encode(json, ticket->claim.tier);
-    record_add_flag(json, "byZone", ticket->claim.by_zone);
-    record_add_string(json, "zone", ticket->claim.zone.text);
+    record_add_string(json, "pool", ticket->spec.pool.text);
+    record_add_count(json, "limit", ticket->spec.limit);
+    tier_encode(json, ticket->spec.tier);
+    record_add_flag(json, "byZone", ticket->spec.by_zone);
+    record_add_string(json, "zone", ticket->spec.zone.text);
     record_add_flag(json, "canaries", ticket->canaries);
     record_add_string(json, "kernel", ticket->kernel.text);
     record_add_time(json, "lastTurn", ticket->last_turn);
@@ -63,7 +63,7 @@ void ticket_clear(Ticket *ticket)
     *ticket = (Ticket){0};
 }
 
-static bool claim_equal(const Claim *a, const Claim *b)
+static bool slot_spec_equal(const SlotSpec *a, const SlotSpec *b)
 {
     return id_equal(&a->pool, &b->pool) && a->limit == b->limit && tier_compare(a->tier, b->tier) == 0 &&
            a->by_zone == b->by_zone && id_equal(&a->zone, &b->zone);
@@ -71,7 +71,7 @@ static bool claim_equal(const Claim *a, const Claim *b)
 
 bool ticket_equal(const Ticket *a, const Ticket *b)
 {
-    return a->state == b->state && streq(a->lock, b->lock) && claim_equal(&a->claim, &b->claim) &&
+    return a->state == b->state && streq(a->lock, b->lock) && slot_spec_equal(&a->spec, &b->spec) &&
            a->canaries == b->canaries && a->since == b->since && a->last_turn == b->last_turn &&
            a->blocked == b->blocked && a->from == b->from && a->prometheus == b->prometheus &&
            a->objected == b->objected && id_equal(&a->kernel, &b->kernel);

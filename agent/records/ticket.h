@@ -5,18 +5,18 @@
 #include "records/pool.h"
 
 /* What the lock must have room for. */
-typedef struct Claim {
+typedef struct SlotSpec {
     Id pool;
     int limit; /* The pool's concurrency. */
     Tier tier;
     bool by_zone; /* With --topology-key. A node with no zone then goes alone. */
     Id zone;
-} Claim;
+} SlotSpec;
 
 typedef struct Ticket {
     RecordState state;
     char *lock;
-    Claim claim;
+    SlotSpec spec;
     bool canaries;  /* The pool ramps up. */
     Usec since;     /* When the node began to need its reboot. */
     Id kernel;      /* The expected one, or empty. */
@@ -45,5 +45,5 @@ static inline bool ticket_is_ready(const Ticket *ticket, Usec now)
 /* Whether that pass was for the update that this node waits for. */
 static inline bool ticket_is_covered(const Ticket *ticket, const Voucher *voucher)
 {
-    return voucher_covers(voucher, &ticket->claim.pool, ticket->since, &ticket->kernel);
+    return voucher_covers(voucher, &ticket->spec.pool, ticket->since, &ticket->kernel);
 }

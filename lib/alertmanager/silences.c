@@ -42,7 +42,7 @@ static void finish(SilencesCall *call)
     SilencesRequest request = call->request;
     Error failure = call->failure;
     silences_cancel(call);
-    request.answer(failure.code ? VERDICT_ERROR : VERDICT_YES, failure.text, request.userdata);
+    request.answer(failure.code ? ANSWER_ERROR : ANSWER_YES, failure.text, request.userdata);
 }
 
 /* Alertmanager refuses with a JSON string, and Grafana's with an object. A proxy's error may echo the

@@ -3,12 +3,12 @@
 
 #include "base/memory.h"
 
-typedef enum Verdict {
-    VERDICT_NONE, /* Not answered yet. */
-    VERDICT_YES,
-    VERDICT_NO,
-    VERDICT_ERROR,
-} Verdict;
+typedef enum Answer {
+    ANSWER_NONE, /* Not answered yet. */
+    ANSWER_YES,
+    ANSWER_NO,
+    ANSWER_ERROR,
+} Answer;
 
 /* `detail` is never NULL, and lives only during the call. */
-typedef void AnswerFn(Verdict verdict, const char *detail, void *userdata);
+typedef void AnswerFn(Answer answer, const char *detail, void *userdata);

@@ -3,7 +3,7 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
-#include "base/kernel_release.h"
+#include "base/kernel_version.h"
 #include "base/text.h"
 
 DEFINE_CLEANUP(DIR, closedir)
@@ -44,8 +44,8 @@ static int find_newest(const KernelFolders *folders, const char *running, char *
             continue;
         if (++count > KERNELS_MAX)
             return error_set(err, -E2BIG, "%s has more than %d entries", folders->modules, KERNELS_MAX);
-        if (!kernel_release_same_flavour(release, running) ||
-            (newest && kernel_release_compare(release, newest) <= 0))
+        if (!kernel_version_same_flavour(release, running) ||
+            (newest && kernel_version_compare(release, newest) <= 0))
             continue;
         int r = has_image(folders, release, err);
         if (r < 0)
@@ -69,7 +69,7 @@ int kernels_find_newer(const KernelFolders *folders, const char *running, Usec n
     int r = find_newest(folders, running, &newest, err);
     if (r < 0)
         return r;
-    bool is_newer = kernel_release_compare(newest, running) > 0;
+    bool is_newer = kernel_version_compare(newest, running) > 0;
     if (is_newer && boot_files_check(folders, newest, running, now, err) < 0)
         return err->code;
     *ret = is_newer ? TAKE(newest) : NULL;

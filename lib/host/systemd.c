@@ -24,21 +24,21 @@ typedef void ReplyFn(BusCall *call, sd_bus_message *reply, const sd_bus_error *e
 
 typedef struct Question {
     void (*begin)(BusCall *call); /* Once the bus has answered. */
-    Verdict without_socket, without_bus;
+    Answer without_socket, without_bus;
 } Question;
 
 struct BusCall {
     const Question *question;
-    AnswerFn *answer;
+    AnswerFn *on_answer;
     void *userdata;
     sd_bus *bus;
-    Timer *timer; /* The deadline, then the delivery of the verdict. */
+    Timer *timer; /* The deadline, then the delivery of the answer. */
 
     bool connected;
     const Service *asked;
     ReplyFn *on_reply;
 
-    Verdict verdict;
+    Answer answer;
     char detail[512];
 };
 
@@ -51,25 +51,25 @@ void bus_call_cancel(BusCall *call)
     free(call);
 }
 
-PRINTF(3) static void conclude(BusCall *call, Verdict verdict, const char *format, ...)
+PRINTF(3) static void conclude(BusCall *call, Answer answer, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     text_vformat(call->detail, sizeof(call->detail), format, args);
     va_end(args);
-    call->verdict = verdict;
+    call->answer = answer;
     timer_set(call->timer, 0);
 }
 
 static void on_timer(void *userdata)
 {
     BusCall *call = userdata;
-    if (call->verdict == VERDICT_NONE)
-        conclude(call, call->connected ? VERDICT_ERROR : call->question->without_bus,
+    if (call->answer == ANSWER_NONE)
+        conclude(call, call->connected ? ANSWER_ERROR : call->question->without_bus,
                  "%s did not answer within %s", call->asked->title, duration_text(BUS_CALL_TIMEOUT).text);
     BusCall ended = *call;
     bus_call_cancel(call);
-    ended.answer(ended.verdict, ended.detail, ended.userdata);
+    ended.on_answer(ended.answer, ended.detail, ended.userdata);
 }
 
 static int on_message(sd_bus_message *reply, void *userdata, [[maybe_unused]] sd_bus_error *ret_error)
@@ -122,11 +122,13 @@ static void on_connected(BusCall *call, [[maybe_unused]] sd_bus_message *reply, 
     call->question->begin(call);
 }
 
-static BusCall *bus_call_start(const Question *question, AnswerFn *answer, void *userdata)
+static BusCall *bus_call_start(const Question *question, AnswerFn *on_answer, void *userdata)
 {
     BusCall *call = xcalloc(1, sizeof(*call));
-    *call = (BusCall){
-        .question = question, .answer = answer, .userdata = userdata, .timer = timer_new(on_timer, call)};
+    *call = (BusCall){.question = question,
+                      .on_answer = on_answer,
+                      .userdata = userdata,
+                      .timer = timer_new(on_timer, call)};
     timer_set_after(call->timer, BUS_CALL_TIMEOUT);
 
     int r = sd_bus_open_system(&call->bus);
@@ -149,14 +151,14 @@ static void on_systemd_presence(BusCall *call, sd_bus_message *reply, const sd_b
 {
     int present;
     if (error || sd_bus_message_read(reply, "b", &present) <= 0)
-        conclude(call, VERDICT_ERROR, "cannot look for systemd: %s", error ? error_text(error) : "bad reply");
+        conclude(call, ANSWER_ERROR, "cannot look for systemd: %s", error ? error_text(error) : "bad reply");
     else if (!present)
-        conclude(call, VERDICT_NO,
+        conclude(call, ANSWER_NO,
                  "neither logind nor systemd is on the system bus: choose another reboot method");
     else if (geteuid() != 0)
-        conclude(call, VERDICT_NO, "there is no logind, and systemd reboots only for root: run as uid 0");
+        conclude(call, ANSWER_NO, "there is no logind, and systemd reboots only for root: run as uid 0");
     else
-        conclude(call, VERDICT_YES, "there is no logind, but systemd is on the bus");
+        conclude(call, ANSWER_YES, "there is no logind, but systemd is on the bus");
 }
 
 static void on_can_reboot(BusCall *call, sd_bus_message *reply, const sd_bus_error *error)
@@ -165,13 +167,13 @@ static void on_can_reboot(BusCall *call, sd_bus_message *reply, const sd_bus_err
     if (is_absent(error))
         ask(call, on_systemd_presence, &BROKER, "NameHasOwner", "s", SYSTEMD.name);
     else if (error || sd_bus_message_read(reply, "s", &word) <= 0)
-        conclude(call, VERDICT_ERROR, "logind's CanReboot failed: %s",
+        conclude(call, ANSWER_ERROR, "logind's CanReboot failed: %s",
                  error ? error_text(error) : "bad reply");
     /* Inhibitors pass, and are a question of their own. */
     else if (streq(word, "yes") || after_prefix(word, "inhibit"))
-        conclude(call, VERDICT_YES, "logind allows a reboot");
+        conclude(call, ANSWER_YES, "logind allows a reboot");
     else
-        conclude(call, VERDICT_NO, "logind answers \"%s\" to CanReboot: %s", word,
+        conclude(call, ANSWER_NO, "logind answers \"%s\" to CanReboot: %s", word,
                  geteuid() == 0
                      ? "see the host's inhibitors and polkit rules, or choose another reboot method"
                      : "run as uid 0, or allow org.freedesktop.login1.reboot in a polkit rule");
@@ -182,11 +184,11 @@ static void begin_can_reboot(BusCall *call)
     ask(call, on_can_reboot, &LOGIND, "CanReboot", "");
 }
 
-BusCall *systemd_can_reboot(AnswerFn *answer, void *userdata)
+BusCall *systemd_can_reboot(AnswerFn *on_answer, void *userdata)
 {
-    static const Question QUESTION = {begin_can_reboot, .without_socket = VERDICT_NO,
-                                      .without_bus = VERDICT_ERROR};
-    return bus_call_start(&QUESTION, answer, userdata);
+    static const Question QUESTION = {begin_can_reboot, .without_socket = ANSWER_NO,
+                                      .without_bus = ANSWER_ERROR};
+    return bus_call_start(&QUESTION, on_answer, userdata);
 }
 
 static void read_inhibitors(BusCall *call, sd_bus_message *reply)
@@ -201,19 +203,19 @@ static void read_inhibitors(BusCall *call, sd_bus_message *reply)
             TEXT_FORMAT(holders, "%s%s%s (%s)", holders, holders[0] ? ", " : "", who, why);
 
     if (holders[0])
-        conclude(call, VERDICT_YES, "%s", holders);
+        conclude(call, ANSWER_YES, "%s", holders);
     else if (r < 0 || !is_list)
-        conclude(call, VERDICT_ERROR, "logind's list of inhibitors cannot be read");
+        conclude(call, ANSWER_ERROR, "logind's list of inhibitors cannot be read");
     else
-        conclude(call, VERDICT_NO, "nothing inhibits shutdown");
+        conclude(call, ANSWER_NO, "nothing inhibits shutdown");
 }
 
 static void on_inhibitors(BusCall *call, sd_bus_message *reply, const sd_bus_error *error)
 {
     if (is_absent(error))
-        conclude(call, VERDICT_NO, "there is no logind");
+        conclude(call, ANSWER_NO, "there is no logind");
     else if (error)
-        conclude(call, VERDICT_ERROR, "logind's ListInhibitors failed: %s", error_text(error));
+        conclude(call, ANSWER_ERROR, "logind's ListInhibitors failed: %s", error_text(error));
     else
         read_inhibitors(call, reply);
 }
@@ -223,30 +225,30 @@ static void begin_find_inhibitor(BusCall *call)
     ask(call, on_inhibitors, &LOGIND, "ListInhibitors", "");
 }
 
-BusCall *systemd_find_inhibitor(AnswerFn *answer, void *userdata)
+BusCall *systemd_find_inhibitor(AnswerFn *on_answer, void *userdata)
 {
-    static const Question QUESTION = {begin_find_inhibitor, .without_socket = VERDICT_NO,
-                                      .without_bus = VERDICT_ERROR};
-    return bus_call_start(&QUESTION, answer, userdata);
+    static const Question QUESTION = {begin_find_inhibitor, .without_socket = ANSWER_NO,
+                                      .without_bus = ANSWER_ERROR};
+    return bus_call_start(&QUESTION, on_answer, userdata);
 }
 
 static void on_reboot(BusCall *call, [[maybe_unused]] sd_bus_message *reply, const sd_bus_error *error)
 {
     const char *title = call->asked->title;
     if (!error)
-        conclude(call, VERDICT_YES, "%s accepted the reboot", title);
+        conclude(call, ANSWER_YES, "%s accepted the reboot", title);
     else if (call->asked == &LOGIND && is_absent(error))
         ask(call, on_reboot, &SYSTEMD, "StartUnit", "ss", "reboot.target", "replace-irreversibly");
     else if (sd_bus_error_has_names(error, "org.freedesktop.login1.OperationInProgress",
                                     "org.freedesktop.systemd1.ShuttingDown"))
-        conclude(call, VERDICT_YES, "%s is shutting the host down already", title);
+        conclude(call, ANSWER_YES, "%s is shutting the host down already", title);
     else if (sd_bus_error_has_names(error, SD_BUS_ERROR_NO_REPLY, SD_BUS_ERROR_TIMEOUT,
                                     "org.freedesktop.DBus.Error.TimedOut", SD_BUS_ERROR_DISCONNECTED,
                                     SD_BUS_ERROR_IO_ERROR, SD_BUS_ERROR_INCONSISTENT_MESSAGE,
                                     "System.Error.ENOTCONN", "System.Error.EPIPE"))
-        conclude(call, VERDICT_ERROR, "%s did not answer the reboot request: %s", title, error_text(error));
+        conclude(call, ANSWER_ERROR, "%s did not answer the reboot request: %s", title, error_text(error));
     else
-        conclude(call, VERDICT_NO, "%s refused the reboot: %s", title, error_text(error));
+        conclude(call, ANSWER_NO, "%s refused the reboot: %s", title, error_text(error));
 }
 
 static void begin_reboot(BusCall *call)
@@ -254,10 +256,10 @@ static void begin_reboot(BusCall *call)
     ask(call, on_reboot, &LOGIND, "Reboot", "b", false);
 }
 
-BusCall *systemd_reboot(AnswerFn *answer, void *userdata)
+BusCall *systemd_reboot(AnswerFn *on_answer, void *userdata)
 {
-    static const Question QUESTION = {begin_reboot, .without_socket = VERDICT_NO, .without_bus = VERDICT_NO};
-    return bus_call_start(&QUESTION, answer, userdata);
+    static const Question QUESTION = {begin_reboot, .without_socket = ANSWER_NO, .without_bus = ANSWER_NO};
+    return bus_call_start(&QUESTION, on_answer, userdata);
 }
 
 static void ask_for_property(BusCall *call, ReplyFn *on_reply, const Service *service, const char *name)
@@ -270,7 +272,7 @@ static void ask_for_property(BusCall *call, ReplyFn *on_reply, const Service *se
 
 static void conclude_unread(BusCall *call, const sd_bus_error *error)
 {
-    conclude(call, VERDICT_ERROR, "%s does not tell: %s", call->asked->title,
+    conclude(call, ANSWER_ERROR, "%s does not tell: %s", call->asked->title,
              error ? error_text(error) : "bad reply");
 }
 
@@ -280,9 +282,9 @@ static void on_system_state(BusCall *call, sd_bus_message *reply, const sd_bus_e
     if (error || sd_bus_message_read(reply, "v", "s", &state) <= 0)
         conclude_unread(call, error);
     else if (streq(state, "stopping"))
-        conclude(call, VERDICT_YES, "systemd is shutting the host down");
+        conclude(call, ANSWER_YES, "systemd is shutting the host down");
     else
-        conclude(call, VERDICT_NO, "no shutdown is queued");
+        conclude(call, ANSWER_NO, "no shutdown is queued");
 }
 
 static void on_preparing(BusCall *call, sd_bus_message *reply, const sd_bus_error *error)
@@ -291,7 +293,7 @@ static void on_preparing(BusCall *call, sd_bus_message *reply, const sd_bus_erro
     if (error || sd_bus_message_read(reply, "v", "b", &preparing) <= 0)
         conclude_unread(call, error);
     else if (preparing)
-        conclude(call, VERDICT_YES, "logind is preparing the shutdown, which an inhibitor may delay");
+        conclude(call, ANSWER_YES, "logind is preparing the shutdown, which an inhibitor may delay");
     else
         ask_for_property(call, on_system_state, &SYSTEMD, "SystemState");
 }
@@ -305,7 +307,7 @@ static void on_scheduled(BusCall *call, sd_bus_message *reply, const sd_bus_erro
     else if (error || sd_bus_message_read(reply, "v", "(st)", &kind, &time) <= 0)
         conclude_unread(call, error);
     else if (*kind && !after_prefix(kind, "dry-") && time > 0 && time < INT64_MAX)
-        conclude(call, VERDICT_YES, "the host has scheduled a %s for %s", kind,
+        conclude(call, ANSWER_YES, "the host has scheduled a %s for %s", kind,
                  time_text_seconds((Usec)time).text);
     else
         ask_for_property(call, on_preparing, &LOGIND, "PreparingForShutdown");
@@ -317,11 +319,11 @@ static void begin_find_shutdown(BusCall *call)
     ask_for_property(call, on_scheduled, &LOGIND, "ScheduledShutdown");
 }
 
-BusCall *systemd_find_shutdown(bool needs_bus, AnswerFn *answer, void *userdata)
+BusCall *systemd_find_shutdown(bool needs_bus, AnswerFn *on_answer, void *userdata)
 {
-    static const Question WITH_BUS = {begin_find_shutdown, .without_socket = VERDICT_ERROR,
-                                      .without_bus = VERDICT_ERROR};
-    static const Question ANY_HOST = {begin_find_shutdown, .without_socket = VERDICT_NO,
-                                      .without_bus = VERDICT_ERROR};
-    return bus_call_start(needs_bus ? &WITH_BUS : &ANY_HOST, answer, userdata);
+    static const Question WITH_BUS = {begin_find_shutdown, .without_socket = ANSWER_ERROR,
+                                      .without_bus = ANSWER_ERROR};
+    static const Question ANY_HOST = {begin_find_shutdown, .without_socket = ANSWER_NO,
+                                      .without_bus = ANSWER_ERROR};
+    return bus_call_start(needs_bus ? &WITH_BUS : &ANY_HOST, on_answer, userdata);
 }

@@ -10,7 +10,7 @@
 struct PrometheusCall {
     const Prometheus *prometheus;
     HttpClient *client;
-    AnswerFn *answer;
+    AnswerFn *on_answer;
     void *userdata;
 
     Buffer form;
@@ -43,11 +43,11 @@ void prometheus_cancel(PrometheusCall *call)
 static void finish(PrometheusCall *call)
 {
     char detail[768];
-    Verdict verdict = reply_finish(&call->reply, detail, sizeof(detail));
-    AnswerFn *answer = call->answer;
+    Answer answer = reply_finish(&call->reply, detail, sizeof(detail));
+    AnswerFn *on_answer = call->on_answer;
     void *userdata = call->userdata;
     prometheus_cancel(call);
-    answer(verdict, detail, userdata);
+    on_answer(answer, detail, userdata);
 }
 
 static bool on_data(const char *bytes, size_t length, void *userdata)
@@ -109,13 +109,13 @@ static void send_query(void *userdata)
 }
 
 PrometheusCall *prometheus_find_series(const Prometheus *prometheus, HttpClient *client, const char *query,
-                                       AnswerFn *answer, void *userdata)
+                                       AnswerFn *on_answer, void *userdata)
 {
     PrometheusCall *call = xcalloc(1, sizeof(*call));
     *call = (PrometheusCall){
         .prometheus = prometheus,
         .client = client,
-        .answer = answer,
+        .on_answer = on_answer,
         .userdata = userdata,
         .timer = timer_new(send_query, call),
     };
@@ -126,21 +126,21 @@ PrometheusCall *prometheus_find_series(const Prometheus *prometheus, HttpClient 
 }
 
 static PrometheusCall *find_alerts(const Prometheus *prometheus, HttpClient *client, const char *query,
-                                   AnswerFn *answer, void *userdata)
+                                   AnswerFn *on_answer, void *userdata)
 {
-    PrometheusCall *call = prometheus_find_series(prometheus, client, query, answer, userdata);
+    PrometheusCall *call = prometheus_find_series(prometheus, client, query, on_answer, userdata);
     reply_init(&call->reply, &prometheus->alerts);
     return call;
 }
 
-PrometheusCall *prometheus_find_alerts(const Prometheus *prometheus, HttpClient *client, AnswerFn *answer,
+PrometheusCall *prometheus_find_alerts(const Prometheus *prometheus, HttpClient *client, AnswerFn *on_answer,
                                        void *userdata)
 {
-    return find_alerts(prometheus, client, ALERTS_QUERY, answer, userdata);
+    return find_alerts(prometheus, client, ALERTS_QUERY, on_answer, userdata);
 }
 
 PrometheusCall *prometheus_find_standing_alerts(const Prometheus *prometheus, HttpClient *client,
-                                                AnswerFn *answer, void *userdata)
+                                                AnswerFn *on_answer, void *userdata)
 {
-    return find_alerts(prometheus, client, STANDING_ALERTS_QUERY, answer, userdata);
+    return find_alerts(prometheus, client, STANDING_ALERTS_QUERY, on_answer, userdata);
 }

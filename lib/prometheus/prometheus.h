@@ -20,13 +20,13 @@ typedef struct PrometheusCall PrometheusCall;
 
 /* YES, with the first names in order ("A, B and more"), if any alert counts. ERROR for any failure or
  * partial answer. */
-PrometheusCall *prometheus_find_alerts(const Prometheus *prometheus, HttpClient *client, AnswerFn *answer,
+PrometheusCall *prometheus_find_alerts(const Prometheus *prometheus, HttpClient *client, AnswerFn *on_answer,
                                        void *userdata);
 /* The same, among the alerts that kube-prometheus fires in a healthy cluster: Watchdog and InfoInhibitor. */
 PrometheusCall *prometheus_find_standing_alerts(const Prometheus *prometheus, HttpClient *client,
-                                                AnswerFn *answer, void *userdata);
+                                                AnswerFn *on_answer, void *userdata);
 /* The same, but YES, with the first series, if `query` returns any. */
 PrometheusCall *prometheus_find_series(const Prometheus *prometheus, HttpClient *client, const char *query,
-                                       AnswerFn *answer, void *userdata);
+                                       AnswerFn *on_answer, void *userdata);
 /* No answer follows. Accepts NULL. */
 void prometheus_cancel(PrometheusCall *call);

@@ -133,11 +133,11 @@ static int check_envelope(Reply *reply, Error *err)
     return check_complete(root, err);
 }
 
-Verdict reply_finish(Reply *reply, char *detail, size_t detail_size)
+Answer reply_finish(Reply *reply, char *detail, size_t detail_size)
 {
     if (reply->failure.code || check_envelope(reply, &reply->failure) < 0) {
         text_format(detail, detail_size, "%s", reply->failure.text);
-        return VERDICT_ERROR;
+        return ANSWER_ERROR;
     }
     detail[0] = '\0';
     for (size_t i = 0; i < reply->name_count; i++) {
@@ -146,5 +146,5 @@ Verdict reply_finish(Reply *reply, char *detail, size_t detail_size)
         else
             text_format(detail, detail_size, "%s and more", detail);
     }
-    return reply->name_count > 0 ? VERDICT_YES : VERDICT_NO;
+    return reply->name_count > 0 ? ANSWER_YES : ANSWER_NO;
 }

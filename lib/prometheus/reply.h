@@ -31,4 +31,4 @@ void reply_clear(Reply *reply);
 /* False once the reply has failed. */
 bool reply_feed(Reply *reply, const char *bytes, size_t length);
 /* YES with the names, NO, or ERROR with the cause. The order of the series does not change `detail`. */
-Verdict reply_finish(Reply *reply, char *detail, size_t detail_size);
+Answer reply_finish(Reply *reply, char *detail, size_t detail_size);

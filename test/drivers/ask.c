@@ -4,9 +4,9 @@
 #include "base/loop.h"
 #include "prometheus/prometheus.h"
 
-static void on_answer(Verdict verdict, const char *detail, void *done)
+static void on_answer(Answer answer, const char *detail, void *done)
 {
-    printf("%s: %s\n", verdict == VERDICT_YES ? "yes" : verdict == VERDICT_NO ? "no" : "error", detail);
+    printf("%s: %s\n", answer == ANSWER_YES ? "yes" : answer == ANSWER_NO ? "no" : "error", detail);
     *(bool *)done = true;
 }
 

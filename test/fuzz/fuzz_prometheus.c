@@ -5,7 +5,7 @@
 
 #define DETAIL_SIZE 768
 
-static Verdict read_in_steps(const char *text, size_t step, const AlertRules *rules, char detail[DETAIL_SIZE])
+static Answer read_in_steps(const char *text, size_t step, const AlertRules *rules, char detail[DETAIL_SIZE])
 {
     CLEAR(reply_clear) Reply reply;
     reply_init(&reply, rules);
@@ -19,13 +19,13 @@ static void fuzz(char *text)
     const AlertRules *const RULES[] = {NULL, &(AlertRules){.firing_only = true}};
     FOR_EACH (rules, RULES, ARRAY_SIZE(RULES)) {
         char whole[DETAIL_SIZE], pieces[DETAIL_SIZE];
-        Verdict verdict = read_in_steps(text, strlen(text), *rules, whole);
-        ASSERT(read_in_steps(text, 3, *rules, pieces) == verdict && streq(whole, pieces) &&
+        Answer answer = read_in_steps(text, strlen(text), *rules, whole);
+        ASSERT(read_in_steps(text, 3, *rules, pieces) == answer && streq(whole, pieces) &&
                is_clean_line(whole));
 
         Error err;
         CLEANUP(cJSON_Delete) cJSON *root = NULL;
-        if (verdict == VERDICT_NO && !*rules && json_parse(text, strlen(text), &root, &err) == 0)
+        if (answer == ANSWER_NO && !*rules && json_parse(text, strlen(text), &root, &err) == 0)
             ASSERT(cJSON_GetArraySize(json_at(root, "data.result")) == 0);
     }
 }

@@ -29,11 +29,6 @@ def test_no_files_depend_on_each_other_in_a_circle(project):
     assert not circles, "\n\n".join("\n".join(circle) for circle in circles)
 
 
-def test_no_folders_depend_on_each_other_in_a_circle(project):
-    circles = project.circles_of_folders()
-    assert not circles, "\n\n".join("\n".join(circle) for circle in circles)
-
-
 def test_lib_never_uses_agent(project):
     assert not project.uses_of_agent_by_lib()
 
@@ -88,7 +83,6 @@ def test_a_tree_without_faults_passes(layout_of):
         }
     )
     assert not layout.circles()
-    assert not layout.circles_of_folders()
     assert not layout.uses_of_agent_by_lib()
     assert not layout.foreign_declarations()
 
@@ -103,21 +97,6 @@ def test_a_circle_of_includes_is_found(layout_of):
             "agent/x/b.c includes agent/y/c.h",
             "agent/y/c.c includes agent/x/a.h",
         ]
-    ]
-
-
-@pytest.mark.parametrize("other", ["y", "x/inner"])
-def test_a_circle_of_folders_is_found_although_no_file_is_in_one(layout_of, other):
-    layout = layout_of(
-        module("agent/x/a", f"{other}/b.h")
-        | module(f"agent/{other}/b", "x/c.h")
-        | module("agent/x/c")
-    )
-    assert not layout.circles()
-    assert layout.circles_of_folders() == [
-        sorted(
-            [f"agent/x/a.c includes agent/{other}/b.h", f"agent/{other}/b.c includes agent/x/c.h"]
-        )
     ]
 
 

@@ -285,9 +285,9 @@ static void request_reboot(World *world, Agent *agent)
         reply->outcome = OUTCOME_UNKNOWN;
 }
 
-static Verdict yes_if(bool condition)
+static Answer yes_if(bool condition)
 {
-    return condition ? VERDICT_YES : VERDICT_NO;
+    return condition ? ANSWER_YES : ANSWER_NO;
 }
 
 static bool run_hook(Machine *machine, Check check)
@@ -301,7 +301,7 @@ static bool run_hook(Machine *machine, Check check)
     return true;
 }
 
-static Verdict evaluate(World *world, const Agent *agent, Check check)
+static Answer evaluate(World *world, const Agent *agent, Check check)
 {
     Machine *machine = agent->machine;
     CLEAR(sighting_clear) Sighting seen = {0};
@@ -313,12 +313,12 @@ static Verdict evaluate(World *world, const Agent *agent, Check check)
         if (world->seed % 2 || machine->update == UPDATE_KEEPS_OLD_KERNEL)
             strlist_add(&seen.kernels, NEW_KERNEL);
         cycle_saw(agent->cycle, check, &seen);
-        return machine->sentinel_broken ? VERDICT_ERROR : yes_if(machine->sentinel);
+        return machine->sentinel_broken ? ANSWER_ERROR : yes_if(machine->sentinel);
     case CHECK_POOL:
         cycle_saw_pool_size(agent->cycle, pool_size(world, machine->pool));
         seen.pools = pools_seen_from(machine);
         cycle_saw(agent->cycle, check, &seen);
-        return VERDICT_YES;
+        return ANSWER_YES;
     case CHECK_NO_REBOOT_QUEUED:
         return yes_if(machine->power == POWER_UP);
     case CHECK_INHIBITORS:
@@ -329,14 +329,14 @@ static Verdict evaluate(World *world, const Agent *agent, Check check)
     case CHECK_DRAINED:
         if (machine->pods > 0)
             agents_see_pods(world, machine);
-        return stormy(world, world->weather.lost) ? VERDICT_ERROR : yes_if(machine->pods == 0);
+        return stormy(world, world->weather.lost) ? ANSWER_ERROR : yes_if(machine->pods == 0);
     case CHECK_SILENCED:
     case CHECK_UNSILENCED:
         if (machine->hook_fails)
-            return VERDICT_ERROR;
+            return ANSWER_ERROR;
         machine->truth.silenced_until[agent->release - world->releases] =
             check == CHECK_SILENCED ? world->now + world->settings.silence_duration : 0;
-        return VERDICT_YES;
+        return ANSWER_YES;
     case CHECK_OWN_PODS:
     case CHECK_PEERS_PODS:
     case CHECK_PROBATION_PODS:
@@ -344,10 +344,10 @@ static Verdict evaluate(World *world, const Agent *agent, Check check)
     case CHECK_CONTROLLERS:
     case CHECK_OBJECTS:
         if (world->now < world->api_back_at || stormy(world, world->weather.lost))
-            return VERDICT_ERROR;
+            return ANSWER_ERROR;
         seen = pods_list(world, machine, check, &subjects);
         cycle_saw(agent->cycle, check, &seen);
-        return VERDICT_YES;
+        return ANSWER_YES;
     default:
         return yes_if(!check_is_hook(check) || run_hook(machine, check));
     }
@@ -359,10 +359,10 @@ static void on_answer(World *world, Machine *machine, Event *event)
     if (agent->check_numbers[event->check] != event->number)
         return;
     agent->check_numbers[event->check] = 0;
-    Verdict verdict = evaluate(world, agent, event->check);
-    if (verdict == VERDICT_YES)
+    Answer answer = evaluate(world, agent, event->check);
+    if (answer == ANSWER_YES)
         machine->passed_at[event->check] = world->now;
-    cycle_answer(agent->cycle, event->check, verdict, verdict == VERDICT_YES ? "" : "a check said no");
+    cycle_answer(agent->cycle, event->check, answer, answer == ANSWER_YES ? "" : "a check said no");
     agent->wake_at = world->now;
     if (event->check != CHECK_SENTINEL && stormy(world, world->weather.meddling / 3))
         fault_strike(world, machine);

@@ -7,7 +7,7 @@
 
 bool app_pod_is_ready(const World *world, const App *app, const AppPod *pod)
 {
-    return pod->number && pod->machine && !pod->deletion_time && !pod->badly_released &&
+    return pod->number && pod->machine && !pod->deletion_time && !pod->has_bad_revision &&
            pod->machine->runs != UPDATE_BREAKS_APPS && world->now >= pod->scheduled + app->starts_in;
 }
 
@@ -69,10 +69,10 @@ static void reconcile(World *world, App *app)
     }
     FOR_EACH (pod, app->pods, APP_PODS_MOST)
         if (!pod->number && counted++ < app->replicas) {
-            *pod =
-                (AppPod){++world->last_pod, .revision = app->revision, .badly_released = app->badly_released,
-                         .made_in_a_cycle = has_a_cycle(world), .created = world->now};
-            app->broke_by_itself |= pod->badly_released && !pod->made_in_a_cycle;
+            *pod = (AppPod){++world->last_pod, .revision = app->revision,
+                            .has_bad_revision = app->has_bad_revision, .made_in_a_cycle = has_a_cycle(world),
+                            .created = world->now};
+            app->broke_by_itself |= pod->has_bad_revision && !pod->made_in_a_cycle;
         }
 }
 
@@ -114,13 +114,13 @@ void app_scale(World *world, App *app)
         delete_a_pod(world, app);
 }
 
-void app_release(World *world, App *app, bool bad)
+void app_roll_out(World *world, App *app, bool bad)
 {
     if (app->budget)
         return;
     TRACE(world, NULL, "LIFE: %s gets a %s release", app->name, bad ? "bad" : "good");
     app->revision++;
-    app->badly_released = bad;
+    app->has_bad_revision = bad;
     if (can_spare_a_pod(world, app))
         delete_a_pod(world, app);
 }
@@ -144,7 +144,7 @@ static void tick(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] 
             app->budget = BUDGET_NONE;
         if (world->healed_at)
             FOR_EACH (pod, app->pods, APP_PODS_MOST)
-                app->badly_released = pod->badly_released = false;
+                app->has_bad_revision = pod->has_bad_revision = false;
         reconcile(world, app);
     }
     FOR_EACH (machine, world->machines, world->count)

@@ -69,7 +69,7 @@ void life_goes_on(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]]
     if (world->weather.apps && chance(world, 500))
         app_scale(world, app);
     else if (world->weather.apps)
-        app_release(world, app, chance(world, 400));
+        app_roll_out(world, app, chance(world, 400));
     else if (chance(world, 100) && world->now > world->api_back_at + 10 * MINUTES)
         lose_api_server(world);
     else

@@ -94,7 +94,7 @@ static void observe_explanation(World *world, const Machine *machine)
                         machine->truth.needed_since + world->settings.period + 1 * MINUTES);
     due = usec_max(due, world->api_back_at + CALM_AFTER);
     if (world->healed_at && world->now > due && (machine->agents[0].cycle || machine->agents[1].cycle) &&
-        machine->sentinel && (condition->required != VERDICT_YES || !condition->message[0]) &&
+        machine->sentinel && (condition->required != ANSWER_YES || !condition->message[0]) &&
         machine->node.record.state == RECORD_ABSENT)
         breach(world, machine, "P6: it waits and does not say why");
 }
@@ -321,5 +321,5 @@ void promises_on_lock_write(World *world, const Agent *agent, const Lock *lock)
     if (!own && last && streq(last->node, agent->machine->name))
         turns_on_slot(world, agent->machine);
     if (own && !lock_find(lock, own->node, own->created))
-        safeguards_on_release(world, agent->machine, own);
+        safeguards_on_freed_slot(world, agent->machine, own);
 }

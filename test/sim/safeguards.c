@@ -93,7 +93,7 @@ void safeguards_on_uncordon(World *world, const Machine *machine)
     require_pass(world, machine, hook_check(HOOK_VERIFY), machine->truth.cordoned_at, "the verify hook");
 }
 
-void safeguards_on_release(World *world, const Machine *machine, const Slot *slot)
+void safeguards_on_freed_slot(World *world, const Machine *machine, const Slot *slot)
 {
     const History *history = &machine->node.history;
     Usec restored = machine->truth.restored_at;

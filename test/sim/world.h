@@ -117,7 +117,7 @@ typedef struct AppPod {
     int number;       /* 0 if there is no pod in this place. */
     Machine *machine; /* NULL until it is scheduled. */
     int revision;
-    bool unschedulable, badly_released;
+    bool unschedulable, has_bad_revision;
     bool made_in_a_cycle; /* Of any node. */
     Usec created, scheduled, next_try, deletion_time, gone_at;
 } AppPod;
@@ -127,8 +127,8 @@ typedef struct App {
     char name[8];
     WorkloadKind kind;
     int replicas, revision;
-    bool badly_released;  /* Pods of this revision start nowhere. */
-    bool broke_by_itself; /* One of them was made while no node was in a cycle. */
+    bool has_bad_revision; /* Pods of this revision start nowhere. */
+    bool broke_by_itself;  /* One of them was made while no node was in a cycle. */
     Usec starts_in;
     bool apart; /* No two of its pods share a node. */
     enum {
@@ -320,7 +320,7 @@ void apps_clear(World *world);
 bool app_pod_is_ready(const World *world, const App *app, const AppPod *pod);
 BudgetStatus app_budget_status(const World *world, const App *app);
 void app_scale(World *world, App *app);
-void app_release(World *world, App *app, bool bad);
+void app_roll_out(World *world, App *app, bool bad);
 /* As the API server does. Returns whether it was accepted. */
 bool app_evict(World *world, App *app, AppPod *pod);
 
@@ -428,4 +428,4 @@ void safeguards_on_request(World *world, const Machine *machine);
 /* When a node is restored after its reboot. */
 void safeguards_on_uncordon(World *world, const Machine *machine);
 /* When a holder frees its own slot. */
-void safeguards_on_release(World *world, const Machine *machine, const Slot *slot);
+void safeguards_on_freed_slot(World *world, const Machine *machine, const Slot *slot);

@@ -30,18 +30,6 @@ def _without(pattern, text):
     return text
 
 
-def _circles(needs):
-    """Each as the reasons for its steps. Of circles that share a step, one is given."""
-    found = []
-    while True:
-        try:
-            graphlib.TopologicalSorter(needs).prepare()
-            return found
-        except graphlib.CycleError as error:
-            steps = itertools.pairwise(error.args[1][::-1])
-            found.append(sorted(needs[user].pop(used) for user, used in steps))
-
-
 class Layout:
     """`object_of` gives the object file of a .c file, whose path is relative to `root`."""
 
@@ -82,16 +70,17 @@ class Layout:
         return [symbol for symbol, kind in kinds.items() if kind == "U"]
 
     def circles(self):
-        return _circles({module: dict(used) for module, used in self._needs.items()})
-
-    def circles_of_folders(self):
-        """A folder within another counts as one of its own."""
-        needs = defaultdict(dict)
-        for user, used in self._needs.items():
-            for module, reason in used.items():
-                if os.path.dirname(user) != os.path.dirname(module):
-                    needs[os.path.dirname(user)].setdefault(os.path.dirname(module), reason)
-        return _circles(needs)
+        """Each as the reasons for its steps. Of circles that share a step, one is given."""
+        needs = {module: dict(used) for module, used in self._needs.items()}
+        found = []
+        while True:
+            try:
+                graphlib.TopologicalSorter(needs).prepare()
+                return found
+            except graphlib.CycleError as error:
+                modules = error.args[1][::-1]
+                steps = itertools.pairwise(modules)
+                found.append(sorted(needs[user].pop(used) for user, used in steps))
 
     def uses_of_agent_by_lib(self):
         return [

@@ -23,7 +23,7 @@ typedef struct Bench {
     bool record_fails; /* And so does every second list of Nodes. */
     int reboots, lock_reads, lists;
     Usec answered_at[CHECK_COUNT];
-    Usec oldest_gate;    /* At any try to write the cycle record. */
+    Usec oldest_check;   /* At any try to write the cycle record. */
     Checkpoint path[16]; /* The first that the agent has been at. */
     size_t path_length;
 } Bench;
@@ -74,7 +74,7 @@ static bool fails(Bench *bench, const Effect *effect)
 {
     bool records = effect->patch.record_edit == EDIT_SET && bench->node.record.state == RECORD_ABSENT;
     if (records)
-        bench->oldest_gate = usec_max(bench->oldest_gate, bench->now - bench->answered_at[FIRST_GATE]);
+        bench->oldest_check = usec_max(bench->oldest_check, bench->now - bench->answered_at[FIRST_PREFLIGHT]);
     if (bench->history_fails && effect->patch.history_edit == EDIT_SET)
         return true;
     return bench->record_fails && (records || (effect->kind == EFFECT_LIST_NODES && bench->lists++ % 2));
@@ -130,7 +130,7 @@ static void answer(Bench *bench, Check check)
     }
     bool no = check == CHECK_SENTINEL ? bench->sentinel_is_clear
                                       : check == bench->failing && bench->node.unschedulable;
-    cycle_answer(bench->cycle, check, no ? VERDICT_NO : VERDICT_YES, "");
+    cycle_answer(bench->cycle, check, no ? ANSWER_NO : ANSWER_YES, "");
     bench->answered_at[check] = bench->now;
 }
 
@@ -330,7 +330,7 @@ TEST(a_cycle_begins_on_no_gate_that_passed_before_a_long_retry)
     bench->record_fails = false;
     run_for(bench, 30 * SECONDS);
     assert_int_equal(bench->reboots, 1);
-    assert_in_range(bench->oldest_gate, 0, 8 * SECONDS);
+    assert_in_range(bench->oldest_check, 0, 8 * SECONDS);
 }
 
 TEST(a_node_recovers_only_if_it_and_its_pods_are_ready_at_once)

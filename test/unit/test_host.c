@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/kernel_release.h"
+#include "base/kernel_version.h"
 #include "base/loop.h"
 #include "base/text.h"
 #include "host/command.h"
@@ -206,13 +206,13 @@ TEST(releases_are_compared_within_a_flavour)
           {"6.6.31+rpt-rpi-2712", "6.6.51+rpt-rpi-v8"},
       };
     FOR_EACH (pair, UPDATES, ARRAY_SIZE(UPDATES))
-        if (!kernel_release_same_flavour(pair->older, pair->newer) ||
-            kernel_release_compare(pair->older, pair->newer) >= 0 ||
-            kernel_release_compare(pair->newer, pair->older) <= 0 ||
-            kernel_release_compare(pair->newer, pair->newer) != 0)
+        if (!kernel_version_same_flavour(pair->older, pair->newer) ||
+            kernel_version_compare(pair->older, pair->newer) >= 0 ||
+            kernel_version_compare(pair->newer, pair->older) <= 0 ||
+            kernel_version_compare(pair->newer, pair->newer) != 0)
             fail_msg("%s is not seen to follow %s", pair->newer, pair->older);
     FOR_EACH (pair, STRANGERS, ARRAY_SIZE(STRANGERS))
-        if (kernel_release_same_flavour(pair->older, pair->newer))
+        if (kernel_version_same_flavour(pair->older, pair->newer))
             fail_msg("%s is taken for the flavour of %s", pair->newer, pair->older);
 }
 

@@ -24,7 +24,7 @@ static void add(Fleet *fleet, char *name, Ticket ticket)
     ticket.state = RECORD_OK;
     ticket.lock = ticket.lock ? ticket.lock : LOCK_NAME;
     ticket.since = NOW - 1 * HOURS + (Usec)fleet->queue.count * SECONDS;
-    ticket.claim.limit = ticket.claim.limit ? ticket.claim.limit : 1;
+    ticket.spec.limit = ticket.spec.limit ? ticket.spec.limit : 1;
     queue_put(&fleet->queue, &(Node){.name = name, .ticket = ticket}, LOCK_NAME);
 }
 
@@ -54,11 +54,11 @@ static void expect_at(const Fleet *fleet, Usec now, const char *places, const ch
 TEST(priority_then_workers_then_the_longest_waiting)
 {
     CLEAR(fleet_clear) Fleet fleet = {0};
-    add(&fleet, "low", (Ticket){.claim.tier.priority = -1});
-    add(&fleet, "control", (Ticket){.claim.tier.control_plane = true});
+    add(&fleet, "low", (Ticket){.spec.tier.priority = -1});
+    add(&fleet, "control", (Ticket){.spec.tier.control_plane = true});
     add(&fleet, "older", (Ticket){0});
     add(&fleet, "newer", (Ticket){0});
-    add(&fleet, "high", (Ticket){.claim.tier = {1, true}, .from = NOW + 1 * MINUTES});
+    add(&fleet, "high", (Ticket){.spec.tier = {1, true}, .from = NOW + 1 * MINUTES});
     add(&fleet, "foreign", (Ticket){.lock = "other/rota/lock"});
     expect_at(&fleet, NOW, "high, older, newer, control, low", "older");
     expect_at(&fleet, NOW + 1 * MINUTES, "high, older, newer, control, low", "high");
@@ -67,10 +67,10 @@ TEST(priority_then_workers_then_the_longest_waiting)
 TEST(urgent_requests_go_first_unless_their_turn_has_come_to_nothing)
 {
     CLEAR(fleet_clear) Fleet fleet = {0};
-    add(&fleet, "high", (Ticket){.claim.tier.priority = 9});
-    add(&fleet, "control", (Ticket){.claim.tier = {.control_plane = true, .urgent = true}});
-    add(&fleet, "vetoed", (Ticket){.claim.tier.urgent = true, .last_turn = NOW});
-    add(&fleet, "rebooted", (Ticket){.claim.tier.urgent = true, .last_turn = NOW - 1 * HOURS + 2 * SECONDS});
+    add(&fleet, "high", (Ticket){.spec.tier.priority = 9});
+    add(&fleet, "control", (Ticket){.spec.tier = {.control_plane = true, .urgent = true}});
+    add(&fleet, "vetoed", (Ticket){.spec.tier.urgent = true, .last_turn = NOW});
+    add(&fleet, "rebooted", (Ticket){.spec.tier.urgent = true, .last_turn = NOW - 1 * HOURS + 2 * SECONDS});
     expect_at(&fleet, NOW, "rebooted, control, high, vetoed", "rebooted");
 }
 
@@ -78,10 +78,10 @@ TEST(a_full_pool_holds_up_lower_tiers_and_not_its_own)
 {
     CLEAR(fleet_clear) Fleet fleet = {0};
     hold(&fleet, "holder", (Slot){.pool = {"a"}});
-    add(&fleet, "a", (Ticket){.claim.pool = {"a"}});
-    add(&fleet, "low", (Ticket){.claim = {.pool = {"c"}, .tier.priority = -1}});
+    add(&fleet, "a", (Ticket){.spec.pool = {"a"}});
+    add(&fleet, "low", (Ticket){.spec = {.pool = {"c"}, .tier.priority = -1}});
     expect_at(&fleet, NOW, "a, low", "nobody");
-    add(&fleet, "b", (Ticket){.claim.pool = {"b"}});
+    add(&fleet, "b", (Ticket){.spec.pool = {"b"}});
     expect_at(&fleet, NOW, "a, b, low", "b");
     hold(&fleet, "kured", (Slot){0});
     expect_at(&fleet, NOW, "a, b, low", "nobody");
@@ -90,13 +90,13 @@ TEST(a_full_pool_holds_up_lower_tiers_and_not_its_own)
 TEST(a_zone_is_filled_but_no_node_of_it_goes_twice)
 {
     CLEAR(fleet_clear) Fleet fleet = {0};
-    Claim east = {.limit = 3, .by_zone = true, .zone = {"east"}}, west = east;
+    SlotSpec east = {.limit = 3, .by_zone = true, .zone = {"east"}}, west = east;
     west.zone = id_from("west");
     hold(&fleet, "holder", (Slot){.zone = xstrdup("east")});
-    add(&fleet, "west", (Ticket){.claim = west});
-    add(&fleet, "again", (Ticket){.claim = east, .last_turn = NOW - 1 * MINUTES});
+    add(&fleet, "west", (Ticket){.spec = west});
+    add(&fleet, "again", (Ticket){.spec = east, .last_turn = NOW - 1 * MINUTES});
     expect_at(&fleet, NOW, "west, again", "nobody");
-    add(&fleet, "east", (Ticket){.claim = east});
+    add(&fleet, "east", (Ticket){.spec = east});
     expect_at(&fleet, NOW, "west, east, again", "east");
 }
 
@@ -104,8 +104,8 @@ TEST(a_stuck_pool_keeps_no_other_from_trying_again)
 {
     CLEAR(fleet_clear) Fleet fleet = {0};
     hold(&fleet, "holder", (Slot){.pool = {"a"}});
-    add(&fleet, "a", (Ticket){.claim.pool = {"a"}});
-    add(&fleet, "again", (Ticket){.claim.pool = {"b"}, .last_turn = NOW - 1 * MINUTES});
+    add(&fleet, "a", (Ticket){.spec.pool = {"a"}});
+    add(&fleet, "again", (Ticket){.spec.pool = {"b"}, .last_turn = NOW - 1 * MINUTES});
     expect_at(&fleet, NOW, "a, again", "again");
 }
 
@@ -123,7 +123,7 @@ TEST(an_objection_holds_those_who_ask_the_same_until_it_lapses)
 TEST(the_ramp_counts_the_pools_passes_since_the_need_arose)
 {
     CLEAR(fleet_clear) Fleet fleet = {0};
-    add(&fleet, "waiter", (Ticket){.claim = {.pool = {"a"}, .limit = 3}, .canaries = true});
+    add(&fleet, "waiter", (Ticket){.spec = {.pool = {"a"}, .limit = 3}, .canaries = true});
     hold(&fleet, "holder", (Slot){.pool = {"a"}});
     add_passed(&fleet, "last-week", "a", NOW - 7 * DAYS);
     add_passed(&fleet, "elsewhere", "b", NOW);
@@ -137,12 +137,12 @@ TEST(the_ramp_counts_the_pools_passes_since_the_need_arose)
 TEST(a_node_that_is_passed_over_is_back_when_its_ticket_changes)
 {
     CLEAR(fleet_clear) Fleet fleet = {0};
-    add(&fleet, "silent", (Ticket){.claim.tier.priority = 2});
+    add(&fleet, "silent", (Ticket){.spec.tier.priority = 2});
     add(&fleet, "other", (Ticket){0});
     queue_pass_over(&fleet.queue, "silent", NOW);
     expect_at(&fleet, NOW, "silent, other", "other");
     expect_at(&fleet, NOW + 1 * MINUTES, "silent, other", "silent");
-    add(&fleet, "silent", (Ticket){.claim.tier.priority = 1});
+    add(&fleet, "silent", (Ticket){.spec.tier.priority = 1});
     expect_at(&fleet, NOW, "silent, other", "silent");
 }
 
@@ -159,7 +159,7 @@ TEST(a_hundred_dead_agents_do_not_keep_the_living_waiting_for_ever)
         CLEAR(order_clear) Order order = order_of(&fleet.queue, &fleet.lock, now);
         if (streq(order.next->name, "living"))
             return;
-        now += queue_answer_time(order.next);
+        now += queue_call_timeout(order.next);
         queue_pass_over(&fleet.queue, order.next->name, now);
     }
     fail();

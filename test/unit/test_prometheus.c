@@ -8,7 +8,7 @@
     "{\"metric\":{\"alertname\":\"" name "\",\"alertstate\":\"" state "\"},\"value\":[1.5,\"" value "\"]}"
 #define FIRING(name) ALERT(name, "firing", "1")
 
-static void assert_reply(const char *text, const AlertRules *rules, Verdict verdict, const char *expected)
+static void assert_reply(const char *text, const AlertRules *rules, Answer answer, const char *expected)
 {
     /* Whole, and then a byte at a time. */
     for (size_t step = strlen(text) + 1; step > 0; step = step > 1 ? 1 : 0) {
@@ -17,9 +17,9 @@ static void assert_reply(const char *text, const AlertRules *rules, Verdict verd
         for (size_t at = 0; at < strlen(text); at += step)
             reply_feed(&reply, text + at, strnlen(text + at, step));
         char detail[768];
-        assert_int_equal(reply_finish(&reply, detail, sizeof(detail)), verdict);
+        assert_int_equal(reply_finish(&reply, detail, sizeof(detail)), answer);
         reply_clear(&reply);
-        if (verdict == VERDICT_ERROR)
+        if (answer == ANSWER_ERROR)
             assert_contains(detail, expected);
         else
             assert_string_equal(detail, expected);
@@ -48,7 +48,7 @@ TEST(alerts_count_by_kureds_rules)
         Error err;
         AlertRules rules = {.match_only = each->match_only, .firing_only = each->firing_only};
         assert_true(!each->pattern || alert_filter_new(each->pattern, &rules.filter, &err) == 0);
-        assert_reply(TEXT, &rules, *each->names ? VERDICT_YES : VERDICT_NO, each->names);
+        assert_reply(TEXT, &rules, *each->names ? ANSWER_YES : ANSWER_NO, each->names);
         alert_filter_free(rules.filter);
     }
 }
@@ -74,7 +74,7 @@ TEST(alerts_that_would_never_end_count_only_by_name)
         Error err;
         AlertRules rules = {.match_only = each->match_only};
         assert_true(!each->pattern || alert_filter_new(each->pattern, &rules.filter, &err) == 0);
-        assert_reply(TEXT, &rules, VERDICT_YES, each->names);
+        assert_reply(TEXT, &rules, ANSWER_YES, each->names);
         alert_filter_free(rules.filter);
     }
 }
@@ -94,9 +94,9 @@ TEST(what_is_not_a_whole_answer_is_an_error)
         {VECTOR("", ",\"isPartial\":true"), "partial"},
     };
     FOR_EACH (each, CASES, ARRAY_SIZE(CASES))
-        assert_reply((*each)[0], &(AlertRules){0}, VERDICT_ERROR, (*each)[1]);
+        assert_reply((*each)[0], &(AlertRules){0}, ANSWER_ERROR, (*each)[1]);
     assert_reply(VECTOR("", ",\"warnings\":[\"PromQL info: not a counter\"],\"isPartial\":false"), NULL,
-                 VERDICT_NO, "");
+                 ANSWER_NO, "");
 }
 
 TEST(series_are_named_without_their_values)
@@ -105,7 +105,7 @@ TEST(series_are_named_without_their_values)
         VECTOR(
             "{\"metric\":{},\"value\":[1,\"0\"]},{\"metric\":{\"__name__\":\"up\",\"a\":\"1\",\"b\":\"2\"}}",
             ""),
-        NULL, VERDICT_YES, "up{a=\"1\",b=\"2\"}, {}");
+        NULL, ANSWER_YES, "up{a=\"1\",b=\"2\"}, {}");
 }
 
 TEST(many_alerts_take_the_memory_of_one)
@@ -123,7 +123,7 @@ TEST(many_alerts_take_the_memory_of_one)
     assert_true(reply_feed(&reply, "]}}", 3));
     assert_in_range(reply.splitter.object.capacity + reply.splitter.envelope.capacity, 1, 1024);
     char detail[768];
-    assert_int_equal(reply_finish(&reply, detail, sizeof(detail)), VERDICT_YES);
+    assert_int_equal(reply_finish(&reply, detail, sizeof(detail)), ANSWER_YES);
     assert_string_equal(detail, "A00000, A00001, A00002, A00003, A00004 and more");
     reply_clear(&reply);
 }
@@ -134,7 +134,7 @@ TEST(a_filter_that_runs_away_is_an_error)
     AlertRules rules = {0};
     assert_int_equal(alert_filter_new("^(a|aa)+$", &rules.filter, &err), 0);
     assert_reply(VECTOR(FIRING("aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaab"), ""), &rules,
-                 VERDICT_ERROR, "match limit");
+                 ANSWER_ERROR, "match limit");
     alert_filter_free(rules.filter);
 }
 

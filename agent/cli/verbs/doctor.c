@@ -44,36 +44,36 @@ static void on_answer(ProbeResult *result, void *userdata)
     doctor->answered = true;
 }
 
-static Verdict ask_now(Doctor *doctor, Question *question)
+static Answer ask_now(Doctor *doctor, Question *question)
 {
     doctor->answered = false;
     probe_start(&doctor->site, question, on_answer, doctor);
     loop_run_until(&doctor->answered);
-    return doctor->result.verdict;
+    return doctor->result.answer;
 }
 
 static void examine_sentinel(Doctor *doctor)
 {
-    Verdict answer = ask_now(doctor, probe_sentinel);
-    report(doctor, answer != VERDICT_ERROR, "sentinel", "%s",
-           answer == VERDICT_YES  ? "a reboot is needed"
-           : answer == VERDICT_NO ? "no reboot is needed"
-                                  : doctor->result.detail);
+    Answer answer = ask_now(doctor, probe_sentinel);
+    report(doctor, answer != ANSWER_ERROR, "sentinel", "%s",
+           answer == ANSWER_YES  ? "a reboot is needed"
+           : answer == ANSWER_NO ? "no reboot is needed"
+                                 : doctor->result.detail);
 }
 
 static void examine_checks(Doctor *doctor)
 {
-    for (Check check = FIRST_GATE; check <= LAST_GATE; check++) {
+    for (Check check = FIRST_PREFLIGHT; check <= LAST_PREFLIGHT; check++) {
         const CheckProbe *probe = &CHECK_PROBES[check];
         if (!check_applies(doctor->site.settings, check)) {
             report(doctor, true, probe->subject, "not in use");
             continue;
         }
-        Verdict answer = ask_now(doctor, probe->thorough ? probe->thorough : probe->question);
-        bool waits = answer == VERDICT_NO && probe->may_say_no;
-        report(doctor, answer == VERDICT_YES || waits, probe->subject, "%s%s",
+        Answer answer = ask_now(doctor, probe->thorough ? probe->thorough : probe->question);
+        bool waits = answer == ANSWER_NO && probe->may_say_no;
+        report(doctor, answer == ANSWER_YES || waits, probe->subject, "%s%s",
                waits ? "a reboot would wait: " : "",
-               answer == VERDICT_YES ? probe->when_open : doctor->result.detail);
+               answer == ANSWER_YES ? probe->when_open : doctor->result.detail);
     }
 }
 
@@ -81,7 +81,7 @@ static void examine_checks(Doctor *doctor)
  * do. If Prometheus does not answer, examine_checks has reported that. */
 static void examine_standing_alerts(Doctor *doctor)
 {
-    if (doctor->site.settings->prometheus && ask_now(doctor, probe_standing_alerts) == VERDICT_NO)
+    if (doctor->site.settings->prometheus && ask_now(doctor, probe_standing_alerts) == ANSWER_NO)
         report(doctor, false, "alerts", "%s", doctor->result.detail);
 }
 
@@ -89,7 +89,7 @@ static void examine_alertmanager(Doctor *doctor)
 {
     if (!doctor->site.settings->alertmanager.url)
         return;
-    bool fine = ask_now(doctor, probe_alertmanager) == VERDICT_YES;
+    bool fine = ask_now(doctor, probe_alertmanager) == ANSWER_YES;
     report(doctor, fine, "Alertmanager", "%s%s",
            fine ? "it lists its silences" : "cannot list its silences: ", doctor->result.detail);
 }
@@ -98,7 +98,7 @@ static void examine_health_checks(Doctor *doctor)
 {
     if (!check_applies(doctor->site.settings, CHECK_OBJECTS))
         return;
-    bool fine = ask_now(doctor, CHECK_PROBES[CHECK_OBJECTS].question) == VERDICT_YES;
+    bool fine = ask_now(doctor, CHECK_PROBES[CHECK_OBJECTS].question) == ANSWER_YES;
     const char *detail = doctor->result.detail;
     report(doctor, fine, "health checks", "%s%s",
            !fine       ? ""
@@ -107,9 +107,9 @@ static void examine_health_checks(Doctor *doctor)
            detail);
 }
 
-static void on_drain_surveyed(Verdict answer, const char *detail, void *userdata)
+static void on_drain_surveyed(Answer answer, const char *detail, void *userdata)
 {
-    ProbeResult result = {.verdict = answer};
+    ProbeResult result = {.answer = answer};
     TEXT_COPY(result.detail, detail);
     on_answer(&result, userdata);
 }
@@ -123,7 +123,7 @@ static void examine_drain(Doctor *doctor)
     drain_verify(drain, on_drain_surveyed, doctor);
     loop_run_until(&doctor->answered);
     const DrainReport *found = drain_report(drain);
-    if (found->impossible || doctor->result.verdict == VERDICT_ERROR)
+    if (found->impossible || doctor->result.answer == ANSWER_ERROR)
         report(doctor, false, "drain", "%s%s", found->impossible ? "it could not finish: " : "",
                found->detail);
     else

@@ -70,7 +70,7 @@ static bool lacks_agent(const Agents *agents, const Node *node, char *cause, siz
     const AgentPod *pod = agents_find(agents, node->name);
     if (pod && pod->is_kured)
         text_format(cause, size, "kured runs there, and ignores this");
-    else if (!agents->listed && node->condition.required == VERDICT_NONE)
+    else if (!agents->listed && node->condition.required == ANSWER_NONE)
         text_format(cause, size, "none has reported from it");
     else
         return !node_is_down_for_reboot(node) && agent_is_gone(agents, node->name, node->ready, cause, size);

@@ -43,9 +43,9 @@ static void judge(Awaited *awaited, const Node *node, Usec now, char *line, size
     } else if (!restored && !node_is_in_cycle(node) && !node_steering(node, KEY_REQUESTED, now).set) {
         awaited->outcome = NOT_PASSED;
         text_format(line, size, "the request has expired, or was taken back");
-    } else if (node->condition.required == VERDICT_NONE) {
+    } else if (node->condition.required == ANSWER_NONE) {
         text_format(line, size, "no agent has reported from this node");
-    } else if (node->condition.required == VERDICT_YES || restored) {
+    } else if (node->condition.required == ANSWER_YES || restored) {
         text_format(line, size, "%s: %s", node->condition.reason, node->condition.message);
     } else {
         text_format(line, size, "waiting for its agent to see the request");

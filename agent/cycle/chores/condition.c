@@ -12,12 +12,12 @@ typedef struct Publishing {
     bool uninstalling; /* As the lock last said. It may be gone by now. */
 } Publishing;
 
-static Verdict required(const Facts *facts)
+static Answer required(const Facts *facts)
 {
     Phase phase = reason_phase(facts->status.reason);
     bool under_way =
         facts->purpose == PURPOSE_REBOOT && (phase == PHASE_DRAINING || phase == PHASE_REBOOTING);
-    return under_way ? VERDICT_YES : reboot_need(facts);
+    return under_way ? ANSWER_YES : reboot_need(facts);
 }
 
 /* How long to leave a condition that somebody else has changed. The first time, it is put right at once. */
@@ -33,7 +33,7 @@ static Usec time_to_reassert(const Facts *facts, const Publishing *publishing)
  * if the condition may be written. */
 static Result unless_uninstalling(const Facts *facts, const Settings *settings, Publishing *publishing)
 {
-    if (facts->node.condition.required != VERDICT_NONE || node_is_in_cycle(&facts->node))
+    if (facts->node.condition.required != ANSWER_NONE || node_is_in_cycle(&facts->node))
         return done();
     stopwatch_run(&publishing->missing, facts->now);
     if (publishing->was_there &&
@@ -56,7 +56,7 @@ static bool may_race_with_uninstall(const Facts *facts)
 STAGE(publish_status)
 {
     Publishing *publishing = stage_memory(state, sizeof(*publishing));
-    if (facts->node.condition.required != VERDICT_NONE) {
+    if (facts->node.condition.required != ANSWER_NONE) {
         publishing->was_there = true;
         publishing->missing = (Stopwatch){0};
     }
@@ -71,10 +71,10 @@ STAGE(publish_status)
     const Condition *old = &facts->node.condition;
     const char *reason = reason_name(status->reason);
     bool same_reason = streq(old->reason, reason);
-    if (status->reason == REASON_NONE || required(facts) == VERDICT_NONE || other_releases_cycle(facts))
+    if (status->reason == REASON_NONE || required(facts) == ANSWER_NONE || other_releases_cycle(facts))
         return done();
     /* The status keeps its last value while the next is being found out, and that one is out of date. */
-    if (status->reason == REASON_NOT_REQUIRED && required(facts) != VERDICT_NO)
+    if (status->reason == REASON_NOT_REQUIRED && required(facts) != ANSWER_NO)
         return done();
     if (old->required == required(facts) && same_reason && streq(old->message, status->message))
         return done();

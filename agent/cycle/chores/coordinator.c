@@ -101,7 +101,7 @@ static const QueueEntry *choose(const Facts *facts, const Order *order, Coordina
     }
     if (streq(facts->lock.coordinator.called, next->name) &&
         facts->lock.coordinator.called_turn == next->ticket.last_turn) {
-        Usec left = usec_max(queue_answer_time(next) - run_watched(facts, &work->calling),
+        Usec left = usec_max(queue_call_timeout(next) - run_watched(facts, &work->calling),
                              -time_since(facts, facts->outages.settled));
         *wait = with_wake(*wait, usec_max(left, 1));
         wait->passes_over = left <= 0;
@@ -125,7 +125,7 @@ static Result lead(const Facts *facts, const Settings *settings, Coordinating *w
         coordinator_resign(&result.effect->lock);
         return result;
     }
-    /* The tickets come by another watch, so that of a node which has just released its slot may be late. */
+    /* The tickets come by another watch, so that of a node which has just freed its slot may be late. */
     if (!rollout_is_over(facts, &order)) {
         work->quiet = (Stopwatch){0};
     } else if (stopwatch_run(&work->quiet, facts->now) >= TICKET_FOLLOWS_WITHIN) {

@@ -7,7 +7,7 @@
 STAGE(follow_own_pods)
 {
     const Node *node = &facts->node;
-    const Answer *list = &facts->answers[CHECK_OWN_PODS];
+    const LastAnswer *list = &facts->answers[CHECK_OWN_PODS];
     if (node->record.state != RECORD_ABSENT || !history_is_ours(facts) || settings->dry_run ||
         !check_applies(settings, CHECK_OWN_PODS) ||
         !(verdict_is_pending(facts) || node_is_on_probation(node)))
@@ -15,8 +15,8 @@ STAGE(follow_own_pods)
 
     Result result = done();
     if (!list->pending.running &&
-        (is_before(list->asked, facts->pods_changed) || list->verdict == VERDICT_ERROR)) {
-        Usec pause = list->verdict == VERDICT_ERROR
+        (is_before(list->asked, facts->pods_changed) || list->value == ANSWER_ERROR)) {
+        Usec pause = list->value == ANSWER_ERROR
                          ? PODS_POLL_MOST
                          : RETRY_FIRST + (Usec)facts->seen[CHECK_OWN_PODS].pod_count * RELIST_PER_POD;
         result = ask_every(facts, CHECK_OWN_PODS, LONG_AGO, pause);

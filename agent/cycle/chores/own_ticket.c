@@ -38,7 +38,7 @@ static Ticket wanted_ticket(const Facts *facts, const Settings *settings)
     return (Ticket){
         .state = RECORD_OK,
         .lock = facts->releases.own_lock,
-        .claim = own_claim(facts, settings),
+        .spec = own_slot_spec(facts, settings),
         .canaries = settings->canary_soak > 0,
         .since = node_needed_since(&facts->node, facts->cluster_now),
         .kernel = expected_kernel(facts),
@@ -54,7 +54,7 @@ static Result update_ticket(const Facts *facts, const Settings *settings)
 {
     const Ticket *stored = &facts->node.ticket;
     bool waits = is_now(facts, QUEUED);
-    if (waits ? !facts->lock_known : !is_now(facts, OUTSIDE_CYCLE) || facts->need == VERDICT_NONE)
+    if (waits ? !facts->lock_known : !is_now(facts, OUTSIDE_CYCLE) || facts->need == ANSWER_NONE)
         return done();
     if (!waits || facts->mistake[0] || lock_is_uninstalling(&facts->lock)) {
         if (stored->state == RECORD_ABSENT)

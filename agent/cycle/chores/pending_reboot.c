@@ -15,14 +15,14 @@ static bool is_current(const Node *node, const Settings *settings, const Pending
 STAGE(update_pending_reboot)
 {
     const Node *node = &facts->node;
-    Verdict need = reboot_need(facts);
-    if (node->record.state != RECORD_ABSENT || need == VERDICT_NONE ||
-        (need == VERDICT_YES && !facts->lock_known) || node->pending.state == RECORD_NEWER ||
+    Answer need = reboot_need(facts);
+    if (node->record.state != RECORD_ABSENT || need == ANSWER_NONE ||
+        (need == ANSWER_YES && !facts->lock_known) || node->pending.state == RECORD_NEWER ||
         !releases_may_act_on(&facts->releases, node->pending.lock))
         return done();
 
     /* A pause takes them off too: it is how an uninstall gets the Nodes clean. */
-    bool allowed = need == VERDICT_YES && !lock_pause(&facts->lock, facts->cluster_now).set &&
+    bool allowed = need == ANSWER_YES && !lock_pause(&facts->lock, facts->cluster_now).set &&
                    !facts->mistake[0] && !in_reboot_loop(facts, settings);
     PendingReboot wanted = {.state = RECORD_OK, .lock = facts->releases.own_lock};
     if (allowed && window_allows(facts)) {

@@ -4,7 +4,7 @@
 
 static Result ask_until_passed(const Facts *facts, const Settings *settings, Check check)
 {
-    return facts->answers[check].verdict == VERDICT_YES
+    return facts->answers[check].value == ANSWER_YES
                ? done()
                : ask_every(facts, check, LONG_AGO, recheck_interval(settings));
 }

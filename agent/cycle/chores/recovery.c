@@ -32,14 +32,14 @@ static Result await_recovery(const Facts *facts, const Settings *settings, Recov
     CLEAR(examination_clear) Examination found = {0};
     bool listed = examine_self(facts, settings, since, &found);
     examination_describe(&found, true, cause);
-    if (!listed || may_be_replaced(facts, &found, &recovery->absence) || cause[0] || found.released[0] ||
+    if (!listed || may_be_replaced(facts, &found, &recovery->absence) || cause[0] || found.new_revisions[0] ||
         (settings->daemonset_ready_timeout > 0 && !runs_what_it_was_blamed_for(health, &found)))
         return poll_own_pods(facts, settings, since);
     /* Only a failure before the first pass can have left storage to heal. */
     Result healed = health->since ? poll_until_healed(facts, settings, since, cause) : done();
     if (healed.kind != DONE)
         return healed;
-    const Answer *list = &facts->answers[CHECK_OWN_PODS];
+    const LastAnswer *list = &facts->answers[CHECK_OWN_PODS];
     return time_since(facts, list->answered) > PODS_FRESH_FOR
                ? await_own_pods(facts, settings, time_plus(list->answered, 1))
                : done();

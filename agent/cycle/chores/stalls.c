@@ -48,7 +48,7 @@ static Span current_span(const Facts *facts)
     if (node->record.state == RECORD_OK)
         return (Span){node->record.phase, node->record.since};
     bool endless =
-        node->history.hook_due || (verdict_is_pending(facts) && facts->answers[CHECK_OBJECTS].verdict &&
+        node->history.hook_due || (verdict_is_pending(facts) && facts->answers[CHECK_OBJECTS].value &&
                                    find_unhealed_objects(facts, (char[CAUSE_SIZE]){""}));
     return (Span){is_now(facts, ENDING) && endless ? PHASE_COOLING : PHASE_IDLE, node->history.restored};
 }

@@ -41,7 +41,7 @@ static bool is_between_cycles(const Facts *facts)
 STAGE(forget_reboot_loop)
 {
     if (!is_between_cycles(facts) || facts->node.history.consecutive_reboots == 0 ||
-        facts->answers[CHECK_SENTINEL].verdict != VERDICT_NO)
+        facts->answers[CHECK_SENTINEL].value != ANSWER_NO)
         return done();
     Result result = write_node(facts);
     node_patch_history(&result.effect->patch, &facts->node)->consecutive_reboots = 0;

@@ -17,7 +17,7 @@ static void tally_add(Tally *tally, const char *name)
 
 static bool counts_in_pool(const Census *census, const Id *recorded, const Node *node)
 {
-    return pools_count_in_own(census->terms.pools, &census->terms.claim.pool, recorded, node);
+    return pools_count_in_own(census->terms.pools, &census->terms.spec.pool, recorded, node);
 }
 
 /* The time, for a timeout that began at `since`. */
@@ -55,7 +55,7 @@ static bool awaits_verdict(const Census *census, const History *history)
 static void add_to_pool(Census *census, const Node *node, bool in_cycle)
 {
     const Health *health = &node->history.health;
-    const Id *pool = &census->terms.claim.pool;
+    const Id *pool = &census->terms.spec.pool;
     bool ours = streq(node->history.lock, census->terms.releases->own_lock);
     bool busy = in_cycle ? counts_in_pool(census, &node->record.pool, node)
                          : ours && awaits_verdict(census, &node->history) &&
@@ -108,7 +108,7 @@ void census_add(Census *census, const Node *node)
     if (owner == OWNER_UNKNOWN)
         str_replace(&census->unknown_lock, node->record.lock);
     add_to_pool(census, node, in_cycle);
-    if (in_cycle && !may_be_down_with(&census->terms.claim, zone_of(census->terms.settings, node)))
+    if (in_cycle && !may_be_down_with(&census->terms.spec, zone_of(census->terms.settings, node)))
         tally_add(&census->other_zone, node->name);
     if (node_is_overdue(node, now) && !is_before(census->started, census->terms.outages->settled)) {
         Failure failure = failure_of(node, node->record.cycle);

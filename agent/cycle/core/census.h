@@ -26,7 +26,7 @@ typedef struct CensusTerms {
     const Node *self;
     const Pools *pools;
     const Outages *outages;
-    Claim claim;
+    SlotSpec spec;
     Id expected_kernel;
 } CensusTerms;
 

@@ -7,7 +7,7 @@ typedef enum Check {
     CHECK_SENTINEL,
     CHECK_ROLES, /* Every permission. CHECK_PERMISSIONS asks again for the cluster-wide ones. */
 
-    /* The gates, in the order of asking: the cheapest first. */
+    /* The preflight, in the order of asking: the cheapest first. */
     CHECK_REBOOT_METHOD,
     CHECK_POOL, /* Whether this is the node's only agent under the lock. It sees the pools, and its size. */
     CHECK_INHIBITORS,
@@ -37,8 +37,8 @@ typedef enum Check {
 
 #define CHECK_BIT(check) (1U << (check))
 
-#define FIRST_GATE CHECK_REBOOT_METHOD
-#define LAST_GATE CHECK_PERMISSIONS
+#define FIRST_PREFLIGHT CHECK_REBOOT_METHOD
+#define LAST_PREFLIGHT CHECK_PERMISSIONS
 
 static inline Check hook_check(HookKind kind)
 {

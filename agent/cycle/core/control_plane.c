@@ -22,10 +22,10 @@ Result check_control_plane(const Facts *facts, const Settings *settings)
     if (census->peer_count == 0)
         return done();
 
-    Verdict listed = answer_since(facts, settings, CHECK_PEERS_PODS, census->started);
-    if (listed == VERDICT_NONE)
+    Answer listed = answer_since(facts, settings, CHECK_PEERS_PODS, census->started);
+    if (listed == ANSWER_NONE)
         return ask(CHECK_PEERS_PODS, census->started);
-    if (listed != VERDICT_YES)
+    if (listed != ANSWER_YES)
         return cancel_because("%s", facts->answers[CHECK_PEERS_PODS].detail);
     char names[MESSAGE_SIZE / 2] = "";
     FOR_EACH (pod, facts->seen[CHECK_PEERS_PODS].pods, facts->seen[CHECK_PEERS_PODS].pod_count)

@@ -41,7 +41,7 @@ typedef enum Outcome {
     OUTCOME_UNKNOWN, /* It may have happened, or may yet. */
 } Outcome;
 
-/* A write that fails each time, with whatever status. The job's other effects may succeed in between. */
+/* A write that fails each time, with whatever status. The stage's other effects may succeed in between. */
 typedef struct FailingWrite {
     EffectKind kind;
     int count;

@@ -137,7 +137,7 @@ static void examine_system_pod(const Examiner *examiner, const SeenPod *pod)
     bool lost_its_place = !pod->node[0] && health_is_in_doubt(examiner->health);
     if (!same && !lost_its_place) {
         if (!is_ready(examiner, pod))
-            TEXT_LIST_ADD(examiner->found->released, pod->name);
+            TEXT_LIST_ADD(examiner->found->new_revisions, pod->name);
     } else if (note_pod(examiner, pod)) {
         add_name(examiner->found->system_pods, examiner, pod);
     }

@@ -6,10 +6,10 @@
 
 /* Starts zeroed. Durations leave out the time without the API server. */
 typedef struct Examination {
-    char node[CAUSE_SIZE];         /* What is wrong with the Node itself, or empty. */
-    char system_pods[CAUSE_SIZE];  /* The names of those that are not Ready again. */
-    char released[CAUSE_SIZE];     /* The same, but they are of a new revision, which may be to blame. */
-    char applications[CAUSE_SIZE]; /* The names of evicted pods' replacements that are not Ready. */
+    char node[CAUSE_SIZE];          /* What is wrong with the Node itself, or empty. */
+    char system_pods[CAUSE_SIZE];   /* The names of those that are not Ready again. */
+    char new_revisions[CAUSE_SIZE]; /* The same, but they are of a new revision, which may be to blame. */
+    char applications[CAUSE_SIZE];  /* The names of evicted pods' replacements that are not Ready. */
 
     bool absent;              /* A system pod is gone, and nothing wants it back. */
     bool missing;             /* One is gone that should not be. */

@@ -56,14 +56,14 @@ bool reboot_is_ordered(const Facts *facts)
     return facts->too_old || own_steering(facts, KEY_REQUESTED).set;
 }
 
-Verdict reboot_need(const Facts *facts)
+Answer reboot_need(const Facts *facts)
 {
-    return reboot_is_ordered(facts) ? VERDICT_YES : facts->answers[CHECK_SENTINEL].verdict;
+    return reboot_is_ordered(facts) ? ANSWER_YES : facts->answers[CHECK_SENTINEL].value;
 }
 
 void describe_need(const Facts *facts, char *line, size_t size)
 {
-    const Answer *sentinel = &facts->answers[CHECK_SENTINEL];
+    const LastAnswer *sentinel = &facts->answers[CHECK_SENTINEL];
     Steering request = own_steering(facts, KEY_REQUESTED);
     char parts[3][MESSAGE_SIZE] = {""};
     if (request.set)
@@ -71,7 +71,7 @@ void describe_need(const Facts *facts, char *line, size_t size)
                     request.reason_length ? ": " : "", STEERING_REASON(request));
     if (facts->too_old)
         TEXT_COPY(parts[1], "uptime over --max-uptime");
-    if (sentinel->verdict == VERDICT_YES)
+    if (sentinel->value == ANSWER_YES)
         TEXT_COPY(parts[2], sentinel->detail);
 
     line[0] = '\0';
@@ -84,27 +84,27 @@ bool in_reboot_loop(const Facts *facts, const Settings *settings)
 {
     int most = settings->max_consecutive_reboots;
     return most > 0 && facts->node.history.consecutive_reboots >= most &&
-           facts->answers[CHECK_SENTINEL].verdict == VERDICT_YES;
+           facts->answers[CHECK_SENTINEL].value == ANSWER_YES;
 }
 
-Verdict answer_since(const Facts *facts, const Settings *settings, Check check, LocalTime since)
+Answer answer_since(const Facts *facts, const Settings *settings, Check check, LocalTime since)
 {
     if (!check_applies(settings, check))
-        return VERDICT_YES;
-    return is_before(facts->answers[check].asked, since) ? VERDICT_NONE : facts->answers[check].verdict;
+        return ANSWER_YES;
+    return is_before(facts->answers[check].asked, since) ? ANSWER_NONE : facts->answers[check].value;
 }
 
 bool check_fails(const Facts *facts, Check check)
 {
-    Verdict verdict = facts->answers[check].verdict;
+    Answer answer = facts->answers[check].value;
     /* A sentinel that says no is fine, and an error in asking for the roles is a passing fault. */
-    return (verdict == VERDICT_NO && check != CHECK_SENTINEL) ||
-           (verdict == VERDICT_ERROR && check != CHECK_ROLES);
+    return (answer == ANSWER_NO && check != CHECK_SENTINEL) ||
+           (answer == ANSWER_ERROR && check != CHECK_ROLES);
 }
 
 bool first_answer_is_pending(const Facts *facts, Check check)
 {
-    return facts->answers[check].verdict == VERDICT_NONE && facts->answers[check].pending.running;
+    return facts->answers[check].value == ANSWER_NONE && facts->answers[check].pending.running;
 }
 
 const char *why_reboots_cannot_work(const Facts *facts)

@@ -27,12 +27,12 @@ typedef enum Trait {
     STANDING_STILL = 1 << 9, /* The records allow nothing. */
 } Trait;
 
-typedef struct Answer {
-    Verdict verdict; /* The last one. */
+typedef struct LastAnswer {
+    Answer value; /* The last one. */
     char detail[640];
     LocalTime asked, answered;
     Stopwatch pending; /* Runs while the check does. */
-} Answer;
+} LastAnswer;
 
 /* The cycle that this process is in, or was in last. */
 typedef struct Progress {
@@ -93,7 +93,7 @@ typedef struct Facts {
     bool stands_aside; /* For the agent of another pool on this node, or until it is known that there is none.
                         */
 
-    Answer answers[CHECK_COUNT];
+    LastAnswer answers[CHECK_COUNT];
     DrainReport drain;
     Sighting seen[CHECK_COUNT]; /* With the last answer that was no error. */
     LocalTime pods_changed;     /* This node's, while they are followed. */
@@ -106,7 +106,7 @@ typedef struct Facts {
     Releases releases;
 
     Purpose purpose; /* Of the cycle under way, or else of the next. */
-    Verdict need;    /* Whether that purpose calls for a cycle. */
+    Answer need;     /* Whether that purpose calls for a cycle. */
     unsigned traits; /* Of the current checkpoint. */
     LocalTime checkpoint_reached;
     Progress progress;
@@ -186,24 +186,24 @@ bool window_allows(const Facts *facts);
 /* Whether an operator or --max-uptime asks for a reboot, whatever the sentinel says. */
 bool reboot_is_ordered(const Facts *facts);
 /* Whether either of those or the sentinel does. */
-Verdict reboot_need(const Facts *facts);
+Answer reboot_need(const Facts *facts);
 /* Why: the request, the uptime and what the sentinel tells. Empty if the sentinel alone asks, and tells
  * nothing. */
 void describe_need(const Facts *facts, char *line, size_t size);
 bool in_reboot_loop(const Facts *facts, const Settings *settings);
 
-/* The answer to a question put at `since` or later, or VERDICT_NONE. A check that does not apply says yes. */
-Verdict answer_since(const Facts *facts, const Settings *settings, Check check, LocalTime since);
+/* The answer to a question put at `since` or later, or ANSWER_NONE. A check that does not apply says yes. */
+Answer answer_since(const Facts *facts, const Settings *settings, Check check, LocalTime since);
 /* Whether the sentinel, the reboot method or the roles were found wanting when last checked. */
 bool check_fails(const Facts *facts, Check check);
 bool first_answer_is_pending(const Facts *facts, Check check);
 /* Why no reboot could work on this node, with the remedy, or NULL. */
 const char *why_reboots_cannot_work(const Facts *facts);
-/* Whether the API server refuses a job's effect, or its write keeps failing. */
+/* Whether the API server refuses a stage's effect, or its write keeps failing. */
 bool attempt_is_stuck(const Facts *facts, const Attempt *attempt);
 /* For how long, or 0. */
 Usec attempt_stuck_for(const Facts *facts, const Attempt *attempt);
-/* How soon a closed gate is tried again. */
+/* How soon a check that has not passed is asked again. */
 Usec recheck_interval(const Settings *settings);
 
 /* Whether the lock is at hand, or a read of it has failed. */

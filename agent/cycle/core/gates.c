@@ -46,11 +46,11 @@ GATE(within_ttl)
 
 GATE(still_needed)
 {
-    Verdict need = facts->need;
+    Answer need = facts->need;
     /* Once the Node has been changed, the commit waits for a sentinel that cannot be read. */
-    if (need == VERDICT_NO || (need == VERDICT_ERROR && facts->node.record.state == RECORD_ABSENT))
+    if (need == ANSWER_NO || (need == ANSWER_ERROR && facts->node.record.state == RECORD_ABSENT))
         return cancel_because("the %s is no longer needed", STORED_PURPOSES[facts->purpose].name);
-    return need == VERDICT_NONE ? wait_for_change() : done();
+    return need == ANSWER_NONE ? wait_for_change() : done();
 }
 
 GATE(reboots_can_work)

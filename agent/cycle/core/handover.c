@@ -43,6 +43,6 @@ void coordinator_relieve(Lock *lock, const Facts *facts)
     const Coordinator *old = &lock->coordinator;
     /* The label shows that the queue is in use. */
     bool wanted = old->node[0] ? old->waits : old->label.text[0] && lock_has_holders(lock);
-    if (wanted && facts->need != VERDICT_YES && !facts->mistake[0])
+    if (wanted && facts->need != ANSWER_YES && !facts->mistake[0])
         coordinator_appoint(lock, facts->node.name, false, facts->cluster_now);
 }

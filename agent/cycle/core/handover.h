@@ -9,5 +9,5 @@ void coordinator_appoint(Lock *lock, const char *node, bool waits, Usec now);
 
 /* As this node takes its slot. If it is the coordinator, the last in the order follows it. */
 void coordinator_answer_call(Lock *lock, const Facts *facts);
-/* As this node releases its slot. One that is done can stay until the last has passed. */
+/* As this node frees its slot. One that is done can stay until the last has passed. */
 void coordinator_relieve(Lock *lock, const Facts *facts);

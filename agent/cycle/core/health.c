@@ -132,7 +132,7 @@ bool examine_self(const Facts *facts, const Settings *settings, LocalTime since,
 {
     ret->changes_in = NEVER;
     if (has_pods_to_judge(facts, settings)) {
-        if (answer_since(facts, settings, CHECK_OWN_PODS, since) != VERDICT_YES)
+        if (answer_since(facts, settings, CHECK_OWN_PODS, since) != ANSWER_YES)
             return false;
         examine_pods(facts, settings, &facts->node, CHECK_OWN_PODS, settings->daemonset_ready_timeout, ret);
     }
@@ -152,13 +152,13 @@ Result poll_own_pods(const Facts *facts, const Settings *settings, LocalTime sin
 
 Result await_own_pods(const Facts *facts, const Settings *settings, LocalTime since)
 {
-    bool listed = answer_since(facts, settings, CHECK_OWN_PODS, since) == VERDICT_YES;
+    bool listed = answer_since(facts, settings, CHECK_OWN_PODS, since) == ANSWER_YES;
     return listed || !has_pods_to_judge(facts, settings) ? done() : poll_own_pods(facts, settings, since);
 }
 
 Result poll_gently(const Facts *facts, Check check, LocalTime since)
 {
-    const Answer *answer = &facts->answers[check];
+    const LastAnswer *answer = &facts->answers[check];
     Usec took = usec_min(time_between(answer->asked, answer->answered), PODS_POLL_MOST);
     return ask_every(facts, check, since,
                      usec_min(PODS_POLL_FIRST + time_since(facts, since) / 10, PODS_POLL_MOST) + 4 * took);

@@ -30,7 +30,7 @@
 #define LOCK_READ_FRESH_FOR (1 * SECONDS)
 /* Agents learn the API server's time from a header that has whole seconds, and servers differ a little. */
 #define CLOCK_TOLERANCE (10 * SECONDS)
-/* A closed gate is tried again this often, or every --period if that is sooner. */
+/* A check that has not passed is asked again this often, or every --period if that is sooner. */
 #define RECHECK_AT_LEAST_EVERY (1 * MINUTES)
 /* After an outage, or after as long as that has lasted, all have reported and renewed again. */
 #define CAUGHT_UP_WITHIN (1 * MINUTES)
@@ -41,10 +41,10 @@
 
 /* Before the cordon. */
 
-/* The gates and the count of other nodes are repeated if the cycle gets to its first change later. */
-#define GATES_FRESH_FOR (5 * SECONDS)
-/* A gate may be slow to answer. But after so long with none being asked, the earlier answers are old. */
-#define GATES_STAND_STILL_MOST (3 * SECONDS)
+/* The preflight and the count of other nodes are repeated if the cycle gets to its first change later. */
+#define PREFLIGHT_FRESH_FOR (5 * SECONDS)
+/* A check may be slow to answer. But after so long with none being asked, the earlier answers are old. */
+#define PREFLIGHT_PAUSE_MOST (3 * SECONDS)
 /* The last poll may be a whole period old, and a drain for nothing is what hurts. */
 #define FRESH_BEFORE_CORDON_FOR (2 * SECONDS)
 /* A node that has a slot and waits for others lists them this often, less so as the wait grows. */

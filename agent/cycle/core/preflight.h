@@ -9,7 +9,7 @@ Check first_blocker(const Facts *facts);
 
 /* Asks them one after another, up to `last`. DONE if all have passed since `since`. CANCEL, with a status, if
  * one has not. */
-Result ask_gates(const Facts *facts, const Settings *settings, Check last, LocalTime since);
+Result run_preflight(const Facts *facts, const Settings *settings, Check last, LocalTime since);
 /* The same for all of them. The `round` starts anew if it has stood still, as it does while a request waits
  * for its retry. */
-Result ask_gates_in_one_go(const Facts *facts, const Settings *settings, Stopwatch *round);
+Result run_preflight_in_one_go(const Facts *facts, const Settings *settings, Stopwatch *round);

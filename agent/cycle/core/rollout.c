@@ -22,7 +22,7 @@ void rollout_note_turn(Result *write, const Facts *facts)
     rollout->updated = facts->cluster_now;
 }
 
-void rollout_note_release(Result *write, const Facts *facts, const Slot *slot)
+void rollout_note_end_of_turn(Result *write, const Facts *facts, const Slot *slot)
 {
     const History *history = &facts->node.history;
     Lock *lock = &write->effect->lock;
@@ -39,7 +39,7 @@ void rollout_note_release(Result *write, const Facts *facts, const Slot *slot)
         rollout->failed++;
     /* A node that still needs its reboot becomes the coordinator, and knows whether it will try again soon.
      */
-    if (!lock->coordinator.node[0] && !lock_has_holders(lock) && facts->need != VERDICT_YES)
+    if (!lock->coordinator.node[0] && !lock_has_holders(lock) && facts->need != ANSWER_YES)
         rollout_end(write, facts, 0);
 }
 

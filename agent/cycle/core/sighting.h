@@ -49,7 +49,7 @@ typedef struct Sighting {
     size_t pod_count;
     SeenObject *objects;
     size_t object_count;
-    StrList kernels; /* The releases that the host has been given. */
+    StrList kernels; /* The versions that the host has been given. */
     Pools pools;
 } Sighting;
 

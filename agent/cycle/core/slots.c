@@ -10,7 +10,7 @@ static void add_own_part(Slot *slot, const Facts *facts, const Settings *setting
     slot->boot_id = facts->boot_id;
     slot->node_uid = node->uid;
     slot->pool = id_from(settings->pool);
-    slot->tier = own_claim(facts, settings).tier;
+    slot->tier = own_slot_spec(facts, settings).tier;
     slot->release_delay =
         settings->pool ? (int)usec_min(settings->lock_release_delay / SECONDS, INT32_MAX) : 0;
     str_replace(&slot->zone, zone_of(settings, node));

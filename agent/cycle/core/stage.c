@@ -67,8 +67,8 @@ Result ask_and_tell(const Facts *facts, Check check, LocalTime since, Reason rea
 
 Result ask_every(const Facts *facts, Check check, LocalTime since, Usec interval)
 {
-    const Answer *answer = &facts->answers[check];
-    bool answered = answer->verdict != VERDICT_NONE && !is_before(answer->asked, since);
+    const LastAnswer *answer = &facts->answers[check];
+    bool answered = answer->value != ANSWER_NONE && !is_before(answer->asked, since);
     Usec left = answered ? interval - time_since(facts, answer->answered) : 0;
     return left > 0 ? wait_for(left) : ask(check, since);
 }

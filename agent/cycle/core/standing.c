@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "cycle/core/limits.h"
 
-Claim claim_of(const Node *node, const Settings *settings, int pool_size, Usec now)
+SlotSpec slot_spec_of(const Node *node, const Settings *settings, int pool_size, Usec now)
 {
     const char *priority = node_priority_text(node);
-    Claim claim = {
+    SlotSpec spec = {
         .pool = id_from(settings->pool),
         .limit = (int)usec_min(share_of(settings->concurrency, pool_size), CONCURRENCY_MAX),
         .tier = {settings->priority, node_is_control_plane(node),
@@ -14,14 +14,14 @@ Claim claim_of(const Node *node, const Settings *settings, int pool_size, Usec n
         .by_zone = settings->topology_key,
         .zone = id_from(zone_of(settings, node)),
     };
-    if (priority && !priority_parse(priority, &claim.tier.priority))
-        claim.tier.priority = 0;
-    return claim;
+    if (priority && !priority_parse(priority, &spec.tier.priority))
+        spec.tier.priority = 0;
+    return spec;
 }
 
-Claim own_claim(const Facts *facts, const Settings *settings)
+SlotSpec own_slot_spec(const Facts *facts, const Settings *settings)
 {
-    return claim_of(&facts->node, settings, facts->pool_size, facts->cluster_now);
+    return slot_spec_of(&facts->node, settings, facts->pool_size, facts->cluster_now);
 }
 
 Usec own_last_turn(const Facts *facts)

@@ -1,10 +1,10 @@
-/* This node's own standing in the queue, from its settings and its Node. */
+/* This node's standing in the queue, from its settings and its Node. */
 #pragma once
 
 #include "cycle/core/facts.h"
 
-Claim claim_of(const Node *node, const Settings *settings, int pool_size, Usec now);
-Claim own_claim(const Facts *facts, const Settings *settings);
+SlotSpec slot_spec_of(const Node *node, const Settings *settings, int pool_size, Usec now);
+SlotSpec own_slot_spec(const Facts *facts, const Settings *settings);
 /* When this node last took a slot, or 0. */
 Usec own_last_turn(const Facts *facts);
 /* Whether the Node has a ticket for this release's lock. */

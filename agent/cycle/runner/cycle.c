@@ -38,16 +38,16 @@ void cycle_free(Cycle *cycle)
 }
 
 /* A gap between two inhibitors counts as inhibited. */
-static void bridge_inhibitors(Cycle *cycle, Answer *answer)
+static void bridge_inhibitors(Cycle *cycle, LastAnswer *answer)
 {
-    if (answer->verdict == VERDICT_NO) {
+    if (answer->value == ANSWER_NO) {
         cycle->since_inhibitor = (Stopwatch){true, answer->answered};
         TEXT_FORMAT(cycle->inhibitor, "%s; waiting until no inhibitor has been seen for %s", answer->detail,
                     duration_text(INHIBITOR_QUIET_TIME).text);
     }
-    if (answer->verdict != VERDICT_ERROR && cycle->since_inhibitor.running &&
+    if (answer->value != ANSWER_ERROR && cycle->since_inhibitor.running &&
         time_between(cycle->since_inhibitor.started, answer->asked) < INHIBITOR_QUIET_TIME) {
-        answer->verdict = VERDICT_NO;
+        answer->value = ANSWER_NO;
         memcpy(answer->detail, cycle->inhibitor, sizeof(answer->detail));
     }
 }
@@ -258,18 +258,18 @@ void cycle_saw(Cycle *cycle, Check check, Sighting *sighting)
     *sighting = (Sighting){0};
 }
 
-void cycle_answer(Cycle *cycle, Check check, Verdict verdict, const char *detail)
+void cycle_answer(Cycle *cycle, Check check, Answer value, const char *detail)
 {
-    Answer *answer = &cycle->runner.facts.answers[check];
-    ASSERT(answer->pending.running && verdict != VERDICT_NONE);
+    LastAnswer *answer = &cycle->runner.facts.answers[check];
+    ASSERT(answer->pending.running && value != ANSWER_NONE);
     cycle->runner.effects.step.check_numbers[check] = 0;
     cycle->new_answers |= CHECK_BIT(check);
     /* An error changes nothing, except at first, when the agent must be free to end a cycle. */
-    if (check == CHECK_POOL && (verdict != VERDICT_ERROR || answer->verdict == VERDICT_NONE))
-        cycle->runner.facts.stands_aside = verdict == VERDICT_NO;
+    if (check == CHECK_POOL && (value != ANSWER_ERROR || answer->value == ANSWER_NONE))
+        cycle->runner.facts.stands_aside = value == ANSWER_NO;
     if (check == CHECK_OWN_PODS || check == CHECK_PROBATION_PODS || check == CHECK_DISPLACED_PODS)
-        cycle->runner.facts.outages.unanswered = verdict == VERDICT_ERROR;
-    answer->verdict = verdict;
+        cycle->runner.facts.outages.unanswered = value == ANSWER_ERROR;
+    answer->value = value;
     answer->asked = answer->pending.started;
     answer->pending = (Stopwatch){0};
     if (!streq(answer->detail, detail))

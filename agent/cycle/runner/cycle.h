@@ -45,7 +45,7 @@ void cycle_saw_pod_change(Cycle *cycle);
 Subjects cycle_check_subjects(const Cycle *cycle, Check check);
 /* Before a check says yes or no. Takes what `sighting` owns. */
 void cycle_saw(Cycle *cycle, Check check, Sighting *sighting);
-void cycle_answer(Cycle *cycle, Check check, Verdict verdict, const char *detail);
+void cycle_answer(Cycle *cycle, Check check, Answer value, const char *detail);
 /* A read or write that succeeded has handed over the object first. */
 void cycle_effect_done(Cycle *cycle, Outcome outcome, const char *detail);
 

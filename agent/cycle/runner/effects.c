@@ -11,7 +11,7 @@ void effects_wake_in(Effects *effects, Usec duration)
         effects->step.wake_at = usec_min(effects->step.wake_at, effects->facts->now.since_start + duration);
 }
 
-static void start_checks(Effects *effects, const Job *job, const Result *result)
+static void start_checks(Effects *effects, const Task *task, const Result *result)
 {
     for (Check check = 0; result->checks >> check; check++) {
         Stopwatch *pending = &effects->facts->answers[check].pending;
@@ -20,12 +20,12 @@ static void start_checks(Effects *effects, const Job *job, const Result *result)
             continue;
         effects->last_check_number = effects->last_check_number % UINT32_MAX + 1;
         effects->step.check_numbers[check] = effects->last_check_number;
-        effects->askers[check] = job;
+        effects->askers[check] = task;
         *pending = (Stopwatch){true, effects->facts->now};
     }
 }
 
-void effects_cancel_checks(Effects *effects, const Job *asker)
+void effects_cancel_checks(Effects *effects, const Task *asker)
 {
     for (Check check = 0; check < CHECK_COUNT; check++)
         if (effects->askers[check] == asker) {
@@ -39,14 +39,14 @@ static bool is_paced(const Result *result)
     return effect_is_write(result->effect->kind) && !result->unpaced;
 }
 
-static bool may_start(Effects *effects, const Job *job, const Result *result)
+static bool may_start(Effects *effects, const Task *task, const Result *result)
 {
     EffectKind kind = result->effect->kind;
     if (effects->running || (kind == EFFECT_WRITE_LOCK && !effects->facts->lock_known))
         return false;
     if (effects->settings->dry_run && effect_is_write(kind) && kind != EFFECT_WRITE_CONDITION)
         return false;
-    Usec delay = job_delay(job, is_paced(result), effects->facts->now);
+    Usec delay = task_delay(task, is_paced(result), effects->facts->now);
     if (delay > 0)
         effects_wake_in(effects, delay);
     return delay <= 0;
@@ -111,7 +111,7 @@ static void note_start(Effects *effects, const Effect *effect)
                                    .self = &facts->node,
                                    .pools = &facts->seen[CHECK_POOL].pools,
                                    .outages = &facts->outages,
-                                   .claim = own_claim(facts, effects->settings),
+                                   .spec = own_slot_spec(facts, effects->settings),
                                    .expected_kernel = expected_kernel(facts)};
         census_start(&facts->census, &terms, &facts->lock,
                      (Instant){facts->now.since_start, facts->cluster_now});
@@ -131,17 +131,17 @@ static void note_start(Effects *effects, const Effect *effect)
     }
 }
 
-static void start(Effects *effects, Job *job, Result *result)
+static void start(Effects *effects, Task *task, Result *result)
 {
     if (result->deed == ENDS_CYCLE) {
         undo_cycle(&effects->facts->node, &result->effect->patch);
-        put_labels_off(effects->facts, &job->attempt, &result->effect->patch);
+        put_labels_off(effects->facts, &task->attempt, &result->effect->patch);
     }
     const Facts *facts = effects->facts;
     account_make_room(&result->effect->patch, &facts->node);
     effects->paced = is_paced(result);
     effects->step.effect = effects->running = TAKE(result->effect);
-    effects->owner = job;
+    effects->owner = task;
     effects->started = facts->now;
     effects->deed = result->deed;
     effects->outcome = OUTCOME_NONE;
@@ -149,14 +149,14 @@ static void start(Effects *effects, Job *job, Result *result)
     note_start(effects, effects->running);
 }
 
-void effects_obey(Effects *effects, Job *job, Result *result)
+void effects_obey(Effects *effects, Task *task, Result *result)
 {
     effects_wake_in(effects, result->wake_in);
-    start_checks(effects, job, result);
+    start_checks(effects, task, result);
     if (result->kind != ACT)
         events_move(&effects->events, &result->events);
-    else if (may_start(effects, job, result))
-        start(effects, job, result);
+    else if (may_start(effects, task, result))
+        start(effects, task, result);
     result_clear(result);
 }
 
@@ -204,12 +204,12 @@ void effects_conclude(Effects *effects)
     bool looks_for_other = kind == EFFECT_READ_HOLDER || kind == EFFECT_FIND_OTHER_LOCK;
     if (effects->outcome == OUTCOME_DONE || kind == EFFECT_REBOOT ||
         (looks_for_other && effects->outcome == OUTCOME_MISSING)) {
-        job_succeeded(effects->owner, kind, effects->paced, effects->facts->now);
+        task_succeeded(effects->owner, kind, effects->paced, effects->facts->now);
         note_success(effects, effects->running);
         events_move(&effects->events, &effects->events_on_success);
     } else {
-        job_failed(effects->owner, kind, effects->outcome, effects->detail, effects->facts->now,
-                   &effects->random);
+        task_failed(effects->owner, kind, effects->outcome, effects->detail, effects->facts->now,
+                    &effects->random);
         note_failure(effects, kind);
         events_clear(&effects->events_on_success);
     }

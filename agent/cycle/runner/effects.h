@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cycle/position.h"
-#include "cycle/runner/job.h"
 #include "cycle/runner/step.h"
+#include "cycle/runner/task.h"
 
 /* Starts zeroed but for the first four. */
 typedef struct Effects {
@@ -16,7 +16,7 @@ typedef struct Effects {
     Events events; /* For the driver to take. */
 
     Effect *running;
-    Job *owner;
+    Task *owner;
     Events events_on_success;
     Deed deed;
     bool paced;
@@ -25,14 +25,14 @@ typedef struct Effects {
     char detail[640];
 
     unsigned last_check_number;
-    const Job *askers[CHECK_COUNT];
+    const Task *askers[CHECK_COUNT];
     Stopwatch late_lock_write; /* One that timed out may still land. */
 } Effects;
 
 void effects_wake_in(Effects *effects, Usec duration);
 /* Does what `result` asks for, as far as that is allowed now, and clears it. */
-void effects_obey(Effects *effects, Job *job, Result *result);
-void effects_cancel_checks(Effects *effects, const Job *asker);
-/* If the running effect has ended, tells its job and the facts, and makes room for the next. */
+void effects_obey(Effects *effects, Task *task, Result *result);
+void effects_cancel_checks(Effects *effects, const Task *asker);
+/* If the running effect has ended, tells its task and the facts, and makes room for the next. */
 void effects_conclude(Effects *effects);
 void effects_clear(Effects *effects);

@@ -3,10 +3,10 @@
 #include "cycle/core/limits.h"
 #include "cycle/core/standing.h"
 
-static void read_object(Effects *effects, Job *job, EffectKind kind)
+static void read_object(Effects *effects, Task *task, EffectKind kind)
 {
     Result result = act(kind);
-    effects_obey(effects, job, &result);
+    effects_obey(effects, task, &result);
 }
 
 void reads_refresh_node(Reads *reads, Effects *effects)
@@ -41,7 +41,7 @@ void reads_refresh_lock(Reads *reads, Effects *effects)
 {
     Facts *facts = effects->facts;
     bool in_cycle = facts->node.record.state != RECORD_ABSENT && !other_releases_cycle(facts);
-    if (is_now(facts, PREPARING | DRAINING) || (!in_cycle && facts->need == VERDICT_YES) ||
+    if (is_now(facts, PREPARING | DRAINING) || (!in_cycle && facts->need == ANSWER_YES) ||
         (is_coordinator(facts) && !effects->settings->dry_run)) {
         reads_follow_lock(reads, effects);
     } else if (is_now(facts, OUTSIDE_CYCLE) && effects->step.follow_lock) {

@@ -5,7 +5,7 @@
 
 /* Starts zeroed. */
 typedef struct Reads {
-    Job node, lock;
+    Task node, lock;
     LocalTime lock_read_at;
 } Reads;
 

@@ -11,20 +11,20 @@ void runner_init(Runner *runner, const Settings *settings, uint64_t seed)
         .settings = settings,
         .facts = {.lock_read = &runner->reads.lock.attempt, .traits = CHECKPOINTS[AT_IDLE].traits},
         .effects = {settings, &runner->facts, &runner->position, seed},
-        .stages = xcalloc(STAGE_COUNT, sizeof(Job)),
-        .chores = xcalloc(CHORE_COUNT, sizeof(Job)),
+        .stages = xcalloc(STAGE_COUNT, sizeof(Task)),
+        .chores = xcalloc(CHORE_COUNT, sizeof(Task)),
     };
-    job_enter(runner->stages, LONG_AGO, &runner->effects.random);
-    FOR_EACH (job, runner->chores, CHORE_COUNT)
-        job_enter(job, LONG_AGO, &runner->effects.random);
+    task_enter(runner->stages, LONG_AGO, &runner->effects.random);
+    FOR_EACH (task, runner->chores, CHORE_COUNT)
+        task_enter(task, LONG_AGO, &runner->effects.random);
 }
 
 void runner_clear(Runner *runner)
 {
-    FOR_EACH (job, runner->stages, STAGE_COUNT)
-        job_clear(job);
-    FOR_EACH (job, runner->chores, CHORE_COUNT)
-        job_clear(job);
+    FOR_EACH (task, runner->stages, STAGE_COUNT)
+        task_clear(task);
+    FOR_EACH (task, runner->chores, CHORE_COUNT)
+        task_clear(task);
     free(runner->stages);
     free(runner->chores);
     effects_clear(&runner->effects);
@@ -36,17 +36,17 @@ static const CheckpointRow *current_checkpoint(const Runner *runner)
     return &CHECKPOINTS[runner->position.checkpoint];
 }
 
-static void forgive_writes(Job *jobs, size_t count)
+static void forgive_writes(Task *tasks, size_t count)
 {
-    FOR_EACH (job, jobs, count)
-        job->writes_paid_until = LONG_AGO;
+    FOR_EACH (task, tasks, count)
+        task->writes_paid_until = LONG_AGO;
 }
 
 static void enter_row(Runner *runner, size_t row)
 {
     effects_cancel_checks(&runner->effects, &runner->stages[runner->row]);
     runner->row = row;
-    job_enter(&runner->stages[row], runner->facts.now, &runner->effects.random);
+    task_enter(&runner->stages[row], runner->facts.now, &runner->effects.random);
 
     /* Back-offs bound how often a cycle gets this far, so its writes need not wait for earlier ones. */
     if (is_now(&runner->facts, DRAINING | UNDOING))
@@ -108,7 +108,7 @@ static void set_status(Runner *runner, Reason reason, const char *message)
         TEXT_COPY(runner->status.message, message);
 }
 
-static void obey(Runner *runner, Job *job, Result *result)
+static void obey(Runner *runner, Task *task, Result *result)
 {
     const CheckpointRow *checkpoint = current_checkpoint(runner);
     if (checkpoint->message)
@@ -123,14 +123,14 @@ static void obey(Runner *runner, Job *job, Result *result)
     if (result->passes_over)
         queue_pass_over(&runner->facts.queue, runner->facts.lock.coordinator.called,
                         runner->facts.cluster_now);
-    effects_obey(&runner->effects, job, result);
+    effects_obey(&runner->effects, task, result);
 }
 
 /* Takes a CANCEL or a FAIL where the table says. Returns whether that is another checkpoint. */
 static bool break_off(Runner *runner, Result *result)
 {
     Facts *facts = &runner->facts;
-    Job *job = &runner->stages[runner->row];
+    Task *task = &runner->stages[runner->row];
     Checkpoint next = successor(facts->purpose, runner->position.checkpoint, result->kind);
     bool moves = next != runner->position.checkpoint;
     if (moves) {
@@ -138,12 +138,12 @@ static bool break_off(Runner *runner, Result *result)
         facts->progress.failed = result->kind == FAIL;
         TEXT_COPY(facts->progress.cause, result->message);
     } else {
-        effects_cancel_checks(&runner->effects, job);
-        job_restart(job, facts->now, &runner->effects.random);
+        effects_cancel_checks(&runner->effects, task);
+        task_restart(task, facts->now, &runner->effects.random);
     }
     if (result->kind == FAIL)
         result->reason = current_checkpoint(runner)->reason;
-    obey(runner, job, result);
+    obey(runner, task, result);
     return moves;
 }
 
@@ -153,11 +153,11 @@ static Result run_stage(Runner *runner, size_t row)
 {
     const Facts *facts = &runner->facts;
     const Attempt *attempt = &runner->stages[row].attempt;
-    Result result = job_run(&runner->stages[row], STAGES[row].run, facts, runner->settings);
+    Result result = task_run(&runner->stages[row], STAGES[row].run, facts, runner->settings);
     if (result.kind != ACT || !attempt_is_stuck(facts, attempt))
         return result;
     if (is_now(facts, PREPARING | DRAINING) && attempt_stuck_for(facts, attempt) >= REFUSAL_PASSES_WITHIN &&
-        job_delay(&runner->stages[row], effect_is_write(result.effect->kind), facts->now) > 0) {
+        task_delay(&runner->stages[row], effect_is_write(result.effect->kind), facts->now) > 0) {
         result_clear(&result);
         return fail_because("%s", attempt->detail);
     }
@@ -189,7 +189,7 @@ static bool walk_stages(Runner *runner)
             obey(runner, &runner->stages[row], &result);
             result = run_stage(runner, row);
             if (result.kind != DONE && row < runner->row)
-                job_restart(&runner->stages[runner->row], runner->facts.now, &runner->effects.random);
+                task_restart(&runner->stages[runner->row], runner->facts.now, &runner->effects.random);
         }
         evicts |= result.evicts;
         if (result.kind == CANCEL || result.kind == FAIL) {
@@ -212,14 +212,14 @@ static void run_chores(Runner *runner, int when)
     for (size_t row = 0; row < CHORE_COUNT; row++) {
         if ((int)CHORES[row].when != when)
             continue;
-        Job *job = &runner->chores[row];
-        Result result = job_run(job, CHORES[row].run, &runner->facts, runner->settings);
-        bool stuck = result.kind == ACT && attempt_is_stuck(&runner->facts, &job->attempt);
+        Task *task = &runner->chores[row];
+        Result result = task_run(task, CHORES[row].run, &runner->facts, runner->settings);
+        bool stuck = result.kind == ACT && attempt_is_stuck(&runner->facts, &task->attempt);
         if (stuck && (!runner->refusal[0] || (CHORES[row].queues && !runner->queue_refused))) {
-            TEXT_FORMAT(runner->refusal, "trying to %s: %s", CHORES[row].name, job->attempt.detail);
+            TEXT_FORMAT(runner->refusal, "trying to %s: %s", CHORES[row].name, task->attempt.detail);
             runner->queue_refused = CHORES[row].queues;
         }
-        obey(runner, job, &result);
+        obey(runner, task, &result);
     }
 }
 
@@ -281,7 +281,7 @@ static bool is_at_rest(const Runner *runner)
     const Facts *facts = &runner->facts;
     bool lock_is_clear = facts->lock_known || facts->lock_read->refused.running;
     return !runner->position.cycle && !is_now(facts, ENDING) && !runner->effects.running && lock_is_clear &&
-           facts->need != VERDICT_NONE;
+           facts->need != ANSWER_NONE;
 }
 
 /* Applies what the queue's chores have asked for in this step. */
@@ -304,8 +304,8 @@ static void follow_queue(Runner *runner)
 /* The node's records are the other agent's, so this one writes nothing, and only its log says why. */
 static void stand_aside(Runner *runner)
 {
-    const Answer *answer = &runner->facts.answers[CHECK_POOL];
-    if (answer->verdict == VERDICT_NO)
+    const LastAnswer *answer = &runner->facts.answers[CHECK_POOL];
+    if (answer->value == ANSWER_NO)
         set_status(runner, REASON_BLOCKED, answer->detail);
     runner->facts.status = runner->status;
     follow_queue(runner);

@@ -9,7 +9,7 @@ typedef struct Runner {
     Facts facts;
     Effects effects;
     Reads reads;
-    Job *stages, *chores; /* One for each row. */
+    Task *stages, *chores; /* One for each row. */
 
     Position position;
     Purpose purpose;                                  /* That the current stage was entered for. */

@@ -8,14 +8,13 @@
 static Result await_list(const Facts *facts, const Settings *settings, Check check, LocalTime since)
 {
     const char *problem = facts->answers[check].detail;
-    Verdict verdict = answer_since(facts, settings, check, since);
-    if (verdict == VERDICT_YES)
+    Answer answer = answer_since(facts, settings, check, since);
+    if (answer == ANSWER_YES)
         return done();
-    if (verdict == VERDICT_NO ||
-        (verdict == VERDICT_ERROR && time_since(facts, since) >= REFUSAL_PASSES_WITHIN))
+    if (answer == ANSWER_NO || (answer == ANSWER_ERROR && time_since(facts, since) >= REFUSAL_PASSES_WITHIN))
         return fail_because("%s", problem);
     Result poll = ask_every(facts, check, since, RETRY_FIRST + time_since(facts, since) / 10);
-    return verdict == VERDICT_NONE ? poll : with_status(poll, REASON_BLOCKED, "%s", problem);
+    return answer == ANSWER_NONE ? poll : with_status(poll, REASON_BLOCKED, "%s", problem);
 }
 
 STAGE(look_for_baseline)
@@ -29,7 +28,7 @@ STAGE(look_for_baseline)
 
 Result await_fresh_pods(const Facts *facts, const Settings *settings, LocalTime now)
 {
-    return await_list(facts, settings, CHECK_OWN_PODS, time_plus(now, -GATES_FRESH_FOR));
+    return await_list(facts, settings, CHECK_OWN_PODS, time_plus(now, -PREFLIGHT_FRESH_FOR));
 }
 
 /* What the last reboot broke is still owed, or a second reboot would pass for a cure. Empty if nothing is. */
@@ -147,7 +146,7 @@ void note_need(CycleRecord *record, const Facts *facts)
 {
     const Condition *condition = &facts->node.condition;
     const Health *last = &facts->node.history.health;
-    bool dated = condition->required == VERDICT_YES && condition->required_since;
+    bool dated = condition->required == ANSWER_YES && condition->required_since;
     record->needed_since = dated ? usec_min(condition->required_since, record->cycle) : record->cycle;
     describe_need(facts, record->why, sizeof(record->why));
     record->kernel = facts->node.kernel;

@@ -8,12 +8,12 @@
 static Result give_up_unless_queued(const Facts *facts, const Settings *settings, Stopwatch *overdue)
 {
     stopwatch_run(overdue, facts->now);
-    Verdict verdict = answer_since(facts, settings, CHECK_NO_REBOOT_QUEUED, overdue->started);
+    Answer answer = answer_since(facts, settings, CHECK_NO_REBOOT_QUEUED, overdue->started);
     TimeText timeout = duration_text(settings->reboot_timeout);
-    if (verdict == VERDICT_YES)
+    if (answer == ANSWER_YES)
         return fail_because("the node did not reboot within %s", timeout.text);
     Result poll = ask_every(facts, CHECK_NO_REBOOT_QUEUED, overdue->started, recheck_interval(settings));
-    if (verdict == VERDICT_NONE)
+    if (answer == ANSWER_NONE)
         return poll;
     return with_status(poll, REASON_REBOOTING,
                        "the node did not reboot within %s, and keeps its slot and its cordon, because %s; if "
@@ -50,7 +50,7 @@ void note_reboot(NodePatch *patch, const Facts *facts)
 {
     History *history = node_patch_history(patch, &facts->node);
     /* A slow sentinel must not delay the uncordon, so count the host as still asking until it says no. */
-    bool cleared = facts->answers[CHECK_SENTINEL].verdict == VERDICT_NO;
+    bool cleared = facts->answers[CHECK_SENTINEL].value == ANSWER_NO;
     history->consecutive_reboots = cleared ? 0 : history->consecutive_reboots + 1;
     history->last_reboot = facts->cluster_now;
     grants_use_up(patch, &facts->node, facts->cluster_now - facts->now.since_start);

@@ -28,10 +28,10 @@ typedef struct Commit {
 
 static Result require(const Facts *facts, const Settings *settings, Check check, LocalTime since)
 {
-    Verdict verdict = check == CHECK_COUNT ? VERDICT_YES : answer_since(facts, settings, check, since);
-    return verdict == VERDICT_NONE  ? ask(check, since)
-           : verdict == VERDICT_YES ? done()
-                                    : cancel_because("%s", facts->answers[check].detail);
+    Answer answer = check == CHECK_COUNT ? ANSWER_YES : answer_since(facts, settings, check, since);
+    return answer == ANSWER_NONE  ? ask(check, since)
+           : answer == ANSWER_YES ? done()
+                                  : cancel_because("%s", facts->answers[check].detail);
 }
 
 static Result check_control_plane_again(const Facts *facts, const Settings *settings, LocalTime since)
@@ -55,7 +55,7 @@ static Result check_pool_again(const Facts *facts, const Settings *settings, Loc
     if (!facts->census.complete || is_before(facts->census.started, since))
         return list_nodes_for_census(facts, settings);
     const Tally *committed = &facts->census.committed;
-    return committed->count < own_claim(facts, settings).limit
+    return committed->count < own_slot_spec(facts, settings).limit
                ? done()
                : cancel_because("these nodes count in this pool, and are not back: %s", committed->names);
 }

@@ -68,7 +68,7 @@ static void forget_earlier_failures(const Facts *facts, const Settings *settings
             failures_remove(failed, i);
 }
 
-STAGE(release_slot)
+STAGE(free_slot)
 {
     const Slot *slot = own_slot(facts);
     const History *history = &facts->node.history;
@@ -82,11 +82,11 @@ STAGE(release_slot)
     Result result = write_lock(facts);
     Lock *lock = &result.effect->lock;
     lock_remove(lock, slot->node, slot->created);
-    rollout_note_release(&result, facts, slot);
+    rollout_note_end_of_turn(&result, facts, slot);
     if (!history_covers(facts, slot))
         return result;
     coordinator_relieve(lock, facts);
-    events_add(&result.events, EVENT_LOCK_RELEASED, &facts->node, "released the slot");
+    events_add(&result.events, EVENT_SLOT_FREED, &facts->node, "released the slot");
     if (history->health.verdict == HEALTH_PASSED && history->health.cycle == slot->created &&
         !lock_halts(lock, settings->max_failed_nodes))
         forget_earlier_failures(facts, settings, &lock->failed);

@@ -3,7 +3,7 @@
 
 #include "cycle/core/stage.h"
 
-StageFunction await_release_delay, finish_release_delay, release_slot;
+StageFunction await_release_delay, finish_release_delay, free_slot;
 
 /* Whether this node holds the slot of a cycle that restored it, and that slot's TTL has not passed. */
 bool is_cooling(const Facts *facts);

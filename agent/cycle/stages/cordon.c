@@ -15,11 +15,11 @@ STAGE(await_drain_delay)
 
 static Result require(const Facts *facts, const Settings *settings, Check check, LocalTime since)
 {
-    Verdict verdict = answer_since(facts, settings, check, since);
-    if (verdict == VERDICT_NONE)
+    Answer answer = answer_since(facts, settings, check, since);
+    if (answer == ANSWER_NONE)
         return ask_and_tell(facts, check, since, REASON_DRAINING,
                             "checking once more that the reboot is needed and allowed");
-    return verdict == VERDICT_YES ? done() : cancel_because("%s", facts->answers[check].detail);
+    return answer == ANSWER_YES ? done() : cancel_because("%s", facts->answers[check].detail);
 }
 
 Result require_before_cordon(const Facts *facts, const Settings *settings, const StageState *state,
@@ -42,7 +42,7 @@ STAGE(cordon)
         return done();
     /* The pods may be others by now, as after --drain-delay. */
     bool renews = node->record.cordon == CORDON_NONE && node->record.baseline.taken &&
-                  facts->cluster_now > node->record.baseline.taken + GATES_FRESH_FOR;
+                  facts->cluster_now > node->record.baseline.taken + PREFLIGHT_FRESH_FOR;
     Result listed = renews ? await_fresh_pods(facts, settings, state->entered) : done();
     if (listed.kind != DONE)
         return listed;

@@ -31,13 +31,13 @@ STAGE(count_others)
 
     char cause[MESSAGE_SIZE];
     Usec waited = time_between(state->entered, census->started);
-    Claim claim = own_claim(facts, settings);
+    SlotSpec spec = own_slot_spec(facts, settings);
     if (census->canaries.count > 0)
         return with_status(count_again_soon(facts, settings, waited), REASON_WAITING_FOR_LOCK,
                            "this node has a slot, but waits for the verdict on the canary %s",
                            census->canaries.names);
     if (census->in_cycle.count >=
-        (settings->canary_soak > 0 ? ramp_limit(&claim, census->passed) : claim.limit))
+        (settings->canary_soak > 0 ? ramp_limit(&spec, census->passed) : spec.limit))
         return with_status(count_again_soon(facts, settings, waited), REASON_WAITING_FOR_LOCK,
                            "this node has a slot, but waits for nodes that are still in a cycle: %s",
                            census->in_cycle.names);

@@ -5,14 +5,14 @@
 bool find_unhealed_objects(const Facts *facts, char cause[CAUSE_SIZE])
 {
     const Health *health = &facts->node.history.health;
-    const Answer *answer = &facts->answers[CHECK_OBJECTS];
+    const LastAnswer *answer = &facts->answers[CHECK_OBJECTS];
     const Sighting *seen = &facts->seen[CHECK_OBJECTS];
     char objects[CAUSE_SIZE] = "";
     FOR_EACH (object, seen->objects, seen->object_count)
         if (!object->resting && object->created <= health->cycle &&
             !digests_have(&health->baseline.unhealthy, object->digest))
             TEXT_LIST_ADD(objects, object->text);
-    if (answer->verdict != VERDICT_YES)
+    if (answer->value != ANSWER_YES)
         text_format(cause, CAUSE_SIZE, "%s", answer->detail);
     else
         text_format(cause, CAUSE_SIZE, "%s%s", objects[0] ? "these were healthy before: " : "", objects);
@@ -25,7 +25,7 @@ Result poll_until_healed(const Facts *facts, const Settings *settings, LocalTime
     cause[0] = '\0';
     if (!facts->node.history.health.baseline.taken || !check_applies(settings, CHECK_OBJECTS))
         return done();
-    bool healed = answer_since(facts, settings, CHECK_OBJECTS, since) != VERDICT_NONE &&
+    bool healed = answer_since(facts, settings, CHECK_OBJECTS, since) != ANSWER_NONE &&
                   !find_unhealed_objects(facts, cause);
     return healed ? done() : poll_gently(facts, CHECK_OBJECTS, since);
 }

@@ -8,10 +8,10 @@
 static Result run_veto(const Facts *facts, const Settings *settings, const StageState *state, Check hook,
                        const char *message)
 {
-    Verdict verdict = answer_since(facts, settings, hook, state->entered);
-    if (verdict == VERDICT_NONE)
+    Answer answer = answer_since(facts, settings, hook, state->entered);
+    if (answer == ANSWER_NONE)
         return ask_and_tell(facts, hook, state->entered, REASON_DRAINING, message);
-    return verdict == VERDICT_YES ? done() : fail_because("%s", facts->answers[hook].detail);
+    return answer == ANSWER_YES ? done() : fail_because("%s", facts->answers[hook].detail);
 }
 
 /* Whether a hook that the cycle owes is missing from settings that have a mistake, and so may be misspelt. */
@@ -29,18 +29,18 @@ static Result repeat(const Facts *facts, const Settings *settings, const StageSt
         return with_status(wait_for_change(), reason,
                            "the cycle began with a %s hook, which the settings have lost", hook_name(kind));
     Check hook = hook_check(kind);
-    Verdict verdict = answer_since(facts, settings, hook, state->entered);
-    if (verdict == VERDICT_YES)
+    Answer answer = answer_since(facts, settings, hook, state->entered);
+    if (answer == ANSWER_YES)
         return done();
     Result poll = ask_every(facts, hook, state->entered, usec_min(HOOK_POLL, settings->period));
-    return verdict == VERDICT_NONE ? with_status(poll, reason, "running the %s hook", hook_name(kind))
-                                   : with_status(poll, reason, "%s", facts->answers[hook].detail);
+    return answer == ANSWER_NONE ? with_status(poll, reason, "running the %s hook", hook_name(kind))
+                                 : with_status(poll, reason, "%s", facts->answers[hook].detail);
 }
 
 static bool has_failed(const Facts *facts, const Settings *settings, const StageState *state, HookKind kind)
 {
-    Verdict verdict = answer_since(facts, settings, hook_check(kind), state->entered);
-    return verdict == VERDICT_NO || verdict == VERDICT_ERROR;
+    Answer answer = answer_since(facts, settings, hook_check(kind), state->entered);
+    return answer == ANSWER_NO || answer == ANSWER_ERROR;
 }
 
 /* Before any hook has done something, so that no crash leaves that in place. Only the write proves that it is
@@ -96,7 +96,7 @@ STAGE(run_post_reboot_hook)
     const Health *health = &facts->node.history.health;
     const Slot *slot = own_slot(facts);
     bool recorded = facts->node.history.hook_due && history_is_ours(facts);
-    /* A slot whose TTL has passed is released first. */
+    /* A slot whose TTL has passed is freed first. */
     if (slot ? !is_cooling(facts) || (!recorded && history_covers(facts, slot)) : !recorded)
         return done();
 

@@ -9,11 +9,11 @@
 STAGE(finish_for_kured)
 {
     const Node *node = &facts->node;
-    Verdict sentinel = facts->answers[CHECK_SENTINEL].verdict;
-    if (sentinel == VERDICT_NONE || !facts->lock_known)
+    Answer sentinel = facts->answers[CHECK_SENTINEL].value;
+    if (sentinel == ANSWER_NONE || !facts->lock_known)
         return wait_for_change();
 
-    bool rebooted = sentinel == VERDICT_NO;
+    bool rebooted = sentinel == ANSWER_NO;
     Result result = write_restoration(facts, settings, state,
                                       rebooted ? NULL : "kured began this cycle, and no reboot was seen");
     NodePatch *patch = &result.effect->patch;

@@ -74,11 +74,11 @@ Result look_at_probation(const Facts *facts, const Settings *settings, LocalTime
         is_before(facts->evictions_listed, since))
         return list_evictions(KEY_CYCLE);
 
-    Verdict listed = answer_since(facts, settings, CHECK_PROBATION_PODS, since);
-    if (listed == VERDICT_YES)
+    Answer listed = answer_since(facts, settings, CHECK_PROBATION_PODS, since);
+    if (listed == ANSWER_YES)
         return done();
     Result poll = poll_gently(facts, CHECK_PROBATION_PODS, since);
-    return listed == VERDICT_NONE
+    return listed == ANSWER_NONE
                ? poll
                : with_status(poll, is_now(facts, DRAINING) ? REASON_DRAINING : REASON_BLOCKED, "%s",
                              facts->answers[CHECK_PROBATION_PODS].detail);

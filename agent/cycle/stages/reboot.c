@@ -16,13 +16,13 @@ STAGE(check_host_before_cordon)
 
 STAGE(await_inhibitors)
 {
-    Verdict verdict = answer_since(facts, settings, CHECK_INHIBITORS, state->entered);
-    if (verdict == VERDICT_YES)
+    Answer answer = answer_since(facts, settings, CHECK_INHIBITORS, state->entered);
+    if (answer == ANSWER_YES)
         return done();
     Result poll = ask_every(facts, CHECK_INHIBITORS, state->entered, INHIBITOR_POLL);
-    return verdict == VERDICT_NONE ? poll
-                                   : hold_back(poll, time_watched_since(facts, state->entered),
-                                               facts->answers[CHECK_INHIBITORS].detail);
+    return answer == ANSWER_NONE ? poll
+                                 : hold_back(poll, time_watched_since(facts, state->entered),
+                                             facts->answers[CHECK_INHIBITORS].detail);
 }
 
 STAGE(announce_reboot)
@@ -40,13 +40,13 @@ STAGE(announce_reboot)
 STAGE(await_announcement)
 {
     LocalTime since = time_plus(state->entered, -PODS_FRESH_FOR);
-    Verdict listed = answer_since(facts, settings, CHECK_OWN_PODS, since);
+    Answer listed = answer_since(facts, settings, CHECK_OWN_PODS, since);
     Result result = wait_for_change();
-    if (listed != VERDICT_YES)
+    if (listed != ANSWER_YES)
         result = ask_every(facts, CHECK_OWN_PODS, since, NEXT_ROUND_AFTER);
-    if (answer_since(facts, settings, CHECK_ANNOUNCED, state->entered) == VERDICT_NONE)
+    if (answer_since(facts, settings, CHECK_ANNOUNCED, state->entered) == ANSWER_NONE)
         result = with_wait(result, ask(CHECK_ANNOUNCED, state->entered));
-    if (listed == VERDICT_ERROR)
+    if (listed == ANSWER_ERROR)
         return hold_back(result, time_watched_since(facts, state->entered),
                          facts->answers[CHECK_OWN_PODS].detail);
     return result.checks ? with_status(result, REASON_REBOOTING, REBOOTING_MESSAGE) : done();

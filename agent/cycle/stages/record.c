@@ -11,20 +11,20 @@ typedef struct Freshness {
     LocalTime passed;
 } Freshness;
 
-/* After a wait for others or for the hook, the gates' answers and the census are old. */
+/* After a wait for others or for the hook, the preflight's answers and the census are old. */
 static Result check_again_if_stale(const Facts *facts, const Settings *settings, StageState *state)
 {
     Freshness *freshness = stage_memory(state, sizeof(*freshness));
     if (!freshness->started)
-        *freshness = (Freshness){.started = true, .passed = facts->answers[LAST_GATE].answered};
+        *freshness = (Freshness){.started = true, .passed = facts->answers[LAST_PREFLIGHT].answered};
     /* The stage that counts is a lasting one, so it has judged the new census by now. */
     if (state->succeeded & EFFECT_BIT(EFFECT_LIST_NODES))
         *freshness = (Freshness){.started = true, .passed = facts->census.ended};
-    if (!freshness->asking.running && time_since(facts, freshness->passed) <= GATES_FRESH_FOR)
+    if (!freshness->asking.running && time_since(facts, freshness->passed) <= PREFLIGHT_FRESH_FOR)
         return done();
 
-    Result gates = ask_gates_in_one_go(facts, settings, &freshness->asking);
-    return gates.kind == DONE ? list_nodes_for_census(facts, settings) : gates;
+    Result preflight = run_preflight_in_one_go(facts, settings, &freshness->asking);
+    return preflight.kind == DONE ? list_nodes_for_census(facts, settings) : preflight;
 }
 
 static void change(Changes *changes, const StrMap *current, const char *key, const char *value)

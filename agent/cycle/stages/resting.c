@@ -4,7 +4,7 @@
 
 static bool first_checks_are_running(const Facts *facts)
 {
-    return facts->answers[CHECK_REBOOT_METHOD].verdict == VERDICT_NONE ||
+    return facts->answers[CHECK_REBOOT_METHOD].value == ANSWER_NONE ||
            first_answer_is_pending(facts, CHECK_ROLES);
 }
 
@@ -15,9 +15,9 @@ STAGE(stay_idle)
     if (facts->mistake[0])
         return with_status(result, REASON_CHECK_FAILED, "the agent's settings have a mistake");
     /* With the lock unread this node may hold a slot, so "not required" could be too early. */
-    if (!lock_was_tried(facts) || reboot_need(facts) == VERDICT_NONE)
+    if (!lock_was_tried(facts) || reboot_need(facts) == ANSWER_NONE)
         return result;
-    if (reboot_need(facts) == VERDICT_ERROR)
+    if (reboot_need(facts) == ANSWER_ERROR)
         return with_status(result, REASON_CHECK_FAILED, "cannot tell whether a reboot is needed: %s",
                            facts->answers[CHECK_SENTINEL].detail);
     if (obstacle)
@@ -33,19 +33,19 @@ typedef struct Rehearsal {
 
 static Result rehearse_once(const Facts *facts, const Settings *settings, LocalTime since)
 {
-    Result gates = ask_gates(facts, settings, LAST_GATE, since);
-    if (gates.kind == CANCEL)
-        gates.kind = WAIT;
-    if (gates.kind != DONE)
-        return gates;
+    Result preflight = run_preflight(facts, settings, LAST_PREFLIGHT, since);
+    if (preflight.kind == CANCEL)
+        preflight.kind = WAIT;
+    if (preflight.kind != DONE)
+        return preflight;
 
-    Verdict drained = answer_since(facts, settings, CHECK_DRAINED, since);
-    if (drained == VERDICT_NONE)
+    Answer drained = answer_since(facts, settings, CHECK_DRAINED, since);
+    if (drained == ANSWER_NONE)
         return ask(CHECK_DRAINED, since);
     return with_status(wait_for_change(), REASON_DRY_RUN,
                        "without --dry-run this node would take its turn, be cordoned and reboot; %s",
-                       drained == VERDICT_YES ? "no pod would be evicted"
-                                              : facts->answers[CHECK_DRAINED].detail);
+                       drained == ANSWER_YES ? "no pod would be evicted"
+                                             : facts->answers[CHECK_DRAINED].detail);
 }
 
 STAGE(rehearse)

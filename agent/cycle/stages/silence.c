@@ -5,7 +5,7 @@
 STAGE(await_silences)
 {
     if (facts->node.record.cordon != CORDON_NONE ||
-        answer_since(facts, settings, CHECK_SILENCED, facts->checkpoint_reached) != VERDICT_NONE)
+        answer_since(facts, settings, CHECK_SILENCED, facts->checkpoint_reached) != ANSWER_NONE)
         return done();
     return wait_for(SILENCE_OPENS_WITHIN - time_since(facts, state->entered));
 }
@@ -36,7 +36,7 @@ typedef struct Silencing {
 static Result keep_asking(const Facts *facts, const Settings *settings, Silencing *silencing, Check check)
 {
     LocalTime since = silencing->trying.started;
-    bool failed = answer_since(facts, settings, check, since) == VERDICT_ERROR;
+    bool failed = answer_since(facts, settings, check, since) == ANSWER_ERROR;
     Usec interval = usec_min(settings->silence_duration / 3, RENEW_SILENCE_EVERY);
     if (failed)
         interval =
@@ -76,7 +76,7 @@ STAGE(keep_silences)
                    : done();
 
     /* After that long they have expired. */
-    if (answer_since(facts, settings, CHECK_UNSILENCED, silencing->trying.started) != VERDICT_YES &&
+    if (answer_since(facts, settings, CHECK_UNSILENCED, silencing->trying.started) != ANSWER_YES &&
         tried_for < settings->silence_duration)
         return keep_asking(facts, settings, silencing, CHECK_UNSILENCED);
     Result result = write_node(facts);

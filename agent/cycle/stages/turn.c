@@ -20,7 +20,7 @@ typedef struct Waiter {
     Try try;
 } Waiter;
 
-/* Only the gate that said no is asked again, whatever the lock does, so a handoff changes nothing here. */
+/* Only the check that said no is asked again, whatever the lock does, so a handoff changes nothing here. */
 static Result wait_for_blocker(const Facts *facts, const Settings *settings, Check blocker)
 {
     Usec interval =
@@ -35,7 +35,7 @@ static Result wait_for_call(const Facts *facts, const Settings *settings, const 
     Result look = wait_for(waiter->first_look_after - waited);
     /* Permissions are the same for the whole fleet, so a waiter need not ask early. */
     if (look.kind == DONE)
-        look = ask_gates(facts, settings, LAST_GATE - 1, waiter->waiting.started);
+        look = run_preflight(facts, settings, LAST_PREFLIGHT - 1, waiter->waiting.started);
     Result result = with_wait(wait_for_change(), look);
     if (room && waited < TELL_OF_WAIT_AFTER)
         return with_wake(result, TELL_OF_WAIT_AFTER - waited);
@@ -55,7 +55,7 @@ static Result go_for_slot(const Facts *facts, const Settings *settings, StageSta
     if (result.kind != DONE)
         return result;
 
-    result = ask_gates_in_one_go(facts, settings, &try->asking);
+    result = run_preflight_in_one_go(facts, settings, &try->asking);
     if (result.kind != DONE)
         return result;
 
@@ -79,8 +79,8 @@ STAGE(take_slot)
     if (!waiter->waiting.running)
         *waiter = (Waiter){{true, facts->now}, draw_below(&state->random, FIRST_LOOK_WITHIN)};
 
-    Claim claim = own_claim(facts, settings);
-    bool room = lock_has_room(&facts->lock, &claim);
+    SlotSpec spec = own_slot_spec(facts, settings);
+    bool room = lock_has_room(&facts->lock, &spec);
     if (room && (facts->outside_queue || is_called(facts)))
         return go_for_slot(facts, settings, state, &waiter->try);
     waiter->try = (Try){0};

@@ -58,7 +58,7 @@ static Result await_health(const Facts *facts, const Settings *settings, StageSt
                            Usec told)
 {
     Waiting *waiting = stage_memory(state, sizeof(*waiting));
-    const Answer *list = &facts->answers[CHECK_OWN_PODS];
+    const LastAnswer *list = &facts->answers[CHECK_OWN_PODS];
     LocalTime since = time_plus(state->entered, -PODS_FRESH_FOR);
     Result result = check_boot(facts, settings);
     if (result.kind != DONE)
@@ -66,7 +66,7 @@ static Result await_health(const Facts *facts, const Settings *settings, StageSt
     CLEAR(examination_clear) Examination found = {0};
     Result poll = poll_own_pods(facts, settings, since);
     if (!examine_self(facts, settings, since, &found))
-        return list->verdict == VERDICT_ERROR ? with_status(poll, REASON_COOLING, "%s", list->detail) : poll;
+        return list->value == ANSWER_ERROR ? with_status(poll, REASON_COOLING, "%s", list->detail) : poll;
 
     Usec left =
         health_time_left(facts, settings->daemonset_ready_timeout > 0 ? timeout + found.allowance : NEVER);
@@ -85,8 +85,8 @@ static Result await_health(const Facts *facts, const Settings *settings, StageSt
     waiting->due = (Stopwatch){0};
 
     /* A new revision may be the one to blame, so it is waited for and fails nobody. */
-    if (!cause[0] && found.released[0] && left > 0)
-        TEXT_FORMAT(cause, "these pods are not Ready again: %s", found.released);
+    if (!cause[0] && found.new_revisions[0] && left > 0)
+        TEXT_FORMAT(cause, "these pods are not Ready again: %s", found.new_revisions);
     bool absent = may_be_replaced(facts, &found, &waiting->absence);
     if (!cause[0] && !absent) {
         /* The list may have waited for the Node, or for a write's turn. */
@@ -152,7 +152,7 @@ STAGE(judge_health)
 {
     const History *history = &facts->node.history;
     const Health *health = &history->health;
-    const Answer *hook = &facts->answers[hook_check(HOOK_POST_REBOOT)];
+    const LastAnswer *hook = &facts->answers[hook_check(HOOK_POST_REBOOT)];
     if (!verdict_is_pending(facts) || (history->hook_due && came_back_late(health)))
         return done();
     if (history->hook_due) {

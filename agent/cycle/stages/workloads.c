@@ -92,12 +92,12 @@ static Result await_own_replacements(const Facts *facts, const Settings *setting
                                      const Trial *trial)
 {
     Usec waited = facts->watched - trial->began;
-    Verdict listed = answer_since(facts, settings, CHECK_DISPLACED_PODS, state->entered);
+    Answer listed = answer_since(facts, settings, CHECK_DISPLACED_PODS, state->entered);
     Result poll = poll_gently(facts, CHECK_DISPLACED_PODS, state->entered);
-    if (listed != VERDICT_YES)
-        return listed == VERDICT_NONE ? poll
-                                      : hold_back(poll, time_watched_since(facts, state->entered),
-                                                  facts->answers[CHECK_DISPLACED_PODS].detail);
+    if (listed != ANSWER_YES)
+        return listed == ANSWER_NONE ? poll
+                                     : hold_back(poll, time_watched_since(facts, state->entered),
+                                                 facts->answers[CHECK_DISPLACED_PODS].detail);
 
     char names[CAUSE_SIZE] = "";
     Usec allowed = find_starting(facts, settings, trial->drained + PLACED_WITHIN, names);
@@ -178,16 +178,16 @@ STAGE(await_workloads)
         settings->daemonset_ready_timeout == 0 || settings->replica_ready_timeout == 0)
         return done();
     Result poll = poll_gently(facts, CHECK_CONTROLLERS, state->entered);
-    Verdict listed = answer_since(facts, settings, CHECK_CONTROLLERS, state->entered);
-    if (listed == VERDICT_NONE)
+    Answer listed = answer_since(facts, settings, CHECK_CONTROLLERS, state->entered);
+    if (listed == ANSWER_NONE)
         return poll;
-    if (listed == VERDICT_YES && all_have_what_they_want(facts))
+    if (listed == ANSWER_YES && all_have_what_they_want(facts))
         return done();
 
     poll = with_wait(poll, poll_gently(facts, CHECK_DISPLACED_PODS, state->entered));
     listed = answer_since(facts, settings, CHECK_DISPLACED_PODS, state->entered);
-    if (listed != VERDICT_YES)
-        return listed == VERDICT_NONE
+    if (listed != ANSWER_YES)
+        return listed == ANSWER_NONE
                    ? poll
                    : with_status(poll, REASON_COOLING, "%s", facts->answers[CHECK_DISPLACED_PODS].detail);
     char names[CAUSE_SIZE] = "";

@@ -28,7 +28,7 @@ static ProbeResult ask_in_time(const Site *site, Check check)
     timer_set_after(timer, ANSWER_WITHIN);
     Probe *probe = probe_start(site, CHECK_PROBES[check].question, on_answer, &asking);
     loop_run_until(&asking.done);
-    if (asking.result.verdict == VERDICT_NONE)
+    if (asking.result.answer == ANSWER_NONE)
         probe_cancel(probe);
     return asking.result;
 }
@@ -58,7 +58,7 @@ static ProbeResult ask(const Session *session, const Settings *published)
     if (!site.settings)
         return (ProbeResult){0};
     ProbeResult result = ask_in_time(&site, CHECK_ALERTS);
-    if (result.verdict == VERDICT_YES && check_applies(site.settings, CHECK_QUERIES))
+    if (result.answer == ANSWER_YES && check_applies(site.settings, CHECK_QUERIES))
         result = ask_in_time(&site, CHECK_QUERIES);
     return result;
 }
@@ -72,11 +72,11 @@ static void ask_on_behalf_of(Forecast *forecast, const Session *session, const S
         return;
 
     ProbeResult result = ask(session, settings);
-    bool blocks = result.verdict == VERDICT_NO || (result.verdict == VERDICT_ERROR && session->in_pod);
+    bool blocks = result.answer == ANSWER_NO || (result.answer == ANSWER_ERROR && session->in_pod);
     FOR_EACH (turn, forecast->turns, forecast->count)
         if (blocks && waits_with(turn, settings))
             turn_add_obstacle(turn, "alert", CANNOT_FINISH, "%s", result.detail);
-    if (!blocks && result.verdict != VERDICT_YES)
+    if (!blocks && result.answer != ANSWER_YES)
         forecast_note(forecast,
                       "Prometheus cannot be asked from here, so only alerts that an agent has reported "
                       "are shown. In the pod of an agent of the same pool it can.");

@@ -79,7 +79,7 @@ static int read_agents(Planning *planning, Error *err)
     if (agents_list(&planning->agents, planning->session, err) < 0)
         return err->code;
     FOR_EACH (turn, forecast->turns, forecast->count)
-        if (turn->node.condition.required != VERDICT_NONE && !agents_find(&planning->agents, turn->node.name))
+        if (turn->node.condition.required != ANSWER_NONE && !agents_find(&planning->agents, turn->node.name))
             strlist_add(&without, turn->node.name);
     if (agents_search(&planning->agents, planning->session, &without, err) < 0)
         return err->code;

@@ -47,8 +47,8 @@ void fleet_set_node(Fleet *fleet, const Node *node)
     fleet_remove_node(fleet, node->name);
     queue_put(&fleet->queue, node, fleet->lock_name);
     const Condition *condition = &node->condition;
-    bool reported = condition->required != VERDICT_NONE;
-    bool needed = condition->required == VERDICT_YES || node->ticket.state == RECORD_OK;
+    bool reported = condition->required != ANSWER_NONE;
+    bool needed = condition->required == ANSWER_YES || node->ticket.state == RECORD_OK;
     FleetRow row = {
         .name = xstrdup(node->name),
         .reason = xstrdup(reported ? condition->reason : NULL),
@@ -57,7 +57,7 @@ void fleet_set_node(Fleet *fleet, const Node *node)
         .needed_since = needed ? node_needed_since(node, condition->required_since) : 0,
         .last_reboot = node->history.last_reboot,
         .pool = node->record.state == RECORD_OK   ? node->record.pool
-                : node->ticket.state == RECORD_OK ? node->ticket.claim.pool
+                : node->ticket.state == RECORD_OK ? node->ticket.spec.pool
                                                   : node->history.health.pool,
         .kernel = node->kernel,
         .expected_kernel = node->record.state == RECORD_OK ? node->record.expected_kernel

@@ -1,4 +1,4 @@
-#include "base/kernel_release.h"
+#include "base/kernel_version.h"
 
 #include <ctype.h>
 
@@ -47,7 +47,7 @@ static char *flavour_of(const char *release)
     return buffer_take(&flavour);
 }
 
-bool kernel_release_same_flavour(const char *a, const char *b)
+bool kernel_version_same_flavour(const char *a, const char *b)
 {
     CLEANUP(free) char *first = flavour_of(a);
     CLEANUP(free) char *second = flavour_of(b);
@@ -55,7 +55,7 @@ bool kernel_release_same_flavour(const char *a, const char *b)
 }
 
 /* As in rpm, a number is newer than a word: 427.2.1.el9 follows 427.el9. */
-int kernel_release_compare(const char *a, const char *b)
+int kernel_version_compare(const char *a, const char *b)
 {
     for (;;) {
         Segment first = take_segment(&a), second = take_segment(&b);
@@ -73,8 +73,8 @@ int kernel_release_compare(const char *a, const char *b)
     }
 }
 
-bool kernel_release_is_behind(const char *release, const char *wanted)
+bool kernel_version_is_behind(const char *release, const char *wanted)
 {
-    return release[0] && wanted[0] && kernel_release_same_flavour(release, wanted) &&
-           kernel_release_compare(release, wanted) < 0;
+    return release[0] && wanted[0] && kernel_version_same_flavour(release, wanted) &&
+           kernel_version_compare(release, wanted) < 0;
 }
