@@ -6,9 +6,9 @@
 #include "cycle/core/node_faults.h"
 #include "drain/outlook.h"
 
-void findings_begin_inquiry(DrainPlan *plan, Inquiry inquiry)
+void findings_begin_inquiry(Worklist *worklist, Inquiry inquiry)
 {
-    Cluster *cluster = &plan->cluster;
+    Cluster *cluster = &worklist->cluster;
     /* No pod may be judged by half of a list. */
     cluster->covered[inquiry] = 0;
     if (inquiry == INQUIRY_WEBHOOKS)
@@ -17,17 +17,18 @@ void findings_begin_inquiry(DrainPlan *plan, Inquiry inquiry)
         cluster->cycle_count = 0;
 }
 
-void findings_end_inquiry(DrainPlan *plan, Inquiry inquiry, unsigned arrivals)
+void findings_end_inquiry(Worklist *worklist, Inquiry inquiry, unsigned arrivals)
 {
-    Cluster *cluster = &plan->cluster;
+    Cluster *cluster = &worklist->cluster;
     cluster->covered[inquiry] = arrivals;
     cluster->wanted[inquiry] = false;
     free(TAKE(cluster->problem));
-    if (inquiry == INQUIRY_NODES && plan->terms.cycle)
-        ARRAY_APPEND(cluster->cycles, cluster->cycle_count, (Span){plan->terms.cycle, NEVER});
-    FOR_EACH (planned, plan->pods, inquiry == INQUIRY_VOLUMES ? plan->count : 0)
-        planned->pinned |= claims_are_among(&cluster->local_claims, planned->namespace, &planned->claims) ||
-                           plan_holds_volume_of(plan, planned->namespace, &planned->claims, planned);
+    if (inquiry == INQUIRY_NODES && worklist->terms.cycle)
+        ARRAY_APPEND(cluster->cycles, cluster->cycle_count, (Span){worklist->terms.cycle, NEVER});
+    FOR_EACH (resident, worklist->pods, inquiry == INQUIRY_VOLUMES ? worklist->count : 0)
+        resident->pinned |=
+            claims_are_among(&cluster->local_claims, resident->namespace, &resident->claims) ||
+            worklist_holds_volume_of(worklist, resident->namespace, &resident->claims, resident);
 }
 
 /* The agent writes to its Node and to the lock, it evicts, and a backend's own replacement is a pod. */
@@ -58,14 +59,14 @@ static bool has_webhook(const Cluster *cluster, const char *namespace, const cha
     return false;
 }
 
-void findings_add_webhook_configuration(DrainPlan *plan, const cJSON *json)
+void findings_add_webhook_configuration(Worklist *worklist, const cJSON *json)
 {
-    Cluster *cluster = &plan->cluster;
+    Cluster *cluster = &worklist->cluster;
     const cJSON *webhook;
     cJSON_ArrayForEach (webhook, json_member(json, "webhooks")) {
         const char *namespace = json_string(webhook, "clientConfig.service.namespace");
         const char *service = json_string(webhook, "clientConfig.service.name");
-        if (service && plan_find_namespace(plan, namespace) && intercepts_the_cycle(webhook) &&
+        if (service && worklist_find_namespace(worklist, namespace) && intercepts_the_cycle(webhook) &&
             !streq(json_string(webhook, "failurePolicy"), "Ignore") &&
             !has_webhook(cluster, namespace, service))
             ARRAY_APPEND(cluster->webhooks, cluster->webhook_count,
@@ -82,12 +83,12 @@ void findings_add_service(Webhook *webhook, const cJSON *json)
     webhook->selector_text = text.length ? buffer_take(&text) : NULL;
 }
 
-void findings_add_attachments(DrainPlan *plan, const cJSON *node)
+void findings_add_attachments(Worklist *worklist, const cJSON *node)
 {
     const cJSON *volume;
-    strlist_clear(&plan->cluster.attached);
+    strlist_clear(&worklist->cluster.attached);
     cJSON_ArrayForEach (volume, json_at(node, "status.volumesAttached"))
-        strlist_add(&plan->cluster.attached, json_string_or(volume, "name", ""));
+        strlist_add(&worklist->cluster.attached, json_string_or(volume, "name", ""));
 }
 
 /* Access modes alone prove nothing, since only an attachment enforces them. */
@@ -103,16 +104,17 @@ static bool is_exclusive(const Cluster *cluster, const cJSON *volume)
     return strlist_has(&cluster->attached, name);
 }
 
-void findings_add_volume(DrainPlan *plan, const cJSON *json)
+void findings_add_volume(Worklist *worklist, const cJSON *json)
 {
     CLEAR(node_affinity_clear)
     NodeAffinity affinity = node_affinity_decode(json_at(json, "spec.nodeAffinity.required"));
     CLEANUP(free) char *claim = volume_claim(json);
-    if (claim && node_affinity_names(&affinity, plan->settings->node_id, plan_hostname(plan)) &&
-        !strlist_has(&plan->cluster.local_claims, claim))
-        strlist_add(&plan->cluster.local_claims, claim);
-    if (claim && is_exclusive(&plan->cluster, json) && !strlist_has(&plan->cluster.exclusive_claims, claim))
-        strlist_add(&plan->cluster.exclusive_claims, claim);
+    if (claim && node_affinity_names(&affinity, worklist->settings->node_id, worklist_hostname(worklist)) &&
+        !strlist_has(&worklist->cluster.local_claims, claim))
+        strlist_add(&worklist->cluster.local_claims, claim);
+    if (claim && is_exclusive(&worklist->cluster, json) &&
+        !strlist_has(&worklist->cluster.exclusive_claims, claim))
+        strlist_add(&worklist->cluster.exclusive_claims, claim);
 }
 
 NodeTraits lasting_traits(const cJSON *json, const Node *node)
@@ -154,11 +156,11 @@ bool node_shows_autoscaler(const Node *node)
            has_key_of_autoscaler(&node->taints);
 }
 
-static void note_cycles(DrainPlan *plan, const Node *node, Usec now)
+static void note_cycles(Worklist *worklist, const Node *node, Usec now)
 {
-    Cluster *cluster = &plan->cluster;
+    Cluster *cluster = &worklist->cluster;
     const History *history = &node->history;
-    Usec since = usec_min(plan->terms.needed_since, now - ROLLOUT_REMEMBERED_FOR);
+    Usec since = usec_min(worklist->terms.needed_since, now - ROLLOUT_REMEMBERED_FOR);
     if (node->record.cycle)
         ARRAY_APPEND(cluster->cycles, cluster->cycle_count, (Span){node->record.cycle, NEVER});
     /* The account has room for few rollbacks, so those that it has dropped count with the time between them.
@@ -169,7 +171,7 @@ static void note_cycles(DrainPlan *plan, const Node *node, Usec now)
         Usec until = cools ? NEVER : usec_max(cycle->ended, cycle->restored);
         /* After a rollback, an evicted pod may still be stopping, and is made anew only then. */
         if (cycle->verdict == HEALTH_NONE && !cools)
-            until += replica_timeout(plan->settings);
+            until += replica_timeout(worklist->settings);
         if (until >= since)
             ARRAY_APPEND(cluster->cycles, cluster->cycle_count, (Span){cycle->started, until});
         if (cycle->started >= dropped.from)
@@ -182,55 +184,56 @@ static void note_cycles(DrainPlan *plan, const Node *node, Usec now)
 }
 
 /* Anti-affinity with itself keeps a new pod out of the old one's zone too. */
-static bool is_far_enough(const DrainPlan *plan, const PlannedPod *planned, const NodeTraits *traits)
+static bool is_far_enough(const Worklist *worklist, const Resident *resident, const NodeTraits *traits)
 {
-    FOR_EACH (term, planned->constraints.apart, planned->constraints.apart_count) {
-        const char *ours = strmap_get(&plan->terms.labels, term->topology_key);
+    FOR_EACH (term, resident->constraints.apart, resident->constraints.apart_count) {
+        const char *ours = strmap_get(&worklist->terms.labels, term->topology_key);
         if (ours && streq(ours, strmap_get(&traits->labels, term->topology_key)) &&
-            pod_term_matches(term, planned->namespace, &planned->labels))
+            pod_term_matches(term, resident->namespace, &resident->labels))
             return false;
     }
     return true;
 }
 
-void findings_add_node(DrainPlan *plan, const Node *node, const NodeTraits *traits, Usec now)
+void findings_add_node(Worklist *worklist, const Node *node, const NodeTraits *traits, Usec now)
 {
-    note_cycles(plan, node, now);
-    plan->cluster.has_autoscaler = plan->cluster.has_autoscaler || node_shows_autoscaler(node);
-    FOR_EACH (planned, plan->pods, streq(node->name, plan->settings->node_id) ? 0 : plan->count) {
-        if (!planned->workload || planned->has_surge_node ||
-            !constraints_select(&planned->constraints, traits) ||
-            !constraints_tolerate(&planned->constraints, traits))
+    note_cycles(worklist, node, now);
+    worklist->cluster.has_autoscaler = worklist->cluster.has_autoscaler || node_shows_autoscaler(node);
+    FOR_EACH (resident, worklist->pods,
+              streq(node->name, worklist->settings->node_id) ? 0 : worklist->count) {
+        if (!resident->workload || resident->has_surge_node ||
+            !constraints_select(&resident->constraints, traits) ||
+            !constraints_tolerate(&resident->constraints, traits))
             continue;
-        planned->has_other_node = true;
-        planned->has_surge_node = node_will_take_pods(node) && is_far_enough(plan, planned, traits);
+        resident->has_other_node = true;
+        resident->has_surge_node = node_will_take_pods(node) && is_far_enough(worklist, resident, traits);
     }
 }
 
-void findings_add_holder(DrainPlan *plan, const char *name, const Node *node, Usec now)
+void findings_add_holder(Worklist *worklist, const char *name, const Node *node, Usec now)
 {
-    FOR_EACH (holder, plan->cluster.holders, plan->cluster.holder_count) {
+    FOR_EACH (holder, worklist->cluster.holders, worklist->cluster.holder_count) {
         if (holder->back || !streq(holder->slot.node, name))
             continue;
         holder->seen_at = now;
         holder->draining = node && node->record.phase == PHASE_DRAINING;
         holder->back = !node || (!node_is_in_cycle(node) && node->history.cycle == holder->slot.created);
         if (holder->back)
-            plan_outdate(plan);
+            worklist_outdate(worklist);
     }
 }
 
-void findings_add_place(DrainPlan *plan, const Id *uid, bool found)
+void findings_add_place(Worklist *worklist, const Id *uid, bool found)
 {
-    PlannedPod *planned = plan_find(plan, uid->text);
-    if (!planned || planned->state != POD_DUE)
+    Resident *resident = worklist_find(worklist, uid->text);
+    if (!resident || resident->state != POD_DUE)
         return;
-    planned->has_place = found;
+    resident->has_place = found;
     if (found)
         return;
     log_info(
         "leaving pod %s/%s on the node: it is the last backend of a fail-closed webhook, and no other node "
         "has a place for it",
-        planned->namespace, planned->name);
-    planned->state = POD_STAYS;
+        resident->namespace, resident->name);
+    resident->state = POD_STAYS;
 }

@@ -16,7 +16,7 @@ typedef void Continuation(ClusterSurvey *survey);
 typedef bool ObjectFn(ClusterSurvey *survey, const cJSON *object);
 
 struct ClusterSurvey {
-    DrainPlan *plan;
+    Worklist *worklist;
     Kube *kube;
     void (*on_change)(void *userdata);
     void *userdata;
@@ -39,7 +39,7 @@ struct ClusterSurvey {
 
 static void finish(ClusterSurvey *survey)
 {
-    findings_end_inquiry(survey->plan, survey->inquiry, survey->arrivals);
+    findings_end_inquiry(survey->worklist, survey->inquiry, survey->arrivals);
     survey->failures = 0;
 }
 
@@ -50,8 +50,8 @@ static void go_on(ClusterSurvey *survey, const KubeReply *reply, const char *pro
         survey->then(survey);
         return;
     }
-    free(survey->plan->cluster.problem);
-    survey->plan->cluster.problem = xasprintf("cannot read the %s: %s", survey->resource, problem);
+    free(survey->worklist->cluster.problem);
+    survey->worklist->cluster.problem = xasprintf("cannot read the %s: %s", survey->resource, problem);
     survey->retry_at = retry_time(survey->failures++, reply);
 }
 
@@ -113,19 +113,19 @@ static void list_all(ClusterSurvey *survey, const char *group, const char *resou
 
 static bool take_configuration(ClusterSurvey *survey, const cJSON *object)
 {
-    findings_add_webhook_configuration(survey->plan, object);
+    findings_add_webhook_configuration(survey->worklist, object);
     return true;
 }
 
 static bool take_service(ClusterSurvey *survey, const cJSON *object)
 {
-    findings_add_service(&survey->plan->cluster.webhooks[survey->next++], object);
+    findings_add_service(&survey->worklist->cluster.webhooks[survey->next++], object);
     return true;
 }
 
 static void get_next_service(ClusterSurvey *survey)
 {
-    const Cluster *cluster = &survey->plan->cluster;
+    const Cluster *cluster = &survey->worklist->cluster;
     if (survey->next == cluster->webhook_count) {
         finish(survey);
         return;
@@ -148,7 +148,7 @@ static void inquire_webhooks(ClusterSurvey *survey)
 
 static bool take_volume(ClusterSurvey *survey, const cJSON *object)
 {
-    findings_add_volume(survey->plan, object);
+    findings_add_volume(survey->worklist, object);
     return true;
 }
 
@@ -159,13 +159,13 @@ static void list_volumes(ClusterSurvey *survey)
 
 static bool take_attachments(ClusterSurvey *survey, const cJSON *object)
 {
-    findings_add_attachments(survey->plan, object);
+    findings_add_attachments(survey->worklist, object);
     return true;
 }
 
 static void inquire_volumes(ClusterSurvey *survey)
 {
-    const char *name = survey->plan->settings->node_id;
+    const char *name = survey->worklist->settings->node_id;
     get(survey, kube_node_path(name), "nodes", name, take_attachments, list_volumes);
 }
 
@@ -176,27 +176,27 @@ static bool take_node(ClusterSurvey *survey, const cJSON *object)
     if (node_decode(object, &node, &ignored) < 0)
         return false;
     if (survey->inquiry == INQUIRY_PLACE) {
-        place_add_node(&survey->search, survey->plan, &node, object);
+        place_add_node(&survey->search, survey->worklist, &node, object);
         return true;
     }
     CLEAR(node_traits_clear) NodeTraits traits = lasting_traits(object, &node);
-    findings_add_node(survey->plan, &node, &traits, kube_now(survey->kube));
+    findings_add_node(survey->worklist, &node, &traits, kube_now(survey->kube));
     return true;
 }
 
 static bool take_autoscaler_status(ClusterSurvey *survey, const cJSON *object)
 {
-    survey->plan->cluster.has_autoscaler |= object != NULL;
+    survey->worklist->cluster.has_autoscaler |= object != NULL;
     return true;
 }
 
 static void look_for_autoscaler(ClusterSurvey *survey)
 {
-    const DrainPlan *plan = survey->plan;
+    const Worklist *worklist = survey->worklist;
     bool matters = false;
-    FOR_EACH (planned, plan->pods, plan->count)
-        matters |= planned->workload && !planned->has_surge_node;
-    if (matters && !plan->cluster.has_autoscaler)
+    FOR_EACH (resident, worklist->pods, worklist->count)
+        matters |= resident->workload && !resident->has_surge_node;
+    if (matters && !worklist->cluster.has_autoscaler)
         get(survey, xstrdup(AUTOSCALER_STATUS_PATH), "configmaps", AUTOSCALER_STATUS, take_autoscaler_status,
             finish);
     else
@@ -210,7 +210,7 @@ static void inquire_nodes(ClusterSurvey *survey)
 
 static void end_search(ClusterSurvey *survey, bool found)
 {
-    findings_add_place(survey->plan, &survey->search.uid, found);
+    findings_add_place(survey->worklist, &survey->search.uid, found);
     place_search_clear(&survey->search);
     finish(survey);
 }
@@ -220,15 +220,16 @@ static bool take_occupant(ClusterSurvey *survey, const cJSON *object)
     Pod pod;
     if (!pod_decode(object, &pod))
         return false;
-    place_add_occupant(&survey->search.candidates[survey->next - 1], survey->plan, &survey->search.uid, &pod);
+    place_add_occupant(&survey->search.candidates[survey->next - 1], survey->worklist, &survey->search.uid,
+                       &pod);
     return true;
 }
 
 static void try_next_candidate(ClusterSurvey *survey)
 {
     const PlaceSearch *search = &survey->search;
-    bool found =
-        survey->next > 0 && place_has_room(&search->candidates[survey->next - 1], survey->plan, &search->uid);
+    bool found = survey->next > 0 &&
+                 place_has_room(&search->candidates[survey->next - 1], survey->worklist, &search->uid);
     if (found || survey->next == search->count)
         end_search(survey, found);
     else
@@ -241,23 +242,23 @@ static bool take_backend(ClusterSurvey *survey, const cJSON *object)
     Pod pod;
     if (!pod_decode(object, &pod))
         return false;
-    place_add_backend(&survey->search, survey->plan, &pod);
+    place_add_backend(&survey->search, survey->worklist, &pod);
     return true;
 }
 
 /* The pod needs a place as soon as one of its webhooks has no backend elsewhere. */
 static void try_next_webhook(ClusterSurvey *survey)
 {
-    const DrainPlan *plan = survey->plan;
+    const Worklist *worklist = survey->worklist;
     PlaceSearch *search = &survey->search;
-    const PlannedPod *planned = plan_find(plan, search->uid.text);
+    const Resident *resident = worklist_find(worklist, search->uid.text);
     if (search->needs_backend) {
         list_all(survey, "/api/v1", "nodes", take_node, try_next_candidate);
         return;
     }
-    while (planned && search->webhooks_tried < plan->cluster.webhook_count) {
-        const Webhook *webhook = &plan->cluster.webhooks[search->webhooks_tried++];
-        if (order_is_last_backend_of(plan, planned, webhook)) {
+    while (resident && search->webhooks_tried < worklist->cluster.webhook_count) {
+        const Webhook *webhook = &worklist->cluster.webhooks[search->webhooks_tried++];
+        if (order_is_last_backend_of(worklist, resident, webhook)) {
             char *pods = kube_path("/api/v1", webhook->namespace, "pods", NULL);
             search->needs_backend = true;
             list(survey, kube_with(pods, "labelSelector", webhook->selector_text), "pods", take_backend,
@@ -271,7 +272,7 @@ static void try_next_webhook(ClusterSurvey *survey)
 static void inquire_place(ClusterSurvey *survey)
 {
     place_search_clear(&survey->search);
-    survey->search.uid = survey->plan->cluster.placing;
+    survey->search.uid = survey->worklist->cluster.placing;
     try_next_webhook(survey);
 }
 
@@ -281,13 +282,13 @@ static bool take_holder(ClusterSurvey *survey, const cJSON *object)
     CLEAR(node_clear) Node node = {0};
     if (object && node_decode(object, &node, &ignored) < 0)
         return false;
-    findings_add_holder(survey->plan, survey->name, object ? &node : NULL, kube_now(survey->kube));
+    findings_add_holder(survey->worklist, survey->name, object ? &node : NULL, kube_now(survey->kube));
     return true;
 }
 
 static void inquire_holders(ClusterSurvey *survey)
 {
-    const Cluster *cluster = &survey->plan->cluster;
+    const Cluster *cluster = &survey->worklist->cluster;
     while (survey->next < cluster->holder_count) {
         const Holder *holder = &cluster->holders[survey->next++];
         if (holder->matters) {
@@ -308,11 +309,11 @@ static Continuation *const INQUIRIES[INQUIRY_COUNT] = {
 
 void cluster_survey_advance(ClusterSurvey *survey, Usec now, Usec *wake_at)
 {
-    DrainPlan *plan = survey->plan;
+    Worklist *worklist = survey->worklist;
     Inquiry inquiry = 0;
-    while (inquiry < INQUIRY_COUNT && !plan->cluster.wanted[inquiry])
+    while (inquiry < INQUIRY_COUNT && !worklist->cluster.wanted[inquiry])
         inquiry++;
-    if (survey->stream || survey->call || !plan->listed || inquiry == INQUIRY_COUNT)
+    if (survey->stream || survey->call || !worklist->listed || inquiry == INQUIRY_COUNT)
         return;
     Usec due_at = usec_max(survey->retry_at, inquiry == INQUIRY_HOLDERS ? survey->holders_due_at : 0);
     if (now < due_at) {
@@ -320,17 +321,18 @@ void cluster_survey_advance(ClusterSurvey *survey, Usec now, Usec *wake_at)
         return;
     }
     survey->inquiry = inquiry;
-    survey->arrivals = plan->arrivals;
+    survey->arrivals = worklist->arrivals;
     survey->next = 0;
-    findings_begin_inquiry(plan, inquiry);
+    findings_begin_inquiry(worklist, inquiry);
     INQUIRIES[inquiry](survey);
 }
 
-ClusterSurvey *cluster_survey_new(DrainPlan *plan, Kube *kube, void (*on_change)(void *userdata),
+ClusterSurvey *cluster_survey_new(Worklist *worklist, Kube *kube, void (*on_change)(void *userdata),
                                   void *userdata)
 {
     ClusterSurvey *survey = xcalloc(1, sizeof(*survey));
-    *survey = (ClusterSurvey){.plan = plan, .kube = kube, .on_change = on_change, .userdata = userdata};
+    *survey =
+        (ClusterSurvey){.worklist = worklist, .kube = kube, .on_change = on_change, .userdata = userdata};
     return survey;
 }
 

@@ -1,14 +1,14 @@
-/* Makes the inquiries about the cluster that a plan asks for, one at a time. */
+/* Makes the inquiries about the cluster that a worklist asks for, one at a time. */
 #pragma once
 
-#include "drain/plan.h"
+#include "drain/worklist.h"
 #include "kube/client.h"
 
 typedef struct ClusterSurvey ClusterSurvey;
 
-ClusterSurvey *cluster_survey_new(DrainPlan *plan, Kube *kube, void (*on_change)(void *userdata),
+ClusterSurvey *cluster_survey_new(Worklist *worklist, Kube *kube, void (*on_change)(void *userdata),
                                   void *userdata);
 void cluster_survey_free(ClusterSurvey *survey);
 
-/* For the plan as last judged. Lowers *wake_at to when it has more to do. */
+/* For the worklist as last judged. Lowers *wake_at to when it has more to do. */
 void cluster_survey_advance(ClusterSurvey *survey, Usec now, Usec *wake_at);

@@ -27,7 +27,7 @@ struct Drain {
     void (*on_report)(const DrainReport *report, void *userdata);
     void *userdata;
 
-    DrainPlan plan;
+    Worklist worklist;
     Survey *survey;
     ClusterSurvey *cluster_survey;
     KubeInformer *pods;
@@ -59,19 +59,19 @@ static bool on_pod(const char *event, const cJSON *object, void *userdata)
         return false;
     advance_soon(drain);
     if (streq(event, "DELETED")) {
-        plan_pod_gone(&drain->plan, pod.uid);
+        worklist_pod_gone(&drain->worklist, pod.uid);
         return true;
     }
-    if (plan_saw_pod(&drain->plan, &pod, clock_monotonic()))
+    if (worklist_saw_pod(&drain->worklist, &pod, clock_monotonic()))
         return true;
-    drain->too_many_pods = drain->plan.count == PLAN_PODS_MAX;
+    drain->too_many_pods = drain->worklist.count == WORKLIST_PODS_MAX;
     return false;
 }
 
 static void on_list_begin(void *userdata)
 {
     Drain *drain = userdata;
-    plan_begin_list(&drain->plan);
+    worklist_begin_list(&drain->worklist);
     drain->listing = true;
     drain->too_many_pods = false;
     drain->list_again_at = clock_monotonic() + RELIST_EVERY;
@@ -82,7 +82,7 @@ static void on_listed(void *userdata)
     Drain *drain = userdata;
     drain->listing = false;
     drain->list_problem[0] = '\0';
-    plan_end_list(&drain->plan);
+    worklist_end_list(&drain->worklist);
     advance_soon(drain);
 }
 
@@ -95,7 +95,7 @@ static void on_break(KubeBreak kind, const KubeReply *reply, void *userdata)
     drain->unanswered += reply->status == 0;
     if (drain->too_many_pods)
         TEXT_FORMAT(drain->list_problem, "the node has more than %d pods, the limit for a drain",
-                    PLAN_PODS_MAX);
+                    WORKLIST_PODS_MAX);
     else
         TEXT_FORMAT(drain->list_problem, "cannot list the node's pods: %s", reply->problem);
     advance_soon(drain);
@@ -111,14 +111,14 @@ static void describe_refusal(const KubeReply *reply, char *line, size_t size)
         text_format(line, size, "%s", is_empty(cause) ? reply->problem : cause);
 }
 
-static void on_restarted(DrainPlan *plan, PlannedPod *planned, const KubeReply *reply)
+static void on_restarted(Worklist *worklist, Resident *resident, const KubeReply *reply)
 {
-    Workload *workload = planned->workload;
+    Workload *workload = resident->workload;
     char cause[400];
-    free(TAKE(planned->refusal));
+    free(TAKE(resident->refusal));
     if (!reply->problem) {
-        log_info("restarted Deployment %s/%s, to move its one replica", planned->namespace, workload->name);
-        workload->spec.restarted_at = plan->terms.cycle;
+        log_info("restarted Deployment %s/%s, to move its one replica", resident->namespace, workload->name);
+        workload->spec.restarted_at = worklist->terms.cycle;
         /* The new pod's time begins now. */
         workload->missing = 0;
         return;
@@ -126,92 +126,93 @@ static void on_restarted(DrainPlan *plan, PlannedPod *planned, const KubeReply *
     TEXT_FORMAT(cause, "cannot restart Deployment %s: %s", workload->name, reply->problem);
     workload->surge_given_up = kube_is_not_found(reply, "deployments", workload->name);
     if (!workload->surge_given_up)
-        plan_refused(planned, cause, retry_time(planned->refusals, reply));
+        worklist_refused(resident, cause, retry_time(resident->refusals, reply));
 }
 
 static void on_reply(const KubeReply *reply, void *userdata)
 {
     Request *request = userdata;
-    DrainPlan *plan = &request->drain->plan;
+    Worklist *worklist = &request->drain->worklist;
     bool evicts = request->move == MOVE_EVICT;
     request->call = NULL;
     request->drain->unanswered += reply->status == 0;
     advance_soon(request->drain);
 
-    PlannedPod *planned = plan_find(plan, request->pod_uid.text);
-    if (planned)
-        rules_answered(planned, request->move, !reply->problem);
+    Resident *resident = worklist_find(worklist, request->pod_uid.text);
+    if (resident)
+        rules_answered(resident, request->move, !reply->problem);
     /* It has gone, or another reply has settled its fate. */
-    if (!planned || planned->state != (request->move == MOVE_FIND_DAEMONSET ? POD_UNSURE : POD_DUE))
+    if (!resident || resident->state != (request->move == MOVE_FIND_DAEMONSET ? POD_UNSURE : POD_DUE))
         return;
     if (request->move == MOVE_RESTART_ROLLOUT) {
-        on_restarted(plan, planned, reply);
+        on_restarted(worklist, resident, reply);
         return;
     }
 
     char cause[400];
-    bool gone = evicts ? kube_is_not_found(reply, "pods", planned->name)
-                       : kube_is_not_found(reply, "daemonsets", planned->daemonset);
+    bool gone = evicts ? kube_is_not_found(reply, "pods", resident->name)
+                       : kube_is_not_found(reply, "daemonsets", resident->daemonset);
     if (reply->status == 409 && request->unchanged_only) {
         /* It is judged anew, as the watch shows it. */
-        planned->retry_at = retry_time(0, reply);
+        resident->retry_at = retry_time(0, reply);
     } else if (reply->problem && !gone) {
         /* That includes a conflict: if the UID has changed, the watch is about to say so. */
         describe_refusal(reply, cause, sizeof(cause));
-        plan_refused(planned, cause, retry_time(planned->refusals, reply));
+        worklist_refused(resident, cause, retry_time(resident->refusals, reply));
     } else if (!evicts) {
-        plan_saw_daemonset(plan, planned, !gone);
+        worklist_saw_daemonset(worklist, resident, !gone);
     } else if (gone) {
-        plan_pod_gone(plan, request->pod_uid.text);
+        worklist_pod_gone(worklist, request->pod_uid.text);
     } else {
-        plan_evicted(plan, planned, clock_monotonic());
+        worklist_evicted(worklist, resident, clock_monotonic());
     }
 }
 
-static char *eviction_body(const Settings *settings, const PlannedPod *planned, bool unchanged_only)
+static char *eviction_body(const Settings *settings, const Resident *resident, bool unchanged_only)
 {
     CLEANUP(cJSON_Delete) cJSON *body = json_new_object();
     json_add_string(body, "apiVersion", "policy/v1");
     json_add_string(body, "kind", "Eviction");
     cJSON *metadata = json_ensure_object(body, "metadata"),
           *options = json_ensure_object(body, "deleteOptions");
-    json_add_string(metadata, "name", planned->name);
-    json_add_string(metadata, "namespace", planned->namespace);
+    json_add_string(metadata, "name", resident->name);
+    json_add_string(metadata, "namespace", resident->namespace);
     /* By name alone this could hit a StatefulSet's replacement on another node. */
-    json_add_string(json_ensure_object(options, "preconditions"), "uid", planned->uid.text);
+    json_add_string(json_ensure_object(options, "preconditions"), "uid", resident->uid.text);
     if (unchanged_only)
-        json_add_string(json_ensure_object(options, "preconditions"), "resourceVersion", planned->version);
+        json_add_string(json_ensure_object(options, "preconditions"), "resourceVersion", resident->version);
     if (settings->drain_grace_period >= 0)
         json_add_int(options, "gracePeriodSeconds", settings->drain_grace_period);
     return json_print(body);
 }
 
 /* The cycle's own time, so that a repeated request changes nothing. */
-static char *restart_body(const DrainPlan *plan)
+static char *restart_body(const Worklist *worklist)
 {
     CLEANUP(cJSON_Delete) cJSON *body = json_new_object();
     cJSON *template = json_ensure_object(json_ensure_object(body, "spec"), "template");
     json_add_string(json_ensure_object(json_ensure_object(template, "metadata"), "annotations"),
-                    KEY_RESTARTED_AT, time_text(plan->terms.cycle).text);
+                    KEY_RESTARTED_AT, time_text(worklist->terms.cycle).text);
     return json_print(body);
 }
 
-static void start_request(Drain *drain, Request *request, const PlannedPod *planned)
+static void start_request(Drain *drain, Request *request, const Resident *resident)
 {
     CLEANUP(free) char *path = NULL, *body = NULL;
-    request->unchanged_only = request->move == MOVE_EVICT && rules_evict_unchanged(&drain->plan, planned);
+    request->unchanged_only =
+        request->move == MOVE_EVICT && rules_evict_unchanged(&drain->worklist, resident);
     if (request->move == MOVE_EVICT) {
-        CLEANUP(free) char *pod = kube_path("/api/v1", planned->namespace, "pods", planned->name);
+        CLEANUP(free) char *pod = kube_path("/api/v1", resident->namespace, "pods", resident->name);
         path = xasprintf("%s/eviction", pod);
-        body = eviction_body(drain->settings, planned, request->unchanged_only);
+        body = eviction_body(drain->settings, resident, request->unchanged_only);
     } else if (request->move == MOVE_RESTART_ROLLOUT) {
-        path = kube_path("/apis/apps/v1", planned->namespace, "deployments", planned->workload->name);
-        body = restart_body(&drain->plan);
+        path = kube_path("/apis/apps/v1", resident->namespace, "deployments", resident->workload->name);
+        body = restart_body(&drain->worklist);
     } else {
-        path = kube_daemonset_path(planned->namespace, planned->daemonset);
+        path = kube_daemonset_path(resident->namespace, resident->daemonset);
     }
     request->drain = drain;
-    request->pod_uid = planned->uid;
+    request->pod_uid = resident->uid;
     request->call = kube_start(
         drain->kube,
         &(KubeRequest){.path = path,
@@ -224,12 +225,12 @@ static void start_request(Drain *drain, Request *request, const PlannedPod *plan
 
 static void answer_if_known(Drain *drain, const DrainReport *report, Usec cluster_now)
 {
-    if (!drain->answer || drain->listing || drain->plan.list_number == drain->answer_after_list)
+    if (!drain->answer || drain->listing || drain->worklist.list_number == drain->answer_after_list)
         return;
-    if (!drain->list_problem[0] && !plan_is_sure(&drain->plan))
+    if (!drain->list_problem[0] && !worklist_is_sure(&drain->worklist))
         return;
     char left[600];
-    report_pods_left(&drain->plan, report, cluster_now, left, sizeof(left));
+    report_pods_left(&drain->worklist, report, cluster_now, left, sizeof(left));
     if (drain->list_problem[0])
         TAKE(drain->answer)(ANSWER_ERROR, drain->list_problem, drain->answer_userdata);
     else
@@ -246,17 +247,17 @@ static void advance(void *userdata)
     }
 
     Usec wake_at = drain->list_again_at;
-    const PlannedPod *planned;
+    const Resident *resident;
     survey_refresh(drain->survey, now.local);
     FOR_EACH (request, drain->requests, REQUESTS_AT_ONCE) {
         if (request->call)
             continue;
-        if (!(planned = rules_next(&drain->plan, now, drain->on_report, &request->move, &wake_at)))
+        if (!(resident = rules_next(&drain->worklist, now, drain->on_report, &request->move, &wake_at)))
             break;
-        start_request(drain, request, planned);
+        start_request(drain, request, resident);
     }
-    rules_judge(&drain->plan, now, &wake_at);
-    DrainReport report = report_progress(&drain->plan, now, &wake_at);
+    rules_judge(&drain->worklist, now, &wake_at);
+    DrainReport report = report_progress(&drain->worklist, now, &wake_at);
     if (drain->list_problem[0] && !report.empty) {
         report.refused = report.slow = true;
         TEXT_COPY(report.detail, drain->list_problem);
@@ -278,7 +279,7 @@ const DrainReport *drain_report(const Drain *drain)
 
 void drain_set_terms(Drain *drain, DrainTerms terms)
 {
-    if (plan_set_terms(&drain->plan, &terms))
+    if (worklist_set_terms(&drain->worklist, &terms))
         advance_soon(drain);
 }
 
@@ -286,7 +287,7 @@ void drain_verify(Drain *drain, AnswerFn *answer, void *userdata)
 {
     drain->answer = answer;
     drain->answer_userdata = userdata;
-    drain->answer_after_list = drain->plan.list_number;
+    drain->answer_after_list = drain->worklist.list_number;
     if (answer)
         kube_informer_list_again(drain->pods);
 }
@@ -313,9 +314,9 @@ Drain *drain_new(const Settings *settings, Kube *kube,
         .kube = kube,
         .on_report = on_report,
         .userdata = userdata,
-        .plan = plan_new(settings, own_pod_uid),
-        .survey = survey_new(&drain->plan, kube, advance_soon, drain),
-        .cluster_survey = cluster_survey_new(&drain->plan, kube, advance_soon, drain),
+        .worklist = worklist_new(settings, own_pod_uid),
+        .survey = survey_new(&drain->worklist, kube, advance_soon, drain),
+        .cluster_survey = cluster_survey_new(&drain->worklist, kube, advance_soon, drain),
         .pods = kube_informer_new(kube, &pods),
         .list_again_at = NEVER,
         .timer = timer_new(advance, drain),
@@ -334,7 +335,7 @@ void drain_free(Drain *drain)
     timer_free(drain->timer);
     survey_free(drain->survey);
     cluster_survey_free(drain->cluster_survey);
-    plan_clear(&drain->plan);
+    worklist_clear(&drain->worklist);
     free(drain);
     /* A drain is the agent's peak, and glibc would otherwise keep it. */
     malloc_trim(0);

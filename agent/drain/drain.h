@@ -1,4 +1,4 @@
-/* Carries a drain out: lists and watches the node's pods, and evicts what the plan says. It goes on, late
+/* Carries a drain out: lists and watches the node's pods, and evicts what the worklist says. It goes on, late
  * arrivals included, until it is freed. */
 #pragma once
 

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 
-static void set_covered(PlannedPod *planned, Budget *budget, bool covered)
+static void set_covered(Resident *resident, Budget *budget, bool covered)
 {
-    Budget **budgets = planned->budgets;
+    Budget **budgets = resident->budgets;
     if (covered == (budgets[0] == budget || budgets[1] == budget))
         return;
     if (covered) {
@@ -13,13 +13,13 @@ static void set_covered(PlannedPod *planned, Budget *budget, bool covered)
     }
     budgets[0] = budgets[budgets[0] == budget];
     budgets[1] = NULL;
-    planned->retry_at = planned->refusal ? 0 : planned->retry_at;
+    resident->retry_at = resident->refusal ? 0 : resident->retry_at;
 }
 
-static void remove_budget(DrainPlan *plan, Namespace *namespace, Budget *budget)
+static void remove_budget(Worklist *worklist, Namespace *namespace, Budget *budget)
 {
-    FOR_EACH (planned, plan->pods, plan->count)
-        set_covered(planned, budget, false);
+    FOR_EACH (resident, worklist->pods, worklist->count)
+        set_covered(resident, budget, false);
     namespace_remove_budget(namespace, budget);
 }
 
@@ -33,59 +33,61 @@ void findings_begin(Namespace *namespace, Usec cluster_now)
         workload_begin_list(*workload);
 }
 
-void findings_end(DrainPlan *plan, Namespace *namespace, unsigned arrivals)
+void findings_end(Worklist *worklist, Namespace *namespace, unsigned arrivals)
 {
     for (size_t i = namespace->budget_count; i-- > 0;)
         if (!namespace->budgets[i]->listed)
-            remove_budget(plan, namespace, namespace->budgets[i]);
+            remove_budget(worklist, namespace, namespace->budgets[i]);
     FOR_EACH (workload, namespace->workloads, namespace->workload_count)
         workload_end_list(*workload);
     namespace->surveyed = arrivals;
     free(TAKE(namespace->problem));
 }
 
-void findings_add_budget(DrainPlan *plan, Namespace *namespace, const Budget *budget,
+void findings_add_budget(Worklist *worklist, Namespace *namespace, const Budget *budget,
                          const Selector *selector)
 {
     Budget *known = namespace_find_budget(namespace, budget->name);
     int covered = 0, in_flight = 0;
-    FOR_EACH (planned, plan->pods, plan->count) {
-        bool covers = selector && planned->home == namespace && selector_matches(selector, &planned->labels);
+    FOR_EACH (resident, worklist->pods, worklist->count) {
+        bool covers =
+            selector && resident->home == namespace && selector_matches(selector, &resident->labels);
         if (!covers) {
             if (known)
-                set_covered(planned, known, false);
+                set_covered(resident, known, false);
             continue;
         }
         known = known ? known : namespace_add_budget(namespace, budget->name);
-        set_covered(planned, known, true);
+        set_covered(resident, known, true);
         covered++;
-        in_flight += planned->recounted = planned->in_flight;
+        in_flight += resident->recounted = resident->in_flight;
         /* If it was this budget that refused, it is used as soon as it allows. */
-        if (planned->refusal && budget->status.allowed > known->status.allowed)
-            planned->retry_at = 0;
+        if (resident->refusal && budget->status.allowed > known->status.allowed)
+            resident->retry_at = 0;
     }
     if (known && covered == 0)
-        remove_budget(plan, namespace, known);
+        remove_budget(worklist, namespace, known);
     else if (known)
         *known = (Budget){known->name,    budget->managed, budget->lets_unready_go,
                           budget->status, in_flight,       .listed = true};
 }
 
-void findings_add_workload(const DrainPlan *plan, Namespace *namespace, WorkloadKind kind, const cJSON *json)
+void findings_add_workload(const Worklist *worklist, Namespace *namespace, WorkloadKind kind,
+                           const cJSON *json)
 {
     Workload *workload = namespace_find_workload(namespace, kind, NULL, json_string(json, "metadata.name"));
     if (!workload)
         return;
     /* Once a cycle, even if somebody takes the annotation away. */
-    bool restarted = workload->spec.restarted_at && workload->spec.restarted_at == plan->terms.cycle;
+    bool restarted = workload->spec.restarted_at && workload->spec.restarted_at == worklist->terms.cycle;
     workload->spec = workload_decode(json);
     if (restarted)
-        workload->spec.restarted_at = plan->terms.cycle;
+        workload->spec.restarted_at = worklist->terms.cycle;
     selector_clear(&workload->selector);
     workload->selector = selector_decode(json_at(json, "spec.selector"));
 }
 
-void findings_add_claim(const DrainPlan *plan, Namespace *namespace, const cJSON *json)
+void findings_add_claim(const Worklist *worklist, Namespace *namespace, const cJSON *json)
 {
     const char *name = json_string_or(json, "metadata.name", "");
     const cJSON *mode;
@@ -96,14 +98,15 @@ void findings_add_claim(const DrainPlan *plan, Namespace *namespace, const cJSON
     }
     /* A disk that may be either read by many or written by one is, as a rule, written. */
     bool shared = many_write || !one_writes;
-    FOR_EACH (planned, plan->pods, shared && !strlist_has(&namespace->shared_claims, name) ? plan->count : 0)
-        if (planned->home == namespace && strlist_has(&planned->claims, name)) {
+    FOR_EACH (resident, worklist->pods,
+              shared && !strlist_has(&namespace->shared_claims, name) ? worklist->count : 0)
+        if (resident->home == namespace && strlist_has(&resident->claims, name)) {
             strlist_add(&namespace->shared_claims, name);
             return;
         }
 }
 
-void findings_add_replica(const DrainPlan *plan, Namespace *namespace, const Pod *pod, bool gone)
+void findings_add_replica(const Worklist *worklist, Namespace *namespace, const Pod *pod, bool gone)
 {
     Workload *workload =
         namespace_find_workload(namespace, pod->workload_kind, pod->workload_kind_name, pod->workload);
@@ -116,7 +119,8 @@ void findings_add_replica(const DrainPlan *plan, Namespace *namespace, const Pod
     Replica replica = replica_of(pod);
     if (!replica.node) {
         CLEAR(constraints_clear) Constraints constraints = constraints_decode(pod->spec, pod->namespace);
-        replica.pinned = constraints_name(&constraints, plan->settings->node_id, plan_hostname(plan));
+        replica.pinned =
+            constraints_name(&constraints, worklist->settings->node_id, worklist_hostname(worklist));
     }
     workload_put_replica(workload, replica);
 }

@@ -3,7 +3,7 @@
 
 #include "base/usec.h"
 
-#define PLAN_PODS_MAX 10000
+#define WORKLIST_PODS_MAX 10000
 
 /* Requests. */
 

@@ -4,7 +4,7 @@
 #include "cycle/core/limits.h"
 
 typedef struct Look {
-    DrainPlan *plan;
+    Worklist *worklist;
     Namespace *home;
     Workload *workload;
     Usec now, timeout, *changes_at;
@@ -24,32 +24,33 @@ static Usec unready_since(Start start, Usec now)
 }
 
 /* Whether a cycle has made the pod, or it broke during one. */
-static bool is_the_rollouts_doing(const DrainPlan *plan, Start start, Digest digest, Usec now)
+static bool is_the_rollouts_doing(const Worklist *worklist, Start start, Digest digest, Usec now)
 {
-    const Cluster *cluster = &plan->cluster;
+    const Cluster *cluster = &worklist->cluster;
     return !cluster_replaces_broken(cluster, digest, start.created) &&
            (cluster_had_a_cycle_at(cluster, start.created) ||
             cluster_had_a_cycle_at(cluster, unready_since(start, now)));
 }
 
-bool outlook_pod_looks_broken(const DrainPlan *plan, const PlannedPod *planned, Usec now)
+bool outlook_pod_looks_broken(const Worklist *worklist, const Resident *resident, Usec now)
 {
-    return planned->start.failing ||
-           now >= drain_timeout_end(&plan->terms, unready_since(planned->start, now),
-                                    replica_timeout(plan->settings));
+    return resident->start.failing ||
+           now >= drain_timeout_end(&worklist->terms, unready_since(resident->start, now),
+                                    replica_timeout(worklist->settings));
 }
 
-bool outlook_pod_was_broken(const DrainPlan *plan, const PlannedPod *planned, Usec now)
+bool outlook_pod_was_broken(const Worklist *worklist, const Resident *resident, Usec now)
 {
-    return outlook_pod_looks_broken(plan, planned, now) &&
-           !is_the_rollouts_doing(plan, planned->start,
-                                  workload_digest(planned->workload, planned->namespace, planned->name), now);
+    return outlook_pod_looks_broken(worklist, resident, now) &&
+           !is_the_rollouts_doing(worklist, resident->start,
+                                  workload_digest(resident->workload, resident->namespace, resident->name),
+                                  now);
 }
 
 /* A watch may be behind, so a list from after the end has the last word. */
 static bool has_time(const Look *look, Usec since)
 {
-    Usec end = drain_timeout_end(&look->plan->terms, since, look->timeout);
+    Usec end = drain_timeout_end(&look->worklist->terms, since, look->timeout);
     if (look->now < end)
         *look->changes_at = usec_min(*look->changes_at, end);
     else if (look->home->listed_at < end)
@@ -65,12 +66,12 @@ PRINTF(2) static Prospect stuck(const Look *look, const char *format, ...)
     text_vformat(line, sizeof(line), format, args);
     va_end(args);
     str_replace(&look->workload->why_stuck, line);
-    return look->plan->settings->force_reboot ? PROSPECT_NONE : PROSPECT_STUCK;
+    return look->worklist->settings->force_reboot ? PROSPECT_NONE : PROSPECT_STUCK;
 }
 
 static void await_holder(const Look *look, Holder *holder)
 {
-    holder->matters = look->plan->cluster.wanted[INQUIRY_HOLDERS] = true;
+    holder->matters = look->worklist->cluster.wanted[INQUIRY_HOLDERS] = true;
 }
 
 static Prospect on_node_ahead(const Look *look, const Replica *replica, Holder *holder)
@@ -87,7 +88,7 @@ static Prospect on_node_ahead(const Look *look, const Replica *replica, Holder *
 static Prospect without_place(const Look *look, const Replica *replica)
 {
     Workload *workload = look->workload;
-    Cluster *cluster = &look->plan->cluster;
+    Cluster *cluster = &look->worklist->cluster;
     Usec since = usec_max(replica->start.created, workload->followed_since);
     FOR_EACH (holder, cluster->holders, cluster->holder_count) {
         if (holder->back || holder->slot.created > since + look->timeout)
@@ -106,17 +107,17 @@ static Prospect without_place(const Look *look, const Replica *replica)
 static bool is_pinned_here(const Look *look, const Replica *replica)
 {
     return replica->pinned ||
-           claims_are_among(&look->plan->cluster.local_claims, look->home->name, &replica->claims);
+           claims_are_among(&look->worklist->cluster.local_claims, look->home->name, &replica->claims);
 }
 
 static Prospect prospect_of(const Look *look, const Replica *replica)
 {
-    Holder *ahead = replica->node ? cluster_find_ahead(&look->plan->cluster, replica->node) : NULL;
+    Holder *ahead = replica->node ? cluster_find_ahead(&look->worklist->cluster, replica->node) : NULL;
     if (replica->ready)
         return ahead ? on_node_ahead(look, replica, ahead) : PROSPECT_READY;
     if (!replica->node && (look->workload->has_no_other_node || is_pinned_here(look, replica)))
         return PROSPECT_NONE;
-    if (plan_holds_volume_of(look->plan, look->home->name, &replica->claims, NULL))
+    if (worklist_holds_volume_of(look->worklist, look->home->name, &replica->claims, NULL))
         return PROSPECT_NONE;
 
     /* A member is made anew only once the old pod has gone. */
@@ -124,7 +125,7 @@ static Prospect prospect_of(const Look *look, const Replica *replica)
     Start start = deleted ? (Start){false, deleted, deleted} : replica->start;
     Usec since = unready_since(start, look->now);
     Digest digest = workload_digest(look->workload, look->home->name, replica->name);
-    if (!is_the_rollouts_doing(look->plan, start, digest, look->now))
+    if (!is_the_rollouts_doing(look->worklist, start, digest, look->now))
         return !start.failing && has_time(look, since) ? PROSPECT_COMING : PROSPECT_NONE;
     if (ahead)
         return on_node_ahead(look, replica, ahead);
@@ -173,10 +174,11 @@ static void count_replicas(Look *look)
 }
 
 /* Returns whether the pod is still one of the workload's. */
-static bool count_own_pod(Look *look, const PlannedPod *own)
+static bool count_own_pod(Look *look, const Resident *own)
 {
     Outlook *outlook = &look->workload->outlook;
-    bool can_move = planned_can_move(look->plan, own) && planned_is_in_the_way(look->plan, own, look->now);
+    bool can_move =
+        resident_can_move(look->worklist, own) && resident_is_in_the_way(look->worklist, own, look->now);
     bool leaves =
         own->state == POD_EVICTED || own->deletion_time || (own->in_flight && own->wait != WAIT_FOR_SURGE);
     if (leaves && look->workload->kind != WORKLOAD_STATEFULSET) {
@@ -187,7 +189,8 @@ static bool count_own_pod(Look *look, const PlannedPod *own)
         outlook->refused += own->refusals > 0;
         outlook->untouched += own->refusals == 0;
         outlook->movable += own->refusals == 0 && can_move;
-    } else if (can_move && !(leaves ? own->was_broken : outlook_pod_was_broken(look->plan, own, look->now))) {
+    } else if (can_move &&
+               !(leaves ? own->was_broken : outlook_pod_was_broken(look->worklist, own, look->now))) {
         outlook->moving++;
     } else {
         note_hopeless(look, own->name);
@@ -204,7 +207,7 @@ static bool is_blocked_by_order(const Look *look)
         return false;
     FOR_EACH (replica, workload->replicas, workload->count)
         before += ordinal_of(replica->name) < look->first_hopeless;
-    for (const PlannedPod *own = workload->own; own; own = own->next_of_workload)
+    for (const Resident *own = workload->own; own; own = own->next_of_workload)
         before += ordinal_of(own->name) < look->first_hopeless;
     return before >= look->first_hopeless - workload->spec.first_ordinal;
 }
@@ -214,30 +217,30 @@ static Prospect prospect_of_missing(const Look *look)
     const Workload *workload = look->workload;
     Usec refused_since = workload->spec.cannot_create_since;
     if (workload->has_no_other_node || is_blocked_by_order(look) ||
-        (refused_since && !cluster_had_a_cycle_at(&look->plan->cluster, refused_since)))
+        (refused_since && !cluster_had_a_cycle_at(&look->worklist->cluster, refused_since)))
         return PROSPECT_NONE;
     return has_time(look, workload->missing_since) ? PROSPECT_COMING
            : refused_since                         ? stuck(look, "its controller cannot create a pod")
                                                    : PROSPECT_NONE;
 }
 
-void outlook_update(DrainPlan *plan, const PlannedPod *planned, bool surge, Usec now, Usec *changes_at)
+void outlook_update(Worklist *worklist, const Resident *resident, bool surge, Usec now, Usec *changes_at)
 {
-    Workload *workload = planned->workload;
-    Look look = {plan,
-                 planned->home,
+    Workload *workload = resident->workload;
+    Look look = {worklist,
+                 resident->home,
                  workload,
                  now,
-                 replica_timeout(plan->settings),
+                 replica_timeout(worklist->settings),
                  changes_at,
                  .first_hopeless = INT32_MAX};
     workload->outlook = (Outlook){.known = true};
     workload->followed_since = workload->followed_since ? workload->followed_since : now;
-    for (const PlannedPod *own = workload->own; own; own = own->next_of_workload) {
-        workload->has_no_other_node |= !planned_is_pinned(own) && !planned_can_move(plan, own);
+    for (const Resident *own = workload->own; own; own = own->next_of_workload) {
+        workload->has_no_other_node |= !resident_is_pinned(own) && !resident_can_move(worklist, own);
         if (count_own_pod(&look, own)) {
             look.live++;
-            look.pinned += planned_is_pinned(own);
+            look.pinned += resident_is_pinned(own);
         }
     }
     workload->most_seen = (int)usec_max(workload->most_seen, look.live + (Usec)workload->count);

@@ -2,7 +2,7 @@
  * that: without the webhook, the cycle could neither go on nor be undone. No I/O. */
 #pragma once
 
-#include "drain/plan.h"
+#include "drain/worklist.h"
 #include "records/node.h"
 
 typedef struct Candidate {
@@ -21,8 +21,8 @@ typedef struct PlaceSearch {
 } PlaceSearch;
 
 /* A pod that the webhook's Service selects. */
-void place_add_backend(PlaceSearch *search, const DrainPlan *plan, const Pod *pod);
-void place_add_node(PlaceSearch *search, const DrainPlan *plan, const Node *node, const cJSON *json);
-void place_add_occupant(Candidate *candidate, const DrainPlan *plan, const Id *uid, const Pod *pod);
-bool place_has_room(const Candidate *candidate, const DrainPlan *plan, const Id *uid);
+void place_add_backend(PlaceSearch *search, const Worklist *worklist, const Pod *pod);
+void place_add_node(PlaceSearch *search, const Worklist *worklist, const Node *node, const cJSON *json);
+void place_add_occupant(Candidate *candidate, const Worklist *worklist, const Id *uid, const Pod *pod);
+bool place_has_room(const Candidate *candidate, const Worklist *worklist, const Id *uid);
 void place_search_clear(PlaceSearch *search);

@@ -1,17 +1,18 @@
-/* A plan in words, as last judged. No I/O. */
+/* A worklist in words, as last judged. No I/O. */
 #pragma once
 
-#include "drain/plan.h"
+#include "drain/worklist.h"
 
 /* The name alone: counts would make one wait read as many. */
 #define BUDGET_REFUSAL "the disruption budget %.*s allows no eviction now"
 
 /* Lowers *wake_at to when time alone changes the report. */
-DrainReport report_progress(DrainPlan *plan, Instant now, Usec *wake_at);
+DrainReport report_progress(Worklist *worklist, Instant now, Usec *wake_at);
 /* Says what the pod waits for. */
-void report_wait(const DrainPlan *plan, const PlannedPod *planned, Usec cluster_now, char *line, size_t size);
+void report_wait(const Worklist *worklist, const Resident *resident, Usec cluster_now, char *line,
+                 size_t size);
 /* How long a drain that cannot finish because of this pod waits, in case an operator lifts its budget. */
-Usec report_patience(const PlannedPod *planned);
+Usec report_patience(const Resident *resident);
 /* Says which pods are left to evict, and what would keep them all. */
-void report_pods_left(const DrainPlan *plan, const DrainReport *report, Usec cluster_now, char *line,
+void report_pods_left(const Worklist *worklist, const DrainReport *report, Usec cluster_now, char *line,
                       size_t size);

@@ -62,11 +62,11 @@ struct Visit {
 };
 
 struct Survey {
-    DrainPlan *plan;
+    Worklist *worklist;
     Kube *kube;
     void (*on_change)(void *userdata);
     void *userdata;
-    Visit **visits; /* One for each of the plan's namespaces. */
+    Visit **visits; /* One for each of the worklist's namespaces. */
     size_t count;
 };
 
@@ -85,7 +85,7 @@ static bool take_budget(Visit *visit, const cJSON *object, bool gone)
     CLEAR(selector_clear) Selector selector = {0};
     if (!budget_decode(object, &budget, &selector))
         return false;
-    findings_add_budget(visit->survey->plan, visit->namespace, &budget, gone ? NULL : &selector);
+    findings_add_budget(visit->survey->worklist, visit->namespace, &budget, gone ? NULL : &selector);
     return true;
 }
 
@@ -99,11 +99,11 @@ static bool on_object(const char *event, const cJSON *object, void *userdata)
     if (feed->topic == TOPIC_BUDGETS)
         return take_budget(visit, object, streq(event, "DELETED"));
     if (feed->topic == TOPIC_CLAIMS)
-        findings_add_claim(visit->survey->plan, visit->namespace, object);
+        findings_add_claim(visit->survey->worklist, visit->namespace, object);
     else if (feed->topic != TOPIC_REPLICAS)
-        findings_add_workload(visit->survey->plan, visit->namespace, TOPICS[feed->topic].kind, object);
+        findings_add_workload(visit->survey->worklist, visit->namespace, TOPICS[feed->topic].kind, object);
     else if (pod_decode(object, &pod))
-        findings_add_replica(visit->survey->plan, visit->namespace, &pod, streq(event, "DELETED"));
+        findings_add_replica(visit->survey->worklist, visit->namespace, &pod, streq(event, "DELETED"));
     else
         return false;
     return true;
@@ -142,7 +142,7 @@ static void start_list(Visit *visit, Topic topic, const char *selector)
     char *path = kube_path(TOPICS[topic].group, visit->namespace->name, TOPICS[topic].resource, NULL);
     if (topic == TOPIC_REPLICAS) {
         CLEANUP(free)
-        char *elsewhere = xasprintf("spec.nodeName!=%s", visit->survey->plan->settings->node_id);
+        char *elsewhere = xasprintf("spec.nodeName!=%s", visit->survey->worklist->settings->node_id);
         path = kube_with(kube_with(path, "fieldSelector", elsewhere), "labelSelector",
                          selector[0] ? selector : NULL);
     }
@@ -154,15 +154,15 @@ static void start_list(Visit *visit, Topic topic, const char *selector)
 
 static bool is_needed(const Visit *visit, Topic topic)
 {
-    const DrainPlan *plan = visit->survey->plan;
+    const Worklist *worklist = visit->survey->worklist;
     if (topic == TOPIC_BUDGETS)
         return true;
-    FOR_EACH (planned, plan->pods, plan->count) {
-        const Workload *workload = planned->workload;
-        if (planned->home != visit->namespace || planned->state != POD_DUE || !workload)
+    FOR_EACH (resident, worklist->pods, worklist->count) {
+        const Workload *workload = resident->workload;
+        if (resident->home != visit->namespace || resident->state != POD_DUE || !workload)
             continue;
         if (topic == TOPIC_CLAIMS
-                ? planned->can_surge && planned->claims.count > 0 && workload->spec.replicas == 1
+                ? resident->can_surge && resident->claims.count > 0 && workload->spec.replicas == 1
                 : workload->kind == TOPICS[topic].kind)
             return true;
     }
@@ -174,7 +174,7 @@ static void list_next(Visit *visit)
     while (visit->next_topic < TOPIC_REPLICAS && !is_needed(visit, visit->next_topic))
         visit->next_topic++;
     if (visit->next_topic == TOPIC_REPLICAS) {
-        rules_choose_guarded(visit->survey->plan, visit->namespace);
+        rules_choose_guarded(visit->survey->worklist, visit->namespace);
         strlist_clear(&visit->selectors);
         visit->selectors = findings_replica_selectors(visit->namespace);
         visit->next_selector = 0;
@@ -185,7 +185,7 @@ static void list_next(Visit *visit)
     } else if (visit->next_selector < visit->selectors.count) {
         start_list(visit, TOPIC_REPLICAS, visit->selectors.items[visit->next_selector++]);
     } else {
-        findings_end(visit->survey->plan, visit->namespace, visit->arrivals);
+        findings_end(visit->survey->worklist, visit->namespace, visit->arrivals);
         visit->state = VISIT_IDLE;
         visit->listed_at = clock_monotonic();
         visit->failures = 0;
@@ -235,7 +235,7 @@ static Usec next_visit_at(const Visit *visit)
 {
     const Namespace *namespace = visit->namespace;
     /* Its pods may have to wait for an hour, and a budget that turns impossible should be noticed. */
-    bool waits_for_jobs = visit->survey->plan->stopped == WAIT_FOR_JOB;
+    bool waits_for_jobs = visit->survey->worklist->stopped == WAIT_FOR_JOB;
     if (visit->state == VISIT_LISTING)
         return NEVER;
     if (namespace->surveyed < namespace->arrivals || (namespace->outdated && namespace->guards_pods))
@@ -248,10 +248,10 @@ static Usec next_visit_at(const Visit *visit)
 
 void survey_advance(Survey *survey, Usec now, Usec *wake_at)
 {
-    const DrainPlan *plan = survey->plan;
-    while (plan->listed && survey->count < plan->namespace_count) {
+    const Worklist *worklist = survey->worklist;
+    while (worklist->listed && survey->count < worklist->namespace_count) {
         Visit *visit = xcalloc(1, sizeof(*visit));
-        *visit = (Visit){.survey = survey, .namespace = plan->namespaces[survey->count]};
+        *visit = (Visit){.survey = survey, .namespace = worklist->namespaces[survey->count]};
         ARRAY_APPEND(survey->visits, survey->count, visit);
     }
     int lists = REQUESTS_AT_ONCE, watches = WATCHES_MAX;
@@ -290,10 +290,10 @@ void survey_advance(Survey *survey, Usec now, Usec *wake_at)
         }
 }
 
-Survey *survey_new(DrainPlan *plan, Kube *kube, void (*on_change)(void *userdata), void *userdata)
+Survey *survey_new(Worklist *worklist, Kube *kube, void (*on_change)(void *userdata), void *userdata)
 {
     Survey *survey = xcalloc(1, sizeof(*survey));
-    *survey = (Survey){.plan = plan, .kube = kube, .on_change = on_change, .userdata = userdata};
+    *survey = (Survey){.worklist = worklist, .kube = kube, .on_change = on_change, .userdata = userdata};
     return survey;
 }
 

@@ -70,7 +70,7 @@ typedef struct Workload {
     Replica *replicas;
     size_t count;
 
-    struct PlannedPod *own; /* The first of its pods on this node, as last judged. */
+    struct Resident *own; /* The first of its pods on this node, as last judged. */
     Outlook outlook;
     char *why_stuck;
 

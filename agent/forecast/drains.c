@@ -28,11 +28,11 @@ Drains drains_begin(Forecast *forecast)
         if (!turn->needed || !turn->settings || cycle_record_is_committed(&turn->node.record))
             continue;
         turn->drain = xcalloc(1, sizeof(*turn->drain));
-        *turn->drain = plan_new(turn->settings, NULL);
+        *turn->drain = worklist_new(turn->settings, NULL);
         turn->drain->terms.cycle = forecast->now;
         turn->drain->terms.needed_since = node_needed_since(&turn->node, forecast->now);
         turn->drain->terms.labels = strmap_copy(&turn->node.labels);
-        plan_begin_list(turn->drain);
+        worklist_begin_list(turn->drain);
     }
     return (Drains){forecast, .occupancy = {forecast}};
 }
@@ -88,22 +88,23 @@ bool drains_add_pod(Drains *drains, const cJSON *json)
         return true;
 
     check_blocking(turn, &pod);
-    if (!plan_saw_pod(turn->drain, &pod, 0))
+    if (!worklist_saw_pod(turn->drain, &pod, 0))
         turn_add_obstacle(turn, "pod", CANNOT_FINISH, "the node has more than %d pods, the limit for a drain",
-                          PLAN_PODS_MAX);
+                          WORKLIST_PODS_MAX);
     return true;
 }
 
-static void index_pod(Index *index, const PlannedPod *planned, size_t turn)
+static void index_pod(Index *index, const Resident *resident, size_t turn)
 {
-    const char *namespace = planned->namespace;
+    const char *namespace = resident->namespace;
     index_add(index, index_key(namespace, ANY_POD, ""), turn);
-    FOR_EACH (label, planned->labels.pairs, planned->labels.count)
+    FOR_EACH (label, resident->labels.pairs, resident->labels.count)
         index_add(index, index_key(namespace, label->key, label->value ? label->value : ""), turn);
-    FOR_EACH (claim, planned->claims.items, planned->claims.count)
+    FOR_EACH (claim, resident->claims.items, resident->claims.count)
         index_add(index, index_key(namespace, CLAIM, *claim), turn);
-    if (planned->workload && planned->workload->kind != WORKLOAD_OTHER)
-        index_add(index, index_key(namespace, KINDS[planned->workload->kind], planned->workload->name), turn);
+    if (resident->workload && resident->workload->kind != WORKLOAD_OTHER)
+        index_add(index, index_key(namespace, KINDS[resident->workload->kind], resident->workload->name),
+                  turn);
 }
 
 void drains_end_pods(Drains *drains, bool (*exists)(const char *namespace, const char *name, void *userdata),
@@ -112,13 +113,13 @@ void drains_end_pods(Drains *drains, bool (*exists)(const char *namespace, const
     FOR_EACH (turn, drains->forecast->turns, drains->forecast->count) {
         if (!turn->drain)
             continue;
-        plan_end_list(turn->drain);
-        FOR_EACH (planned, turn->drain->pods, turn->drain->count) {
-            if (planned->state == POD_UNSURE)
-                plan_saw_daemonset(turn->drain, planned,
-                                   exists(planned->namespace, planned->daemonset, userdata));
-            if (planned->home)
-                index_pod(&drains->turns, planned, (size_t)(turn - drains->forecast->turns));
+        worklist_end_list(turn->drain);
+        FOR_EACH (resident, turn->drain->pods, turn->drain->count) {
+            if (resident->state == POD_UNSURE)
+                worklist_saw_daemonset(turn->drain, resident,
+                                       exists(resident->namespace, resident->daemonset, userdata));
+            if (resident->home)
+                index_pod(&drains->turns, resident, (size_t)(turn - drains->forecast->turns));
         }
     }
     index_sort(&drains->turns);
@@ -128,10 +129,10 @@ void drains_end_pods(Drains *drains, bool (*exists)(const char *namespace, const
 
 /* The part of the turn's drain that is about the namespace of `json`, or NULL. */
 static Namespace *namespace_in(const Drains *drains, const IndexEntry *entry, const cJSON *json,
-                               DrainPlan **ret_plan)
+                               Worklist **ret_worklist)
 {
-    *ret_plan = drains->forecast->turns[entry->number].drain;
-    return plan_find_namespace(*ret_plan, json_string(json, "metadata.namespace"));
+    *ret_worklist = drains->forecast->turns[entry->number].drain;
+    return worklist_find_namespace(*ret_worklist, json_string(json, "metadata.namespace"));
 }
 
 static void offer_budget(const Drains *drains, uint64_t key, const cJSON *json, const Budget *budget,
@@ -139,10 +140,10 @@ static void offer_budget(const Drains *drains, uint64_t key, const cJSON *json, 
 {
     Index found = index_find(&drains->turns, key);
     FOR_EACH (entry, found.entries, found.count) {
-        DrainPlan *plan;
-        Namespace *namespace = namespace_in(drains, entry, json, &plan);
+        Worklist *worklist;
+        Namespace *namespace = namespace_in(drains, entry, json, &worklist);
         if (namespace)
-            findings_add_budget(plan, namespace, budget, selector);
+            findings_add_budget(worklist, namespace, budget, selector);
     }
 }
 
@@ -189,10 +190,10 @@ void drains_add_workload(Drains *drains, WorkloadKind kind, const cJSON *json)
 {
     Index found = find_object(drains, KINDS[kind], json);
     FOR_EACH (entry, found.entries, found.count) {
-        DrainPlan *plan;
-        Namespace *namespace = namespace_in(drains, entry, json, &plan);
+        Worklist *worklist;
+        Namespace *namespace = namespace_in(drains, entry, json, &worklist);
         if (namespace)
-            findings_add_workload(plan, namespace, kind, json);
+            findings_add_workload(worklist, namespace, kind, json);
     }
 }
 
@@ -200,10 +201,10 @@ void drains_add_claim(Drains *drains, const cJSON *json)
 {
     Index found = find_object(drains, CLAIM, json);
     FOR_EACH (entry, found.entries, found.count) {
-        DrainPlan *plan;
-        Namespace *namespace = namespace_in(drains, entry, json, &plan);
+        Worklist *worklist;
+        Namespace *namespace = namespace_in(drains, entry, json, &worklist);
         if (namespace)
-            findings_add_claim(plan, namespace, json);
+            findings_add_claim(worklist, namespace, json);
     }
 }
 
@@ -225,21 +226,22 @@ static void add_replicas(const Drains *drains, const Turn *turn, const Namespace
 
 static void add_local_claims(const Drains *drains, const Turn *turn)
 {
-    DrainPlan *plan = turn->drain;
-    FOR_EACH (planned, plan->pods, plan->count)
-        FOR_EACH (claim, planned->claims.items, planned->claims.count) {
-            const Volume *volume = occupancy_find_volume(&drains->occupancy, planned->namespace, *claim);
-            if (volume && node_affinity_names(&volume->affinity, turn->node.name, plan_hostname(plan)))
-                strlist_add(&plan->cluster.local_claims, volume->claim);
+    Worklist *worklist = turn->drain;
+    FOR_EACH (resident, worklist->pods, worklist->count)
+        FOR_EACH (claim, resident->claims.items, resident->claims.count) {
+            const Volume *volume = occupancy_find_volume(&drains->occupancy, resident->namespace, *claim);
+            if (volume &&
+                node_affinity_names(&volume->affinity, turn->node.name, worklist_hostname(worklist)))
+                strlist_add(&worklist->cluster.local_claims, volume->claim);
         }
 }
 
-static void add_nodes(const Forecast *forecast, DrainPlan *plan)
+static void add_nodes(const Forecast *forecast, Worklist *worklist)
 {
-    plan->cluster.has_autoscaler = forecast->has_autoscaler;
+    worklist->cluster.has_autoscaler = forecast->has_autoscaler;
     FOR_EACH (turn, forecast->turns, forecast->count)
-        findings_add_node(plan, &turn->node, &turn->traits, forecast->now);
-    findings_end_inquiry(plan, INQUIRY_NODES, plan->arrivals);
+        findings_add_node(worklist, &turn->node, &turn->traits, forecast->now);
+    findings_end_inquiry(worklist, INQUIRY_NODES, worklist->arrivals);
 }
 
 static void end_survey(const Drains *drains, const Turn *turn)
@@ -261,67 +263,68 @@ static void end_survey(const Drains *drains, const Turn *turn)
     }
 }
 
-static void note_wait(Turn *turn, const PlannedPod *planned, Usec now)
+static void note_wait(Turn *turn, const Resident *resident, Usec now)
 {
     const Settings *settings = turn->settings;
-    const Budget *budget = planned->budgets[0];
+    const Budget *budget = resident->budgets[0];
     /* The agent gives such a budget its full time, but nothing will make a new pod for it. */
-    bool bare = planned->wait == WAIT_FOR_BUDGET && !planned->workload &&
-                !planned_has_managed_budget(planned) && !plan_is_forced(turn->drain) &&
-                budget_can_never_spare(budget, 0, 1) && !planned->has_controller;
-    if (planned->wait == WAIT_FOR_REPAIR)
+    bool bare = resident->wait == WAIT_FOR_BUDGET && !resident->workload &&
+                !resident_has_managed_budget(resident) && !worklist_is_forced(turn->drain) &&
+                budget_can_never_spare(budget, 0, 1) && !resident->has_controller;
+    if (resident->wait == WAIT_FOR_REPAIR)
         turn->stuck_for = 1 * SECONDS;
-    else if (planned->wait == WAIT_IN_VAIN)
-        turn->stuck_for = time_until_rollback(settings, report_patience(planned));
+    else if (resident->wait == WAIT_IN_VAIN)
+        turn->stuck_for = time_until_rollback(settings, report_patience(resident));
     else if (bare)
         turn->stuck_for = time_until_rollback(settings, NO_PROGRESS_FOR_AT_MOST);
 
     char line[MESSAGE_SIZE];
-    report_wait(turn->drain, planned, now, line, sizeof(line));
+    report_wait(turn->drain, resident, now, line, sizeof(line));
     turn_add_obstacle(turn,
-                      planned->wait == WAIT_FOR_JOB                                           ? "job"
-                      : planned->wait == WAIT_FOR_REPLICA || planned->wait == WAIT_FOR_REPAIR ? "replica"
-                                                                                              : "budget",
-                      bare || planned->wait >= WAIT_IN_VAIN ? CANNOT_FINISH : MAY_FINISH, "%s", line);
+                      resident->wait == WAIT_FOR_JOB                                            ? "job"
+                      : resident->wait == WAIT_FOR_REPLICA || resident->wait == WAIT_FOR_REPAIR ? "replica"
+                                                                                                : "budget",
+                      bare || resident->wait >= WAIT_IN_VAIN ? CANNOT_FINISH : MAY_FINISH, "%s", line);
 }
 
-static void note_downtime(Turn *turn, const PlannedPod *planned)
+static void note_downtime(Turn *turn, const Resident *resident)
 {
-    const Workload *workload = planned->workload;
-    if (!planned->has_controller)
+    const Workload *workload = resident->workload;
+    if (!resident->has_controller)
         turn_add_obstacle(turn, "downtime", MAY_FINISH, "pod %s/%s has no controller, and will not come back",
-                          planned->namespace, planned->name);
-    if (!workload || sparing_surges(turn->drain, planned))
+                          resident->namespace, resident->name);
+    if (!workload || sparing_surges(turn->drain, resident))
         return;
-    CLEANUP(free) char *name = xasprintf("%s %s/%s", workload->kind_name, planned->namespace, workload->name);
+    CLEANUP(free)
+    char *name = xasprintf("%s %s/%s", workload->kind_name, resident->namespace, workload->name);
     if (workload_size(workload) == 1)
         turn_add_obstacle(turn, "downtime", MAY_FINISH, "%s has a single replica, which will be down", name);
-    else if (workload->outlook.known && planned->ready && planned->group == GROUP_DOWNTIME &&
+    else if (workload->outlook.known && resident->ready && resident->group == GROUP_DOWNTIME &&
              !workload->outlook.elsewhere[PROSPECT_READY])
         turn_note_downtime(turn, name);
 }
 
 static void judge_turn(Drains *drains, Turn *turn)
 {
-    DrainPlan *plan = turn->drain;
+    Worklist *worklist = turn->drain;
     Usec now = drains->forecast->now, ignored = NEVER;
     end_survey(drains, turn);
-    rules_judge(plan, (Instant){1, now}, &ignored);
-    if (plan->cluster.wanted[INQUIRY_NODES]) {
-        add_nodes(drains->forecast, plan);
-        rules_judge(plan, (Instant){1, now}, &ignored);
+    rules_judge(worklist, (Instant){1, now}, &ignored);
+    if (worklist->cluster.wanted[INQUIRY_NODES]) {
+        add_nodes(drains->forecast, worklist);
+        rules_judge(worklist, (Instant){1, now}, &ignored);
     }
 
-    FOR_EACH (planned, plan->pods, plan->count) {
-        if (planned->wait > WAIT_FOR_SURVEY && planned->wait != WAIT_FOR_SURGE)
-            note_wait(turn, planned, now);
-        if (planned->state != POD_DUE || planned->wait == WAIT_FOR_JOB)
+    FOR_EACH (resident, worklist->pods, worklist->count) {
+        if (resident->wait > WAIT_FOR_SURVEY && resident->wait != WAIT_FOR_SURGE)
+            note_wait(turn, resident, now);
+        if (resident->state != POD_DUE || resident->wait == WAIT_FOR_JOB)
             continue;
-        CLEANUP(free) char *name = xasprintf("%s/%s", planned->namespace, planned->name);
+        CLEANUP(free) char *name = xasprintf("%s/%s", resident->namespace, resident->name);
         strlist_add(&turn->pods, name);
-        occupancy_add_eviction(&drains->occupancy, plan, planned);
-        if (planned->home && planned->running && planned->wait < WAIT_IN_VAIN)
-            note_downtime(turn, planned);
+        occupancy_add_eviction(&drains->occupancy, worklist, resident);
+        if (resident->home && resident->running && resident->wait < WAIT_IN_VAIN)
+            note_downtime(turn, resident);
     }
 }
 

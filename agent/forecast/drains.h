@@ -1,4 +1,5 @@
-/* Every node's drain, planned at once from one pass over the cluster, by the rules that the agents follow. */
+/* Every node's drain, worked out at once from one pass over the cluster, by the rules that the agents follow.
+ */
 #pragma once
 
 #include "forecast/occupancy.h"

@@ -103,7 +103,7 @@ bool turn_can_finish(const Turn *turn)
 void turn_drop_drain(Turn *turn)
 {
     if (turn->drain)
-        plan_clear(turn->drain);
+        worklist_clear(turn->drain);
     free(TAKE(turn->drain));
 }
 

@@ -1,7 +1,7 @@
 /* What a rollout will do, as `rota plan` shows it. Nothing in this folder does I/O. */
 #pragma once
 
-#include "drain/plan.h"
+#include "drain/worklist.h"
 #include "records/lock.h"
 
 typedef enum Severity {
@@ -26,8 +26,8 @@ typedef struct Turn {
     int pool_size;
     bool selected, needed;
 
-    DrainPlan *drain; /* Until it is judged. */
-    StrList pods;     /* Those that will move. */
+    Worklist *drain; /* Until it is judged. */
+    StrList pods;    /* Those that will move. */
     Obstacle *obstacles;
     size_t obstacle_count;
     bool blocked;   /* It will get no turn. */

@@ -149,19 +149,19 @@ void occupancy_end_pods(Occupancy *occupancy)
     index_sort(&occupancy->by_uid);
 }
 
-void occupancy_add_eviction(Occupancy *occupancy, const DrainPlan *plan, const PlannedPod *planned)
+void occupancy_add_eviction(Occupancy *occupancy, const Worklist *worklist, const Resident *resident)
 {
-    Index found = index_find(&occupancy->by_uid, text_hash(TEXT_HASH_START, planned->uid.text));
-    const Workload *workload = planned->workload;
-    const Budget *budget = planned->budgets[0];
+    Index found = index_find(&occupancy->by_uid, text_hash(TEXT_HASH_START, resident->uid.text));
+    const Workload *workload = resident->workload;
+    const Budget *budget = resident->budgets[0];
     if (found.count == 0 || (workload && workload->spec.names_node))
         return;
     Occupant *occupant = &occupancy->occupants[found.entries->number];
     Shape *shape = occupant->shape;
     occupant->moves = true;
     shape->replicas = workload ? workload_size(workload) : 0;
-    if (budget && budget->status.counted && !planned_has_managed_budget(planned) && !plan_is_forced(plan) &&
-        planned->ready) {
+    if (budget && budget->status.counted && !resident_has_managed_budget(resident) &&
+        !worklist_is_forced(worklist) && resident->ready) {
         str_replace(&shape->budget, budget->name);
         shape->spare = (int)usec_max(budget->status.expected, shape->replicas) - budget->status.desired;
     }

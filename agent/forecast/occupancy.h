@@ -76,7 +76,7 @@ void occupancy_add_volume(Occupancy *occupancy, const cJSON *json);
 const Volume *occupancy_find_volume(const Occupancy *occupancy, const char *namespace, const char *claim);
 void occupancy_add_pod(Occupancy *occupancy, const Pod *pod);
 void occupancy_end_pods(Occupancy *occupancy);
-void occupancy_add_eviction(Occupancy *occupancy, const DrainPlan *plan, const PlannedPod *planned);
+void occupancy_add_eviction(Occupancy *occupancy, const Worklist *worklist, const Resident *resident);
 /* Fills in the shape's rivals, unless that is done. */
 void occupancy_find_rivals(const Occupancy *occupancy, Shape *shape);
 void occupancy_clear(Occupancy *occupancy);

@@ -1,4 +1,4 @@
-/* What the agent's drain does for its plan, with views that go stale. */
+/* What the agent's drain does for its worklist, with views that go stale. */
 #include "drain/cluster_findings.h"
 #include "drain/findings.h"
 #include "drain/report.h"
@@ -36,14 +36,14 @@ static void see_pod(const World *world, const App *app, const AppPod *pod, Drain
 static void list_own_pods(const World *world, const Agent *agent, Usec now)
 {
     DrainsPod seen;
-    plan_begin_list(agent->plan);
+    worklist_begin_list(agent->worklist);
     FOR_EACH (app, world->apps, APPS)
         FOR_EACH (pod, app->pods, APP_PODS_MOST)
             if (pod->number && pod->machine == agent->machine) {
                 see_pod(world, app, pod, &seen);
-                ASSERT(plan_saw_pod(agent->plan, &seen.pod, now));
+                ASSERT(worklist_saw_pod(agent->worklist, &seen.pod, now));
             }
-    plan_end_list(agent->plan);
+    worklist_end_list(agent->worklist);
 }
 
 static void survey(const World *world, const Agent *agent, Namespace *namespace)
@@ -56,40 +56,40 @@ static void survey(const World *world, const Agent *agent, Namespace *namespace)
         Error err;
         ASSERT(selector_parse(text, &selector, &err) >= 0);
         if (app->budget)
-            findings_add_budget(agent->plan, namespace,
+            findings_add_budget(agent->worklist, namespace,
                                 &(Budget){(char *)app->name, .status = app_budget_status(world, app)},
                                 &selector);
         Workload *workload = namespace_find_workload(namespace, app->kind, "Workload", app->name);
         if (workload && app->kind != WORKLOAD_OTHER)
             workload->spec = (WorkloadSpec){true, app->replicas};
     }
-    rules_choose_guarded(agent->plan, namespace);
+    rules_choose_guarded(agent->worklist, namespace);
     FOR_EACH (app, world->apps, APPS)
         FOR_EACH (pod, app->pods, APP_PODS_MOST)
             if (pod->number && pod->machine != agent->machine) {
                 see_pod(world, app, pod, &seen);
-                findings_add_replica(agent->plan, namespace, &seen.pod, false);
+                findings_add_replica(agent->worklist, namespace, &seen.pod, false);
             }
-    findings_end(agent->plan, namespace, namespace->arrivals);
+    findings_end(agent->worklist, namespace, namespace->arrivals);
     namespace->current = true;
 }
 
 static void inquire(const World *world, const Agent *agent)
 {
-    DrainPlan *plan = agent->plan;
+    Worklist *worklist = agent->worklist;
     Usec now = world->now + agent->skew;
-    findings_end_inquiry(plan, INQUIRY_WEBHOOKS, plan->arrivals);
-    if (plan->cluster.wanted[INQUIRY_NODES]) {
-        findings_begin_inquiry(plan, INQUIRY_NODES);
+    findings_end_inquiry(worklist, INQUIRY_WEBHOOKS, worklist->arrivals);
+    if (worklist->cluster.wanted[INQUIRY_NODES]) {
+        findings_begin_inquiry(worklist, INQUIRY_NODES);
         FOR_EACH (machine, world->machines, world->count)
-            findings_add_node(plan, &machine->node, &(NodeTraits){0}, now);
-        findings_end_inquiry(plan, INQUIRY_NODES, plan->arrivals);
+            findings_add_node(worklist, &machine->node, &(NodeTraits){0}, now);
+        findings_end_inquiry(worklist, INQUIRY_NODES, worklist->arrivals);
     }
-    FOR_EACH (holder, plan->cluster.holders, plan->cluster.holder_count)
+    FOR_EACH (holder, worklist->cluster.holders, worklist->cluster.holder_count)
         if (holder->matters)
             FOR_EACH (machine, world->machines, world->count)
                 if (streq(machine->name, holder->slot.node))
-                    findings_add_holder(plan, machine->name, &machine->node, now);
+                    findings_add_holder(worklist, machine->name, &machine->node, now);
 }
 
 static void on_eviction(World *world, Machine *machine, Event *event)
@@ -108,31 +108,32 @@ static void on_eviction(World *world, Machine *machine, Event *event)
 
     char uid[16];
     TEXT_FORMAT(uid, "%u", event->number);
-    PlannedPod *planned =
-        agent->plan && agent->plan_number == event->sender ? plan_find(agent->plan, uid) : NULL;
+    Resident *resident = agent->worklist && agent->worklist_number == event->sender
+                             ? worklist_find(agent->worklist, uid)
+                             : NULL;
     Usec now = world->now + agent->local_offset;
-    if (!planned)
+    if (!resident)
         return;
-    rules_answered(planned, MOVE_EVICT, accepted);
+    rules_answered(resident, MOVE_EVICT, accepted);
     if (accepted)
-        plan_evicted(agent->plan, planned, now);
+        worklist_evicted(agent->worklist, resident, now);
     else if (!event->unchanged_only)
-        plan_refused(planned, "a budget", now + ASK_AGAIN_MOST);
+        worklist_refused(resident, "a budget", now + ASK_AGAIN_MOST);
 }
 
 DrainReport drain_apps(World *world, Agent *agent)
 {
     Instant now = {world->now + agent->local_offset, world->now + agent->skew};
-    if (!agent->plan) {
-        agent->plan = xcalloc(1, sizeof(*agent->plan));
-        *agent->plan = plan_new(&agent->settings, NULL);
+    if (!agent->worklist) {
+        agent->worklist = xcalloc(1, sizeof(*agent->worklist));
+        *agent->worklist = worklist_new(&agent->settings, NULL);
     }
-    DrainPlan *plan = agent->plan;
+    Worklist *worklist = agent->worklist;
     DrainTerms terms = cycle_drain_terms(agent->cycle);
-    plan_set_terms(plan, &terms);
+    worklist_set_terms(worklist, &terms);
     list_own_pods(world, agent, now.local);
     inquire(world, agent);
-    Namespace *namespace = plan->namespace_count > 0 ? plan->namespaces[0] : NULL;
+    Namespace *namespace = worklist->namespace_count > 0 ? worklist->namespaces[0] : NULL;
     if (namespace && (namespace->surveyed < namespace->arrivals || namespace->outdated ||
                       world->now >= agent->survey_again_at)) {
         survey(world, agent, namespace);
@@ -143,14 +144,14 @@ DrainReport drain_apps(World *world, Agent *agent)
     Usec wake_at = NEVER;
     Move move;
     bool is_slow = world->weather.stale && chance(world, 700);
-    for (const PlannedPod *planned; (planned = rules_next(plan, now, !is_slow, &move, &wake_at));) {
+    for (const Resident *resident; (resident = rules_next(worklist, now, !is_slow, &move, &wake_at));) {
         Event *request = after(world, between(world, 200, 20 * MILLISECONDS), agent->machine, on_eviction);
         request->agent = agent;
-        request->unchanged_only = rules_evict_unchanged(plan, planned);
-        request->sender = agent->plan_number;
-        request->number = (unsigned)strtoul(planned->uid.text, NULL, 10);
+        request->unchanged_only = rules_evict_unchanged(worklist, resident);
+        request->sender = agent->worklist_number;
+        request->number = (unsigned)strtoul(resident->uid.text, NULL, 10);
     }
-    DrainReport report = report_progress(plan, now, &wake_at);
+    DrainReport report = report_progress(worklist, now, &wake_at);
     const DrainReport *before = &cycle_facts(agent->cycle)->drain;
     world->totals->replicas_spared += report.spares && !before->spares;
     world->totals->impossible_drains += report.impossible && !before->impossible;
@@ -161,8 +162,8 @@ DrainReport drain_apps(World *world, Agent *agent)
 
 void drain_end(Agent *agent)
 {
-    if (agent->plan)
-        plan_clear(agent->plan);
-    free(TAKE(agent->plan));
-    agent->plan_number++;
+    if (agent->worklist)
+        worklist_clear(agent->worklist);
+    free(TAKE(agent->worklist));
+    agent->worklist_number++;
 }

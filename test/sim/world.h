@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cycle/runner/cycle.h"
-#include "drain/plan.h"
+#include "drain/worklist.h"
 
 #define LABEL "lb"
 #define LABEL_BEFORE "blue"
@@ -152,8 +152,8 @@ typedef struct Agent {
     Usec wake_at, local_offset, skew;
     unsigned check_numbers[CHECK_COUNT];
     bool follows_node, follows_lock, follows_pods, evicting;
-    DrainPlan *plan; /* In weather with applications, while it evicts. */
-    unsigned plan_number;
+    Worklist *worklist; /* In weather with applications, while it evicts. */
+    unsigned worklist_number;
     Usec survey_again_at;
     bool calls_only, follows_tickets, tickets_listed;
     unsigned drain_number, tickets_number;

@@ -27,46 +27,46 @@ static Pod member(WorkloadKind kind, const char *name, const char *node, Usec cr
 }
 
 /* Its one pod, db-1, is Ready. The cluster has another node. */
-static DrainPlan begin_drain(WorkloadKind kind, WorkloadSpec spec)
+static Worklist begin_drain(WorkloadKind kind, WorkloadSpec spec)
 {
-    DrainPlan plan = plan_new(&SETTINGS, NULL);
+    Worklist worklist = worklist_new(&SETTINGS, NULL);
     Pod own = member(kind, "db-1", "here", 0);
     own.ready = true;
-    plan.terms.cycle = START;
-    assert_true(plan_saw_pod(&plan, &own, 1));
-    plan_end_list(&plan);
-    plan.pods->workload->spec = spec;
-    findings_end_inquiry(&plan, INQUIRY_WEBHOOKS, plan.arrivals);
-    findings_add_node(&plan, &(Node){.name = "other", .ready = true}, &(NodeTraits){0}, START);
-    findings_end_inquiry(&plan, INQUIRY_NODES, plan.arrivals);
-    return plan;
+    worklist.terms.cycle = START;
+    assert_true(worklist_saw_pod(&worklist, &own, 1));
+    worklist_end_list(&worklist);
+    worklist.pods->workload->spec = spec;
+    findings_end_inquiry(&worklist, INQUIRY_WEBHOOKS, worklist.arrivals);
+    findings_add_node(&worklist, &(Node){.name = "other", .ready = true}, &(NodeTraits){0}, START);
+    findings_end_inquiry(&worklist, INQUIRY_NODES, worklist.arrivals);
+    return worklist;
 }
 
-static Wait wait_after(DrainPlan *plan, Usec time)
+static Wait wait_after(Worklist *worklist, Usec time)
 {
     Usec wake_at = NEVER;
-    rules_judge(plan, (Instant){time + 1, START + time}, &wake_at);
-    return plan->pods->wait;
+    rules_judge(worklist, (Instant){time + 1, START + time}, &wake_at);
+    return worklist->pods->wait;
 }
 
 /* `other` may be NULL. */
-static Wait wait_after_list(DrainPlan *plan, Usec time, const Pod *other)
+static Wait wait_after_list(Worklist *worklist, Usec time, const Pod *other)
 {
-    Namespace *namespace = plan->namespaces[0];
+    Namespace *namespace = worklist->namespaces[0];
     findings_begin(namespace, START + time);
-    rules_choose_guarded(plan, namespace);
+    rules_choose_guarded(worklist, namespace);
     if (other)
-        findings_add_replica(plan, namespace, other, false);
-    findings_end(plan, namespace, namespace->arrivals);
+        findings_add_replica(worklist, namespace, other, false);
+    findings_end(worklist, namespace, namespace->arrivals);
     namespace->current = true;
-    return wait_after(plan, time);
+    return wait_after(worklist, time);
 }
 
-static void give_slot(DrainPlan *plan, Usec created, bool ahead)
+static void give_slot(Worklist *worklist, Usec created, bool ahead)
 {
     DrainTerms terms = {.cycle = START};
     ARRAY_APPEND(terms.others, terms.other_count, (OtherSlot){xstrdup("other"), created, ahead});
-    plan_set_terms(plan, &terms);
+    worklist_set_terms(worklist, &terms);
 }
 
 TEST(what_follows_the_timeout_depends_on_the_replica)
@@ -93,70 +93,71 @@ TEST(what_follows_the_timeout_depends_on_the_replica)
     };
     for (WorkloadKind kind = WORKLOAD_DEPLOYMENT; kind <= WORKLOAD_REPLICASET; kind++)
         FOR_EACH (test, CASES, ARRAY_SIZE(CASES)) {
-            CLEAR(plan_clear) DrainPlan plan = begin_drain(kind, (WorkloadSpec){true, 2});
+            CLEAR(worklist_clear) Worklist worklist = begin_drain(kind, (WorkloadSpec){true, 2});
             Pod pod = member(kind, "db-0", test->node, test->created);
             pod.unready_since = test->unready_since;
             pod.failing = test->failing;
-            assert_int_equal(wait_after_list(&plan, 0, test->node ? &pod : NULL), test->at_first);
-            assert_int_equal(wait_after_list(&plan, 3 * MINUTES, test->node ? &pod : NULL), test->at_first);
-            assert_int_equal(wait_after_list(&plan, TIMEOUT, test->node ? &pod : NULL), test->in_the_end);
+            assert_int_equal(wait_after_list(&worklist, 0, test->node ? &pod : NULL), test->at_first);
+            assert_int_equal(wait_after_list(&worklist, 3 * MINUTES, test->node ? &pod : NULL),
+                             test->at_first);
+            assert_int_equal(wait_after_list(&worklist, TIMEOUT, test->node ? &pod : NULL), test->in_the_end);
         }
 }
 
 TEST(a_replacement_is_given_up_only_after_a_new_list)
 {
-    CLEAR(plan_clear) DrainPlan plan = begin_drain(WORKLOAD_DEPLOYMENT, (WorkloadSpec){true, 2});
+    CLEAR(worklist_clear) Worklist worklist = begin_drain(WORKLOAD_DEPLOYMENT, (WorkloadSpec){true, 2});
     Pod pod = member(WORKLOAD_DEPLOYMENT, "db-0", "", START);
-    assert_int_equal(wait_after_list(&plan, 0, &pod), WAIT_FOR_REPLICA);
-    assert_int_equal(wait_after(&plan, TIMEOUT), WAIT_FOR_REPLICA);
-    assert_true(plan.namespaces[0]->outdated);
+    assert_int_equal(wait_after_list(&worklist, 0, &pod), WAIT_FOR_REPLICA);
+    assert_int_equal(wait_after(&worklist, TIMEOUT), WAIT_FOR_REPLICA);
+    assert_true(worklist.namespaces[0]->outdated);
 
     pod.node = "other";
     pod.unready_since = START + TIMEOUT;
-    assert_int_equal(wait_after_list(&plan, TIMEOUT, &pod), WAIT_FOR_REPLICA);
+    assert_int_equal(wait_after_list(&worklist, TIMEOUT, &pod), WAIT_FOR_REPLICA);
 }
 
 TEST(a_replacement_has_its_whole_time_after_a_node_is_back)
 {
-    CLEAR(plan_clear) DrainPlan plan = begin_drain(WORKLOAD_DEPLOYMENT, (WorkloadSpec){true, 2});
+    CLEAR(worklist_clear) Worklist worklist = begin_drain(WORKLOAD_DEPLOYMENT, (WorkloadSpec){true, 2});
     Pod pod = member(WORKLOAD_DEPLOYMENT, "db-0", "", START);
-    give_slot(&plan, START + 1, false);
-    assert_int_equal(wait_after_list(&plan, 0, &pod), WAIT_FOR_REPLICA);
-    assert_int_equal(wait_after_list(&plan, 20 * MINUTES, &pod), WAIT_FOR_REPLICA);
-    findings_add_holder(&plan, "other", &(Node){.history.cycle = START + 1}, START + 20 * MINUTES);
-    assert_int_equal(wait_after_list(&plan, 24 * MINUTES, &pod), WAIT_FOR_REPLICA);
-    assert_int_equal(wait_after_list(&plan, 25 * MINUTES, &pod), WAIT_NONE);
+    give_slot(&worklist, START + 1, false);
+    assert_int_equal(wait_after_list(&worklist, 0, &pod), WAIT_FOR_REPLICA);
+    assert_int_equal(wait_after_list(&worklist, 20 * MINUTES, &pod), WAIT_FOR_REPLICA);
+    findings_add_holder(&worklist, "other", &(Node){.history.cycle = START + 1}, START + 20 * MINUTES);
+    assert_int_equal(wait_after_list(&worklist, 24 * MINUTES, &pod), WAIT_FOR_REPLICA);
+    assert_int_equal(wait_after_list(&worklist, 25 * MINUTES, &pod), WAIT_NONE);
 }
 
 TEST(a_node_that_stays_out_ends_the_drain_and_not_the_workload)
 {
     for (int has_the_replica = 0; has_the_replica <= 1; has_the_replica++) {
-        CLEAR(plan_clear) DrainPlan plan = begin_drain(WORKLOAD_DEPLOYMENT, (WorkloadSpec){true, 2});
+        CLEAR(worklist_clear) Worklist worklist = begin_drain(WORKLOAD_DEPLOYMENT, (WorkloadSpec){true, 2});
         Pod pod = member(WORKLOAD_DEPLOYMENT, "db-0", has_the_replica ? "other" : "", START);
         Usec limit = TIMEOUT + (has_the_replica ? 15 : 30) * MINUTES;
         pod.ready = has_the_replica;
-        give_slot(&plan, START - 1, true);
-        assert_int_equal(wait_after_list(&plan, 0, &pod), WAIT_FOR_REPLICA);
-        assert_int_equal(wait_after_list(&plan, limit - 1, &pod), WAIT_FOR_REPLICA);
-        assert_int_equal(wait_after_list(&plan, limit, &pod), WAIT_FOR_REPAIR);
+        give_slot(&worklist, START - 1, true);
+        assert_int_equal(wait_after_list(&worklist, 0, &pod), WAIT_FOR_REPLICA);
+        assert_int_equal(wait_after_list(&worklist, limit - 1, &pod), WAIT_FOR_REPLICA);
+        assert_int_equal(wait_after_list(&worklist, limit, &pod), WAIT_FOR_REPAIR);
     }
 }
 
 TEST(members_behind_a_broken_one_are_not_waited_for_if_they_are_made_in_order)
 {
     for (int ordered = 0; ordered <= 1; ordered++) {
-        CLEAR(plan_clear)
-        DrainPlan plan = begin_drain(WORKLOAD_STATEFULSET, (WorkloadSpec){true, 3, .ordered = ordered});
+        CLEAR(worklist_clear)
+        Worklist worklist = begin_drain(WORKLOAD_STATEFULSET, (WorkloadSpec){true, 3, .ordered = ordered});
         Pod broken = member(WORKLOAD_STATEFULSET, "db-0", "other", 1 * DAYS);
-        assert_int_equal(wait_after_list(&plan, 0, &broken), ordered ? WAIT_NONE : WAIT_FOR_REPLICA);
+        assert_int_equal(wait_after_list(&worklist, 0, &broken), ordered ? WAIT_NONE : WAIT_FOR_REPLICA);
     }
 }
 
 TEST(a_controller_that_could_not_create_pods_before_is_not_waited_for)
 {
     WorkloadSpec spec = {true, 2, .cannot_create_since = 1 * DAYS};
-    CLEAR(plan_clear) DrainPlan plan = begin_drain(WORKLOAD_DEPLOYMENT, spec);
-    assert_int_equal(wait_after_list(&plan, 0, NULL), WAIT_NONE);
+    CLEAR(worklist_clear) Worklist worklist = begin_drain(WORKLOAD_DEPLOYMENT, spec);
+    assert_int_equal(wait_after_list(&worklist, 0, NULL), WAIT_NONE);
 }
 
 TEST(a_replica_is_the_rollouts_doing_if_a_cycle_made_it_and_had_not_found_it_broken)
@@ -178,16 +179,16 @@ TEST(a_replica_is_the_rollouts_doing_if_a_cycle_made_it_and_had_not_found_it_bro
         {cycle + 1 * MINUTES, 0, cycle - 1 * HOURS, WAIT_FOR_REPAIR},
     };
     FOR_EACH (test, cases, ARRAY_SIZE(cases)) {
-        CLEAR(plan_clear) DrainPlan plan = begin_drain(WORKLOAD_STATEFULSET, (WorkloadSpec){true, 2});
+        CLEAR(worklist_clear) Worklist worklist = begin_drain(WORKLOAD_STATEFULSET, (WorkloadSpec){true, 2});
         Pod pod = member(WORKLOAD_STATEFULSET, "db-0", "other", test->created);
-        Digest digest = workload_digest(plan.pods->workload, "default", "db-0");
+        Digest digest = workload_digest(worklist.pods->workload, "default", "db-0");
         History history = {.cycle = cycle,
                            .first_try = test->first_try,
                            .broken = {&digest, 1},
                            .broken_in = test->broken_in,
                            .past = {&past, 1}};
-        findings_add_node(&plan, &(Node){.name = "other", .history = history}, &(NodeTraits){0}, START);
-        assert_int_equal(wait_after_list(&plan, 0, &pod), test->wait);
+        findings_add_node(&worklist, &(Node){.name = "other", .history = history}, &(NodeTraits){0}, START);
+        assert_int_equal(wait_after_list(&worklist, 0, &pod), test->wait);
     }
 }
 

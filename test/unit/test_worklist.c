@@ -9,18 +9,18 @@ static const Settings SETTINGS = {
     .ds_name = "rota", .ds_namespace = "kube-system", .skip_wait_for_delete_timeout = 10};
 static const Instant NOW = {1000 * SECONDS, 1000 * SECONDS};
 
-static void list_one(DrainPlan *plan, const Pod *pod)
+static void list_one(Worklist *worklist, const Pod *pod)
 {
-    plan_begin_list(plan);
-    assert_true(plan_saw_pod(plan, pod, NOW.local));
-    plan_end_list(plan);
+    worklist_begin_list(worklist);
+    assert_true(worklist_saw_pod(worklist, pod, NOW.local));
+    worklist_end_list(worklist);
 }
 
-static DrainReport report(DrainPlan *plan)
+static DrainReport report(Worklist *worklist)
 {
     Usec wake_at = NEVER;
-    rules_judge(plan, NOW, &wake_at);
-    return report_progress(plan, NOW, &wake_at);
+    rules_judge(worklist, NOW, &wake_at);
+    return report_progress(worklist, NOW, &wake_at);
 }
 
 TEST(pods_that_stay)
@@ -38,22 +38,22 @@ TEST(pods_that_stay)
         {{"default", "long-deleted", "u", .deletion_time = 989 * SECONDS}, true},
     };
     FOR_EACH (test, CASES, ARRAY_SIZE(CASES)) {
-        CLEAR(plan_clear) DrainPlan plan = {.settings = &SETTINGS, .own_pod_uid = {"own"}};
-        assert_false(report(&plan).empty);
-        list_one(&plan, &test->pod);
-        assert_int_equal(report(&plan).empty, test->stays);
+        CLEAR(worklist_clear) Worklist worklist = {.settings = &SETTINGS, .own_pod_uid = {"own"}};
+        assert_false(report(&worklist).empty);
+        list_one(&worklist, &test->pod);
+        assert_int_equal(report(&worklist).empty, test->stays);
     }
 }
 
 TEST(a_daemon_goes_only_if_its_daemonset_has)
 {
     for (int exists = 0; exists <= 1; exists++) {
-        CLEAR(plan_clear) DrainPlan plan = {.settings = &SETTINGS};
-        list_one(&plan, &(Pod){"default", "daemon", "u", .daemonset = "logs"});
-        assert_false(plan_is_sure(&plan));
-        assert_false(report(&plan).empty);
-        plan_saw_daemonset(&plan, plan_find(&plan, "u"), exists);
-        assert_int_equal(report(&plan).empty, exists);
+        CLEAR(worklist_clear) Worklist worklist = {.settings = &SETTINGS};
+        list_one(&worklist, &(Pod){"default", "daemon", "u", .daemonset = "logs"});
+        assert_false(worklist_is_sure(&worklist));
+        assert_false(report(&worklist).empty);
+        worklist_saw_daemonset(&worklist, worklist_find(&worklist, "u"), exists);
+        assert_int_equal(report(&worklist).empty, exists);
     }
 }
 
@@ -61,52 +61,54 @@ static const char *const UIDS[] = {"a", "b", "c", "d", "e", "f", "g", "h"};
 
 TEST(a_pod_that_is_put_straight_back_is_not_evicted_for_ever)
 {
-    CLEAR(plan_clear) DrainPlan plan = {.settings = &SETTINGS};
+    CLEAR(worklist_clear) Worklist worklist = {.settings = &SETTINGS};
     Usec now = NOW.local;
-    plan_end_list(&plan);
+    worklist_end_list(&worklist);
     FOR_EACH (uid, UIDS, 5) {
-        assert_true(plan_saw_pod(&plan, &(Pod){"default", *uid, *uid, .controller_uid = "owner"}, now));
-        assert_int_equal(report(&plan).empty, streq(*uid, "e"));
-        now = plan_find(&plan, *uid)->retry_at;
-        plan_pod_gone(&plan, *uid);
+        assert_true(
+            worklist_saw_pod(&worklist, &(Pod){"default", *uid, *uid, .controller_uid = "owner"}, now));
+        assert_int_equal(report(&worklist).empty, streq(*uid, "e"));
+        now = worklist_find(&worklist, *uid)->retry_at;
+        worklist_pod_gone(&worklist, *uid);
     }
-    assert_int_equal(report(&plan).progress, 0);
+    assert_int_equal(report(&worklist).progress, 0);
 }
 
 TEST(many_pods_of_one_owner_that_arrive_together_all_go)
 {
-    CLEAR(plan_clear) DrainPlan plan = {.settings = &SETTINGS};
-    plan_end_list(&plan);
+    CLEAR(worklist_clear) Worklist worklist = {.settings = &SETTINGS};
+    worklist_end_list(&worklist);
     FOR_EACH (uid, UIDS, ARRAY_SIZE(UIDS)) {
-        assert_true(plan_saw_pod(&plan, &(Pod){"default", *uid, *uid, .controller_uid = "owner"}, NOW.local));
-        assert_int_equal(plan_find(&plan, *uid)->state, POD_DUE);
+        assert_true(
+            worklist_saw_pod(&worklist, &(Pod){"default", *uid, *uid, .controller_uid = "owner"}, NOW.local));
+        assert_int_equal(worklist_find(&worklist, *uid)->state, POD_DUE);
     }
 }
 
 TEST(an_old_list_does_not_bring_a_deleted_pod_back)
 {
     const Pod pod = {"default", "web", "u"};
-    CLEAR(plan_clear) DrainPlan plan = {.settings = &SETTINGS};
-    list_one(&plan, &pod);
-    plan_begin_list(&plan);
-    plan_pod_gone(&plan, "u");
-    assert_true(plan_saw_pod(&plan, &pod, NOW.local));
-    plan_end_list(&plan);
-    assert_true(report(&plan).empty);
+    CLEAR(worklist_clear) Worklist worklist = {.settings = &SETTINGS};
+    list_one(&worklist, &pod);
+    worklist_begin_list(&worklist);
+    worklist_pod_gone(&worklist, "u");
+    assert_true(worklist_saw_pod(&worklist, &pod, NOW.local));
+    worklist_end_list(&worklist);
+    assert_true(report(&worklist).empty);
 }
 
 TEST(the_report_keeps_to_one_refused_pod)
 {
-    CLEAR(plan_clear) DrainPlan plan = {.settings = &SETTINGS};
-    assert_true(plan_saw_pod(&plan, &(Pod){"default", "first", "1"}, 0) &&
-                plan_saw_pod(&plan, &(Pod){"default", "second", "2"}, 0));
-    plan_end_list(&plan);
-    plan.namespaces[0]->surveyed = 2;
-    assert_false(report(&plan).slow);
-    plan_refused(plan_find(&plan, "2"), "a budget", NEVER);
-    assert_true(report(&plan).refused);
-    plan_refused(plan_find(&plan, "1"), "a budget", NEVER);
-    DrainReport last = report(&plan);
+    CLEAR(worklist_clear) Worklist worklist = {.settings = &SETTINGS};
+    assert_true(worklist_saw_pod(&worklist, &(Pod){"default", "first", "1"}, 0) &&
+                worklist_saw_pod(&worklist, &(Pod){"default", "second", "2"}, 0));
+    worklist_end_list(&worklist);
+    worklist.namespaces[0]->surveyed = 2;
+    assert_false(report(&worklist).slow);
+    worklist_refused(worklist_find(&worklist, "2"), "a budget", NEVER);
+    assert_true(report(&worklist).refused);
+    worklist_refused(worklist_find(&worklist, "1"), "a budget", NEVER);
+    DrainReport last = report(&worklist);
     assert_string_equal(last.detail, "waiting for pod default/second: a budget");
 }
 
@@ -114,11 +116,11 @@ TEST(a_pod_past_its_grace_period_is_no_progress)
 {
     const Settings settings = {0};
     for (int late = 0; late <= 1; late++) {
-        CLEAR(plan_clear) DrainPlan plan = {.settings = &settings};
-        list_one(&plan,
+        CLEAR(worklist_clear) Worklist worklist = {.settings = &settings};
+        list_one(&worklist,
                  &(Pod){"default", "db", "u", .deletion_time = NOW.cluster + (late ? -5 : 5) * SECONDS});
-        plan_evicted(&plan, plan_find(&plan, "u"), NOW.local);
-        assert_int_equal(report(&plan).refused, late);
+        worklist_evicted(&worklist, worklist_find(&worklist, "u"), NOW.local);
+        assert_int_equal(report(&worklist).refused, late);
     }
 }
 
@@ -174,19 +176,20 @@ TEST(selectors_match_as_in_kubernetes)
     }
 }
 
-TEST(a_plan_that_overflowed_recovers_once_pods_have_gone)
+TEST(a_worklist_that_overflowed_recovers_once_pods_have_gone)
 {
-    CLEAR(plan_clear) DrainPlan plan = {.settings = &SETTINGS};
-    plan_begin_list(&plan);
-    for (int i = 0; i <= PLAN_PODS_MAX; i++) {
+    CLEAR(worklist_clear) Worklist worklist = {.settings = &SETTINGS};
+    worklist_begin_list(&worklist);
+    for (int i = 0; i <= WORKLIST_PODS_MAX; i++) {
         char uid[16];
         TEXT_FORMAT(uid, "%d", i);
-        assert_int_equal(plan_saw_pod(&plan, &(Pod){"default", uid, uid}, NOW.local), i < PLAN_PODS_MAX);
+        assert_int_equal(worklist_saw_pod(&worklist, &(Pod){"default", uid, uid}, NOW.local),
+                         i < WORKLIST_PODS_MAX);
     }
-    assert_false(report(&plan).empty);
-    list_one(&plan, &(Pod){"default", "last", "last"});
-    assert_int_equal(plan.count, 1);
-    assert_non_null(plan_find(&plan, "last"));
+    assert_false(report(&worklist).empty);
+    list_one(&worklist, &(Pod){"default", "last", "last"});
+    assert_int_equal(worklist.count, 1);
+    assert_non_null(worklist_find(&worklist, "last"));
 }
 
 int main(void)
@@ -200,7 +203,7 @@ int main(void)
         cmocka_unit_test(the_report_keeps_to_one_refused_pod),
         cmocka_unit_test(a_pod_past_its_grace_period_is_no_progress),
         cmocka_unit_test(selectors_match_as_in_kubernetes),
-        cmocka_unit_test(a_plan_that_overflowed_recovers_once_pods_have_gone),
+        cmocka_unit_test(a_worklist_that_overflowed_recovers_once_pods_have_gone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -39,7 +39,8 @@ typedef enum Group {
     GROUP_COUNT,
 } Group;
 
-typedef struct PlannedPod {
+/* A pod on the node. */
+typedef struct Resident {
     char *namespace, *name, *daemonset;
     Id uid;
     char *version; /* Only of a pod that is not Ready. */
@@ -56,9 +57,9 @@ typedef struct PlannedPod {
     /* NULL for a pod that nothing protects. */
     Namespace *home;
     unsigned arrival;   /* Its number there. */
-    unsigned number;    /* And in the plan. */
+    unsigned number;    /* And in the worklist. */
     Workload *workload; /* NULL too for a pod that runs to its end. No replica makes up for its work. */
-    struct PlannedPod *next_of_workload;
+    struct Resident *next_of_workload;
     Budget *budgets[2];
 
     /* Where its replacement can run. */
@@ -80,7 +81,7 @@ typedef struct PlannedPod {
     Usec retry_at, evicted_at, ask_operator_at;
     int refusals;
     char *refusal;
-} PlannedPod;
+} Resident;
 
 /* An owner whose pods have come since the first list. */
 typedef struct LateOwner {
@@ -89,13 +90,13 @@ typedef struct LateOwner {
     Usec first_at;
 } LateOwner;
 
-typedef struct DrainPlan {
+typedef struct Worklist {
     const Settings *settings;
     Id own_pod_uid;
     Selector drained, *waited_for; /* --drain-pod-selector, and each --drain-wait-selector. */
     DrainTerms terms;
 
-    PlannedPod *pods;
+    Resident *pods;
     size_t count;
     StrMap daemonsets; /* From "namespace/name" to "exists" or NULL. */
     LateOwner *late_owners;
@@ -111,59 +112,59 @@ typedef struct DrainPlan {
     int progress;
     Wait stopped; /* Why no pod moves, or WAIT_NONE. */
     Id culprit;   /* The pod that the report names, for as long as it holds the drain up. */
-} DrainPlan;
+} Worklist;
 
-DrainPlan plan_new(const Settings *settings, const char *own_pod_uid);
-void plan_clear(DrainPlan *plan);
+Worklist worklist_new(const Settings *settings, const char *own_pod_uid);
+void worklist_clear(Worklist *worklist);
 /* Takes what `terms` owns. Returns whether that is worth a new look. */
-bool plan_set_terms(DrainPlan *plan, DrainTerms *terms);
+bool worklist_set_terms(Worklist *worklist, DrainTerms *terms);
 /* The replicas of a node that is back count again, but not those that were seen before it went. */
-void plan_outdate(DrainPlan *plan);
-void plan_note_broken(DrainPlan *plan, Digest replica);
+void worklist_outdate(Worklist *worklist);
+void worklist_note_broken(Worklist *worklist, Digest replica);
 
 /* Pods that are not seen between these two are gone. */
-void plan_begin_list(DrainPlan *plan);
-void plan_end_list(DrainPlan *plan);
-/* False past PLAN_PODS_MAX. */
-[[nodiscard]] bool plan_saw_pod(DrainPlan *plan, const Pod *pod, Usec now);
-void plan_pod_gone(DrainPlan *plan, const char *uid);
-PlannedPod *plan_find(const DrainPlan *plan, const char *uid);
-Namespace *plan_find_namespace(const DrainPlan *plan, const char *name);
+void worklist_begin_list(Worklist *worklist);
+void worklist_end_list(Worklist *worklist);
+/* False past WORKLIST_PODS_MAX. */
+[[nodiscard]] bool worklist_saw_pod(Worklist *worklist, const Pod *pod, Usec now);
+void worklist_pod_gone(Worklist *worklist, const char *uid);
+Resident *worklist_find(const Worklist *worklist, const char *uid);
+Namespace *worklist_find_namespace(const Worklist *worklist, const char *name);
 
-void plan_saw_daemonset(DrainPlan *plan, const PlannedPod *planned, bool exists);
-void plan_evicted(DrainPlan *plan, PlannedPod *planned, Usec now);
-void plan_refused(PlannedPod *planned, const char *cause, Usec retry_at);
+void worklist_saw_daemonset(Worklist *worklist, const Resident *resident, bool exists);
+void worklist_evicted(Worklist *worklist, Resident *resident, Usec now);
+void worklist_refused(Resident *resident, const char *cause, Usec retry_at);
 
 /* When --skip-wait-for-delete-timeout gives up on it, in cluster time. */
-Usec plan_given_up_at(const DrainPlan *plan, const PlannedPod *planned);
+Usec worklist_given_up_at(const Worklist *worklist, const Resident *resident);
 /* Whether every pod's fate is known. */
-bool plan_is_sure(const DrainPlan *plan);
+bool worklist_is_sure(const Worklist *worklist);
 
 /* Whether a pod on this node, other than `except`, has the volume of one of the claims, and no other node can
  * attach it meanwhile. */
-bool plan_holds_volume_of(const DrainPlan *plan, const char *namespace, const StrList *claims,
-                          const PlannedPod *except);
+bool worklist_holds_volume_of(const Worklist *worklist, const char *namespace, const StrList *claims,
+                              const Resident *except);
 
-static inline const char *plan_hostname(const DrainPlan *plan)
+static inline const char *worklist_hostname(const Worklist *worklist)
 {
-    return strmap_get(&plan->terms.labels, KEY_HOSTNAME);
+    return strmap_get(&worklist->terms.labels, KEY_HOSTNAME);
 }
 
 /* Whether the reboot follows the drain's timeout, whatever is left. */
-static inline bool plan_is_forced(const DrainPlan *plan)
+static inline bool worklist_is_forced(const Worklist *worklist)
 {
-    return plan->settings->force_reboot && plan->settings->drain_timeout > 0;
+    return worklist->settings->force_reboot && worklist->settings->drain_timeout > 0;
 }
 
 /* As last judged. */
-bool planned_is_in_the_way(const DrainPlan *plan, const PlannedPod *planned, Usec cluster_now);
+bool resident_is_in_the_way(const Worklist *worklist, const Resident *resident, Usec cluster_now);
 /* Its grace period is over, and it is still there. */
-bool planned_is_stuck(const PlannedPod *planned, Usec cluster_now);
-bool planned_is_pinned(const PlannedPod *planned);
+bool resident_is_stuck(const Resident *resident, Usec cluster_now);
+bool resident_is_pinned(const Resident *resident);
 /* An autoscaler may add one, or the Nodes have not been listed for this pod. */
-bool planned_may_find_a_node(const DrainPlan *plan, const PlannedPod *planned);
+bool resident_may_find_a_node(const Worklist *worklist, const Resident *resident);
 /* False only where it is certain that no other node can have its replacement. */
-bool planned_can_move(const DrainPlan *plan, const PlannedPod *planned);
-bool planned_has_managed_budget(const PlannedPod *planned);
+bool resident_can_move(const Worklist *worklist, const Resident *resident);
+bool resident_has_managed_budget(const Resident *resident);
 /* Why what it waits to know cannot be found out, or NULL. */
-const char *planned_survey_problem(const DrainPlan *plan, const PlannedPod *planned);
+const char *resident_survey_problem(const Worklist *worklist, const Resident *resident);
