@@ -95,7 +95,9 @@ void cluster_note_broken(Cluster *cluster, Digest replica, Usec cycle)
 
 bool cluster_replaces_broken(const Cluster *cluster, Digest replica, Usec created)
 {
-    FOR_EACH (span, cluster->cycles, cluster->broken.count > 0 ? cluster->cycle_count : 0)
+    if (cluster->broken.count == 0)
+        return false;
+    FOR_EACH (span, cluster->cycles, cluster->cycle_count)
         if (is_during(span, created) && digests_have(&cluster->broken, in_cycle(replica, span->from)))
             return true;
     return false;

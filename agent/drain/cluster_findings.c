@@ -25,10 +25,11 @@ void findings_end_inquiry(Worklist *worklist, Inquiry inquiry, unsigned arrivals
     free(TAKE(cluster->problem));
     if (inquiry == INQUIRY_NODES && worklist->terms.cycle)
         ARRAY_APPEND(cluster->cycles, cluster->cycle_count, (Span){worklist->terms.cycle, NEVER});
-    FOR_EACH (resident, worklist->pods, inquiry == INQUIRY_VOLUMES ? worklist->count : 0)
-        resident->pinned |=
-            claims_are_among(&cluster->local_claims, resident->namespace, &resident->claims) ||
-            worklist_holds_volume_of(worklist, resident->namespace, &resident->claims, resident);
+    if (inquiry == INQUIRY_VOLUMES)
+        FOR_EACH (resident, worklist->pods, worklist->count)
+            resident->pinned |=
+                claims_are_among(&cluster->local_claims, resident->namespace, &resident->claims) ||
+                worklist_holds_volume_of(worklist, resident->namespace, &resident->claims, resident);
 }
 
 /* The agent writes to its Node and to the lock, it evicts, and a backend's own replacement is a pod. */
@@ -123,7 +124,9 @@ NodeTraits lasting_traits(const cJSON *json, const Node *node)
     bool in_cycle = node_is_in_cycle(node);
     const Baseline *before = in_cycle ? &node->record.baseline : &node->history.health.baseline;
     bool rebooted = in_cycle || node_is_on_probation(node) || node->history.health.verdict == HEALTH_PENDING;
-    for (size_t i = rebooted && before->taken ? traits.taint_count : 0; i-- > 0;) {
+    if (!rebooted || !before->taken)
+        return traits;
+    for (size_t i = traits.taint_count; i-- > 0;) {
         CLEANUP(free) char *taint = xasprintf("%s:%s", traits.taints[i].key, traits.taints[i].effect);
         if (taint_is_a_fault(taint) && !strlist_has(&before->taints, taint))
             node_traits_remove_taint(&traits, &traits.taints[i]);
@@ -179,8 +182,9 @@ static void note_cycles(Worklist *worklist, const Node *node, Usec now)
     }
     if (dropped.from && dropped.until > dropped.from && dropped.until >= since)
         ARRAY_APPEND(cluster->cycles, cluster->cycle_count, dropped);
-    FOR_EACH (replica, history->broken.items, history->broken_in >= since ? history->broken.count : 0)
-        cluster_note_broken(cluster, *replica, history->broken_in);
+    if (history->broken_in >= since)
+        FOR_EACH (replica, history->broken.items, history->broken.count)
+            cluster_note_broken(cluster, *replica, history->broken_in);
 }
 
 /* Anti-affinity with itself keeps a new pod out of the old one's zone too. */
@@ -199,8 +203,9 @@ void findings_add_node(Worklist *worklist, const Node *node, const NodeTraits *t
 {
     note_cycles(worklist, node, now);
     worklist->cluster.has_autoscaler = worklist->cluster.has_autoscaler || node_shows_autoscaler(node);
-    FOR_EACH (resident, worklist->pods,
-              streq(node->name, worklist->settings->node_id) ? 0 : worklist->count) {
+    if (streq(node->name, worklist->settings->node_id))
+        return;
+    FOR_EACH (resident, worklist->pods, worklist->count) {
         if (!resident->workload || resident->has_surge_node ||
             !constraints_select(&resident->constraints, traits) ||
             !constraints_tolerate(&resident->constraints, traits))

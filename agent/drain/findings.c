@@ -98,8 +98,9 @@ void findings_add_claim(const Worklist *worklist, Namespace *namespace, const cJ
     }
     /* A disk that may be either read by many or written by one is, as a rule, written. */
     bool shared = many_write || !one_writes;
-    FOR_EACH (resident, worklist->pods,
-              shared && !strlist_has(&namespace->shared_claims, name) ? worklist->count : 0)
+    if (!shared || strlist_has(&namespace->shared_claims, name))
+        return;
+    FOR_EACH (resident, worklist->pods, worklist->count)
         if (resident->home == namespace && strlist_has(&resident->claims, name)) {
             strlist_add(&namespace->shared_claims, name);
             return;
@@ -141,8 +142,9 @@ static char *selector_for_key(const Namespace *namespace, const StrList *keys, c
     CLEAR(strlist_clear) StrList values = {0};
     FOR_EACH (workload, namespace->workloads, namespace->workload_count) {
         const Requirement *requirement = (*workload)->guarded ? best_requirement(*workload, keys) : NULL;
-        FOR_EACH (value, requirement->values.items,
-                  requirement && streq(requirement->key, key) ? requirement->values.count : 0)
+        if (!requirement || !streq(requirement->key, key))
+            continue;
+        FOR_EACH (value, requirement->values.items, requirement->values.count)
             if (values.count <= SELECTOR_VALUES_MAX && !strlist_has(&values, *value))
                 strlist_add(&values, *value);
     }

@@ -11,10 +11,12 @@ static bool serves(const Webhook *webhook, const Resident *resident)
 
 bool order_is_last_backend_of(const Worklist *worklist, const Resident *resident, const Webhook *webhook)
 {
-    bool is_last = serves(webhook, resident);
-    FOR_EACH (other, worklist->pods, is_last ? worklist->count : 0)
-        is_last &= other == resident || other->in_flight || !serves(webhook, other);
-    return is_last;
+    if (!serves(webhook, resident))
+        return false;
+    FOR_EACH (other, worklist->pods, worklist->count)
+        if (other != resident && !other->in_flight && serves(webhook, other))
+            return false;
+    return true;
 }
 
 bool order_is_last_backend(const Worklist *worklist, const Resident *resident)

@@ -134,8 +134,8 @@ DrainReport report_progress(Worklist *worklist, Instant now, Usec *wake_at)
     DrainReport report = {.progress = worklist->progress};
     const Resident *culprit = NULL;
     memcpy(report.broken, worklist->broken, sizeof(report.broken));
-    FOR_EACH (resident, worklist->pods, worklist->listed ? worklist->count : 0) {
-        if (!resident_is_in_the_way(worklist, resident, now.cluster))
+    FOR_EACH (resident, worklist->pods, worklist->count) {
+        if (!worklist->listed || !resident_is_in_the_way(worklist, resident, now.cluster))
             continue;
         if (resident->deletion_time && !resident_is_stuck(resident, now.cluster))
             *wake_at = usec_min(*wake_at, resident->deletion_time + STUCK_AFTER - now.cluster + now.local);

@@ -294,7 +294,9 @@ static void update_status(Resident *resident, const Pod *pod)
  * forget a pod that this list has not shown yet. If it still exists, the list will bring it back. */
 static bool make_room(Worklist *worklist)
 {
-    FOR_EACH (resident, worklist->pods, worklist->listing ? worklist->count : 0)
+    if (!worklist->listing)
+        return false;
+    FOR_EACH (resident, worklist->pods, worklist->count)
         if (resident->listed_in != worklist->list_number) {
             remove_pod(worklist, resident);
             worklist->listed = false;
@@ -389,9 +391,9 @@ bool worklist_holds_volume_of(const Worklist *worklist, const char *namespace, c
                               const Resident *except)
 {
     FOR_EACH (claim, claims->items, claims->count) {
-        bool exclusive =
-            claims_are_among(&worklist->cluster.exclusive_claims, namespace, &(StrList){claim, 1});
-        FOR_EACH (resident, worklist->pods, exclusive ? worklist->count : 0)
+        if (!claims_are_among(&worklist->cluster.exclusive_claims, namespace, &(StrList){claim, 1}))
+            continue;
+        FOR_EACH (resident, worklist->pods, worklist->count)
             if (resident != except && resident->state == POD_DUE && !resident->finished &&
                 streq(resident->namespace, namespace) && strlist_has(&resident->claims, *claim))
                 return true;

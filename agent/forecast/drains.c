@@ -175,8 +175,9 @@ bool drains_add_budget(Drains *drains, const cJSON *json)
     const Requirement *requirement = narrowest(drains, namespace, &selector);
     if (!requirement)
         offer_budget(drains, index_key(namespace, ANY_POD, ""), json, &budget, &selector);
-    FOR_EACH (value, requirement->values.items, requirement ? requirement->values.count : 0)
-        offer_budget(drains, index_key(namespace, requirement->key, *value), json, &budget, &selector);
+    else
+        FOR_EACH (value, requirement->values.items, requirement->values.count)
+            offer_budget(drains, index_key(namespace, requirement->key, *value), json, &budget, &selector);
     return true;
 }
 

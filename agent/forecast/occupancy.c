@@ -169,13 +169,15 @@ void occupancy_add_eviction(Occupancy *occupancy, const Worklist *worklist, cons
 
 void occupancy_find_rivals(const Occupancy *occupancy, Shape *shape)
 {
-    FOR_EACH (each, occupancy->shapes, shape->rivals_known ? 0 : occupancy->shape_count) {
+    if (shape->rivals_known)
+        return;
+    FOR_EACH (each, occupancy->shapes, occupancy->shape_count) {
         const Shape *other = *each;
         FOR_EACH (term, shape->constraints.apart, shape->constraints.apart_count)
             if (pod_term_matches(term, other->namespace, &other->labels))
                 ARRAY_APPEND(shape->rivals, shape->rival_count, (Rival){other, term->topology_key});
-        FOR_EACH (term, other->constraints.apart, other == shape ? 0 : other->constraints.apart_count)
-            if (pod_term_matches(term, shape->namespace, &shape->labels))
+        FOR_EACH (term, other->constraints.apart, other->constraints.apart_count)
+            if (other != shape && pod_term_matches(term, shape->namespace, &shape->labels))
                 ARRAY_APPEND(shape->rivals, shape->rival_count, (Rival){other, term->topology_key});
     }
     shape->rivals_known = true;

@@ -105,8 +105,10 @@ static int count_misfits(const Placing *placing, Batch *batch, char *why, size_t
     FOR_EACH (member, batch->shape->members, batch->shape->member_count)
         batch->homeless += seating->occupancy->occupants[*member].certainty == LIKELY_THERE;
     /* Where all have found a likely place, there is nothing to prove. */
-    int64_t misfits = batch->unplaced > 0 ? batch->homeless : 0;
-    FOR_EACH (turn, placing->forecast->turns, misfits > 0 ? placing->forecast->count : 0) {
+    if (batch->unplaced == 0 || batch->homeless == 0)
+        return 0;
+    int64_t misfits = batch->homeless;
+    FOR_EACH (turn, placing->forecast->turns, placing->forecast->count) {
         const char *objection = seating_objection(seating, batch->shape, turn), *limit = NULL;
         int room = objection ? 0 : seating_room(seating, &view, turn, &limit);
         if (room > 0)
@@ -200,7 +202,9 @@ static void judge_together(Placing *placing)
         highest_priority = usec_max(highest_priority, shape->priority);
         TEXT_LIST_ADD(names, shape->workload);
     }
-    FOR_EACH (turn, placing->forecast->turns, needed.count > 0 ? placing->forecast->count : 0) {
+    if (needed.count == 0)
+        return;
+    FOR_EACH (turn, placing->forecast->turns, placing->forecast->count) {
         const Seats *seats = seating_of(&placing->seating, turn);
         bool is_open = false;
         FOR_EACH (batch, placing->batches, placing->batch_count)
@@ -212,7 +216,7 @@ static void judge_together(Placing *placing)
             resources_add(&used, &seats->surely_used, 1);
     }
     const char *lacking;
-    if (needed.count == 0 || resources_room_for(&needed, &offered, &used, &lacking) > 0)
+    if (resources_room_for(&needed, &offered, &used, &lacking) > 0)
         return;
     hang(placing->turn);
     turn_add_obstacle(
@@ -261,8 +265,9 @@ static void play_turn(Placing *placing, Turn *turn)
     /* As in a drain, those with a budget go first. */
     for (int budgeted = 1; budgeted >= 0; budgeted--)
         FOR_EACH (batch, placing->batches, placing->batch_count)
-            FOR_EACH (pod, batch->pods, (batch->shape->budget != NULL) == budgeted ? batch->count : 0)
-                batch->unplaced += !place(placing, *pod);
+            if ((batch->shape->budget != NULL) == budgeted)
+                FOR_EACH (pod, batch->pods, batch->count)
+                    batch->unplaced += !place(placing, *pod);
     FOR_EACH (batch, placing->batches, placing->batch_count) {
         judge_batch(placing, batch);
         is_tight |= batch->unplaced > 0;
