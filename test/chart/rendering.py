@@ -1,5 +1,6 @@
 """Rendering the chart, and reading the result as a kubelet would."""
 
+import functools
 import re
 import shutil
 import subprocess
@@ -55,7 +56,11 @@ class Release:
 
 
 def helm(program: str, *args: str | Path, values: Json | str | None = None) -> str:
-    text = values if isinstance(values, str) else yaml.safe_dump(values or {})
+    return _helm(program, args, values if isinstance(values, str) else yaml.safe_dump(values or {}))
+
+
+@functools.cache
+def _helm(program: str, args: tuple[str | Path, ...], text: str) -> str:
     done = subprocess.run(
         [program, *args, "--values=-"], input=text, text=True, capture_output=True, check=False
     )
@@ -75,4 +80,4 @@ def umbrella(folder: Path, chart: Path, alias: str = "") -> Path:
 
 
 def parse(manifest: str) -> Release:
-    return Release([item for item in yaml.safe_load_all(manifest) if item])
+    return Release([item for item in yaml.load_all(manifest, yaml.CSafeLoader) if item])

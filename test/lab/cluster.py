@@ -1,6 +1,7 @@
 """A lab: nodes and a release of the chart, on a control plane that it leaves as it found it."""
 
 import contextlib
+import functools
 import itertools
 import json
 import re
@@ -20,17 +21,36 @@ from .kubelet import Kubelet, pod_path
 from .laptop import Laptop
 from .node import Node
 from .sandbox import SANITIZER_REPORT
+from .servers import run
 from .timeline import Timeline
 from .waiting import wait_for
 from .workloads import Workloads
 
 _serial = itertools.count(1)
 _ADMISSION = "/apis/admissionregistration.k8s.io/v1"
+_ANY_NAMESPACE = "namespace-of-the-lab"
 _BY_HELM = {"app.kubernetes.io/managed-by": "Helm"}
 
 
 def _camel_case(name: str) -> str:
     return re.sub("_(.)", lambda found: found[1].upper(), name)
+
+
+def _values_text(values: Mapping[str, object], configuration: Mapping[str, object]) -> str:
+    settings = {_camel_case(name): value for name, value in configuration.items()}
+    return json.dumps({**values, "configuration": {"period": "1s", **settings}})
+
+
+@functools.cache
+def _template(chart: Path, kubernetes: str, values: str) -> str:
+    """For a stand-in of the namespace, so that tests with the same values share it."""
+    return run(
+        *("helm", "template", chart.name, chart, "--no-hooks", "--values=-"),
+        f"--namespace={_ANY_NAMESPACE}",
+        f"--kube-version={kubernetes}",
+        "--api-versions=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy",
+        stdin=values,
+    )
 
 
 class Lab:
@@ -131,18 +151,13 @@ class Lab:
 
     def values_file(self, values: Mapping[str, object] = {}, **configuration: object) -> Path:
         """Keywords are the chart's `configuration`, in snake case. The period defaults to 1s."""
-        settings = {_camel_case(name): value for name, value in configuration.items()}
         path = self.folder / f"values-{next(_serial)}.json"
-        path.write_text(json.dumps({**values, "configuration": {"period": "1s", **settings}}))
+        path.write_text(_values_text(values, configuration))
         return path
 
     def render(self, values: Mapping[str, object] = {}, **configuration: object) -> list[Json]:
-        text = self.helm(
-            *("template", self.chart.name, self.chart, "--no-hooks"),
-            f"--values={self.values_file(values, **configuration)}",
-            f"--kube-version={self.plane.version}",
-            "--api-versions=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy",
-        )
+        text = _template(self.chart, self.plane.version, _values_text(values, configuration))
+        text = text.replace(_ANY_NAMESPACE, self.namespace)
         return [item for item in yaml.load_all(text, yaml.CSafeLoader) if item]
 
     def install(self, values: Mapping[str, object] = {}, **configuration: object) -> None:
