@@ -71,7 +71,10 @@ def test_privileges_follow_the_settings(render, values, context):
     release = render(values)
     assert release.container["securityContext"] == context
     assert release.pod.get("hostPID", False) == (context is not DEFAULT)
-    assert all(mount["readOnly"] for mount in release.container["volumeMounts"])
+    writable = [
+        each["name"] for each in release.container["volumeMounts"] if not each.get("readOnly")
+    ]
+    assert writable == ["rota-settings"]
 
 
 @pytest.mark.parametrize(
@@ -138,7 +141,7 @@ def test_non_root(render):
 def test_a_users_own_bus_mount_is_not_doubled(render):
     mount = {"name": "bus", "mountPath": "/run/dbus"}
     release = render({"volumeMounts": [mount], "volumes": [{"name": "bus", "emptyDir": {}}]})
-    assert release.container["volumeMounts"][1:] == [mount]
+    assert [each for each in release.container["volumeMounts"] if "dbus" in str(each)] == [mount]
 
 
 @pytest.mark.parametrize(

@@ -273,8 +273,8 @@ def test_a_manual_lock_that_names_a_real_node_is_left_alone(lab):
 
     node.wait_for_reason("Paused", node.name)
     stays("as it was", lambda: node.cordoned and lab.lock() == text)
-    # Two conditions, the ticket, and becoming the coordinator and counting itself.
-    assert len(lab.audit.writes()) <= 5
+    # Its settings, two conditions, the ticket, and becoming the coordinator and counting itself.
+    assert len(lab.audit.writes()) <= 6
 
 
 def test_an_old_kureds_entry_is_freed_when_its_node_is_gone(lab):
