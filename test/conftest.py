@@ -23,6 +23,11 @@ def pytest_addoption(parser):
     parser.addoption("--peer-agent", type=path, help="kured's binary, for the mixed-fleet tests")
     parser.addoption("--peer-chart", type=path, help="kured's chart")
     parser.addoption(
+        "--part",
+        choices=["quick", "slow"],
+        help="only that of `./dev test`, or of `./dev test-slow`",
+    )
+    parser.addoption(
         "--build-guests", action="store_true", help="build the guests that the named tests need"
     )
 
@@ -33,6 +38,26 @@ def pytest_configure(config):
             require_isolation()
         except OSError as error:
             raise pytest.UsageError(error) from None
+
+
+def quick_ones(items):
+    """A case on a control plane takes seconds, and Helm 3 repeats each case of Helm 4."""
+    quick, with_lab = set(), set()
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        repeats = item.function in with_lab or parameters.get("program") == "helm3"
+        if "plane" in item.fixturenames:
+            with_lab.add(item.function)
+        if not repeats and not item.get_closest_marker("slow"):
+            quick.add(item)
+    return quick
+
+
+def pytest_collection_modifyitems(config, items):
+    if part := config.getoption("--part"):
+        quick = quick_ones(items)
+        items[:] = [item for item in items if (item in quick) == (part == "quick")]
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
 
 
 @pytest.fixture(scope="session")

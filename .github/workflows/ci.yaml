@@ -20,10 +20,11 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        command: [lint, test, test-install, test-vm -k test_one_guest]
+        command: [lint, test, test-slow, test-install, test-vm -k test_one_guest]
         kubernetes: ["1.34"]
         include:
           - {command: test, kubernetes: "1.30"}
+          - {command: test-slow, kubernetes: "1.30"}
     steps:
       - uses: actions/checkout@v4
         with:

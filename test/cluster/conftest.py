@@ -11,7 +11,8 @@
 
 Add nodes before the install. The period is one second unless the test sets it. Wait on conditions
 with `wait_for`. To show that something does not happen, first wait until the agent says why not,
-then use `stays`. Mark a test `slow` if it takes over about twenty seconds, so that it starts early.
+then use `stays`. Mark a test `slow` if it takes over about five seconds by itself. Of a test with
+parameters, `./dev test` runs the first case, so put the most telling one first.
 
 To see the cluster at a reboot request    node.requests
 To miss no passing state                  lab.timeline
@@ -93,7 +94,3 @@ def pytest_runtest_makereport(item, call):
     report = (yield).get_result()
     if report.failed and call.when == "call" and "lab" in item.funcargs:
         report.sections.append(("the agents' logs", item.funcargs["lab"].describe()))
-
-
-def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: not item.get_closest_marker("slow"))

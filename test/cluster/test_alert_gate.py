@@ -1,5 +1,7 @@
 """When "no alerts" is not to be trusted, and alerts that never end, against a real Prometheus."""
 
+import pytest
+
 from cluster.checks import assert_gated, assert_reboots_safely
 from lab import wait_for
 
@@ -20,6 +22,7 @@ def problems(lines):
     return [line for line in lines if line.startswith("PROBLEM")]
 
 
+@pytest.mark.slow
 def test_a_prometheus_that_was_restarted_empty_blocks(lab, prometheus):
     node = lab.add_node(needs_reboot=True)
     prometheus.set_alerts(firing=["DiskFull"])

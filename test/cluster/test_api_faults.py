@@ -56,6 +56,7 @@ def test_a_request_that_hangs_is_given_up_and_repeated(lab, node):
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "kind"),
     [
@@ -85,6 +86,7 @@ def test_no_reboot_while_every_request_fails(lab, node, fault, kind):
     assert len(node.agent_starts) == 2
 
 
+@pytest.mark.slow
 def test_retry_after_is_honoured(lab, node):
     rule = node.proxy.inject(faults.throttle(3), is_lock_write, times=2)
     node.require_reboot()
@@ -124,6 +126,7 @@ def test_what_happens_while_a_watch_is_broken_is_not_missed(lab, fault):
     assert rules[1].hits
 
 
+@pytest.mark.slow
 def test_each_outage_of_a_watch_is_logged_once_and_so_is_its_end(lab, node):
     for outage in (1, 2):
         rule = node.proxy.inject(faults.fail(500, "InternalError"), lambda call: call.is_watch)

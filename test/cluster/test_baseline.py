@@ -40,6 +40,7 @@ def line_up_and_keep_down(lab, count, **configuration):
     return nodes
 
 
+@pytest.mark.slow
 def test_a_taint_that_nobody_lifts_halts_the_rollout_at_two(lab):
     nodes = line_up_and_keep_down(lab, 3, daemonset_ready_timeout="2s")
     boot_each_with(nodes[:2], lambda node: node.taint("example.com/uninitialized"))
@@ -47,6 +48,7 @@ def test_a_taint_that_nobody_lifts_halts_the_rollout_at_two(lab):
         assert "example.com/uninitialized:NoSchedule" in node.history["health"]["cause"]
 
 
+@pytest.mark.slow
 def test_the_next_drain_waits_for_a_taint_that_goes_and_not_for_one_that_was_there(lab):
     first, second = lab.add_nodes(2)
     first.taint("example.com/dedicated")
@@ -98,6 +100,7 @@ def test_a_device_plugin_that_registers_late_is_waited_for(lab):
     assert_all_pass(lab, node)
 
 
+@pytest.mark.slow
 def test_a_daemonsets_pod_whose_replacement_finds_no_room_halts_the_rollout_at_two(lab):
     lab.add_nodes(3)
     container = {"name": "main", "image": "workload", "resources": {"requests": {"cpu": "8"}}}
@@ -116,6 +119,7 @@ def test_a_daemonsets_pod_whose_replacement_finds_no_room_halts_the_rollout_at_t
         assert f"{lab.apps.namespace}/cni-" in node.history["health"]["cause"]
 
 
+@pytest.mark.slow
 def test_a_daemonset_that_cannot_make_its_pod_again_fails_the_node(lab):
     node = lab.add_node()
     path = lab.apps.daemonset("cni", nodes=1)
@@ -138,6 +142,7 @@ def test_a_static_pod_that_the_boot_loses_fails_the_node(lab):
     node.wait_for_reason("Unhealthy", f"etcd-{node.name} (it has no pod)")
 
 
+@pytest.mark.slow
 def test_a_bad_release_of_a_daemonset_and_a_new_one_that_is_broken_fail_nobody(lab):
     node = lab.add_node()
     path = lab.apps.daemonset("cni", nodes=1)
@@ -186,6 +191,7 @@ def add_node_on(lab, kernel):
     return node
 
 
+@pytest.mark.slow
 def test_a_node_that_comes_back_on_its_old_kernel_fails_until_it_runs_the_new_one(lab, receiver):
     node = add_node_on(lab, OLD)
     ask_for_kernel(node, f"libc6\nlinux-image-amd64\nlinux-image-{NEW}\n")
@@ -289,6 +295,7 @@ def test_two_crashes_start_the_soak_again_and_fail_nobody(lab):
     assert (passed - last_crash).total_seconds() >= 6
 
 
+@pytest.mark.slow
 def test_a_canary_that_is_not_ready_for_part_of_its_soak_fails(lab):
     canary, _ = nodes = lab.add_nodes(2)
     line_up(lab, nodes, canary_soak="1h", daemonset_ready_timeout="2s")

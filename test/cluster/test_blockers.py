@@ -59,6 +59,7 @@ def test_alerts_block(lab, prometheus, settings, blocking, harmless):
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 def test_an_alert_that_the_drain_raises_does_not_stop_the_cycle_but_the_next(lab, prometheus):
     first, second = lab.add_nodes(2)
     lab.install(prometheus_url=prometheus.url, period="3s")
@@ -72,6 +73,7 @@ def test_an_alert_that_the_drain_raises_does_not_stop_the_cycle_but_the_next(lab
     assert_waits(lab, second, "Blocked", "ReplicasLow")
 
 
+@pytest.mark.slow
 def test_an_alert_at_a_handoff_holds_every_waiter_until_it_clears(lab, prometheus):
     first, *waiters = lab.add_nodes(4)
     lab.install(prometheus_url=prometheus.url)
@@ -146,6 +148,7 @@ def test_a_prometheus_behind_tls_a_token_and_a_tenant_header(lab, prometheus, tm
     assert "tenant-secret" not in node.log
 
 
+@pytest.mark.slow
 def test_a_query_blocks_while_it_returns_anything(lab, prometheus):
     node = lab.add_node(needs_reboot=True)
     prometheus.set_alerts(firing=["Rebalancing"])

@@ -116,6 +116,7 @@ def test_an_operators_budget_is_waited_for_while_the_rest_goes_and_its_pod_is_as
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 def test_waiting_on_a_budget_is_said_once_and_sends_nothing(lab):
     node = lab.add_node(needs_reboot=True)
     lab.apps.pod("db-0", node.name, app="db")
@@ -144,6 +145,7 @@ def test_a_budget_that_is_lifted_by_a_change_of_labels_lets_the_pod_go(lab):
     wait_for("the reboot", lambda: node.requests, timeout=30)
 
 
+@pytest.mark.slow
 def test_pods_go_one_by_one_as_their_budget_allows_with_no_refusal(lab, availability):
     node = lab.add_node()
     lab.apps.deployment("web", 4, {"lab/start-seconds": "1"})

@@ -1,8 +1,11 @@
 """The chart's alerts, in a real Prometheus that scrapes real agents."""
 
+import pytest
+
 from lab import wait_for
 
 
+@pytest.mark.slow
 def test_a_node_that_is_lost_between_two_scrapes_raises_the_alert(lab, prometheus):
     lost, other = lab.add_nodes(2)
     lab.install()

@@ -28,6 +28,7 @@ def test_records_carry_the_servers_time(lab):
         assert records.seconds_until(stamp) == pytest.approx(5 * HOUR, abs=120)
 
 
+@pytest.mark.slow
 def test_a_ttl_that_has_passed_only_by_the_nodes_clock_still_holds(lab):
     peer, node = lab.add_node(agent=False), add_node(lab, server_hours_ahead=-5)
     lab.install()
@@ -50,6 +51,7 @@ def test_a_ttl_that_has_passed_only_by_the_servers_clock_is_over(lab):
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 def test_the_window_is_open_by_the_servers_clock(lab):
     in_the_evening, at_noon = (add_node(lab, hours) for hours in (8, 0))
     lab.install(time_zone=Noon().zone, window=["18:00-23:00"])

@@ -9,6 +9,7 @@ CONTROL_PLANE = {"node-role.kubernetes.io/control-plane": ""}
 ZONE = "topology.kubernetes.io/zone"
 
 
+@pytest.mark.slow
 def test_a_control_plane_node_waits_for_another_that_is_not_ready_and_a_worker_does_not(lab):
     node, sick = lab.add_nodes(2, labels=CONTROL_PLANE)
     worker = lab.add_node()
@@ -59,6 +60,7 @@ def test_etcd_keeps_its_quorum_though_its_members_are_slow_to_return(lab):
     assert_reboots_safely(*masters)
 
 
+@pytest.mark.slow
 def test_a_static_pod_that_somebody_else_broke_holds_only_the_control_plane_and_is_named(lab):
     node, other = lab.add_nodes(2, labels=CONTROL_PLANE)
     worker = lab.add_node()
@@ -81,6 +83,7 @@ def test_a_static_pod_that_somebody_else_broke_holds_only_the_control_plane_and_
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 def test_another_nodes_mirror_pod_from_before_its_boot_does_not_count(lab):
     node, other = lab.add_nodes(2, labels=CONTROL_PLANE)
     lab.apps.static_pod("etcd", other.name)
@@ -99,6 +102,7 @@ def test_another_nodes_mirror_pod_from_before_its_boot_does_not_count(lab):
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 def test_control_plane_nodes_go_one_at_a_time_at_any_concurrency(lab):
     masters = lab.add_nodes(3, labels=CONTROL_PLANE, needs_reboot=True)
     for node in masters:
@@ -121,6 +125,7 @@ def test_max_unavailable_counts_nodes_that_are_out_for_any_reason(lab, limit):
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 def test_max_unavailable_holds_between_nodes_that_start_together(lab):
     nodes = lab.add_nodes(3, needs_reboot=True)
     for node in nodes:
@@ -165,6 +170,7 @@ def test_only_a_slots_winner_lists_nodes_and_it_pages(lab):
     holder.wait_for_reason("Blocked", "unavailable")
 
 
+@pytest.mark.slow
 def test_nodes_that_are_down_together_share_a_zone(lab):
     zones = [lab.add_nodes(2, labels={ZONE: zone}, needs_reboot=True) for zone in "ab"]
     for node in lab.nodes.values():
@@ -188,6 +194,7 @@ def test_nodes_that_are_down_together_share_a_zone(lab):
     assert all(any(down <= zone for zone in names) for down in lab.timeline.together())
 
 
+@pytest.mark.slow
 def test_a_zone_is_respected_after_the_lock_is_wiped(lab):
     down, other = (lab.add_node(labels={ZONE: zone}) for zone in "ab")
     lab.install(concurrency=2, topology_key=ZONE)

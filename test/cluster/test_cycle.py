@@ -35,6 +35,7 @@ def test_three_nodes_under_a_budget_reboot_in_turn(lab, method, reaches):
     wait_for("every replica", lambda: lab.apps.ready("web") == 9)
 
 
+@pytest.mark.slow
 def test_concurrency_two_uses_two_slots_and_never_three(lab):
     nodes = lab.add_nodes(4, needs_reboot=True)
     for node in nodes:
@@ -53,6 +54,7 @@ def test_concurrency_two_uses_two_slots_and_never_three(lab):
     assert (lab.timeline.most_cordoned(), lab.timeline.most_holders()) == (2, 2)
 
 
+@pytest.mark.slow
 def test_an_operators_cordon_stays_and_spreads_to_no_other_node(lab):
     cordoned, *others = lab.add_nodes(3)
     cordoned.cordon()
@@ -74,6 +76,7 @@ def test_an_operators_cordon_stays_and_spreads_to_no_other_node(lab):
         assert node.labels["maintenance"] == "done"
 
 
+@pytest.mark.slow
 def test_a_cordon_added_before_ours_but_after_the_record_is_the_operators(lab):
     node = lab.add_node(needs_reboot=True)
     lab.install(drain_delay="5s")
@@ -85,6 +88,7 @@ def test_a_cordon_added_before_ours_but_after_the_record_is_the_operators(lab):
     assert node.cordoned
 
 
+@pytest.mark.slow
 def test_an_agent_killed_between_drain_and_reboot_resumes(lab):
     node = lab.add_node(needs_reboot=True)
     lab.apps.pod("web", node.name)

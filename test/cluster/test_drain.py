@@ -42,6 +42,7 @@ def add_every_kind_of_pod(lab, node):
     lab.api.delete(f"/api/v1/namespaces/{lab.apps.namespace}/pods/{node.name}-terminating")
 
 
+@pytest.mark.slow
 def test_the_same_pods_go_as_with_kubectl_drain(lab):
     ours, theirs = lab.add_nodes(2)
     lab.apps.daemonset("logs", nodes=2)
@@ -201,6 +202,7 @@ def test_deletions_are_awaited_by_watch_and_late_arrivals_go_too(lab):
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 def test_a_pod_that_keeps_coming_back_in_spite_of_the_cordon_is_left(lab):
     node = lab.add_node(needs_reboot=True)
     slow_to_stop = {"lab/stop-seconds": "1"}  # Its successor is there before it has gone.
@@ -280,6 +282,7 @@ def test_the_grace_period_is_the_pods_own_unless_set(lab, setting, seconds):
     assert lab.apps.wait_for_eviction("slow")["metadata"]["deletionGracePeriodSeconds"] == seconds
 
 
+@pytest.mark.slow
 def test_a_pod_long_past_its_grace_period_is_not_waited_for(lab):
     node = lab.add_node()
     lab.install(drain_grace_period=1, skip_wait_for_delete_timeout=3)
@@ -291,6 +294,7 @@ def test_a_pod_long_past_its_grace_period_is_not_waited_for(lab):
     assert node.requests[0].at > deadline.timestamp() + 2
 
 
+@pytest.mark.slow
 def test_a_pod_that_never_finishes_terminating_is_named_with_its_finalizers(lab):
     node = lab.add_node(needs_reboot=True)
     finalizers = {"finalizers": ["example.com/backup", "example.com/dns"]}

@@ -22,6 +22,7 @@ from lab.receiver import Receiver
 from lab.workloads import apart_from, asking, on_node
 
 
+@pytest.mark.slow
 def test_pods_go_in_the_order_of_their_groups(lab):
     node, other = lab.add_nodes(2)
     lab.apps.deployment("spread", 2, {"lab/stop-seconds": "1"}, **apart_from("spread"))
@@ -68,6 +69,7 @@ def test_a_single_replica_goes_early_if_replacements_have_to_be_beside_it(lab, a
     assert "web" not in availability.outages()
 
 
+@pytest.mark.slow
 def test_in_a_full_cluster_a_pinned_database_is_left_alone(lab, availability):
     node = lab.add_node()
     lab.apps.deployment("large", 6, **asking(cpu="8"))
@@ -87,6 +89,7 @@ def test_in_a_full_cluster_a_pinned_database_is_left_alone(lab, availability):
     assert evicted_apps(lab) == ["large"] * 3 and not availability.outages()
 
 
+@pytest.mark.slow
 def test_a_single_replica_stays_while_an_evicted_pod_will_not_stop(lab):
     node, _ = lab.add_nodes(2)
     lab.apps.deployment("web", 2, {"lab/stop-seconds": "never"}, **apart_from("web"))
@@ -166,6 +169,7 @@ def test_the_last_backend_of_a_webhook_stays_if_it_has_nowhere_to_go(
     assert not node.cordoned and node.log_lines("last backend")
 
 
+@pytest.mark.slow
 def test_the_last_backend_of_a_webhook_goes_last_if_it_has_a_place(lab, guard_nodes):
     node = lab.add_node()
     lab.apps.deployment("gate", 1, {"lab/start-seconds": "1"})

@@ -115,6 +115,7 @@ MISTAKES += [another_programs_daemonset, kureds_daemonset]
 MISTAKES += [no_right, no_right_to_write, no_right_to_the_lock]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_with_a_mistake_every_verb_fails_names_it_and_changes_nothing(lab, mistake):
     node = lab.add_node()
@@ -131,6 +132,7 @@ def test_with_a_mistake_every_verb_fails_names_it_and_changes_nothing(lab, mista
         assert stored(lab, node) == before, verb
 
 
+@pytest.mark.slow
 def test_where_rota_is_not_installed_only_what_cleans_up_or_reads_nodes_succeeds(lab):
     node = lab.add_node()
     needs_no_agent = ("history", "unhold", "request n1 --cancel", "restore")
@@ -225,6 +227,7 @@ PHASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("phase", PHASES)
 def test_every_verb_tells_what_it_has_done_to_a_node_that_is(lab, receiver, phase):
     node = lab.add_node()
@@ -281,6 +284,7 @@ def test_resume_says_that_the_halt_stands(lab):
     assert "halted" not in output(lab.laptop.rota("resume", "gone-n2")) and not counted(lab)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", ["sentinel", "request"])
 def test_a_request_after_the_boot_gets_a_reboot_of_its_own(lab, receiver, first):
     node = lab.add_node()
@@ -299,6 +303,7 @@ def test_a_request_after_the_boot_gets_a_reboot_of_its_own(lab, receiver, first)
     assert node.reboots == 2 and records.REQUESTED not in node.annotations
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", ["plugin", "hand"])
 def test_an_approval_after_the_boot_is_kept_for_the_next_reboot(lab, receiver, by):
     node = lab.add_node(labels={records.APPROVED: "true"}, needs_reboot=True)
@@ -317,6 +322,7 @@ def test_an_approval_after_the_boot_is_kept_for_the_next_reboot(lab, receiver, b
     assert records.APPROVED not in node.labels | node.annotations
 
 
+@pytest.mark.slow
 def test_a_request_for_a_node_that_is_down_is_met_by_the_boot_that_follows(lab):
     node = lab.add_node()
     lab.install()

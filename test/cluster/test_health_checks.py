@@ -27,6 +27,7 @@ def operator(lab, resource):
     return Operator(lab.api, lab.apps.namespace, resource)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("resource", STATES)
 def test_the_next_node_waits_until_what_was_healthy_has_healed(lab, resource):
     healthy, unhealthy, shown = STATES[resource]

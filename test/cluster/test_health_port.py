@@ -28,6 +28,7 @@ def suspended(node):
         node.agent.sandbox.send(signal.SIGCONT)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("closed_by", ["the clients", "the agent"])
 def test_it_answers_again_after_idle_connections_have_filled_it(lab, closed_by):
     node = lab.add_node()

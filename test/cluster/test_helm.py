@@ -11,6 +11,7 @@ from cluster.checks import assert_never_disturbed, assert_reboots_safely, start_
 from lab import ControlPlane, records, wait_for
 
 
+@pytest.mark.slow
 def test_server_side_apply_keeps_a_pause_and_a_held_lock(lab):
     node = lab.add_node()
     lab.helm("install", "rota", lab.chart, "--server-side=true", "-f", lab.values_file())
@@ -121,6 +122,7 @@ def test_kureds_manifest_reboots_with_the_changes_that_the_manual_gives(lab):
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 def test_the_quota_admits_the_priority_class_where_it_is_limited_as_on_gke(request, tmp_path):
     scope = {"scopeName": "PriorityClass", "operator": "In", "values": ["system-node-critical"]}
     version = {"apiVersion": "apiserver.config.k8s.io/v1"}

@@ -3,6 +3,8 @@
 import csv
 import json
 
+import pytest
+
 from cluster.checks import assert_reboots_safely, assert_rolls_back, output, row
 from lab import records, wait_for
 
@@ -37,6 +39,7 @@ def test_a_reboot_is_accounted_for_in_three_places(lab):
     assert {"passed", "6.1.0", "6.1.1"} < set(row(output(node.rota("history")), node.name).split())
 
 
+@pytest.mark.slow
 def test_rollbacks_failures_and_a_node_that_is_down_show_too(lab):
     stuck, broken, down = lab.add_nodes(3)
     lab.apps.guarded_pod("db", stuck.name)

@@ -78,6 +78,7 @@ def test_each_hook_finds_the_node_as_its_name_says(lab, node, receiver):
     assert seen["/post-reboot"][1:] == ([], 1, [node.name])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("behaviour", ["fail", "hang"])
 def test_a_veto_before_the_drain_cordons_nothing(lab, node, hook, behaviour):
     hook.set(behaviour)
@@ -123,6 +124,7 @@ def test_a_veto_before_the_reboot_rolls_back_and_backs_off(lab, node, hook, beha
     assert not node.requests and "s3cret" not in json.dumps([node.get(), node.events()])
 
 
+@pytest.mark.slow
 def test_the_last_hook_keeps_the_slot_until_it_passes(lab, node, hook):
     waiter = lab.add_node()
     waiter.host.add_command("hook", "exit 0")

@@ -117,6 +117,7 @@ def never_reboot(lab, node):
     return {"reboot_timeout": "8s"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failure", [fail_drain, refuse_by_logind, refuse_by_command, never_reboot])
 def test_a_failed_cycle_backs_off_across_restarts_and_lets_others_go(lab, failure):
     failing, other = lab.add_node(needs_reboot=True), lab.add_node()
@@ -204,6 +205,7 @@ def test_restarted_in_the_same_boot_it_asks_again_twice_at_most(lab):
     assert node.cordoned and lab.holders() == [node.name]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["systemd", "signal"])
 def test_roots_inhibitor_holds_the_node_back_before_the_cordon(lab, method):
     node = lab.add_node(needs_reboot=True)
@@ -218,6 +220,7 @@ def test_roots_inhibitor_holds_the_node_back_before_the_cordon(lab, method):
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 def test_an_inhibitor_taken_during_the_drain_holds_back_the_commit(lab):
     node = lab.add_node()
     lab.install()
@@ -231,6 +234,7 @@ def test_an_inhibitor_taken_during_the_drain_holds_back_the_commit(lab):
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 def test_an_inhibitor_taken_while_the_last_hook_runs_holds_back_the_commit(lab, receiver):
     node = lab.add_node(needs_reboot=True)
 

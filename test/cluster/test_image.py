@@ -51,6 +51,7 @@ def notify(node):
     assert done.returncode == 0, done.stdout
 
 
+@pytest.mark.slow
 def test_a_cycle_runs_on_nothing_but_the_images_files(lab, image_root):
     node = lab.add_node(needs_reboot=True)
     lab.install()
@@ -108,6 +109,7 @@ def test_mail_goes_over_tls_with_each_login(lab, certificate):
         assert session.secure and node.name in session.mail.get_body(["html"]).get_content()
 
 
+@pytest.mark.slow
 def test_servers_with_an_unknown_certificate_get_nothing(lab, certificate):
     with closing(Internet(certificate)) as internet, closing(MailServer(certificate)) as mail:
         mail.tls = "offered"
@@ -120,6 +122,7 @@ def test_servers_with_an_unknown_certificate_get_nothing(lab, certificate):
     assert not internet.seen
 
 
+@pytest.mark.slow
 def test_the_released_plugin_needs_none_of_the_machines_libraries(lab, image_archive, tmp_path):
     node = install(lab, [])
     lab.laptop.remove_libraries()

@@ -22,6 +22,7 @@ def start_waiting(node):
     node.wait_for_reason("WaitingForLock")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("concurrency", [1, 2])
 def test_a_wipe_lets_no_other_node_go_while_the_holders_are_down(lab, concurrency):
     *holders, waiter = lab.add_nodes(concurrency + 1)
@@ -49,6 +50,7 @@ def test_a_slot_lost_before_the_commit_rolls_back_with_no_back_off(lab):
     assert "nextTry" not in node.history and lab.holders() == [other.name]
 
 
+@pytest.mark.slow
 def test_a_holder_whose_ttl_passes_loses_its_slot_and_is_still_restored(lab):
     holder, waiter = lab.add_nodes(2)
     lab.install(lock_ttl="10s")

@@ -124,6 +124,7 @@ def assert_one_stall_warning(lab, receiver, node, reporter, notices_before):
     assert warnings()[0]["regarding"]["name"] == node.name
 
 
+@pytest.mark.slow
 def test_a_stalled_drain_warns_once(lab, receiver):
     node, *waiters = lab.add_nodes(3)
     lab.install(notify_url=f"generic+{receiver.url}", stall_after="5s")

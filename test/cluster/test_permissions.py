@@ -39,6 +39,7 @@ def missing(node):
     return names
 
 
+@pytest.mark.slow
 def test_doctor_misses_each_permission_that_the_chart_grants(lab):
     node = lab.add_node()
     lab.expects_denials = True
@@ -87,6 +88,7 @@ def test_a_permission_that_is_taken_from_an_idle_agent_blocks_its_next_cycle(lab
     assert_never_disturbed(lab, node)
 
 
+@pytest.mark.slow
 def test_one_passing_refusal_leaves_the_drain_as_careful_as_before(lab, availability):
     node = lab.add_node(proxy=True)
     lab.apps.deployment("web", 2, {"lab/start-seconds": "1"})

@@ -37,6 +37,7 @@ def with_past_cycle(node, draining, rebooting):
     node.edit_record(records.HISTORY, cycles=[{**times, "verdict": "passed", "seconds": seconds}])
 
 
+@pytest.mark.slow
 def test_the_plan_comes_true_and_changes_nothing(lab):
     master = lab.add_node("a-master", labels=CONTROL_PLANE)
     storage = lab.add_node("b-storage", labels={"role": "storage"})
@@ -72,6 +73,7 @@ def test_the_plan_comes_true_and_changes_nothing(lab):
     assert len(moved) == 3 and idle.reboots == 0
 
 
+@pytest.mark.slow
 def test_it_names_what_holds_each_node_up(lab):
     names = ("budget", "single", "held", "waits", "backup", "fine")
     nodes = {"fine": lab.add_node("fine")}
@@ -109,6 +111,7 @@ def test_it_names_what_holds_each_node_up(lab):
     nodes["budget"].wait_for_reason("Draining", "can never let")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("boot_minutes", "fits"), [(10, True), (40, False)])
 def test_its_times_follow_the_window_the_soak_and_past_cycles(lab, boot_minutes, fits):
     nodes = lab.add_nodes(4)
@@ -129,6 +132,7 @@ def test_its_times_follow_the_window_the_soak_and_past_cycles(lab, boot_minutes,
     assert ("It fits in" if fits else "does not fit in") in output(lab.laptop.rota("plan", "--all"))
 
 
+@pytest.mark.slow
 def test_a_selector_narrows_all_and_an_idle_fleet_has_no_plan(lab):
     lab.add_node("east", labels={"zone": "east"})
     lab.add_node("west", labels={"zone": "west"})

@@ -54,6 +54,7 @@ def test_a_drain_begins_in_a_window_that_is_too_short_for_it(lab, longer):
     lab.apps.wait_for_eviction("slow")
 
 
+@pytest.mark.slow
 def test_an_approval_that_expires_before_the_turn_does_not_count(lab):
     first, second = nodes = lab.add_nodes(2)
     with_past_cycle(first, rebooting=30)
@@ -71,6 +72,7 @@ def test_an_approval_that_expires_before_the_turn_does_not_count(lab):
     assert_waits(lab, second, "AwaitingApproval", cause)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fate", ["overdue", "deleted"])
 def test_a_canary_that_is_not_coming_back_will_halt_the_rollout(lab, fate):
     canary, other = lab.add_nodes(2)
@@ -90,6 +92,7 @@ def test_a_canary_that_is_not_coming_back_will_halt_the_rollout(lab, fate):
     assert_waits(lab, other, "Halted", obstacle(planned, "halt"))
 
 
+@pytest.mark.slow
 def test_a_cordoned_node_uses_up_max_unavailable_for_all_but_itself(lab):
     other, cordoned = nodes = lab.add_nodes(2)
     cordoned.cordon()

@@ -52,6 +52,7 @@ def test_the_manuals_example(lab):
     assert all(name.startswith("worker") for names in together if len(names) > 1 for name in names)
 
 
+@pytest.mark.slow
 def test_each_pool_has_its_own_concurrency_also_when_the_lock_is_wiped(lab):
     storage, others = lab.add_nodes(2, labels=STORAGE), lab.add_nodes(3)
     for node in storage + others:
@@ -75,6 +76,7 @@ def test_each_pool_has_its_own_concurrency_also_when_the_lock_is_wiped(lab):
     assert not others[2].requests
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("share", "most"), [("10%", 1), ("59%", 2), ("60%", 3)])
 def test_a_percentage_is_of_the_pools_nodes_and_is_rounded_down(lab, share, most):
     nodes = lab.add_nodes(5, labels=STORAGE)
@@ -98,6 +100,7 @@ def test_a_node_that_two_pools_select_gets_the_agent_of_the_first(lab):
     assert pods == [["rota-a"], ["rota-b"], ["rota"]]
 
 
+@pytest.mark.slow
 def test_of_two_agents_on_one_node_the_later_stands_aside(lab):
     node = lab.add_node(labels=STORAGE)
     items = lab.render({"pools": [pool("storage", STORAGE)]})
@@ -128,6 +131,7 @@ def upgrade_pools(lab, *pools):
     lab.wait_for_policy("rota")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["renamed", "relabelled", "renamed and split"])
 def test_a_node_that_is_down_counts_in_its_pool_through_a_change(lab, change):
     down = lab.add_node(labels={"role": "a"})
@@ -182,6 +186,7 @@ def test_a_pools_own_query_holds_up_no_other_pool(lab, prometheus):
     assert_waits(lab, storage, "Blocked", "vector(1)")
 
 
+@pytest.mark.slow
 def test_the_verbs_and_the_uninstall_cover_every_pool(lab):
     draining, waiting = lab.add_nodes(2, labels=STORAGE)
     lab.add_node()

@@ -155,6 +155,7 @@ def test_ordinary_life_in_mid_rollout_fails_nobody(lab, event):
     assert_all_pass(lab, *nodes)
 
 
+@pytest.mark.slow
 def test_a_workload_that_does_not_come_back_gets_a_warning_and_the_rollout_goes_on(lab):
     node, other = lab.add_nodes(2)
     other.cordon()
@@ -218,6 +219,7 @@ def test_damage_that_shows_seconds_after_the_pass_halts_the_rollout_at_two(lab, 
     assert output(lab.laptop.rota("status")).count(cause) >= 2
 
 
+@pytest.mark.slow
 def test_while_a_node_on_probation_looks_bad_the_next_waits_and_a_short_fault_fails_nobody(lab):
     first, second = pass_one(lab)
     first.taint("example.com/busy")
@@ -230,6 +232,7 @@ def test_while_a_node_on_probation_looks_bad_the_next_waits_and_a_short_fault_fa
     assert_all_pass(lab, first, second)
 
 
+@pytest.mark.slow
 def test_a_pod_that_restarts_just_after_the_pass_fails_nobody(lab):
     first, second = pass_one(lab, daemonset_ready_timeout="8s")
     first.crash_app("cni")
@@ -248,6 +251,7 @@ def test_a_pod_that_keeps_crashing_on_probation_fails_its_node(lab):
     assert "(it has just restarted)" in first.history["health"]["cause"]
 
 
+@pytest.mark.slow
 def test_a_new_agent_does_not_take_a_pod_between_two_crashes_for_a_recovery(lab):
     node, _ = pass_one(lab, daemonset_ready_timeout="12s")
     node.set_app_ready("cni", False)
@@ -266,6 +270,7 @@ def test_a_new_agent_does_not_take_a_pod_between_two_crashes_for_a_recovery(lab)
     wait_for_verdict(node, "recovered")
 
 
+@pytest.mark.slow
 def test_a_node_that_turns_bad_during_the_next_drain_stops_the_commit(lab):
     first, second = pass_one(lab)
     lab.apps.slow_pod("slow", second.name)

@@ -77,6 +77,7 @@ def test_a_restart_takes_no_request_unless_the_settings_have_changed(lab):
     wait_for("the new value", lambda: "--concurrency=3 " in output(lab.laptop.rota("config")))
 
 
+@pytest.mark.slow
 def test_each_pool_has_its_own_and_a_rolling_update_shows_the_newest(lab):
     old, new = lab.add_nodes(2)
     lab.add_node(labels={"role": "gpu"})

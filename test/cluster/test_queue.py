@@ -29,6 +29,7 @@ def mixed_nodes(lab):
 ORDER = ["urgent", "older", "newer", "control", "last"]
 
 
+@pytest.mark.slow
 def test_the_order_holds_when_a_pause_is_lifted_and_status_shows_it(lab):
     nodes = mixed_nodes(lab)
     line_up(lab, nodes)
@@ -59,6 +60,7 @@ def test_the_order_holds_when_a_window_opens(lab):
         assert json.loads(ticket) == tickets[node.name], "the opening costs no write"
 
 
+@pytest.mark.slow
 def test_a_lower_tier_waits_until_the_higher_is_done_at_any_concurrency(lab):
     other, first = lab.add_node(), lab.add_node(labels={PRIORITY: "1"})
     first.comes_back = False
@@ -84,6 +86,7 @@ def test_a_priority_that_cannot_be_read_is_named_and_counts_as_0(lab, text):
     wait_for("its own", lambda: node.ticket.get("priority") == 10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("obstacle", ["a hold", "a pod", "a dead agent", "a back-off"])
 def test_a_node_that_cannot_go_holds_up_nobody_in_any_zone(lab, obstacle):
     near, far = (lab.add_node(labels={ZONE: zone}) for zone in "ab")
@@ -103,6 +106,7 @@ def test_a_node_that_cannot_go_holds_up_nobody_in_any_zone(lab, obstacle):
     assert not stuck.requests
 
 
+@pytest.mark.slow
 def test_a_held_node_keeps_its_place(lab):
     held, holder, later = lab.add_nodes(3)
     held.label({HOLD: "true"})
@@ -118,6 +122,7 @@ def test_a_held_node_keeps_its_place(lab):
     assert lab.reboot_order() == [holder.name, held.name, later.name]
 
 
+@pytest.mark.slow
 def test_no_node_is_passed_twice_whatever_the_priority(lab):
     looping, *others = lab.add_nodes(3)
     looping.label({PRIORITY: "9"})
@@ -129,6 +134,7 @@ def test_no_node_is_passed_twice_whatever_the_priority(lab):
     assert lab.reboot_order() == ["n1", "n2", "n3", "n1"]
 
 
+@pytest.mark.slow
 def test_a_handoff_reaches_no_other_waiter_but_a_pause_reaches_all(lab):
     first, second, third = lab.add_nodes(3)
     bystander, last = lab.add_node(proxy=True), lab.add_node()
@@ -151,6 +157,7 @@ def test_a_handoff_reaches_no_other_waiter_but_a_pause_reaches_all(lab):
         node.wait_for_reason("Paused", "look", timeout=15)
 
 
+@pytest.mark.slow
 def test_the_end_of_a_rollout_leaves_no_coordinator_and_no_ticket(lab):
     nodes = lab.add_nodes(3)
     line_up(lab, nodes)
@@ -214,6 +221,7 @@ def test_two_coordinators_at_once_keep_to_the_concurrency(lab):
     assert lab.timeline.most_cordoned() == lab.timeline.most_holders() == 1
 
 
+@pytest.mark.slow
 def test_an_alert_at_a_handoff_is_met_by_one_node_and_the_order_outlasts_it(lab, prometheus):
     nodes = holder, head, *behind = lab.add_nodes(4)
     holder.comes_back = False
@@ -232,6 +240,7 @@ def test_an_alert_at_a_handoff_is_met_by_one_node_and_the_order_outlasts_it(lab,
     assert lab.reboot_order() == [node.name for node in nodes]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", [records.TICKET, records.COORDINATOR])
 def test_a_refused_write_of_the_queue_blocks_the_node_and_is_quoted(lab, key):
     node = lab.add_node(proxy=True)

@@ -31,6 +31,7 @@ def node(lab):
     return node
 
 
+@pytest.mark.slow
 def test_an_unreadable_lock_blocks_and_is_left_alone(lab, node):
     for text in GARBAGE:
         lab.set_lock(text)
@@ -41,6 +42,7 @@ def test_an_unreadable_lock_blocks_and_is_left_alone(lab, node):
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("record", [records.CYCLE_RECORD, records.HISTORY])
 def test_an_unreadable_record_blocks_and_is_left_alone(lab, node, record):
     for text in GARBAGE:

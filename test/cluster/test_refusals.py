@@ -16,6 +16,7 @@ from lab.receiver import Receiver
 FORBIDDEN = faults.fail(403, "Forbidden")
 
 
+@pytest.mark.slow
 def test_a_role_that_is_taken_away_as_the_drain_ends_only_delays_the_reboot(lab):
     node = lab.add_node()
     lab.install()
@@ -111,6 +112,7 @@ def test_a_hold_ends_a_drain_although_the_lock_cannot_be_read(lab):
     assert_rolls_back(lab, node, "Held")
 
 
+@pytest.mark.slow
 def test_no_pod_is_evicted_while_the_lock_cannot_be_read(lab):
     node = lab.add_node(needs_reboot=True, proxy=True)
     lab.apps.guarded_pod("db", node.name)

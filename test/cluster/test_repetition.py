@@ -1,5 +1,7 @@
 """Every way round the loop has a bound."""
 
+import pytest
+
 from cluster.checks import assert_reboots_safely, start_stuck_drain
 from lab import records, stays, wait_for
 
@@ -23,6 +25,7 @@ def test_cycles_that_keep_being_cancelled_back_off(lab):
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 def test_a_vetoing_hook_is_asked_less_and_less_often(lab, receiver):
     node = lab.add_node(needs_reboot=True)
     receiver.answer_with(409)

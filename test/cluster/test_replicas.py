@@ -53,6 +53,7 @@ def test_a_replacement_that_waits_for_the_previous_node_is_waited_for(
     assert not availability.outages()
 
 
+@pytest.mark.slow
 def test_a_replacement_that_is_starting_on_the_next_node_is_waited_for(lab, availability):
     nodes = lab.add_nodes(2)
     lab.apps.deployment("web", 2, SLOW_START)
@@ -95,6 +96,7 @@ def test_a_node_that_is_back_holds_nobody_up_by_keeping_its_slot(lab, availabili
     assert availability.fewest_ready() == {"db": 1}
 
 
+@pytest.mark.slow
 def test_a_replicaset_with_no_deployment_keeps_a_replica(lab, availability):
     node = lab.add_node()
     lab.apps.deployment("web", 2, SLOW_START, kind="ReplicaSet")
@@ -103,6 +105,7 @@ def test_a_replicaset_with_no_deployment_keeps_a_replica(lab, availability):
     assert availability.fewest_ready() == {"web": 1}
 
 
+@pytest.mark.slow
 def test_an_operators_workload_keeps_a_replica_however_slow_the_operator_is(lab):
     node, other = lab.add_nodes(2)
     owner = {"apiVersion": "example.com/v1", "kind": "Cache", "name": "cache", "uid": "1"}
@@ -118,6 +121,7 @@ def test_an_operators_workload_keeps_a_replica_however_slow_the_operator_is(lab)
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 def test_the_last_replica_stays_while_the_first_preempts_its_way_in(lab, availability):
     node = lab.add_node()
     add_priority_class(lab, "high", 1000)
@@ -177,6 +181,7 @@ def test_a_replica_that_an_earlier_node_moved_and_that_never_starts_keeps_its_pe
     assert not availability.outages()
 
 
+@pytest.mark.slow
 def test_force_reboot_overrides_that(lab):
     node, _ = start_waiting_for_a_replica(lab, replica_ready_timeout="4s", force_reboot=True)
     assert_reboots_safely(node)
@@ -233,6 +238,7 @@ def test_of_two_nodes_that_need_each_others_room_the_later_yields(lab, availabil
     assert not availability.outages()
 
 
+@pytest.mark.slow
 def test_a_passing_refusal_to_list_evicts_nothing(lab, availability):
     node = lab.add_node(proxy=True)
     lab.apps.deployment("web", 2, SLOW_START)
@@ -244,6 +250,7 @@ def test_a_passing_refusal_to_list_evicts_nothing(lab, availability):
     assert not availability.outages()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("force", [False, True])
 def test_the_wait_does_not_count_toward_the_drain_timeout_even_over_a_restart(
     lab, availability, force
@@ -327,6 +334,7 @@ def test_a_workload_that_was_already_broken_delays_nothing(lab, kind):
     wait_for("the reboot", lambda: node.reboots)
 
 
+@pytest.mark.slow
 def test_a_member_that_was_already_broken_is_not_blamed_on_the_node_that_moved_it(lab):
     first, second = lab.add_nodes(2)
     lab.apps.deployment("web", 2, kind="StatefulSet", affinity=APART)

@@ -1,10 +1,13 @@
 """The condition, the Events and the metrics."""
 
+import pytest
+
 from cluster.checks import assert_reboots_safely, assert_rolls_back, start_stuck_drain
 from lab import records, wait_for
 from lab.servers import run
 
 
+@pytest.mark.slow
 def test_the_condition_follows_a_cycle_and_leaves_ready_alone(lab):
     node = lab.add_node()
     lab.install(lock_release_delay="2s")
@@ -52,6 +55,7 @@ def test_a_restart_does_not_write_the_condition_again(lab):
     assert lab.timeline.reasons(node.name) == ["AwaitingApproval"]
 
 
+@pytest.mark.slow
 def test_a_handoff_changes_nothing_on_a_bystander(lab):
     first, *waiters = lab.add_nodes(5)
     lab.install()

@@ -39,6 +39,7 @@ def test_it_runs_after_the_pre_drain_hooks_own_veto(lab, node, receiver):
     assert hooks_called(receiver)[:4] == ["pre-drain", "rollback"] * 2
 
 
+@pytest.mark.slow
 def test_it_is_retried_and_delays_neither_the_uncordon_nor_other_nodes(lab, node, receiver):
     other = lab.add_node()
     receiver.answer = lambda got: (503, b"no monitor\nmore") if got.path == "/unset" else (200, b"")

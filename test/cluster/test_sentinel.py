@@ -66,6 +66,7 @@ def test_a_command_runs_on_the_host_and_is_found_on_its_path(lab):
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 def test_a_command_that_is_missing_dies_or_hangs_is_an_error(lab):
     node = lab.add_node()
     lab.install(reboot_sentinel_command="is-stale", sentinel_timeout="2s")
@@ -128,6 +129,7 @@ def test_the_kernel_preset_waits_for_a_whole_newer_kernel_of_its_flavour(lab, mo
     node.wait_for_reason("AwaitingApproval", newer)
 
 
+@pytest.mark.slow
 def test_on_arch_nothing_says_yes_before_the_initramfs_is_built(lab):
     node = lab.add_node()
     image, initramfs = (node.host.kernels / n for n in ("vmlinuz-linux", "initramfs-linux.img"))

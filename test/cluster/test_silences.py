@@ -89,6 +89,7 @@ def test_they_end_at_once_for_a_node_that_fails(lab, alertmanager, receiver, how
     wait_until_ended(node, alertmanager)
 
 
+@pytest.mark.slow
 def test_they_are_renewed_in_place_and_expire_when_the_node_stays_down(lab, alertmanager):
     node = lab.add_node()
     node.comes_back = False

@@ -11,6 +11,7 @@ from lab import records, stays, wait_for
 BY_LABEL_OR_ANNOTATION = pytest.mark.parametrize("section", ["labels", "annotations"])
 
 
+@pytest.mark.slow
 @BY_LABEL_OR_ANNOTATION
 def test_a_pause_stops_the_fleet_and_shows_its_reason(lab, section):
     nodes = lab.add_nodes(2, needs_reboot=True, agent=False)
@@ -25,6 +26,7 @@ def test_a_pause_stops_the_fleet_and_shows_its_reason(lab, section):
     assert_reboots_safely(*nodes)
 
 
+@pytest.mark.slow
 @BY_LABEL_OR_ANNOTATION
 def test_a_hold_stops_one_node(lab, section):
     held, other = lab.add_nodes(2, needs_reboot=True)
@@ -57,6 +59,7 @@ def test_a_pause_or_a_hold_rolls_a_running_cycle_back(lab, reason):
     assert_reboots_safely(node)
 
 
+@pytest.mark.slow
 @BY_LABEL_OR_ANNOTATION
 def test_an_approval_is_good_for_one_reboot(lab, section):
     node = lab.add_node(needs_reboot=True)

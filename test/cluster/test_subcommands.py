@@ -24,6 +24,7 @@ def fleet(lab):
     return nodes
 
 
+@pytest.mark.slow
 def test_status_shows_the_lock_and_the_fleet_in_the_pod_and_on_a_laptop(lab, fleet):
     rebooted, draining, waiting = fleet
     for table in (output(rebooted.rota("status")), output(lab.laptop.rota("status"))):
@@ -34,6 +35,7 @@ def test_status_shows_the_lock_and_the_fleet_in_the_pod_and_on_a_laptop(lab, fle
         assert "WaitingForLock" in row(rows, waiting.name)
 
 
+@pytest.mark.slow
 def test_status_as_json(lab, fleet):
     rebooted, draining, _ = fleet
     status = json.loads(output(lab.laptop.rota("status", "-o", "json")))
@@ -68,6 +70,7 @@ def test_the_plugin_uses_kubectls_login_and_contexts(lab):
     assert node.name in output(lab.laptop.rota("status", "--context=lab"))
 
 
+@pytest.mark.slow
 def test_the_verbs_set_what_the_agents_read(lab):
     node = lab.add_node()
     lab.install(period="24h", require_approval=True)

@@ -16,6 +16,7 @@ def assert_heard(receiver, *patterns):
         assert re.search(pattern, text), text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "concurrency"), [(1, 1), (4, 2)])
 def test_a_summary_is_two_messages(lab, receiver, count, concurrency):
     nodes = lab.add_nodes(count)
@@ -39,6 +40,7 @@ def test_a_summary_is_two_messages(lab, receiver, count, concurrency):
     assert records.COORDINATOR not in lab.annotations()
 
 
+@pytest.mark.slow
 def test_it_has_every_warning_and_ends_when_no_node_can_go(lab, receiver):
     good, bad = lab.add_nodes(2)
     held = lab.add_node(labels={records.HOLD: "true"})
@@ -58,6 +60,7 @@ def test_it_has_every_warning_and_ends_when_no_node_can_go(lab, receiver):
     )
 
 
+@pytest.mark.slow
 def test_warnings_alone(lab, receiver):
     good, stuck = lab.add_nodes(2)
     lab.apps.guarded_pod("db", stuck.name)
@@ -80,6 +83,7 @@ def test_hooks_are_told_the_clusters_name(lab, receiver):
     assert json.loads(receiver.texts()[0])["cluster"] == 'a "b"'
 
 
+@pytest.mark.slow
 def test_the_coordinator_exports_the_progress(lab):
     done, draining, waiting = lab.add_nodes(3)
     lab.apps.slow_pod("slow", draining.name)

@@ -18,6 +18,7 @@ def restarts(lab):
     return [r for r in lab.audit.writes() if r.resource == "deployments" and r.status == 200]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("extra", ["nothing", "an impossible budget", "a shared volume"])
 def test_a_single_replica_moves_by_a_surge(lab, availability, extra):
     node = lab.add_node(proxy=True)
@@ -83,6 +84,7 @@ def test_no_surge_is_tried_unless_two_pods_can_run_on_two_nodes(lab, obstacle):
     assert not restarts(lab)
 
 
+@pytest.mark.slow
 def test_a_passing_refusal_of_the_restart_is_retried(lab, availability):
     node = lab.add_node(proxy=True)
     lab.apps.deployment("web", 1, {"lab/start-seconds": "1"})

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from cluster.checks import Noon, assert_gated, output, row, start_stuck_drain
 from lab import records, wait_for
 from lab.kubelet import pod_path
@@ -50,6 +52,7 @@ def test_pause_follows_a_release_that_shares_the_lock_of_another(lab):
     assert status(lab)["nodes"][node.name]["state"] == "Paused"
 
 
+@pytest.mark.slow
 def test_a_dead_agent_shows_and_a_node_that_is_rebooting_does_not(lab):
     idle, draining, down, fine = lab.add_nodes(4)
     lab.install(concurrency=2)

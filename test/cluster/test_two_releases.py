@@ -30,6 +30,7 @@ def wait_until_restored(node):
     wait_for("one reboot", lambda: node.reboots == 1 and not node.in_cycle and not node.cordoned)
 
 
+@pytest.mark.slow
 def test_a_node_that_is_down_under_one_lock_holds_up_no_other(lab):
     down, other = install_apart(lab)
     down.go_down_for_reboot()
@@ -38,6 +39,7 @@ def test_a_node_that_is_down_under_one_lock_holds_up_no_other(lab):
     wait_until_restored(other)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("labels", "configuration"),
     [(CONTROL_PLANE, {}), ({}, {"max_unavailable": "1"})],
@@ -52,6 +54,7 @@ def test_the_whole_cluster_still_counts_for_its_health(lab, labels, configuratio
     wait_until_restored(other)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lock", [None, "nowhere/gone/lock"], ids=["no lock", "one that is gone"])
 def test_a_record_that_belongs_to_nobody_counts_for_all(lab, lock):
     down, other = install_apart(lab)
@@ -64,6 +67,7 @@ def test_a_record_that_belongs_to_nobody_counts_for_all(lab, lock):
     wait_until_restored(other)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dry_run", [False, True])
 def test_two_releases_on_one_node_leave_each_others_cordon_alone(lab, dry_run):
     node = lab.add_node()

@@ -6,6 +6,7 @@ from cluster.checks import assert_gated, assert_reboots_safely, counted
 from lab import records, wait_for
 
 
+@pytest.mark.slow
 def test_only_a_clear_yes_approves(lab):
     node = lab.add_node(needs_reboot=True)
     lab.install(require_approval=True)
@@ -39,6 +40,7 @@ def test_a_hold_whose_end_cannot_be_read_has_none(lab):
     assert_gated(lab, node, "Held", "for good, since its end cannot be read")
 
 
+@pytest.mark.slow
 def test_only_a_clear_yes_excuses_a_node_that_is_down(lab):
     down, other = lab.add_nodes(2)
     lab.install(lock_ttl="15s", max_failed_nodes=0)

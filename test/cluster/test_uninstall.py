@@ -33,6 +33,7 @@ def test_uninstalling_in_mid_drain_leaves_the_node_as_it_was(lab, bystanders):
     assert node.reboots == 0 and "db" in node.pods()
 
 
+@pytest.mark.slow
 def test_uninstalling_fails_and_names_a_node_that_is_still_down(lab):
     node = lab.add_node("sleeper", labels={"lb": "on"})
     other = lab.add_node()
@@ -123,6 +124,7 @@ def test_the_condition_comes_back_if_the_uninstall_is_called_off(lab):
     node.wait_for_reason("NotRequired")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hook", [True, False], ids=["by its hook", "by restore"])
 def test_uninstalling_takes_off_the_marks_of_probation_and_of_a_failure(lab, hook):
     good, bad, _ = lab.add_nodes(3)

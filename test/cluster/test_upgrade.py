@@ -179,6 +179,7 @@ PHASES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("versions", [("released", "new"), ("new", "released")], ids="-to-".join)
 @pytest.mark.parametrize("phase", PHASES)
 def test_a_cycle_survives_a_swap(lab, receiver, release, phase, versions):
@@ -213,6 +214,7 @@ def draining_before_a_broken_pod(it):
     it.lab.apps.remove_pod("slow")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "phase", [draining_before_a_broken_pod, booted_into_a_broken_pod, waiting_for_a_broken_pod]
 )
@@ -230,6 +232,7 @@ def test_a_cycle_that_began_with_no_baseline_is_judged_by_its_pods(lab, receiver
     assert_all_pass(lab, it.node)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("concurrency", [1, 2])
 def test_a_mixed_fleet_keeps_to_its_concurrency(lab, release, concurrency):
     nodes = lab.add_nodes(4, labels={"lb": "on"})

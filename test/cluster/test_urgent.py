@@ -127,6 +127,7 @@ def test_a_hold_with_no_end_outlasts_one_with_an_end(lab):
     assert_gated(lab, node, "Held")
 
 
+@pytest.mark.slow
 def test_every_verb_takes_a_selector_and_a_typo_changes_no_node(lab):
     *web, other = (lab.add_node(labels={"role": role}) for role in ("web", "web", "db"))
     lab.install(require_approval=True)

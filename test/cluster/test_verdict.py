@@ -148,6 +148,7 @@ def test_a_timeout_of_zero_waits_for_nothing_and_fails_nobody(lab):
     assert node.verdict == "passed" and not counted(lab)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["deleted", "deselected"])
 def test_a_pod_that_is_no_longer_meant_to_run_there_is_not_waited_for(lab, change):
     node = lab.add_node()

@@ -11,6 +11,7 @@ def noon():
     return Noon()
 
 
+@pytest.mark.slow
 def test_the_agent_wakes_when_the_window_opens_not_at_the_next_period(lab, noon):
     node = lab.add_node(needs_reboot=True)
     opening = noon.after(seconds=20)
@@ -21,6 +22,7 @@ def test_the_agent_wakes_when_the_window_opens_not_at_the_next_period(lab, noon)
     assert node.requests[0].at >= opening.timestamp()
 
 
+@pytest.mark.slow
 def test_a_window_that_closes_cancels_the_cycle(lab, noon):
     node = lab.add_node(needs_reboot=True)
     lab.apps.slow_pod("slow", node.name)

@@ -1,5 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(sim ${sources})
 target_link_libraries(sim PRIVATE rota_cycle rota_drain)
+add_test(NAME sim/quick COMMAND sim --first=10001 --count=500)
 add_test(NAME sim/first-half COMMAND sim --first=1 --count=5000)
 add_test(NAME sim/second-half COMMAND sim --first=5001 --count=5000)
+set_tests_properties(sim/first-half sim/second-half PROPERTIES LABELS slow)
