@@ -56,7 +56,7 @@ static Settings *as_published(const Settings *settings, Secrecy secrecy)
     Settings *decoded = NULL;
     CLEANUP(free) char *record = settings_encode(settings, secrecy);
     if (settings_decode(record, &decoded, &err) < 0)
-        fail_msg("%s: %s", record, err.text);
+        fail_msg("%s", err.text);
     return decoded;
 }
 
