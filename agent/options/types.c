@@ -353,8 +353,9 @@ const FlagType SELECTOR = {"SELECTOR", parse_text, check_selector};
 const FlagType QUERY = {"PROMQL", parse_text};
 const FlagType SILENCE = {"MATCHERS", parse_text, matchers_check};
 const FlagType TEMPLATE = {"TEMPLATE", parse_text, template_check};
+/* The path is for --slack-hook-url, which needs one. */
 const FlagType WEB_URL = {"URL", parse_unquoted, check_web_url, hide_web_url,
-                          .stand_in = "https://hidden.invalid"};
+                          .stand_in = "https://hidden.invalid/services/A/B/C"};
 const FlagType HEADER = {"HEADER", parse_text, http_check_header, hide_header, .stand_in = "Hidden: hidden"};
 
 const FlagType QUERY_OR_OFF = {"PROMQL|off", parse_query_or_off};
