@@ -55,6 +55,11 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [get]
+  # Whether medik8s is installed.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [medik8s-leases]
+    verbs: [get]
   - apiGroups: ["longhorn.io"]
     resources: ["volumes"]
     verbs: [list]
@@ -483,6 +488,8 @@ spec:
         ["rota.reboot/probation","rota.reboot/cycle"] + variables.oldRecordedLabels
     - name: taints
       expression: "[\"rota.reboot/unhealthy\",\"\"]"
+    - name: forAutoscalers
+      expression: "['rota.reboot/kept', 'cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt']"
     # Operators grant these. An agent may only use them up.
     - name: grants
       expression: "['rota.reboot/approved', 'rota.reboot/requested', 'rota.reboot/excused']"
@@ -496,8 +503,8 @@ spec:
         variables.changedAnnotations.filter(k,
           !(k in variables.grants && !(k in variables.newAnnotations)) && !(k in [
             'rota.reboot/undo', 'rota.reboot/history', 'rota.reboot/notice', 'rota.reboot/ticket',
-            'weave.works/kured-reboot-in-progress', 'weave.works/kured-most-recent-reboot-needed',
-            'cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt']))
+            'weave.works/kured-reboot-in-progress', 'weave.works/kured-most-recent-reboot-needed']
+            + variables.forAutoscalers))
     - name: oldTaints
       expression: variables.oldSpec.?taints.orValue([])
     - name: newTaints
@@ -513,17 +520,31 @@ spec:
       expression: variables.changedSpec.filter(k, !(k in ['unschedulable', 'taints']))
     - name: strayStatus
       expression: variables.changedStatus.filter(k, k != 'conditions')
+    # The conditions of KEP-5683 are shared. Those that another tool has set stay as they are.
+    - name: oldConditionsOfOthers
+      expression: >-
+        variables.oldStatus.?conditions.orValue([]).filter(c, c.type != 'RebootRequired'
+          && !(c.type in ['MaintenancePlanned', 'DrainInProgress', 'Drained', 'MaintenanceInProgress']
+            && (c.status != 'True' || c.?reason.orValue('') == 'Rota')))
+    - name: newConditionsOfOthers
+      expression: >-
+        variables.newStatus.?conditions.orValue([]).filter(c, c.type != 'RebootRequired'
+          && !(c.type in ['MaintenancePlanned', 'DrainInProgress', 'Drained', 'MaintenanceInProgress']
+            && (c.status != 'True' || c.?reason.orValue('') == 'Rota')))
   validations:
     - expression: >-
         object.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
         || variables.byUninstallHook
-          && size(variables.changedAnnotations) == 0
+          && variables.changedAnnotations.all(k, k in variables.forAutoscalers)
+          && (size(variables.changedAnnotations) == 0
+            || 'rota.reboot/kept' in variables.oldAnnotations && !('rota.reboot/kept' in variables.newAnnotations))
           && variables.changedLabels.all(k, k == 'rota.reboot/probation' && !(k in variables.newLabels))
           && variables.changedSpec.all(k, k == 'taints')
           && variables.newTaints.all(t, t in variables.oldTaints)
           && variables.oldTaints.all(t, t in variables.newTaints || t.key == 'rota.reboot/unhealthy')
           && (size(variables.changedStatus) == 0
-            || !variables.newStatus.?conditions.orValue([]).exists(c, c.type == 'RebootRequired'))
+            || !variables.newStatus.?conditions.orValue([]).exists(c,
+              c.type == 'RebootRequired' || c.?reason.orValue('') == 'Rota'))
       message: a rota agent may change only the Node that it runs on
     - expression: size(variables.strayMetadata) == 0
       messageExpression: >-
@@ -543,10 +564,8 @@ spec:
     - expression: size(variables.strayStatus) == 0
       messageExpression: >-
         'a rota agent may not change the status field ' + variables.strayStatus.map(k, string(k)).join(', ')
-    - expression: >-
-        variables.newStatus.?conditions.orValue([]).filter(c, c.type != 'RebootRequired')
-        == variables.oldStatus.?conditions.orValue([]).filter(c, c.type != 'RebootRequired')
-      message: a rota agent may change no condition but RebootRequired
+    - expression: variables.newConditionsOfOthers == variables.oldConditionsOfOthers
+      message: a rota agent may change no condition but RebootRequired and its own of KEP-5683
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

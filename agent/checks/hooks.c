@@ -48,11 +48,13 @@ void probe_hook(Probe *probe)
     const Settings *settings = probe->settings;
     const Hook *hook = &settings->hooks[probe->index];
     const char *name = hook_name(probe->index);
+    const char *purpose = STORED_PURPOSES[probe->subjects.purpose].name;
     if (hook->url) {
         const StrList headers = {(char *[]){"Content-Type: application/json", NULL}, 1};
         CLEANUP(cJSON_Delete) cJSON *json = json_new_object();
         json_add_string(json, "node", settings->node_id);
         json_add_string(json, "hook", name);
+        json_add_string(json, "purpose", purpose);
         if (settings->cluster_name)
             json_add_string(json, "cluster", settings->cluster_name);
         CLEANUP(free) char *body = json_print(json);
@@ -68,7 +70,8 @@ void probe_hook(Probe *probe)
         CLEANUP(free) char *which = xasprintf("ROTA_HOOK=%s", name);
         CLEANUP(free)
         char *cluster = xasprintf("ROTA_CLUSTER=%s", settings->cluster_name ? settings->cluster_name : "");
-        const StrList environment = {(char *[]){node, which, cluster, NULL}, 3};
+        CLEANUP(free) char *why = xasprintf("ROTA_PURPOSE=%s", purpose);
+        const StrList environment = {(char *[]){node, which, why, cluster, NULL}, 4};
         /* A hook may start a daemon on purpose. */
         probe_run_command(probe, &hook->command, &environment, settings->hook_timeout, LEFTOVERS_LIMIT,
                           on_exit_code);

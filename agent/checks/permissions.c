@@ -1,6 +1,7 @@
 #include "checks/permissions.h"
 
 #include "kube/paths.h"
+#include "records/tools.h"
 
 #define ADMISSION "admissionregistration.k8s.io"
 /* In a namespace that does not exist, only cluster-wide rules apply. */
@@ -46,6 +47,7 @@ static void list_permissions(Review *review, const Settings *settings)
         {"list", ADMISSION, "mutatingwebhookconfigurations"},
         {"get", "", "services"},
         {"get", "", "configmaps", "kube-system", AUTOSCALER_STATUS},
+        {"get", "", "namespaces", LEASE_NAMESPACE, LEASE_NAMESPACE},
         {"patch", "apps", "deployments", .settled = !settings->surge_single_replicas},
         {"list", "", "persistentvolumeclaims", .settled = !settings->surge_single_replicas},
         {"watch", "apps", "daemonsets", lock_namespace, settings->ds_name, .by_role = true},

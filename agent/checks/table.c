@@ -2,6 +2,7 @@
 
 #include "checks/alerts.h"
 #include "checks/hooks.h"
+#include "checks/lease.h"
 #include "checks/objects.h"
 #include "checks/permissions.h"
 #include "checks/pod_lists.h"
@@ -12,6 +13,7 @@
 #include "checks/sentinel_files.h"
 #include "checks/sentinel_kernel.h"
 #include "checks/silences.h"
+#include "checks/tools.h"
 
 const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_SENTINEL] = {probe_sentinel},
@@ -27,6 +29,8 @@ const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_PERMISSIONS] = {probe_cluster_permissions, "permissions",
                            "the service account has all that the agent needs",
                            .thorough = probe_all_permissions},
+    [CHECK_OTHER_TOOLS] = {probe_other_tools, "other tools", "none has a pod or a Lease on this node",
+                           .may_say_no = true},
     [CHECK_NO_REBOOT_QUEUED] = {probe_no_reboot_queued},
     [CHECK_OWN_PODS] = {probe_own_pods},
     [CHECK_PEERS_PODS] = {probe_pods_on_nodes},
@@ -36,6 +40,8 @@ const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_OBJECTS] = {probe_objects},
     [CHECK_SILENCED] = {probe_open_silences},
     [CHECK_UNSILENCED] = {probe_end_silences},
+    [CHECK_LEASED] = {probe_take_lease},
+    [CHECK_UNLEASED] = {probe_return_lease},
 };
 
 Probe *probe_start_check(const Site *site, Check check, Subjects subjects, ProbeFn *done, void *userdata)

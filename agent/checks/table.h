@@ -6,7 +6,7 @@
 
 typedef struct CheckProbe {
     Question *question; /* NULL for hooks, and for those that the daemon answers itself. */
-    /* The rest is how `rota doctor` examines a gate. */
+    /* The rest is how `rota doctor` examines a check of the preflight. */
     const char *subject, *when_open;
     bool may_say_no;    /* Saying no is its job, and nothing to change. */
     Question *thorough; /* Asked in place of `question`. Optional. */

@@ -27,11 +27,13 @@ const Verb VERBS[] = {
     {"pause", "[REASON]", "stop the fleet",
      "Keeps every node from starting a cycle, and rolls back those that have not asked\n"
      "for their reboot. --wait returns when no node is in a cycle.",
-     "pause \"quarter end\" --for=3d", verb_pause, TAKES_WORDS | TAKES_REASON | TAKES_WAIT | NEEDS_ROTA},
+     "pause \"quarter end\" --for=3d", verb_pause,
+     TAKES_WORDS | TAKES_REASON | TAKES_END | TAKES_WAIT | NEEDS_ROTA},
     {"unpause", "", "lift the pause", "Lets the fleet go on.", "unpause", verb_unpause},
     {"hold", NODES, "keep nodes from rebooting",
      "Keeps nodes from rebooting, and rolls back a cycle that has not asked for its\nreboot.",
-     "hold db-1 --reason=\"disk swap\" --for=4h", verb_hold, NEEDS_NODES | TAKES_REASON | NEEDS_ROTA},
+     "hold db-1 --reason=\"long backup\" --for=4h", verb_hold,
+     NEEDS_NODES | TAKES_REASON | TAKES_END | NEEDS_ROTA},
     {"unhold", NODES, "lift a hold", "Lets held nodes reboot again.", "unhold db-1", verb_unhold, NEEDS_NODES},
     {"approve", NODES, "allow one reboot under --require-approval",
      "Allows each node one reboot, now or when it next needs one.",
@@ -41,7 +43,16 @@ const Verb VERBS[] = {
      "first and ignores windows and freezes, and expires after 24h unless --for says\n"
      "otherwise. --wait shows the progress, and exits 0 only if every node passes.",
      "request -l exposed=true --now --reason=\"kernel flaw\" --wait=30m", verb_request,
-     NEEDS_NODES | TAKES_REASON | TAKES_URGENCY | TAKES_WAIT | NEEDS_ROTA},
+     NEEDS_NODES | TAKES_REASON | TAKES_END | REQUESTS | TAKES_URGENCY | TAKES_WAIT | NEEDS_ROTA},
+    {"drain", NODES, "take nodes out for maintenance, in turn",
+     "Has each node take a slot and be drained, whatever the windows say. It then stays\n"
+     "out until uncordon. --wait exits 0 only once every node is drained and yours.",
+     "drain db-1 --reason=\"disk swap\" --wait=30m", verb_drain,
+     NEEDS_NODES | TAKES_REASON | REQUESTS | TAKES_WAIT | NEEDS_ROTA},
+    {"uncordon", NODES, "hand nodes back after maintenance",
+     "Ends the maintenance, or cancels one that has not begun. --wait exits 0 only if\n"
+     "every node is back and as healthy as before.",
+     "uncordon db-1 --wait=30m", verb_uncordon, NEEDS_NODES | TAKES_WAIT},
     {"resume", SOME_NODES, "go on after a halt, a reboot loop or a back-off",
      "Forgets failures, and so lifts a halt. An unhealthy node that you name or select is\n"
      "accepted as it is.",

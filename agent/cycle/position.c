@@ -4,7 +4,7 @@ Purpose find_purpose(const Facts *facts)
 {
     if (facts->node.record.state == RECORD_OK)
         return facts->node.record.purpose;
-    for (Purpose purpose = 0; purpose < PURPOSE_COUNT; purpose++)
+    for (Purpose purpose = PURPOSE_COUNT - 1; purpose > PURPOSE_REBOOT; purpose--)
         if (PURPOSES[purpose].need(facts) == ANSWER_YES)
             return purpose;
     return PURPOSE_REBOOT;

@@ -9,6 +9,6 @@ typedef struct Position {
     unsigned debts; /* What keeps a node with no slot at AT_RESTORED. */
 } Position;
 
-/* The cycle record's, or else the first that calls for a cycle. */
+/* The cycle record's, or else the last that calls for a cycle. */
 Purpose find_purpose(const Facts *facts);
 Position find_position(const Facts *facts, const Settings *settings);

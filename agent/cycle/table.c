@@ -23,6 +23,8 @@
 #include "cycle/stages/healing.h"
 #include "cycle/stages/hooks.h"
 #include "cycle/stages/kured.h"
+#include "cycle/stages/maintenance.h"
+#include "cycle/stages/other_tools.h"
 #include "cycle/stages/others_probation.h"
 #include "cycle/stages/reboot.h"
 #include "cycle/stages/record.h"
@@ -52,10 +54,18 @@ static Checkpoint locate_reboot(const Facts *facts)
     return facts->requests.inherited == cycle ? AT_COMMITTED : AT_RECORDED;
 }
 
+static Checkpoint locate_maintenance(const Facts *facts)
+{
+    if (node_is_in_maintenance(&facts->node))
+        return node_is_handed_back(&facts->node) ? AT_HANDED_BACK : AT_IN_MAINTENANCE;
+    return has_reached(facts, facts->node.record.cycle, AT_ROLLING_BACK) ? AT_ROLLING_BACK : AT_RECORDED;
+}
+
 /* clang-format off */
-/* If several call for a cycle, the first gets it. */
+/* If several call for a cycle, the last gets it. */
 const PurposeRow PURPOSES[PURPOSE_COUNT] = {
-    [PURPOSE_REBOOT] = {reboot_need, locate_reboot},
+    [PURPOSE_REBOOT]      = {reboot_need,      locate_reboot},
+    [PURPOSE_MAINTENANCE] = {maintenance_need, locate_maintenance, insist_on_drain},
 };
 
 /* A checkpoint is done when its last stage's write, or the boot, shows in the records. docs/architecture.md draws
@@ -70,6 +80,10 @@ const Transition TRANSITIONS[] = {
     {AT_COMMITTED,    AT_REQUESTED,  AT_REQUESTED,    AT_REQUESTED,    FOR_REBOOT},
     {AT_REQUESTED,    AT_BOOTED,     AT_ROLLING_BACK, AT_ROLLING_BACK, FOR_REBOOT},
     {AT_BOOTED,       AT_RESTORED,   AT_BOOTED,       AT_BOOTED,       FOR_REBOOT},
+
+    {AT_RECORDED,       AT_IN_MAINTENANCE, AT_ROLLING_BACK,   AT_ROLLING_BACK,   FOR_MAINTENANCE},
+    {AT_IN_MAINTENANCE, AT_HANDED_BACK,    AT_IN_MAINTENANCE, AT_IN_MAINTENANCE, FOR_MAINTENANCE},
+    {AT_HANDED_BACK,    AT_RESTORED,       AT_HANDED_BACK,    AT_HANDED_BACK,    FOR_MAINTENANCE},
 
     {AT_ROLLING_BACK, AT_RESTORED,   AT_ROLLING_BACK, AT_ROLLING_BACK},
     {AT_KUREDS_SLOT,  AT_RESTORED,   AT_KUREDS_SLOT,  AT_KUREDS_SLOT},
@@ -89,6 +103,9 @@ const CheckpointRow CHECKPOINTS[CHECKPOINT_COUNT] = {
     [AT_COMMITTED]    = {"committed",    TAKEN_OUT,              TO_REPEAT, REASON_REBOOTING, REBOOTING_MESSAGE},
     [AT_BOOTED]       = {"booted",       RETURNING,              0,         REASON_RESTORING},
 
+    [AT_IN_MAINTENANCE] = {"in maintenance", TAKEN_OUT,          0,         REASON_MAINTENANCE},
+    [AT_HANDED_BACK]    = {"handed back",    RETURNING,          0,         REASON_RESTORING},
+
     [AT_KUREDS_SLOT]  = {"kured's slot", TAKING_OVER,            0,         REASON_RESTORING},
     [AT_DRY_RUN]      = {"dry run",      OUTSIDE_CYCLE,          TO_START,  REASON_BLOCKED},
     [AT_STANDSTILL]   = {"standstill",   STANDING_STILL,         0,         REASON_BLOCKED},
@@ -101,6 +118,8 @@ const Stage STAGES[] = {
 
     {"count others",         AT_SLOT_TAKEN,   count_others, .lasting = true},
     {"await probation",      AT_SLOT_TAKEN,   await_probation},
+    {"spare this node",      AT_SLOT_TAKEN,   spare_this_node, .lasting = true},
+    {"take the Lease",       AT_SLOT_TAKEN,   take_lease},
     {"take the baseline",    AT_SLOT_TAKEN,   look_for_baseline},
     {"owe rollback hook",    AT_SLOT_TAKEN,   owe_rollback_hook},
     {"pre-drain hook",       AT_SLOT_TAKEN,   run_pre_drain_hook},
@@ -110,6 +129,7 @@ const Stage STAGES[] = {
     {"drain delay",          AT_RECORDED,     await_drain_delay},
     {"check the host again", AT_RECORDED,     check_host_before_cordon, FOR_REBOOT},
     {"check the pods again", AT_RECORDED,     check_pods_before_cordon},
+    {"yield to other tools", AT_RECORDED,     yield_to_other_tools, .lasting = true},
     {"cordon",               AT_RECORDED,     cordon, .undo = undo_cordon, .lasting = true},
     {"check blocking pods",  AT_RECORDED,     check_blocking_pods},
     {"heed probation",       AT_RECORDED,     heed_probation, .lasting = true},
@@ -122,11 +142,13 @@ const Stage STAGES[] = {
     {"settle",               AT_RECORDED,     settle},
     {"await replacements",   AT_RECORDED,     await_replacements},
     {"await inhibitors",     AT_RECORDED,     await_inhibitors, FOR_REBOOT},
-    {"pre-reboot hook",      AT_RECORDED,     run_pre_reboot_hook, FOR_REBOOT},
+    {"pre-reboot hook",      AT_RECORDED,     run_pre_reboot_hook},
     {"look at probation",    AT_RECORDED,     look_at_probation_again},
     {"announce",             AT_RECORDED,     announce_reboot, FOR_REBOOT},
     {"await announcement",   AT_RECORDED,     await_announcement, FOR_REBOOT},
     {"commit and request",   AT_RECORDED,     request_reboot, FOR_REBOOT},
+    {"list the pods again",  AT_RECORDED,     list_pods_for_commit, FOR_MAINTENANCE},
+    {"commit and hand over", AT_RECORDED,     hand_over, FOR_MAINTENANCE},
 
     {"await boot",           AT_REQUESTED,    await_boot},
 
@@ -134,6 +156,13 @@ const Stage STAGES[] = {
     {"compare kernel",       AT_BOOTED,       compare_kernel},
     {"verify hook",          AT_BOOTED,       run_verify_hook},
     {"uncordon",             AT_BOOTED,       restore_after_boot},
+
+    {"stay in maintenance",  AT_IN_MAINTENANCE, stay_in_maintenance},
+
+    {"await kubelet",        AT_HANDED_BACK,  await_kubelet, .lasting = true},
+    {"await a shutdown",     AT_HANDED_BACK,  await_shutdown},
+    {"verify hook",          AT_HANDED_BACK,  run_verify_hook},
+    {"uncordon",             AT_HANDED_BACK,  restore_after_maintenance},
 
     {"adopt verdict",        AT_RESTORED,     adopt_verdict},
     {"rollback hook",        AT_RESTORED,     run_rollback_hook, .reason = REASON_ROLLING_BACK},
@@ -169,6 +198,8 @@ const Chore CHORES[] = {
     {"keep the cycle's label",    keep_cycle_label,      BEFORE_STAGES},
     {"set the remaining labels",  set_labels_due,        BEFORE_STAGES},
     {"end the count of reboots",  forget_reboot_loop,    BEFORE_STAGES},
+    {"admit autoscalers again",   admit_autoscalers,     BEFORE_STAGES},
+    {"note a removal",            note_own_removal,      BEFORE_STAGES},
     {"follow the pods",           follow_own_pods,       BEFORE_STAGES},
     {"serve the probation",       serve_probation,       BEFORE_STAGES},
     {"mark the node's health",    mark_health,           BEFORE_STAGES},
@@ -176,6 +207,7 @@ const Chore CHORES[] = {
     {"leave the failed nodes",    leave_failed_nodes,    BEFORE_STAGES},
     {"show the pending reboot",   update_pending_reboot, BEFORE_STAGES},
     {"keep the silences",         keep_silences,         BEFORE_STAGES},
+    {"keep the Lease",            keep_lease,            BEFORE_STAGES},
     {"keep the ticket",           keep_ticket,           BEFORE_STAGES, .queues = true},
     {"renew the slot",            renew_slot,            AFTER_STAGES},
     {"judge those on probation",  judge_probation,       AFTER_STAGES},

@@ -17,6 +17,10 @@ typedef enum Checkpoint {
     AT_COMMITTED, /* By an earlier process, which may have died before its request. */
     AT_BOOTED,
 
+    /* Maintenance's. */
+    AT_IN_MAINTENANCE,
+    AT_HANDED_BACK,
+
     AT_KUREDS_SLOT,
     AT_DRY_RUN,
     AT_STANDSTILL,
@@ -26,6 +30,7 @@ typedef enum Checkpoint {
 typedef struct PurposeRow {
     Answer (*need)(const Facts *facts);       /* Whether it calls for a cycle. */
     Checkpoint (*locate)(const Facts *facts); /* Where its cycle record puts the node. */
+    void (*overrule)(Settings *settings);     /* Optional. It changes a shallow copy. */
 } PurposeRow;
 
 typedef struct CheckpointRow {

@@ -63,7 +63,7 @@ static void start(Daemon *daemon, RunningCheck *running, unsigned number)
         checks_on_announced(daemon);
     } else if (running->check == CHECK_DRAINED) {
         if (!daemon->drain)
-            daemon->survey = drain_new(daemon->site.settings, daemon->site.kube, NULL, NULL);
+            daemon->survey = drain_new(cycle_settings(daemon->cycle), daemon->site.kube, NULL, NULL);
         drain_verify(daemon->drain ? daemon->drain : daemon->survey, on_answer, running);
     } else {
         running->probe =
@@ -79,7 +79,8 @@ void checks_follow(Daemon *daemon, const Step *step)
         stop(daemon, drained);
         drain_free(daemon->drain);
         daemon->drain =
-            step->evict ? drain_new(daemon->site.settings, daemon->site.kube, on_drain_report, daemon) : NULL;
+            step->evict ? drain_new(cycle_settings(daemon->cycle), daemon->site.kube, on_drain_report, daemon)
+                        : NULL;
     }
     if (daemon->drain)
         drain_set_terms(daemon->drain, cycle_drain_terms(daemon->cycle));

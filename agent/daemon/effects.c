@@ -1,6 +1,7 @@
 #include "daemon/effects.h"
 
 #include "checks/reboot.h"
+#include "cycle/core/limits.h"
 #include "cycle/core/standing.h"
 #include "daemon/reports.h"
 #include "kube/paths.h"
@@ -59,13 +60,31 @@ static bool on_peer([[maybe_unused]] const char *event, const cJSON *object, voi
     return true;
 }
 
-/* `label` is NULL for all. */
-static void list_nodes_with(Daemon *daemon, const char *label, KubeView view)
+static void on_nodes_listed(const KubeReply *reply, void *userdata)
+{
+    Daemon *daemon = userdata;
+    if (kube_list_has_more(reply))
+        cycle_saw_many_nodes(daemon->cycle);
+    effects_on_reply(reply, daemon);
+}
+
+/* `label` is NULL for all, and `at_most` 0 for no limit. */
+static void list_nodes_with(Daemon *daemon, const char *label, KubeView view, int at_most)
 {
     CLEANUP(free) char *path = kube_with(kube_node_path(NULL), "labelSelector", label);
     TEXT_COPY(daemon->attempt, "list the Nodes");
-    daemon->list =
-        kube_list(daemon->site.kube, &(KubeStreamRequest){path, view, on_peer, effects_on_reply, daemon});
+    daemon->list = kube_list(daemon->site.kube,
+                             &(KubeStreamRequest){path, view, on_peer, on_nodes_listed, daemon, at_most});
+}
+
+static void list_nodes_of(Daemon *daemon, NodeScope scope)
+{
+    if (scope == NODES_IN_CYCLE)
+        list_nodes_with(daemon, KEY_CYCLE, KUBE_METADATA_LIST, 0);
+    else if (scope == NODES_ALL)
+        list_nodes_with(daemon, NULL, KUBE_TABLE, 0);
+    else
+        list_nodes_with(daemon, NULL, KUBE_WHOLE, FEW_NODES);
 }
 
 static void on_sought(const KubeReply *reply, void *userdata)
@@ -79,12 +98,12 @@ static void on_sought(const KubeReply *reply, void *userdata)
 }
 
 /* Reads another's object, which may be gone. Takes `path`. */
-static void seek(Daemon *daemon, char *path, const char *name)
+static void seek(Daemon *daemon, char *path, const char *name, KubeView view)
 {
     daemon->sought = xstrdup(name);
-    daemon->call = kube_start(
-        daemon->site.kube,
-        &(KubeRequest){.path = path, .view = KUBE_METADATA, .on_done = on_sought, .userdata = daemon});
+    daemon->call =
+        kube_start(daemon->site.kube,
+                   &(KubeRequest){.path = path, .view = view, .on_done = on_sought, .userdata = daemon});
     free(path);
 }
 
@@ -94,7 +113,7 @@ static void seek_lock(Daemon *daemon, const char *lock)
     TEXT_FORMAT(daemon->attempt, "read DaemonSet %s, which has the lock of another release", namespace);
     char *name = strchr(namespace, '/');
     *name++ = '\0';
-    seek(daemon, kube_daemonset_path(namespace, name), name);
+    seek(daemon, kube_daemonset_path(namespace, name), name, KUBE_METADATA);
 }
 
 static void on_reboot_requested(ProbeResult *result, void *userdata)
@@ -129,20 +148,19 @@ void effects_start(Daemon *daemon, const Effect *effect)
         break;
     case EFFECT_READ_HOLDER:
         TEXT_FORMAT(daemon->attempt, "read Node %s, which holds a slot", effect->subject);
-        seek(daemon, kube_node_path(effect->subject), effect->subject);
+        seek(daemon, kube_node_path(effect->subject), effect->subject, KUBE_WHOLE);
         break;
     case EFFECT_FIND_OTHER_LOCK:
         seek_lock(daemon, effect->subject);
         break;
     case EFFECT_LIST_NODES:
-        list_nodes_with(daemon, effect->all_nodes ? NULL : KEY_CYCLE,
-                        effect->all_nodes ? KUBE_TABLE : KUBE_METADATA_LIST);
+        list_nodes_of(daemon, effect->scope);
         break;
     case EFFECT_LIST_PROBATION:
-        list_nodes_with(daemon, KEY_PROBATION, KUBE_WHOLE);
+        list_nodes_with(daemon, KEY_PROBATION, KUBE_WHOLE, 0);
         break;
     case EFFECT_LIST_EVICTIONS:
-        list_nodes_with(daemon, effect->subject, KUBE_METADATA_LIST);
+        list_nodes_with(daemon, effect->subject, KUBE_METADATA_LIST, 0);
         break;
     case EFFECT_WRITE_LOCK:
         TEXT_FORMAT(daemon->attempt, "write the lock on DaemonSet %s/%s", settings->ds_namespace,
@@ -158,7 +176,7 @@ void effects_start(Daemon *daemon, const Effect *effect)
         break;
     case EFFECT_WRITE_CONDITION:
         TEXT_COPY(daemon->attempt, "set the Node's " CONDITION_TYPE " condition");
-        text = condition_encode(&effect->condition, &effect->node_version);
+        text = status_patch_encode(&effect->status);
         kube_tracker_patch(daemon->node, "/status", KUBE_STRATEGIC_PATCH, text);
         break;
     case EFFECT_REBOOT:

@@ -14,6 +14,8 @@ static const struct {
     [EVENT_DRAINING] = {"Draining", AT(NOTIFY_ALL)},
     [EVENT_REBOOTING] = {"Rebooting", AT(NOTIFY_ALL)},
     [EVENT_RESTORED] = {"Restored", AT(NOTIFY_ALL)},
+    [EVENT_MAINTENANCE] = {"Maintenance", AT(NOTIFY_ALL)},
+    [EVENT_HANDED_BACK] = {"Restored", AT(NOTIFY_ALL)},
     [EVENT_SLOT_FREED] = {"LockReleased"},
     [EVENT_CANCELLED] = {"RolledBack", .warning = true, ALWAYS},
     [EVENT_FAILED] = {"RolledBack", .warning = true, ALWAYS},

@@ -24,6 +24,8 @@ static void write_node_state(Exposition *out, const Daemon *daemon)
           required && node->condition.required == ANSWER_YES ? seconds(node->condition.required_since) : 0);
     gauge(out, "rota_last_reboot_timestamp_seconds", "When the node came back from its last cycle, or 0.",
           seconds(node->history.last_reboot));
+    gauge(out, "rota_maintenance_since_timestamp_seconds", "When the node's maintenance cycle began, or 0.",
+          node->record.purpose == PURPOSE_MAINTENANCE ? seconds(node->record.cycle) : 0);
     gauge(out, "rota_unhealthy", "Whether the node has failed its last reboot and has not recovered.",
           node->history.health.verdict == HEALTH_FAILED);
 
@@ -95,6 +97,7 @@ static void write_counts(Exposition *out, const Daemon *daemon)
     const uint64_t *events = daemon->tallies.events;
     exposition_begin(out, "rota_cycles_total", "counter", "Cycles that ended, by result.");
     exposition_sample(out, "result", "rebooted", (double)events[EVENT_RESTORED]);
+    exposition_sample(out, "result", "maintained", (double)events[EVENT_HANDED_BACK]);
     exposition_sample(out, "result", "cancelled", (double)events[EVENT_CANCELLED]);
     exposition_sample(out, "result", "failed", (double)events[EVENT_FAILED]);
 

@@ -135,6 +135,7 @@ DrainReport report_progress(Worklist *worklist, Instant now, Usec *wake_at)
     const Resident *culprit = NULL;
     memcpy(report.broken, worklist->broken, sizeof(report.broken));
     FOR_EACH (resident, worklist->pods, worklist->count) {
+        report.tool_pod |= resident->of_tool && !resident->finished;
         if (!worklist->listed || !resident_is_in_the_way(worklist, resident, now.cluster))
             continue;
         if (resident->deletion_time && !resident_is_stuck(resident, now.cluster))

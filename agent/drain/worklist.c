@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "records/keys.h"
+#include "records/tools.h"
 
 Worklist worklist_new(const Settings *settings, const char *own_pod_uid)
 {
@@ -165,8 +166,8 @@ static bool belongs_to_node(const Worklist *worklist, const Pod *pod)
 
 static PodState first_state(const Worklist *worklist, const Resident *resident, const Pod *pod)
 {
-    if (belongs_to_node(worklist, pod) || worklist->settings->skip_drain ||
-        !selector_matches(&worklist->drained, &resident->labels))
+    if (belongs_to_node(worklist, pod) || (resident->of_tool && !pod->finished) ||
+        worklist->settings->skip_drain || !selector_matches(&worklist->drained, &resident->labels))
         return POD_STAYS;
     if (pod->daemonset && !pod->finished) {
         CLEANUP(free) char *key = xasprintf("%s/%s", pod->namespace, pod->daemonset);
@@ -266,6 +267,7 @@ static void update_labels(Worklist *worklist, Resident *resident, const Pod *pod
 {
     strmap_clear(&resident->labels);
     resident->labels = json_strmap(pod->labels);
+    resident->of_tool = strmap_has(&resident->labels, TOOL_POD_LABEL);
     resident->job = false;
     FOR_EACH (selector, worklist->waited_for, worklist->settings->drain_wait_selectors.count)
         resident->job |= !pod->daemonset && !belongs_to_node(worklist, pod) &&

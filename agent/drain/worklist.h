@@ -47,7 +47,8 @@ typedef struct Resident {
     StrMap labels;
     char *finalizers; /* Those of a pod that is terminating, or NULL. */
     bool ready, running, finished;
-    bool job; /* It matches --drain-wait-selector. */
+    bool of_tool; /* It is another tool's, which works on the node through it. */
+    bool job;     /* It matches --drain-wait-selector. */
     bool has_controller, has_operator;
     bool can_surge; /* As far as its own spec goes. */
     StrList claims;

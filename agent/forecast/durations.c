@@ -20,7 +20,8 @@ typedef struct Medians {
 
 static int seconds_of(const PastCycle *cycle, int part)
 {
-    if (cycle->verdict != HEALTH_PASSED || (part == COOLING && cycle->canary))
+    if (cycle->verdict != HEALTH_PASSED || cycle->purpose != PURPOSE_REBOOT ||
+        (part == COOLING && cycle->canary))
         return -1;
     return part == BOOT
                ? past_cycle_seconds(cycle, PHASE_REBOOTING) + past_cycle_seconds(cycle, PHASE_RESTORING)

@@ -59,6 +59,7 @@ void forecast_clear(Forecast *forecast)
     free(forecast->lock_name);
     lock_clear(&forecast->lock);
     strlist_clear(&forecast->notes);
+    strmap_clear(&forecast->tools);
 }
 
 void turn_add_obstacle(Turn *turn, const char *kind, Severity severity, const char *format, ...)

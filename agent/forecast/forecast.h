@@ -25,6 +25,7 @@ typedef struct Turn {
     bool settings_unknown;    /* It has an agent, which has published none that can be read. */
     int pool_size;
     bool selected, needed;
+    Purpose purpose;
 
     Worklist *drain; /* Until it is judged. */
     StrList pods;    /* Those that will move. */
@@ -47,6 +48,7 @@ typedef struct Forecast {
     Turn *turns; /* Of all nodes. By name, once they are sorted. */
     size_t count;
     bool has_autoscaler;
+    StrMap tools;  /* From the name of a node to another tool that is at work on it. */
     StrList notes; /* What the estimates assume, and what could not be found out. */
 
     Turn **order; /* Those that are needed and selected, from the first to go. */

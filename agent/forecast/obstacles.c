@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "forecast/openings.h"
+#include "records/tools.h"
 
 static bool says(const Turn *turn, Reason reason)
 {
@@ -14,8 +15,12 @@ void find_needed(Forecast *forecast, bool all)
     FOR_EACH (turn, forecast->turns, forecast->count) {
         const Node *node = &turn->node;
         bool assumed = all && turn->selected;
-        bool asks =
-            node->condition.required == ANSWER_YES || node_steering(node, KEY_REQUESTED, forecast->now).set;
+        bool maintenance = node_steering(node, KEY_MAINTENANCE, forecast->now).set;
+        turn->purpose = node->record.state == RECORD_OK ? node->record.purpose
+                        : maintenance                   ? PURPOSE_MAINTENANCE
+                                                        : PURPOSE_REBOOT;
+        bool asks = maintenance || node->condition.required == ANSWER_YES ||
+                    node_steering(node, KEY_REQUESTED, forecast->now).set;
         bool recorded =
             streq(node->ticket.lock, forecast->lock_name) ||
             (node_is_in_cycle(node) && (!node->record.lock || streq(node->record.lock, forecast->lock_name)));
@@ -75,6 +80,17 @@ static void check_cycle(Turn *turn, Usec now)
         turn_add_obstacle(turn, "agent", CANNOT_START, "%s", turn->agent_problem);
 }
 
+static void check_maintenance(Turn *turn, Usec now)
+{
+    const Node *node = &turn->node;
+    if (turn->purpose != PURPOSE_MAINTENANCE || node_is_handed_back(node))
+        return;
+    SteeringText why = steering_text("maintenance", node_steering(node, KEY_MAINTENANCE, now));
+    turn_add_obstacle(turn, "maintenance", CANNOT_FINISH, "it %s its slot until it is handed back, for %s",
+                      node_is_in_maintenance(node) ? "keeps" : "will keep", why.text);
+    turn->stuck_for = turn->stuck_for ? turn->stuck_for : NEVER;
+}
+
 void find_obstacles(Forecast *forecast)
 {
     Steering pause = lock_pause(&forecast->lock, forecast->now);
@@ -92,9 +108,13 @@ void find_obstacles(Forecast *forecast)
                               turn->agent_problem ? turn->agent_problem : "it has no agent under this lock");
         } else {
             add_closed_gates(forecast, turn, GATES_OF_NODE);
+            const char *tool = strmap_get(&forecast->tools, turn->node.name);
+            if (tool)
+                turn_add_obstacle(turn, "tool", CANNOT_START, TOOL_AT_WORK, tool);
             check_own_report(turn);
             add_closed_gates(forecast, turn, ~0U);
         }
+        check_maintenance(turn, forecast->now);
         if (turn->settings && turn->settings->dry_run)
             forecast_note(forecast, "Agents run with --dry-run. The times assume that it is removed now.");
     }

@@ -7,6 +7,7 @@
 #include "forecast/durations.h"
 #include "forecast/openings.h"
 #include "queue/order.h"
+#include "records/tools.h"
 
 /* A node in the played rollout. */
 typedef struct Player {
@@ -15,6 +16,7 @@ typedef struct Player {
     Usec not_before;
     Steering request;
     bool waits, rolled_back, done;
+    bool of_tool;    /* Another is at work on it, or is removing it. */
     Opening opening; /* Of its gates, as last worked out. */
     Usec frees_at;   /* Of its slot, or 0 if it has none. */
 } Player;
@@ -47,6 +49,7 @@ static void put_slot(Play *play, const Player *player, SlotSpec spec)
 {
     lock_put(&play->lock, (Slot){.node = xstrdup(player->turn->node.name),
                                  .created = play->now,
+                                 .phase = STORED_PURPOSES[player->turn->purpose].middle,
                                  .pool = spec.pool,
                                  .tier = spec.tier,
                                  .zone = xstrdup(spec.zone.text),
@@ -106,14 +109,15 @@ static void give_ticket(Play *play, Player *player)
     Ticket ticket = {.state = RECORD_OK,
                      .lock = xstrdup(forecast->lock_name),
                      .spec = slot_spec_of(node, turn->settings, turn->pool_size, play->now),
-                     .canaries = turn->settings->canary_soak > 0,
+                     .canaries = turn->settings->canary_soak > 0 && STORED_PURPOSES[turn->purpose].of_rollout,
                      .since = node_needed_since(node, play->now),
                      .last_turn = node->ticket.last_turn,
                      .blocked = turn->blocked};
     ticket_clear(&node->ticket);
     node->ticket = ticket;
     player->waits = true;
-    player->request = node_steering(node, KEY_REQUESTED, play->now);
+    player->request = turn->purpose == PURPOSE_MAINTENANCE ? (Steering){.urgent = true, .until = NEVER}
+                                                           : node_steering(node, KEY_REQUESTED, play->now);
 }
 
 static void seat_waiters(Play *play)
@@ -162,8 +166,12 @@ static void take_census(const Play *play, const CensusTerms *terms, Census *cens
         bool in_cycle = node_is_in_cycle(node), holds_slot = player->frees_at > play->now;
         bool well = node->ready && !node->unschedulable && node->history.health.verdict != HEALTH_FAILED;
         /* Most nodes only add to the total, and this runs once for each turn. */
-        if (well && !in_cycle && !holds_slot)
-            census->total++;
+        const Settings *own = player->turn->settings;
+        if (player->of_tool && !in_cycle)
+            census_add_of_pool(census, node,
+                               own ? streq(own->pool, terms->settings->pool) : !terms->settings->pool);
+        else if (well && !in_cycle && !holds_slot && node != terms->self)
+            census_add_serving(census);
         else if (player->turn->blocked || !(in_cycle || player->done))
             census_add(census, node);
         else
@@ -183,7 +191,9 @@ static const char *count_others(const Play *play, const QueueEntry *entry, const
                                .self = &turn->node,
                                .pools = &(Pools){0},
                                .outages = &(Outages){0},
-                               .spec = entry->ticket.spec};
+                               .spec = entry->ticket.spec,
+                               .tools = &play->forecast->tools,
+                               .all_nodes = true};
     CLEAR(census_clear) Census census = {0};
     take_census(play, &terms, &census);
     bool halted = lock_halts(&play->lock, turn->settings->max_failed_nodes);
@@ -193,6 +203,8 @@ static const char *count_others(const Play *play, const QueueEntry *entry, const
     }
     if (!census_spares_control_plane(&census, cause))
         return "control-plane";
+    if (!census_has_room_beside_tools(&census, cause))
+        return "tool";
     return census_spares_one_more(&census, cause) ? NULL : "unavailable";
 }
 
@@ -235,7 +247,7 @@ static void start(Play *play, Player *player, QueueEntry *entry)
     entry->ticket.state = RECORD_ABSENT;
 }
 
-/* `next_release` is when the next slot will be free. */
+/* `next_free` is when the next slot will be free. */
 static void call(Play *play, QueueEntry *entry, Usec next_free)
 {
     Player *player = play->entries[entry - play->queue.entries];
@@ -292,8 +304,12 @@ static void explain_no_turn(const Play *play, const Player *player)
     const Opening *opening = &player->opening;
     char cause[MESSAGE_SIZE];
     if (opening->opens != NEVER) {
-        turn_add_obstacle(turn, "lock", CANNOT_FINISH, "it waits for %s, which will not give its slot back",
-                          play->lock.count > 0 ? play->lock.slots[0].node : "another node");
+        const Slot *slot = play->lock.count > 0 ? play->lock.slots : NULL;
+        const Player *holder = slot ? player_named(play, slot->node) : NULL;
+        bool maintained = holder && holder->turn->purpose == PURPOSE_MAINTENANCE;
+        turn_add_obstacle(turn, "lock", CANNOT_FINISH, "it waits for %s, which %s",
+                          slot ? slot->node : "another node",
+                          maintained ? "keeps its slot for maintenance" : "will not give its slot back");
     } else if (!opening->gate || (player->rolled_back && streq(opening->gate->obstacle, "window"))) {
         turn_add_obstacle(turn, "window", CANNOT_FINISH,
                           "no window lies ahead that has room for a drain of %s",
@@ -376,8 +392,12 @@ void make_timetable(Forecast *forecast)
 {
     CLEANUP(free) Durations *durations = estimate_durations(forecast);
     CLEANUP(free) Player *players = xcalloc(forecast->count + 1, sizeof(*players));
-    for (size_t i = 0; i < forecast->count; i++)
-        players[i] = (Player){&forecast->turns[i], durations[i]};
+    for (size_t i = 0; i < forecast->count; i++) {
+        const Node *node = &forecast->turns[i].node;
+        players[i] = (Player){&forecast->turns[i], durations[i],
+                              .of_tool = node_is_leaving(node) || tool_working_on(node).text[0] ||
+                                         strmap_has(&forecast->tools, node->name)};
+    }
 
     FOR_EACH (turn, forecast->turns, forecast->count) {
         turn->place = 0;

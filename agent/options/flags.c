@@ -71,7 +71,8 @@ const Flag FLAGS[] = {
      "Wait while an unfinished pod on this node matches.", .example = "app=backup,stage in (copy,check)",
      .repetition = BY_LINES, .section = "What holds it back?"},
     {"max-unavailable", &SHARE, SETTING(max_unavailable), NULL, PUBLIC,
-     "Wait if more nodes than this would be not Ready or cordoned, for any reason.", .example = "10%"},
+     "Wait if more nodes than this would be not Ready or cordoned, for any reason. Without it, a small "
+     "cluster keeps half of its nodes Ready while one is down.", .example = "10%"},
     {"prometheus-url", &WEB_URL, DRAFT(prometheus.endpoint.url), NULL, IF_ORIGIN,
      "Wait while this Prometheus has active alerts, or cannot say.", .example = "http://prometheus.monitoring:9090"},
     {"prometheus-token-file", &FILE_PATH, DRAFT(prometheus.endpoint.token_file), NULL, PUBLIC,

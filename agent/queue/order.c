@@ -99,16 +99,19 @@ static void spread_objections(Order *order, Usec now)
 static bool ramp_has_room(const Queue *queue, const Lock *lock, const QueueEntry *waiter)
 {
     const SlotSpec *spec = &waiter->ticket.spec;
-    int passed = 0;
+    int passed = 0, in_maintenance = 0;
+    FOR_EACH (slot, lock->slots, lock->count)
+        in_maintenance += pools_overlap(&spec->pool, &slot->pool) && phase_is_open_ended(slot->phase);
     FOR_EACH (entry, queue->entries, queue->count)
         passed += entry != waiter && ticket_is_covered(&waiter->ticket, &entry->voucher);
-    return pool_has_room(lock, &spec->pool, ramp_limit(spec, passed));
+    return pool_has_room(lock, &spec->pool, ramp_limit(spec, passed, in_maintenance));
 }
 
+/* Maintenance may last for days, so it takes its slot and holds nobody else up. */
 static bool higher_tier_is_in_cycle(const Lock *lock, Tier tier)
 {
     FOR_EACH (slot, lock->slots, lock->count)
-        if (tier_compare(slot->tier, tier) < 0)
+        if (tier_compare(slot->tier, tier) < 0 && !phase_is_open_ended(slot->phase))
             return true;
     return false;
 }

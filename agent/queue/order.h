@@ -27,8 +27,9 @@ void order_clear(Order *order);
 bool lock_has_room(const Lock *lock, const SlotSpec *spec);
 /* A node of unknown zone goes alone. */
 bool may_be_down_with(const SlotSpec *spec, const char *other_zone);
-/* How many nodes of a pool with canaries may be in a cycle once `passed` have passed. */
-static inline int ramp_limit(const SlotSpec *spec, int passed)
+/* How many nodes of a pool with canaries may be in a cycle once `passed` have passed. Maintenance brings no
+ * update, so it holds no canary up. */
+static inline int ramp_limit(const SlotSpec *spec, int passed, int in_maintenance)
 {
-    return passed < spec->limit ? passed + 1 : spec->limit;
+    return (int)usec_min(passed + in_maintenance + 1, spec->limit);
 }

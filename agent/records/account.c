@@ -18,6 +18,7 @@ PastCycle account_open(const Node *node, Usec started)
         TEXT_COPY(cycle.why, "another agent began the cycle");
         return cycle;
     }
+    cycle.purpose = record->purpose;
     cycle.needed =
         record->needed_since ? record->needed_since : usec_min(node_needed_since(node, started), started);
     cycle.committed = cycle_record_is_committed(record) ? record->since : 0;

@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 /* The highest that any purpose is written with. */
-#define CYCLE_RECORD_VERSION 1
+#define CYCLE_RECORD_VERSION 2
 
 static const char *const CORDONS[] = {"none", "ours", "theirs"};
 
@@ -12,7 +12,7 @@ CycleRecord cycle_record_decode(const char *text)
     CLEAR(record_close) RecordReader reader = record_open(text, CYCLE_RECORD_VERSION);
     const char *cordon_name = record_string(&reader, "cordon");
     int cordon = cordon_name ? text_index(CORDONS, ARRAY_SIZE(CORDONS), cordon_name) : CORDON_NONE;
-    Purpose purpose = purpose_from_name(record_string(&reader, "purpose"));
+    Purpose purpose = purpose_decode(&reader);
     CycleRecord record = {
         .lock = xstrdup(record_string(&reader, "lock")),
         .purpose = purpose < PURPOSE_COUNT ? purpose : PURPOSE_REBOOT,
@@ -53,9 +53,8 @@ CycleRecord cycle_record_decode(const char *text)
 
 char *cycle_record_encode(const CycleRecord *record)
 {
-    const StoredPurpose *purpose = &STORED_PURPOSES[record->purpose];
-    CLEANUP(cJSON_Delete) cJSON *json = record_new(purpose->record_version);
-    record_add_string(json, "purpose", record->purpose == PURPOSE_REBOOT ? NULL : purpose->name);
+    CLEANUP(cJSON_Delete) cJSON *json = record_new(STORED_PURPOSES[record->purpose].record_version);
+    purpose_encode(json, record->purpose);
     record_add_string(json, "phase", phase_name(record->phase));
     record_add_string(json, "bootID", record->boot_id.text);
     record_add_string(json, "nodeUID", record->node_uid.text);

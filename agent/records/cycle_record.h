@@ -40,7 +40,7 @@ typedef struct CycleRecord {
     int cordons;  /* How often the cycle has had to cordon. */
     int requests; /* How often it may have asked for the reboot. */
     Changes labels, annotations;
-    char why[WHY_SIZE]; /* The node needs its reboot. It may be empty. */
+    char why[WHY_SIZE]; /* The node needs its cycle. It may be empty. */
     Id pool;
     bool canary; /* It is to soak, and its failure halts the rollout. */
     Grant approval, request;

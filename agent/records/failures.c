@@ -2,12 +2,15 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "records/tools.h"
 
 #define FAILURES_VERSION 1
 
 /* Every waiter reads this record, so a long list tells less of each node. */
 #define CAUSES_KEPT 20
 #define DETAILS_KEPT 200
+/* No cloud or autoscaler replaces a node for being down sooner than this. */
+#define REPAIRED_AFTER (5 * MINUTES)
 
 static void decode_details(RecordReader *details, Failure *failure)
 {
@@ -108,8 +111,10 @@ Failure failure_of(const Node *node, Usec cycle)
 static bool has_not_passed(const Node *node, const Slot *slot)
 {
     const History *history = &node->history;
+    if (slot->leaving || phase_is_open_ended(slot->phase))
+        return false;
     if (!node->name)
-        return phase_is_middle(slot->phase) || slot->phase == PHASE_COOLING;
+        return purpose_of_middle(slot->phase) || slot->phase == PHASE_COOLING;
     if (node->record.cycle == slot->created)
         return node_has_not_come_back(node);
     if (history->health.cycle == slot->created)
@@ -126,6 +131,12 @@ static Failure failure_of_deleted(const Slot *slot)
     TEXT_COPY(failure.node, slot->node);
     TEXT_COPY(failure.cause, "its Node was deleted before it had passed");
     return failure;
+}
+
+bool holder_is_leaving(const Node *node, const Slot *slot, Usec now)
+{
+    Usec since = node->record.state == RECORD_OK ? node->record.since : node->history.restored;
+    return node_is_leaving(node) && (slot->leaving || node->ready || now < since + REPAIRED_AFTER);
 }
 
 bool holder_has_failed(const Node *node, const Slot *slot, Failure *ret)

@@ -44,3 +44,7 @@ Failure *failures_find(const Failures *failures, const Id *uid);
 /* Replaces the one with the same UID, or else adds it while there is room. */
 void failures_put(Failures *failures, const Failure *failure);
 void failures_remove(Failures *failures, size_t index);
+
+/* Whether the slot should say that its node is being removed. It should not if the node has been down for
+ * long: then it is being replaced because it never came back, which is a failure. */
+bool holder_is_leaving(const Node *node, const Slot *slot, Usec now);

@@ -49,6 +49,11 @@ static void use_up(NodePatch *patch, const Node *node, const char *key, Grant no
         node_patch_unset(patch, node, key);
 }
 
+void grants_use_up_approval(NodePatch *patch, const Node *node)
+{
+    use_up(patch, node, KEY_APPROVED, node->record.approval, node->record.since);
+}
+
 void grants_use_up(NodePatch *patch, const Node *node, Usec booted)
 {
     use_up(patch, node, KEY_APPROVED, node->record.approval, booted);

@@ -9,3 +9,5 @@ void grants_note(CycleRecord *record, const Node *node);
 void grants_note_new(NodePatch *patch, const Node *node, const char *key, Usec now);
 /* Removes those that were made before the boot, which began no earlier than `booted`, and any excuse. */
 void grants_use_up(NodePatch *patch, const Node *node, Usec booted);
+/* For a cycle that has ended with no boot, which leaves a request for one open. */
+void grants_use_up_approval(NodePatch *patch, const Node *node);

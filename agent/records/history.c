@@ -20,6 +20,7 @@ History history_decode(const char *text)
         .hook_due = record_flag(&reader, "hookDue"),
         .rollback_hook_due = record_flag(&reader, "rollbackHookDue"),
         .silence_due = record_flag(&reader, "silenceDue"),
+        .lease_due = record_flag(&reader, "leaseDue"),
         .broken = record_digests(&reader, "brokenReplicas"),
         .broken_in = record_time(&reader, "brokenIn"),
         .health = health_decode(&reader),
@@ -50,6 +51,7 @@ char *history_encode(const History *history)
     record_add_map(record, "labelsDue", &history->labels_due);
     record_add_string(record, "lock", history->lock);
     record_add_flag(record, "silenceDue", history->silence_due);
+    record_add_flag(record, "leaseDue", history->lease_due);
     record_add_time(record, "firstTry", history->first_try);
     record_add_digests(record, "brokenReplicas", &history->broken);
     record_add_time(record, "brokenIn", history->broken_in);

@@ -20,6 +20,7 @@ typedef struct History {
     bool hook_due;          /* The post-reboot hook has yet to pass. */
     bool rollback_hook_due; /* From before the pre-drain hook until the boot, or until this hook passes. */
     bool silence_due;       /* From before a silence is opened until it has been ended. */
+    bool lease_due;         /* From before medik8s's Lease is taken until it has been given back. */
     /* Replicas that a drain found broken, so that other nodes do not wait for their replacements. */
     Digests broken;
     Usec broken_in; /* That cycle. */
@@ -35,6 +36,13 @@ char *history_encode(const History *history);
 void history_forget_failures(History *history);
 History history_copy(const History *history);
 void history_clear(History *history);
+
+/* That of a cycle which has ended. One that has dropped out of the account counts as a reboot. */
+static inline Purpose history_purpose(const History *history, Usec cycle)
+{
+    const PastCycle *past = past_cycles_find(&history->past, cycle);
+    return past ? past->purpose : PURPOSE_REBOOT;
+}
 
 /* A bit for each thing that the last cycle has yet to do, although its record is gone. */
 static inline unsigned history_debts(const History *history)

@@ -6,6 +6,7 @@
 /* On a Node, by its agent. */
 #define KEY_CYCLE "rota.reboot/cycle"
 #define KEY_CYCLE_RECORD "rota.reboot/undo"
+#define KEY_KEPT "rota.reboot/kept"
 #define KEY_HISTORY "rota.reboot/history"
 #define KEY_PENDING_REBOOT "rota.reboot/notice"
 #define KEY_PROBATION "rota.reboot/probation"
@@ -21,6 +22,7 @@
 #define KEY_HOLD "rota.reboot/hold"
 #define KEY_APPROVED "rota.reboot/approved"
 #define KEY_REQUESTED "rota.reboot/requested"
+#define KEY_MAINTENANCE "rota.reboot/maintenance"
 #define KEY_EXCUSED "rota.reboot/excused"
 #define KEY_PRIORITY "rota.reboot/priority"
 #define KEY_CONTROL_PLANE "node-role.kubernetes.io/control-plane"

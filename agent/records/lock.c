@@ -67,6 +67,9 @@ int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err
         clear_slots(&lock);
     lock.paused = xstrdup(steering_longest(&labels, &annotations, KEY_PAUSED));
 
+    lock.agent_count =
+        (int)usec_min(usec_max(json_int(json, "status.desiredNumberScheduled", 0), 0), INT32_MAX);
+
     lock.failed = failures_decode(strmap_get(&annotations, KEY_FAILED_NODES));
 
     lock.coordinator =

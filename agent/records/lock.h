@@ -18,6 +18,8 @@ typedef struct Lock {
     int max_owners;    /* As the text says; 1 in the single form. */
     bool slots_edited; /* Otherwise a write leaves the lock's text alone. */
 
+    int agent_count; /* As many as the DaemonSet should have. 0 if only its metadata was read. */
+
     char *paused; /* As written, or NULL. It may have lapsed: see lock_pause. */
 
     Failures failed;

@@ -59,6 +59,8 @@ int node_decode(const cJSON *json, Node *ret, Error *err)
         .labels = json_strmap(json_member(metadata, "labels")),
         .annotations = json_strmap(json_member(metadata, "annotations")),
         .unschedulable = json_is_true(json, "spec.unschedulable"),
+        .terminating = json_string(metadata, "deletionTimestamp"),
+        .lifecycle = lifecycle_decode(json_at(json, "status.conditions")),
         .boot_id = id_from(json_string(json, "status.nodeInfo.bootID")),
         .kernel = id_from(json_string(json, "status.nodeInfo.kernelVersion")),
         .volumes_attached = cJSON_GetArraySize(json_at(json, "status.volumesAttached")),
@@ -187,17 +189,27 @@ bool node_has_taint(const Node *node, const char *key)
     return false;
 }
 
-char *condition_encode(const Condition *condition, const Id *version)
+static void encode_condition(cJSON *item, const Condition *condition)
 {
-    CLEANUP(cJSON_Delete) cJSON *patch = json_new_object();
-    if (version->text[0])
-        json_add_string(json_ensure_object(patch, "metadata"), "resourceVersion", version->text);
-    cJSON *item = json_append_object(json_add_array(json_ensure_object(patch, "status"), "conditions"));
     json_add_string(item, "type", CONDITION_TYPE);
+    if (condition->required == ANSWER_NONE) {
+        json_add_string(item, "$patch", "delete");
+        return;
+    }
     json_add_string(item, "status", CONDITION_STATUSES[condition->required]);
     json_add_string(item, "reason", condition->reason);
     json_add_string(item, "message", condition->message);
     json_add_string(item, "lastTransitionTime", time_text_seconds(condition->required_since).text);
     json_add_string(item, "lastHeartbeatTime", time_text_seconds(condition->reason_since).text);
+}
+
+char *status_patch_encode(const StatusPatch *status)
+{
+    CLEANUP(cJSON_Delete) cJSON *patch = json_new_object();
+    if (status->version.text[0])
+        json_add_string(json_ensure_object(patch, "metadata"), "resourceVersion", status->version.text);
+    cJSON *conditions = json_add_array(json_ensure_object(patch, "status"), "conditions");
+    encode_condition(json_append_object(conditions), &status->condition);
+    lifecycle_encode(conditions, status->lifecycle_before, status->lifecycle, status->now);
     return json_print(patch);
 }

@@ -5,6 +5,7 @@
 #include "records/cycle_record.h"
 #include "records/history.h"
 #include "records/keys.h"
+#include "records/lifecycle.h"
 #include "records/pending_reboot.h"
 #include "records/steering.h"
 #include "records/ticket.h"
@@ -25,6 +26,7 @@ typedef struct Node {
     Id uid, version;
     StrMap labels, annotations;
     bool unschedulable, ready;
+    bool terminating; /* It has been deleted, and a finalizer keeps it. */
     Id boot_id, kernel;
     int volumes_attached;
     StrMap taints;     /* From "key:effect" to the taint's JSON, which is written back as it came. */
@@ -34,6 +36,7 @@ typedef struct Node {
     PendingReboot pending;
     Ticket ticket;
     Condition condition;
+    Lifecycle lifecycle;
 } Node;
 
 /* Takes a Node, its metadata alone, or a row of a Table of Nodes. Fails with -EBADMSG. */
@@ -53,6 +56,18 @@ bool node_is_control_plane(const Node *node);
 static inline Steering node_steering(const Node *node, const char *key, Usec now)
 {
     return steering_read(&node->labels, &node->annotations, key, now);
+}
+
+/* It has been drained for an operator, and is theirs until it is restored. */
+static inline bool node_is_in_maintenance(const Node *node)
+{
+    return node->record.phase == PHASE_MAINTENANCE;
+}
+
+static inline bool node_is_handed_back(const Node *node)
+{
+    return node_is_in_maintenance(node) &&
+           steering_is_withdrawn(&node->labels, &node->annotations, KEY_MAINTENANCE);
 }
 
 /* It has committed to a reboot, and no operator has excused it from coming back. */
@@ -101,5 +116,13 @@ void node_begin_health(const Node *node, Usec cycle, Usec now, Health *health);
 /* Whether it has a PreferNoSchedule taint of this key. */
 bool node_has_taint(const Node *node, const char *key);
 
-/* A strategic patch for nodes/status. Unless `version` is empty, it applies only to that one of the Node. */
-char *condition_encode(const Condition *condition, const Id *version);
+/* A change to rota's conditions. */
+typedef struct StatusPatch {
+    Id version;          /* Unless it is empty, the patch applies only to that one of the Node. */
+    Condition condition; /* It is removed if `required` is ANSWER_NONE. */
+    unsigned lifecycle_before, lifecycle;
+    Usec now;
+} StatusPatch;
+
+/* A strategic patch for nodes/status. */
+char *status_patch_encode(const StatusPatch *status);

@@ -10,6 +10,11 @@ const char *past_cycle_verdict(const PastCycle *cycle)
     return cycle->verdict == HEALTH_NONE ? ROLLED_BACK : health_verdict_name(cycle->verdict);
 }
 
+const char *past_cycle_phase_name(const PastCycle *cycle, Phase phase)
+{
+    return phase_name(phase == PHASE_REBOOTING ? STORED_PURPOSES[cycle->purpose].middle : phase);
+}
+
 int past_cycle_seconds(const PastCycle *cycle, Phase phase)
 {
     const Usec starts[] = {cycle->started, cycle->committed, cycle->booted, cycle->restored, cycle->ended};
@@ -28,6 +33,7 @@ static void add_time(cJSON *json, const char *key, Usec time)
 cJSON *past_cycle_encode(const PastCycle *cycle)
 {
     cJSON *json = json_new_object();
+    purpose_encode(json, cycle->purpose);
     add_time(json, "needed", cycle->needed);
     record_add_time(json, "started", cycle->started);
     add_time(json, "ended", cycle->ended);
@@ -37,7 +43,7 @@ cJSON *past_cycle_encode(const PastCycle *cycle)
     cJSON *seconds = json_ensure_object(json, "seconds");
     for (Phase phase = FIRST_TIMED_PHASE; phase <= LAST_TIMED_PHASE; phase++)
         if (past_cycle_seconds(cycle, phase) >= 0)
-            json_add_int(seconds, phase_name(phase), past_cycle_seconds(cycle, phase));
+            json_add_int(seconds, past_cycle_phase_name(cycle, phase), past_cycle_seconds(cycle, phase));
     record_add_flag(json, "canary", cycle->canary);
     record_add_string(json, "why", cycle->why);
     record_add_string(json, "cause", cycle->cause);
@@ -51,10 +57,10 @@ static void decode_phases(RecordReader *reader, PastCycle *cycle)
     Usec *starts[] = {&cycle->committed, &cycle->booted, &cycle->restored};
     Usec end = cycle->started;
     for (Phase phase = FIRST_TIMED_PHASE; phase < LAST_TIMED_PHASE; phase++) {
-        if (!json_member(seconds.root, phase_name(phase)))
+        if (!json_member(seconds.root, past_cycle_phase_name(cycle, phase)))
             return;
-        end += usec_max(record_integer(&seconds, phase_name(phase)), 0) * SECONDS;
-        if (!cycle->ended || json_member(seconds.root, phase_name(phase + 1)))
+        end += usec_max(record_integer(&seconds, past_cycle_phase_name(cycle, phase)), 0) * SECONDS;
+        if (!cycle->ended || json_member(seconds.root, past_cycle_phase_name(cycle, phase + 1)))
             *starts[phase - FIRST_TIMED_PHASE] = end;
     }
 }
@@ -66,12 +72,15 @@ static bool decode_cycle(const cJSON *json, PastCycle *cycle)
     *cycle = (PastCycle){.started = record_time(&reader, "started"),
                          .ended = record_time(&reader, "ended") / SECONDS * SECONDS,
                          .needed = record_time(&reader, "needed"),
+                         .purpose = purpose_decode(&reader),
                          .verdict = health_verdict_from_name(verdict),
                          .canary = record_flag(&reader, "canary"),
                          .kernel_before = record_id(&reader, "kernelBefore"),
                          .kernel_after = record_id(&reader, "kernelAfter")};
     RECORD_TEXT(&reader, "why", cycle->why);
     RECORD_TEXT(&reader, "cause", cycle->cause);
+    if (cycle->purpose == PURPOSE_COUNT)
+        return false;
     decode_phases(&reader, cycle);
     return reader.state == RECORD_OK && cycle->started && streq(verdict, past_cycle_verdict(cycle));
 }

@@ -12,6 +12,7 @@ typedef struct PastCycle {
     /* Each phase lasts until the next of these that is not 0. */
     Usec committed, booted, restored, ended;
     Usec needed;
+    Purpose purpose;
     HealthVerdict verdict; /* HEALTH_NONE if it was rolled back. */
     bool canary;
     char why[WHY_SIZE];
@@ -42,5 +43,7 @@ const char *past_cycle_verdict(const PastCycle *cycle);
 /* The phases that it has a time for, from draining to cooling. */
 #define FIRST_TIMED_PHASE PHASE_DRAINING
 #define LAST_TIMED_PHASE PHASE_COOLING
+/* The second of them is the purpose's middle, and has its name. */
+const char *past_cycle_phase_name(const PastCycle *cycle, Phase phase);
 /* In whole seconds. Negative if the phase has not been, or has not ended. */
 int past_cycle_seconds(const PastCycle *cycle, Phase phase);

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 
-static const char *const NAMES[PHASE_COUNT] = {"idle",      "waiting", "draining",    "rebooting",
-                                               "restoring", "cooling", "rolling-back"};
+static const char *const NAMES[PHASE_COUNT] = {"idle",      "waiting", "draining",     "rebooting",
+                                               "restoring", "cooling", "rolling-back", "maintenance"};
 
 const char *phase_name(Phase phase)
 {

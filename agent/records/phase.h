@@ -1,4 +1,4 @@
-/* The phases of the cycle. Records store only draining, rebooting and cooling. */
+/* The phases of the cycle. Records store only draining, rebooting, maintenance and cooling. */
 #pragma once
 
 typedef enum Phase {
@@ -9,6 +9,7 @@ typedef enum Phase {
     PHASE_RESTORING,
     PHASE_COOLING,
     PHASE_ROLLING_BACK,
+    PHASE_MAINTENANCE,
     PHASE_COUNT,
 } Phase;
 

@@ -2,22 +2,25 @@
  * what happens on the drained node. cycle/table.c has their stages. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "records/phase.h"
+#include "records/record.h"
 
 typedef enum Purpose {
     PURPOSE_REBOOT, /* A record that names no purpose has this one. */
+    PURPOSE_MAINTENANCE,
     PURPOSE_COUNT,
 } Purpose;
 
 /* For the rows of stages and gates that only some purposes have. */
 #define FOR_REBOOT (1U << PURPOSE_REBOOT)
+#define FOR_MAINTENANCE (1U << PURPOSE_MAINTENANCE)
 
 typedef struct StoredPurpose {
     const char *name;
     Phase middle;       /* The phase that the records show from the commit on. */
     int record_version; /* The lowest whose readers would not mistake it for another purpose. */
+    bool open_ended;    /* An operator ends the middle, so it has no TTL, and a node is never late from it. */
+    bool of_rollout;    /* It brings the fleet's update: it may be a canary, and its pass vouches for that. */
 } StoredPurpose;
 
 extern const StoredPurpose STORED_PURPOSES[PURPOSE_COUNT];
@@ -28,6 +31,14 @@ static inline bool purpose_has_row(Purpose purpose, unsigned only)
     return !only || only & 1U << purpose;
 }
 
-/* PURPOSE_COUNT for an unknown name. */
-Purpose purpose_from_name(const char *name);
-bool phase_is_middle(Phase phase);
+/* The field "purpose" of a record. PURPOSE_COUNT for an unknown name. */
+Purpose purpose_decode(RecordReader *reader);
+void purpose_encode(cJSON *record, Purpose purpose);
+
+/* The purpose that has this phase as its middle, or NULL. */
+const StoredPurpose *purpose_of_middle(Phase phase);
+
+static inline bool phase_is_open_ended(Phase phase)
+{
+    return purpose_of_middle(phase) && purpose_of_middle(phase)->open_ended;
+}

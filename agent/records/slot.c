@@ -14,6 +14,7 @@ static void decode_additions(const cJSON *json, Slot *slot)
     slot->pool = record_id(&reader, "pool");
     slot->tier = tier_decode(&reader);
     slot->canary = record_flag(&reader, "canary");
+    slot->leaving = record_flag(&reader, "leaving");
     slot->release_delay = record_count(&reader, "releaseDelay");
     slot->zone = xstrdup(record_string(&reader, "zone"));
     slot->daemons = record_map(&reader, "daemons");
@@ -68,6 +69,7 @@ char *slot_encode(const Slot *slot)
         record_add_string(record, "pool", slot->pool.text);
         tier_encode(record, slot->tier);
         record_add_flag(record, "canary", slot->canary);
+        record_add_flag(record, "leaving", slot->leaving);
         record_add_count(record, "releaseDelay", slot->release_delay);
         record_add_string(record, "zone", slot->zone);
         record_add_map(record, "daemons", &slot->daemons);

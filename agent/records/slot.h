@@ -22,6 +22,7 @@ typedef struct Slot {
     Id pool;
     Tier tier;
     bool canary;
+    bool leaving;      /* An autoscaler is removing the node, so its going is no failure. */
     int release_delay; /* In seconds. The pool that judges whether the slot is abandoned may have another. */
     char *zone;
     StrMap daemons; /* The DaemonSets' pods that were Ready, in a cycle that 0.1.0 began. */

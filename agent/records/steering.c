@@ -65,9 +65,14 @@ static bool stops_reboots(const char *key)
     return streq(key, KEY_HOLD) || streq(key, KEY_PAUSED);
 }
 
+static bool takes_any_reason(const char *key)
+{
+    return streq(key, KEY_REQUESTED) || streq(key, KEY_MAINTENANCE);
+}
+
 static bool says_no(const char *key, const char *value)
 {
-    return value && reason_is_among(streq(key, KEY_REQUESTED) ? NO_TO_A_REQUEST : NO, split_value(value));
+    return value && reason_is_among(takes_any_reason(key) ? NO_TO_A_REQUEST : NO, split_value(value));
 }
 
 /* Why a value of a key that permits something is not understood, or NULL. */
@@ -79,9 +84,9 @@ static const char *find_fault(const char *key, const char *value)
     if (steering.end_is_unreadable)
         return "does not end in " UNTIL " and a time like 2026-03-01T12:00:00Z";
     bool is_yes = steering.reason_length > 0 ? reason_is_among(YES, steering) : value[strspn(value, BLANKS)];
-    if (streq(key, KEY_EXCUSED) && steering.until != NEVER)
+    if ((streq(key, KEY_EXCUSED) || streq(key, KEY_MAINTENANCE)) && steering.until != NEVER)
         return "has an end, which this key does not take";
-    return is_yes || streq(key, KEY_REQUESTED) ? NULL : "is not a clear yes, such as true";
+    return is_yes || takes_any_reason(key) ? NULL : "is not a clear yes, such as true";
 }
 
 Steering steering_read(const StrMap *labels, const StrMap *annotations, const char *key, Usec now)
@@ -99,6 +104,12 @@ Steering steering_read(const StrMap *labels, const StrMap *annotations, const ch
     if (label.set && !annotation.urgent)
         annotation.until = NEVER;
     return annotation.set ? annotation : label;
+}
+
+bool steering_is_withdrawn(const StrMap *labels, const StrMap *annotations, const char *key)
+{
+    const char *annotation = strmap_get(annotations, key), *label = strmap_get(labels, key);
+    return (!annotation || says_no(key, annotation)) && (!label || says_no(key, label));
 }
 
 bool steering_describe_doubt(const StrMap *labels, const StrMap *annotations, const char *key, char *line,

@@ -1,5 +1,5 @@
-/* The labels and annotations by which an operator steers: a pause, a hold, an approval, a request or an
- * excuse.
+/* The labels and annotations by which an operator steers: a pause, a hold, an approval, a request,
+ * maintenance or an excuse.
  *
  * The value is the reason. It may end in "until=TIME", or for a request in "urgent-until=TIME". What is not
  * understood never permits a reboot: it sets a pause or a hold for good, and sets none of the others. */
@@ -26,6 +26,9 @@ typedef struct Steering {
 Steering steering_parse(const char *value, Usec now);
 /* What the label and the annotation come to, by the rules of their key. */
 Steering steering_read(const StrMap *labels, const StrMap *annotations, const char *key, Usec now);
+/* Whether neither is there but to say no. A value that is not understood neither sets a key nor withdraws it.
+ */
+bool steering_is_withdrawn(const StrMap *labels, const StrMap *annotations, const char *key);
 /* For a key that permits something. If they do not count as their writer may think, returns true, and `line`
  * quotes them and says why. */
 bool steering_describe_doubt(const StrMap *labels, const StrMap *annotations, const char *key, char *line,

@@ -151,6 +151,8 @@ rbac:
   create: true
   # Also grant what kured needs, for nodes that still run it. Default: if the name contains "kured".
   allowKured: null
+  # Grant medik8s's Leases. Default: if the namespace medik8s-leases exists.
+  medik8s: null
 
 serviceAccount:
   create: true

@@ -203,7 +203,9 @@ static void send_request(void *userdata)
     call->http =
         http_start(kube->http, &(HttpRequest){
                                    .url = url,
-                                   .method = request->patch_type ? "PATCH" : NULL,
+                                   .method = request->deletes      ? "DELETE"
+                                             : request->patch_type ? "PATCH"
+                                                                   : NULL,
                                    .headers = &headers,
                                    .body = request->body,
                                    .timeout = request->timeout ? request->timeout : REQUEST_TIMEOUT,

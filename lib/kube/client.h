@@ -49,6 +49,7 @@ typedef struct KubeRequest {
     bool (*on_data)(const char *bytes, size_t length, void *userdata); /* As in HttpRequest. */
     KubeReplyFn *on_done;
     void *userdata;
+    bool deletes; /* Makes it a DELETE, with the body as its options. */
 } KubeRequest;
 
 /* By the pod's service account. Its token and CA are read anew each time, since both rotate. */

@@ -6,7 +6,7 @@
 #include "base/splitter.h"
 #include "kube/paths.h"
 
-#define PAGE_SIZE "500"
+#define PAGE_SIZE 500
 #define PAGES_MAX 1000
 #define PAGE_TIMEOUT (1 * MINUTES)
 #define WATCH_LENGTH (10 * MINUTES)
@@ -128,7 +128,9 @@ static void on_page(const KubeReply *reply, void *userdata);
 
 static void request_page(KubeStream *stream, const char *token)
 {
-    start_call(stream, kube_with(kube_with(xstrdup(stream->path), "limit", PAGE_SIZE), "continue", token),
+    char limit[16];
+    snprintf(limit, sizeof(limit), "%d", stream->request.at_most > 0 ? stream->request.at_most : PAGE_SIZE);
+    start_call(stream, kube_with(kube_with(xstrdup(stream->path), "limit", limit), "continue", token),
                PAGE_TIMEOUT, on_page);
 }
 
@@ -140,7 +142,7 @@ static void on_page(const KubeReply *reply, void *userdata)
         finish(stream, reply);
         return;
     }
-    const char *token = json_string(envelope, "metadata.continue");
+    const char *token = stream->request.at_most > 0 ? NULL : json_string(envelope, "metadata.continue");
     if (!is_empty(token) && ++stream->pages < PAGES_MAX) {
         request_page(stream, token);
         return;
@@ -156,6 +158,11 @@ KubeStream *kube_list(Kube *kube, const KubeStreamRequest *request)
     KubeStream *stream = stream_new(kube, request, ARRAYS);
     request_page(stream, NULL);
     return stream;
+}
+
+bool kube_list_has_more(const KubeReply *reply)
+{
+    return !reply->problem && !is_empty(json_string(reply->body, "metadata.continue"));
 }
 
 static void on_watch_end(const KubeReply *reply, void *userdata)

@@ -16,10 +16,13 @@ typedef struct KubeStreamRequest {
     /* The stream is gone by then. After a whole list, the body holds its metadata. */
     KubeReplyFn *on_done;
     void *userdata;
+    int at_most; /* Above 0, a list ends after so many objects, and kube_list_has_more tells. */
 } KubeStreamRequest;
 
 /* A consistent list, page by page. */
 KubeStream *kube_list(Kube *kube, const KubeStreamRequest *request);
+/* For the reply that ends a list. */
+bool kube_list_has_more(const KubeReply *reply);
 /* Watches for some minutes, from `version`. With "0", the state comes first. Only informer.c calls this. */
 KubeStream *kube_watch(Kube *kube, const KubeStreamRequest *request, const char *version);
 /* No callback follows. Accepts NULL. */

@@ -126,3 +126,26 @@ tests:
         eval_time: 8d1h
         exp_samples:
           - {labels: '{alertname="RotaRebootOverdue",node="a"}', value: 1}
+
+  - name: a day of maintenance, with the machine on (a) or off (c), beside one that has ended (b) and a deleted Node (d)
+    interval: 5m
+    input_series:
+      - {series: 'rota_maintenance_since_timestamp_seconds{node="a"}', values: 60x300}
+      - {series: 'rota_build_info{node="a"}', values: 1x300}
+      - {series: 'rota_phase{node="a",phase="maintenance"}', values: 1x300}
+      - {series: 'rota_maintenance_since_timestamp_seconds{node="b"}', values: 60x200 0x99}
+      - {series: 'rota_maintenance_since_timestamp_seconds{node="c",instance="c"}', values: 60 stale}
+      - {series: 'rota_build_info{node="c",instance="c"}', values: 1 stale}
+      - {series: 'rota_phase{node="c",instance="c",phase="draining"}', values: 1 stale}
+      - {series: 'rota_phase_since_timestamp_seconds{node="c",instance="c"}', values: 60 stale}
+      - {series: 'up{instance="c"}', values: 1 0x299}
+      - {series: 'rota_maintenance_since_timestamp_seconds{node="d",instance="d"}', values: 60 stale}
+    promql_expr_test:
+      - expr: count by (alertname, node) (ALERTS{alertstate="firing"})
+        eval_time: 3h
+        exp_samples: []
+      - expr: count by (alertname, node) (ALERTS{alertstate="firing"})
+        eval_time: 25h
+        exp_samples:
+          - {labels: '{alertname="RotaLongMaintenance",node="a"}', value: 1}
+          - {labels: '{alertname="RotaLongMaintenance",node="c"}', value: 1}

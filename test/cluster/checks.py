@@ -186,6 +186,20 @@ class Noon:
         return f"{self.after(**span):%H:%M:%S}"
 
 
+def lifecycle(node):
+    """The conditions of KEP-5683 that rota has set."""
+    conditions = node.get()["status"]["conditions"]
+    return {each["type"] for each in conditions if each.get("reason") == "Rota"}
+
+
+def take_out(lab, node, *flags):
+    output(lab.laptop.rota("drain", node.name, "--reason=disk swap", "--wait=50s", *flags))
+
+
+def hand_back(lab, node):
+    output(lab.laptop.rota("uncordon", node.name, "--wait=50s"))
+
+
 def counted(lab):
     """The names of the nodes that count as failed."""
     return sorted(

@@ -20,6 +20,7 @@ To have nodes wait in a known order       line_up() and unpause(); then lab.rebo
 To count what agents asked                lab.audit
 To keep a node down, or ignore a request  node.go_down_for_reboot(), node.obeys_reboot
 To have an update break a pod             node.update_breaks, lab.apps.static_pod()
+To play another tool that takes a node    lab.other_tools
 To hold an inhibitor or remove logind     node.bus
 To put a command or kernel on the host    node.host.add_command(), node.host.install_kernel()
 To make a request hang, fail or be late   lab.add_node(proxy=True), node.proxy.inject(), lab.faults
@@ -35,7 +36,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import ControlPlane, Lab
+from lab import ControlPlane, Lab, other_tools
 from lab.alertmanager import Alertmanager
 from lab.availability import Availability
 from lab.prometheus import Prometheus
@@ -81,6 +82,15 @@ def alertmanager(tmp_path):
 def availability(lab):
     with closing(Availability(lab.api, lab.apps.namespace)) as availability:
         yield availability
+
+
+@pytest.fixture
+def medik8s(lab):
+    other_tools.install_medik8s(lab)
+    yield
+    for node in lab.nodes.values():
+        node.stop_agent()
+    other_tools.remove_medik8s(lab)
 
 
 @pytest.fixture

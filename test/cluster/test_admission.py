@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lab import wait_for
+from lab import other_tools, wait_for
 from lab.api import MERGE, STRATEGIC
 from lab.kubelet import pod_path
 from lab.records import (
@@ -155,6 +155,19 @@ def test_an_agent_may_change_nothing_else_on_a_node(lab, node):
     agent.may_not(status, {"status": {"nodeInfo": {"bootID": "x"}}}, "status field nodeInfo")
     unready = {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}
     agent.may_not(status, unready, "no condition but RebootRequired")
+
+
+def test_an_agent_cannot_take_away_another_tools_sign(lab, node):
+    other_tools.set_condition(node, "MaintenanceInProgress")
+    agent, status = install(lab, node), f"{node.path}/status"
+
+    def condition(kind, **fields):
+        return {"status": {"conditions": [{"type": kind, "status": "True", **fields}]}}
+
+    agent.may(status, condition("Drained", reason="Rota"))
+    agent.may_not(status, condition("Drained", reason="Firmware"), "its own of KEP-5683")
+    for change in ({"reason": "Rota"}, {"status": "False"}, {"$patch": "delete"}):
+        agent.may_not(status, condition("MaintenanceInProgress", **change), "its own of KEP-5683")
 
 
 def test_an_agent_uses_up_grants_but_cannot_make_them_or_lift_a_stop(lab, node):

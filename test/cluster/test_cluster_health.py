@@ -12,7 +12,7 @@ ZONE = "topology.kubernetes.io/zone"
 @pytest.mark.slow
 def test_a_control_plane_node_waits_for_another_that_is_not_ready_and_a_worker_does_not(lab):
     node, sick = lab.add_nodes(2, labels=CONTROL_PLANE)
-    worker = lab.add_node()
+    worker, _ = lab.add_nodes(2)
     sick.set_ready(False)
     node.require_reboot()
     lab.install()

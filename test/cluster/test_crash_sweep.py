@@ -4,8 +4,9 @@ import itertools
 
 import pytest
 
-from cluster.checks import appearance, counted, wait_for_verdict
+from cluster.checks import appearance, counted, lifecycle, wait_for_verdict
 from lab import faults, records, wait_for
+from lab.other_tools import lease_of
 
 # Each test takes every third write, so that the sweep spreads over the workers.
 SHARES = 3
@@ -41,11 +42,12 @@ def wait_until_as_before(lab, node, before):
     )
 
 
-def install(lab, receiver, **configuration):
+def install(lab, receiver, values=None, **configuration):
     node = lab.add_node(labels={"pool": "blue"}, proxy=True)
     lab.apps.daemonset("cni", nodes=1)
     hooks = ("pre_drain", "pre_reboot", "verify", "post_reboot", "rollback")
     lab.install(
+        values or {},
         period=PERIOD,
         pre_reboot_node_labels=["pool=draining"],
         prefer_no_schedule_taint="example.com/rebooting",
@@ -166,3 +168,27 @@ def test_every_rollback_ends_with_its_hook(lab, receiver, mishap, share):
         wait_until_as_before(lab, node, before)
         assert receiver.deliveries[-1].path == "/rollback" and not node.requests
         assert lab.laptop.rota("resume", node.name).returncode == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("share", range(SHARES))
+@pytest.mark.parametrize("mishap", ["killed before", "killed after", "reply lost"])
+def test_every_maintenance_is_handed_over_drained_and_ends_with_no_trace(
+    lab, medik8s, receiver, mishap, share
+):
+    node, before = install(lab, receiver, {"rbac": {"medik8s": True}})
+    for run in sweep(node, mishap, share, least=14):
+        lab.apps.pod("web", node.name)
+        node.annotate({records.MAINTENANCE: "disk swap"})
+        node.wait_for_reason("Maintenance")
+        assert node.cordoned and not node.pods() and lab.holders() == [node.name]
+        assert lease_of(lab, node)
+        if run % 2:
+            node.reboot()
+        node.annotate({records.MAINTENANCE: None})
+
+        wait_until_as_before(lab, node, before)
+        wait_for("the Lease to go", lambda: "leaseDue" not in node.history)
+        assert lab.timeline.cordons(node.name) == run and node.verdict == "passed"
+        assert receiver.deliveries[-1].path == "/post_reboot"
+        assert not node.requests and not lifecycle(node) and not lease_of(lab, node)

@@ -21,6 +21,7 @@ OF_THE_FLEET = ["status", "plan", "pause x", "pause x --wait=5s", "pause uninsta
 OF_THE_FLEET += ["unpause", "resume", "config", "schedule"]
 OF_A_NODE = ["status n1", "plan n1", "history n1", "hold n1", "approve n1", "request n1"]
 OF_A_NODE += ["unhold n1", "request n1 --cancel", "resume n1", "restore n1"]
+OF_A_NODE += ["drain n1", "uncordon n1"]
 
 
 def add_daemonset(lab, name, **container):
@@ -135,7 +136,7 @@ def test_with_a_mistake_every_verb_fails_names_it_and_changes_nothing(lab, mista
 @pytest.mark.slow
 def test_where_rota_is_not_installed_only_what_cleans_up_or_reads_nodes_succeeds(lab):
     node = lab.add_node()
-    needs_no_agent = ("history", "unhold", "request n1 --cancel", "restore")
+    needs_no_agent = ("history", "unhold", "uncordon", "request n1 --cancel", "restore")
     for verb in OF_THE_FLEET + OF_A_NODE:
         done = lab.laptop.rota(*verb.split())
         assert done.returncode == int(not verb.startswith(needs_no_agent)), (verb, done.stderr)

@@ -57,7 +57,7 @@ def test_an_unreadable_record_blocks_and_is_left_alone(lab, node, record):
 
 @pytest.mark.parametrize("record", [records.CYCLE_RECORD, records.HISTORY])
 def test_a_record_from_a_newer_version_is_reported_and_left_alone(lab, node, record):
-    text = json.dumps({"v": 2, "phase": "draining", "bootID": node.host.boot_id})
+    text = json.dumps({"v": 99, "phase": "draining", "bootID": node.host.boot_id})
     node.annotate({record: text})
     node.start_agent()
 

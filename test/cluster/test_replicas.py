@@ -379,4 +379,5 @@ def test_requests_grow_with_neither_pods_nor_workloads_and_no_list_covers_the_cl
     for_the_verdict = [r.resource for r in namespaced if r.verb == "list" and r not in lists]
     assert for_the_verdict[:2] == ["deployments", "statefulsets"]
     whole = [r for r in lab.audit.requests() if r.uri.startswith("/api/v1/pods")]
-    assert all("spec.nodeName%3D" in request.uri for request in whole)
+    selectors = ("spec.nodeName%3D", "labelSelector=upgrade.cattle.io%2Fplan")
+    assert all(any(each in request.uri for each in selectors) for request in whole)

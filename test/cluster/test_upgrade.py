@@ -1,6 +1,7 @@
 """`helm upgrade` from the last release and back, in mid-cycle, and a fleet that runs both."""
 
 import contextlib
+import json
 import threading
 
 import pytest
@@ -191,6 +192,10 @@ def test_a_cycle_survives_a_swap(lab, receiver, release, phase, versions):
     reboots = 0 if phase is rolling_back else 1
     if reboots:
         assert_reboots_safely(node)
+    if phase is cooling and versions == ("new", "released"):
+        # The release does not know of what now outlasts the uncordon. The manual has this step.
+        kept = json.loads(node.annotations[records.KEPT])
+        node.annotate({**kept["annotations"], records.KEPT: None})
     assert_ends_as_it_began(lab, looks)
     assert node.reboots == len(node.requests) == reboots
     assert lab.timeline.cordons(node.name) == 1

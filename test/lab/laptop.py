@@ -50,16 +50,24 @@ class Laptop:
 
     def spawn(self, *args: str, output: IO[bytes] | int = subprocess.PIPE) -> Sandbox:
         """Starts `kubectl rota ARGS`."""
+        return Sandbox(self._plan(["kubectl", "rota", *args]), output, output)
+
+    def sh(self, script: str) -> subprocess.CompletedProcess[str]:
+        plan = self._plan(["sh", "-c", script])
+        plan.mounts.append(Mount(program("sh"), "/bin/sh"))
+        return Sandbox(plan, subprocess.PIPE, subprocess.PIPE).finish()
+
+    def _plan(self, argv: list[str]) -> Plan:
         path = "/usr/bin:/bin:/opt/plugin"
         env = {"PATH": path, "HOME": "/home", "TMPDIR": "/home", "TERM": "xterm"}
-        plan = Plan(["kubectl", "rota", *args], env, root=str(self._root), capabilities=[])
+        plan = Plan(argv, env, root=str(self._root), capabilities=[])
         if self._has_libraries:
             plan.add_basics()
         else:
             plan.add_runtime_files()
         plan.mounts += [*self._mounts, *self._plugin, Mount(str(self.home), "/home", writable=True)]
         plan.links["/run"] = "home"
-        return Sandbox(plan, output, output)
+        return plan
 
     def rota(self, *args: str) -> subprocess.CompletedProcess[str]:
         return self.spawn(*args).finish()

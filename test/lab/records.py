@@ -22,6 +22,8 @@ PRIORITY = "rota.reboot/priority"
 HOLD = "rota.reboot/hold"
 APPROVED = "rota.reboot/approved"
 REQUESTED = "rota.reboot/requested"
+MAINTENANCE = "rota.reboot/maintenance"
+KEPT = "rota.reboot/kept"
 EXCUSED = "rota.reboot/excused"
 
 MIRROR = "kubernetes.io/config.mirror"

@@ -182,7 +182,7 @@ static Outcome show_peers(World *world, const Agent *agent, const Effect *effect
     Outcome outcome = by_name ? OUTCOME_MISSING : OUTCOME_DONE;
     FOR_EACH (peer, world->machines, world->count) {
         bool wanted = by_name ? streq(effect->subject, peer->name)
-                              : effect->all_nodes || strmap_has(&peer->node.labels, label);
+                              : effect->scope != NODES_IN_CYCLE || strmap_has(&peer->node.labels, label);
         if (peer->registered && wanted) {
             cycle_saw_peer(agent->cycle, &peer->node, world->now + agent->skew);
             outcome = OUTCOME_DONE;
@@ -329,6 +329,8 @@ static Answer evaluate(World *world, const Agent *agent, Check check)
     case CHECK_DRAINED:
         if (machine->pods > 0)
             agents_see_pods(world, machine);
+        if (agent->evicting && sharing_has_tool_pod(machine))
+            cycle_saw_drain(agent->cycle, &(DrainReport){.empty = machine->pods == 0, .tool_pod = true});
         return stormy(world, world->weather.lost) ? ANSWER_ERROR : yes_if(machine->pods == 0);
     case CHECK_SILENCED:
     case CHECK_UNSILENCED:
@@ -337,6 +339,10 @@ static Answer evaluate(World *world, const Agent *agent, Check check)
         machine->truth.silenced_until[agent->release - world->releases] =
             check == CHECK_SILENCED ? world->now + world->settings.silence_duration : 0;
         return ANSWER_YES;
+    case CHECK_OTHER_TOOLS:
+    case CHECK_LEASED:
+    case CHECK_UNLEASED:
+        return sharing_answer(world, agent, check, &subjects);
     case CHECK_OWN_PODS:
     case CHECK_PEERS_PODS:
     case CHECK_PROBATION_PODS:
@@ -378,6 +384,7 @@ static DrainReport drain_counted_pods(World *world, Machine *machine)
     }
     DrainReport report = {.empty = machine->pods == 0,
                           .refused = machine->pods > 0 && machine->budget_blocks,
+                          .tool_pod = sharing_has_tool_pod(machine),
                           .progress = machine->evicted};
     if (!report.empty)
         memcpy(report.detail, "a pod is left", sizeof("a pod is left"));

@@ -78,6 +78,7 @@ void api_lock_changed(World *world, Release *release)
         slot->first_seen = 0;
     if (stores_json(world) && !release->lock.unreadable)
         store_lock_as_json(&world->settings, &release->lock);
+    release->lock.agent_count = world->weather.large ? 1000 : (int)world->count;
     if (world->tracing)
         trace_lock(world, release);
     FOR_EACH (machine, world->machines, world->count)
@@ -123,6 +124,8 @@ void api_delete(World *world, Machine *machine)
     machine->registered = false;
     machine->deleted_at = world->now;
     machine->truth = (Truth){.needed_since = machine->truth.needed_since};
+    /* The Node owns its Lease. */
+    machine->shared.maintained = machine->shared.rota_has_lease = false;
     api_node_changed(world, machine);
 }
 
@@ -208,9 +211,15 @@ Outcome api_apply(World *world, Agent *agent, const Effect *effect)
     if (effect->kind == EFFECT_WRITE_NODE)
         return write_node(world, agent, &effect->patch);
     if (effect->kind == EFFECT_WRITE_CONDITION) {
-        if (effect->node_version.text[0] && !id_equal(&effect->node_version, &machine->node.version))
+        const StatusPatch *status = &effect->status;
+        Lifecycle *lifecycle = &machine->node.lifecycle;
+        if (status->version.text[0] && !id_equal(&status->version, &machine->node.version))
             return OUTCOME_CONFLICT;
-        machine->node.condition = effect->condition;
+        unsigned changed = status->lifecycle_before ^ status->lifecycle;
+        if (changed & lifecycle->theirs)
+            breach(world, machine, "P3: it changes a condition that another tool has set");
+        machine->node.condition = status->condition;
+        lifecycle->ours = (lifecycle->ours & ~changed) | (status->lifecycle & changed);
         api_node_changed(world, machine);
     }
     return OUTCOME_DONE;

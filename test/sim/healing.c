@@ -1,11 +1,13 @@
 /* The end of the faults, and how an operator then puts the cluster right. */
 #include "world.h"
 
-/* The operator of one release may be slow, and that must not hold up another. */
+/* The operator of one release may be slow, and in a large cluster that must not hold up another. */
 static bool other_release_is_busy(const World *world, const Machine *dead)
 {
     if (world->weather.releases != RELEASES_APART || world->settings.max_unavailable.amount > 0 ||
         node_is_control_plane(&dead->node) || !dead->agents[0].machine)
+        return false;
+    if (!world->weather.large)
         return false;
     FOR_EACH (machine, world->machines, world->count)
         if (machine->agents[1].machine && progress_unsettled(world, machine))

@@ -28,6 +28,10 @@ static void print_totals(const Totals *totals)
     printf("%" PRIu64 " nodes passed, %" PRIu64 " failed, %" PRIu64 " recovered\n",
            totals->verdicts[HEALTH_PASSED], totals->verdicts[HEALTH_FAILED],
            totals->verdicts[HEALTH_RECOVERED]);
+    printf("%" PRIu64 " nodes maintained, %" PRIu64 " removed, %" PRIu64
+           " of them after their commit, %" PRIu64 " runs of another tool, %" PRIu64 " Leases\n",
+           totals->maintained, totals->removed, totals->removed_in_cycle, totals->tool_runs,
+           totals->leases_taken);
     printf("%" PRIu64 " turns checked for their order, %" PRIu64 " coordinators lost\n",
            totals->turns_in_order, totals->coordinators_lost);
     printf("%" PRIu64 " reboots and %" PRIu64 " outages that could fail no node, %" PRIu64
@@ -56,7 +60,8 @@ static bool reached_everything(const Totals *totals)
         }
     return totals->turns_in_order > 0 && totals->coordinators_lost > 0 && totals->outages > 0 &&
            totals->replicas_spared > 0 && totals->impossible_drains > totals->repairs_awaited &&
-           totals->repairs_awaited > 0 && totals->unavoidable_outages > 0;
+           totals->repairs_awaited > 0 && totals->removed_in_cycle > 0 && totals->leases_taken > 0 &&
+           totals->unavoidable_outages > 0;
 }
 
 int main(int argc, char **argv)

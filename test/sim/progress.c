@@ -25,6 +25,15 @@ const char *progress_unsettled(const World *world, const Machine *machine)
         return "P3: it lacks a label that nothing refuses";
     if (node->taints.count > 0 || strmap_has(&node->annotations, KEY_KURED_IN_PROGRESS))
         return "P3: it still shows a pending reboot, or has a taint";
+    if (strmap_has(&node->annotations, KEY_MAINTENANCE) || machine->shared.tool_began)
+        return "P6: an operator or a tool still has it";
+    if (strmap_has(&node->annotations, KEY_KEPT))
+        return "P3: it still holds the autoscalers off";
+    /* A Node from the past has it taken again, and a crash then leaves it to expire. */
+    if (machine->shared.rota_has_lease && !world->weather.stale)
+        return "P3: it still has its Lease";
+    if (node->lifecycle.ours)
+        return "P3: it still has a condition of KEP-5683";
     if (node->ticket.state != RECORD_ABSENT)
         return "P3: it still has a ticket";
     /* An idle agent cannot know of that one. It holds nobody up, since the next waiter frees it. */
@@ -52,7 +61,8 @@ bool progress_observe(World *world)
         Usec back_off = history->next_try > world->now ? back_off_longest(settings, history) : 0;
         bool backing_off = back_off > 0 && history->next_try <= world->now + back_off + 2 * SKEW_MAX;
         if ((!pod_is_up(world, machine) && !machine->dead) || world->now < machine->volume_heals_at ||
-            world->now < world->api_back_at || (backing_off && needs_reboot(machine)))
+            world->now < world->api_back_at || strmap_has(&machine->node.annotations, KEY_MAINTENANCE) ||
+            (backing_off && needs_reboot(machine)))
             world->excused_at = world->now;
         /* A next try that was stored too far ahead counts from when the agent saw it. */
         allowed = usec_max(allowed, patience(settings) + back_off);

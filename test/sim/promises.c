@@ -51,13 +51,15 @@ static void observe_premises(World *world, Machine *machine)
                   world->now + 2 * SKEW_MAX +
                           (world->weather.slow || world->weather.late ? 60 * SECONDS : QUICK_NETWORK_SLACK) >=
                       truth->cordoned_at + settings->drain_timeout;
+    bool maintenance = node->record.purpose == PURPOSE_MAINTENANCE;
     const bool holds[PREMISE_COUNT] = {
         [PREMISE_SLOT] = lock_find(lock, machine->name, node->record.cycle),
         [PREMISE_CORDONED] = node->unschedulable,
-        [PREMISE_DRAINED] = machine->pods == 0 || forced || settings->skip_drain,
-        [PREMISE_NEEDED] =
-            (machine->sentinel && !machine->sentinel_broken) || strmap_has(&node->labels, KEY_REQUESTED),
-        [PREMISE_UNINHIBITED] = !machine->inhibited,
+        [PREMISE_DRAINED] = machine->pods == 0 || (!maintenance && (forced || settings->skip_drain)),
+        [PREMISE_NEEDED] = maintenance ? strmap_has(&node->annotations, KEY_MAINTENANCE)
+                                       : (machine->sentinel && !machine->sentinel_broken) ||
+                                             strmap_has(&node->labels, KEY_REQUESTED),
+        [PREMISE_UNINHIBITED] = maintenance || !machine->inhibited,
         [PREMISE_ALLOWED] = !lock->paused && !strmap_has(&node->labels, KEY_HOLD) &&
                             (!settings->require_approval || strmap_has(&node->labels, KEY_APPROVED)),
     };
@@ -74,8 +76,11 @@ static void observe_between_cycles(World *world, Machine *machine)
     Truth *truth = &machine->truth;
     if (truth->rotas_cordon)
         breach(world, machine, "P3: rota's cordon stands, with no record to undo it");
-    if (node->annotations.count > 0 && (strmap_has(&node->annotations, KEY_AUTOSCALER_KEEP) ||
-                                        strmap_has(&node->annotations, KEY_KARPENTER_KEEP)))
+    if (node->history.health.verdict == HEALTH_PENDING && node->history.health.cycle == truth->judged_cycle &&
+        !strmap_has(&node->annotations, KEY_AUTOSCALER_KEEP))
+        breach(world, machine, "safeguard: nothing holds the autoscalers off before its verdict");
+    if (!strmap_has(&node->annotations, KEY_KEPT) && (strmap_has(&node->annotations, KEY_AUTOSCALER_KEEP) ||
+                                                      strmap_has(&node->annotations, KEY_KARPENTER_KEEP)))
         breach(world, machine, "P3: rota's annotations stand, with no record to undo them");
     const StrMap *due = &node->history.labels_due;
     if (!streq(strmap_get(strmap_has(due, LABEL) ? due : &node->labels, LABEL), LABEL_BEFORE) ||
@@ -139,25 +144,34 @@ static void check_p1(World *world, const Machine *machine, const Release *releas
         breach(world, machine, "P1: %d nodes of its pool are out at concurrency %d", out, limit);
 }
 
-static void check_p2(World *world, const Machine *machine)
+/* One failed request must not show, since the agent then checks again. */
+static Usec slack_of_p2(const World *world, const Machine *machine)
+{
+    bool slow = world->weather.slow || world->now < machine->truth.failed_call_before + SLOW_NETWORK_SLACK;
+    return slow ? SLOW_NETWORK_SLACK : QUICK_NETWORK_SLACK;
+}
+
+static void check_premises(World *world, const Machine *machine, Usec slack)
 {
     static const char *const MISSING[PREMISE_COUNT] = {
         "a slot", "a cordon", "a drain", "a need", "leave from an inhibitor", "leave from an operator"};
     const Node *node = &machine->node;
-    const Calendar *calendar = world->settings.calendar;
-    /* One failed request must not show, since the agent then checks again. */
-    bool slow = world->weather.slow || world->now < machine->truth.failed_call_before + SLOW_NETWORK_SLACK;
-    if (node->record.phase != PHASE_REBOOTING)
-        breach(world, machine, "P2: it asks for a reboot that it has not committed to");
-
     for (Premise premise = 0; premise < PREMISE_COUNT; premise++) {
         /* After the commit, neither a lost slot nor an operator ends the phase. */
         if (node->record.requests > 1 && (premise == PREMISE_SLOT || premise == PREMISE_ALLOWED))
             continue;
-        if (world->now > machine->truth.true_at[premise] + (slow ? SLOW_NETWORK_SLACK : QUICK_NETWORK_SLACK))
-            breach(world, machine, "P2: it asks for a reboot without %s", MISSING[premise]);
+        if (world->now > machine->truth.true_at[premise] + slack)
+            breach(world, machine, "P2: it goes down without %s", MISSING[premise]);
     }
-    bool urgent = world->now <= machine->truth.urgent_at + (slow ? SLOW_NETWORK_SLACK : QUICK_NETWORK_SLACK);
+}
+
+static void check_p2(World *world, const Machine *machine)
+{
+    const Calendar *calendar = world->settings.calendar;
+    if (machine->node.record.phase != PHASE_REBOOTING)
+        breach(world, machine, "P2: it asks for a reboot that it has not committed to");
+    check_premises(world, machine, slack_of_p2(world, machine));
+    bool urgent = world->now <= machine->truth.urgent_at + slack_of_p2(world, machine);
     if (!urgent && !calendar_is_open(calendar, world->now - SKEW_MAX) &&
         !calendar_is_open(calendar, world->now + SKEW_MAX))
         breach(world, machine, "P2: it asks for a reboot outside the window");
@@ -171,12 +185,24 @@ void promises_on_request(World *world, Machine *machine, const Release *release)
     if (machine->runs_kured)
         return;
     check_p2(world, machine);
+    sharing_on_request(world, machine);
     safeguards_on_request(world, machine);
     if (truth->requests > 3)
         breach(world, machine, "P5: it asks for the reboot %d times in one cycle", truth->requests);
     if (truth->reboots_for_this_sentinel > world->settings.max_consecutive_reboots)
         breach(world, machine, "P5: it reboots %d times in a row for one sentinel",
                truth->reboots_for_this_sentinel);
+}
+
+/* The commit is the last write here, and it may land late. */
+void promises_on_maintenance(World *world, Machine *machine)
+{
+    Truth *truth = &machine->truth;
+    truth->out = true;
+    truth->out_boot = 0;
+    truth->given_up_at = NEVER;
+    check_p1(world, machine, truth->release);
+    check_premises(world, machine, safeguards_slack(world));
 }
 
 void promises_on_effect(World *world, Agent *agent, const Effect *effect)
@@ -217,7 +243,7 @@ static void on_cycle_end(World *world, Machine *machine, const NodePatch *patch)
     truth->may_end |= machine->node.record.requests == 3 ||
                       after_prefix(patch->history.last_rollback, "the rollout is halted");
     const PastCycle *account = past_cycles_find(&patch->history.past, machine->node.record.cycle);
-    if (!account || (account->verdict != HEALTH_NONE) != counted)
+    if (!account || (account->verdict != HEALTH_NONE) != (counted || node_is_in_maintenance(&machine->node)))
         breach(world, machine, "the history has no true account of the cycle");
     if (counted && !booted)
         breach(world, machine, "P4: it counts a reboot, but the boot ID is the same");
@@ -245,6 +271,10 @@ void promises_on_patch(World *world, const Agent *agent, const NodePatch *patch)
     if (in_cycle && truth->release != agent->release && (patch->record_edit || patch->cordon_edit))
         breach(world, machine, "P3: it meddles with the cycle of another release");
     updates_on_patch(world, machine, patch);
+    sharing_on_patch(world, machine, patch);
+    if (node->history.lease_due && patch->history_edit == EDIT_SET && !patch->history.lease_due &&
+        machine->shared.rota_has_lease)
+        breach(world, machine, "P3: a Lease stands, with no record to give it back");
     if (node->history.silence_due && patch->history_edit == EDIT_SET && !patch->history.silence_due &&
         truth->silenced_until[agent->release - world->releases] > world->now + 2 * SKEW_MAX)
         breach(world, machine, "P3: a silence stands, with no record to end it");
@@ -259,9 +289,10 @@ void promises_on_patch(World *world, const Agent *agent, const NodePatch *patch)
     if (patch->record_edit == EDIT_REMOVE && patch->history.restored)
         truth->restored_at = world->now;
     if (patch->record_edit == EDIT_REMOVE && patch->history.restored &&
-        patch->history.restored == patch->history.last_reboot) {
+        (patch->history.restored == patch->history.last_reboot || node_is_in_maintenance(node))) {
         safeguards_on_uncordon(world, machine);
-        truth->restored_boot = machine->boot;
+        truth->judged_cycle = node->record.cycle;
+        truth->restored_boot = patch->history.restored == patch->history.last_reboot ? machine->boot : 0;
         truth->failures = 0;
         truth->cycles = (Rate){0};
     }
@@ -291,15 +322,17 @@ static void check_failed_nodes(World *world, const Agent *agent, const Lock *old
     FOR_EACH (failure, lock->failed.items, lock->failed.count) {
         const Machine *failed = machine_named(world, failure->node);
         updates_on_failure(world, failed, failure_cause(failure));
+        if (!failures_find(&old->failed, &failure->uid))
+            sharing_on_failure(world, failed);
         if (!failures_find(&old->failed, &failure->uid) && failed->registered &&
             failed->truth.registered_at < recently && !id_equal(&failed->node.uid, &failure->uid))
             breach(world, agent->machine, "it counts %s as failed, which has registered again", failed->name);
     }
     FOR_EACH (slot, old->slots, old->count) {
         const Machine *holder = machine_named(world, slot->node);
-        if (holder && !holder->registered && slot->phase == PHASE_REBOOTING &&
-            holder->deleted_at < recently && !lock_find(lock, slot->node, slot->created) &&
-            !failures_find(&lock->failed, &slot->node_uid))
+        if (holder && !holder->registered && !holder->shared.removal_began &&
+            slot->phase == PHASE_REBOOTING && holder->deleted_at < recently &&
+            !lock_find(lock, slot->node, slot->created) && !failures_find(&lock->failed, &slot->node_uid))
             breach(world, agent->machine, "it does not count %s as failed, which never came back",
                    holder->name);
     }

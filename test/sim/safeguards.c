@@ -23,11 +23,18 @@ static bool is_control_plane_member_down(const World *world, const Machine *mach
 void safeguards_observe(World *world)
 {
     /* A bit for each machine. */
-    unsigned unavailable = 0, members_down = 0;
+    unsigned unavailable = 0, members_down = 0, staying = 0, ready = 0, down = 0;
     for (size_t i = 0; i < world->count; i++) {
         const Machine *machine = &world->machines[i];
         unavailable |= (unsigned)(machine->registered && is_unavailable(world, &machine->node)) << i;
         members_down |= (unsigned)(machine->registered && is_control_plane_member_down(world, machine)) << i;
+        bool stays = machine->registered && !machine->shared.removal_began;
+        staying |= (unsigned)stays << i;
+        ready |= (unsigned)(machine->registered && machine->node.ready) << i;
+        down |=
+            (unsigned)(stays && !machine->node.ready && !node_is_in_cycle(&machine->node) &&
+                       !api_slot_of(world->releases, machine) && !api_slot_of(world->releases + 1, machine))
+            << i;
     }
     FOR_EACH (machine, world->machines, world->count) {
         unsigned others = ~(1U << (machine - world->machines));
@@ -37,6 +44,9 @@ void safeguards_observe(World *world)
             machine->truth.spared_at = world->now;
         if (!strmap_has(&machine->node.labels, KEY_HOLD))
             machine->truth.not_held_at = world->now;
+        if (!(down & others) || !machine->node.ready ||
+            2 * __builtin_popcount(ready & others) >= __builtin_popcount(staying))
+            machine->truth.half_ready_at = world->now;
         if (!(members_down & others))
             machine->truth.control_plane_up_at = world->now;
     }
@@ -57,6 +67,10 @@ void safeguards_on_record(World *world, const Agent *agent, const CycleRecord *r
     require_pass(world, machine, hook_check(HOOK_PRE_DRAIN), record->cycle - SKEW_MAX, "the pre-drain hook");
     if (world->settings.max_unavailable.amount > 0 && machine->truth.spared_at < recently)
         breach(world, machine, "safeguard: it begins a cycle beyond --max-unavailable");
+    if (world->settings.max_unavailable.amount == 0 && !world->weather.large &&
+        machine->truth.half_ready_at < recently)
+        breach(world, machine,
+               "safeguard: it leaves fewer than half of the nodes Ready, while another is down");
     if (agent->release->not_halted_at < recently - (world->weather.stale ? 1 * MINUTES : 0))
         breach(world, machine, "safeguard: it begins a cycle although the rollout is halted");
 }

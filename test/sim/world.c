@@ -149,6 +149,7 @@ static void choose_weather(World *world)
     Weather *weather = &world->weather;
     weather->calm = chance(world, 100);
     weather->crash = (int)between(world, 0, 60);
+    weather->large = chance(world, 400);
     if (weather->calm)
         return;
     weather->lost = (int)sometimes(world, 2, 60);
@@ -175,6 +176,9 @@ static void choose_weather(World *world)
     weather->queue_refused = !weather->pools && chance(world, 50);
     if (!weather->kured && chance(world, 200))
         weather->releases = chance(world, 500) ? RELEASES_APART : RELEASES_OVERLAP;
+    weather->shared =
+        !weather->kured && weather->releases == ONE_RELEASE && !weather->harmless && chance(world, 350);
+    weather->leases = weather->shared && chance(world, 400);
 }
 
 static World world_begin(uint64_t seed, Totals *totals)
@@ -228,6 +232,8 @@ static void world_create(World *world)
           NULL, healing_begin);
     if (weather->harmless)
         after(world, between(world, 0, 1 * MINUTES), NULL, life_goes_on);
+    if (weather->shared)
+        after(world, 0, NULL, sharing_goes_on);
     after(world, 0, NULL, world->weather.nagging ? faults_nag : faults_continue);
 }
 

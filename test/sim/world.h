@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cycle/runner/cycle.h"
 #include "drain/worklist.h"
+#include "records/tools.h"
 
 #define LABEL "lb"
 #define LABEL_BEFORE "blue"
@@ -91,6 +92,7 @@ typedef struct Truth {
     bool operators_cordon, rotas_cordon;
     bool request_failed;
     int restored_boot;
+    Usec judged_cycle; /* The last whose record went with the opening of its verdict. */
     bool hook_is_owed; /* A pre-drain hook has run, and neither hook that undoes it has passed since. */
     /* Restarts may fairly end a cycle that used up its requests, or whose record came after its writer's
      * death. So may a halt. */
@@ -103,7 +105,7 @@ typedef struct Truth {
     Usec silenced_until[RELEASES];
     Usec true_at[PREMISE_COUNT];
     Usec spared_at; /* When --max-unavailable last left room for this node. */
-    Usec control_plane_up_at;
+    Usec control_plane_up_at, half_ready_at;
     Usec failed_call_at, failed_call_before;
 
     int turns;       /* Slots that it has taken. */
@@ -112,6 +114,16 @@ typedef struct Truth {
 } Truth;
 
 typedef struct Machine Machine;
+
+/* What an operator, an autoscaler and another tool do with a machine. */
+typedef struct Shared {
+    bool maintained;          /* From the commit until the operator hands it back. */
+    Usec removal_began;       /* Or 0. */
+    bool went_in_plain_sight; /* It was removed while its agent could tell. */
+    Usec tool_began;          /* Or 0. */
+    ToolSign sign;
+    bool rota_has_lease;
+} Shared;
 
 typedef struct AppPod {
     int number;       /* 0 if there is no pod in this place. */
@@ -200,6 +212,7 @@ struct Machine {
 
     Agent agents[RELEASES];
     Truth truth;
+    Shared shared;
 };
 
 typedef struct World World;
@@ -234,6 +247,7 @@ typedef struct Totals {
     uint64_t
         updates_untested; /* Reboots beyond the bound, with no pod on an updated node to show the damage. */
     uint64_t harmless_reboots, outages;
+    uint64_t maintained, removed, removed_in_cycle, tool_runs, leases_taken;
     uint64_t turns_in_order, coordinators_lost;
     uint64_t replicas_spared, impossible_drains, repairs_awaited, unavoidable_outages;
     Usec time;
@@ -249,7 +263,10 @@ typedef struct Weather {
     bool harmless;     /* The update is good and no fault harms a node, so none may fail. */
     bool orderly;      /* The fleet is let go all at once, and only coordinators fail. */
     bool pools;
-    bool apps; /* Pods have controllers and budgets, the shipped rules drain them, and no operator acts. */
+    bool large;  /* The agents take the cluster for a large one. */
+    bool shared; /* Operators, an autoscaler and another tool take nodes out too. */
+    bool leases; /* medik8s is installed. */
+    bool apps;   /* Pods have controllers and budgets, the shipped rules drain them, and no operator acts. */
     bool queue_refused; /* An admission policy refuses tickets and coordinators, until the faults stop. */
     bool nagging;       /* The period is short, and for long something calls every cycle off. */
     enum {
@@ -381,6 +398,17 @@ void updates_on_request(World *world, const Machine *machine);
 void updates_on_patch(World *world, const Machine *machine, const NodePatch *patch);
 void updates_require_halt(World *world);
 
+/* sharing.c */
+void sharing_goes_on(World *world, Machine *none, Event *event);
+/* For CHECK_OTHER_TOOLS, CHECK_LEASED and CHECK_UNLEASED. */
+Answer sharing_answer(World *world, const Agent *agent, Check check, const Subjects *subjects);
+bool sharing_has_tool_pod(const Machine *machine);
+/* Before the write is applied. */
+void sharing_on_patch(World *world, Machine *machine, const NodePatch *patch);
+void sharing_on_request(World *world, const Machine *machine);
+/* When the lock begins to count it as failed. */
+void sharing_on_failure(World *world, const Machine *machine);
+
 /* kured.c */
 void kured_tick(World *world, Machine *machine, Event *event);
 
@@ -406,6 +434,8 @@ bool needs_reboot(const Machine *machine);
 /* Before each event. */
 void promises_observe(World *world);
 void promises_on_request(World *world, Machine *machine, const Release *release);
+/* When a node becomes an operator's. */
+void promises_on_maintenance(World *world, Machine *machine);
 /* When the agent starts it, whatever becomes of it. */
 void promises_on_effect(World *world, Agent *agent, const Effect *effect);
 /* Before the write is applied. */

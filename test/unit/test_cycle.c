@@ -95,7 +95,8 @@ static void perform(Bench *bench, const Effect *effect)
         bench->lock = lock_copy(&effect->lock);
     }
     if (effect->kind == EFFECT_WRITE_CONDITION)
-        node->condition = effect->condition;
+        node->condition = effect->status.condition;
+    node->lifecycle.ours = effect->status.lifecycle;
     if (patch->record_edit != EDIT_KEEP) {
         cycle_record_clear(&node->record);
         node->record = cycle_record_copy(&patch->record);

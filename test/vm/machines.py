@@ -110,6 +110,31 @@ class Guest:
         assert status.get("exitcode") == 0, f"`{script}` failed on {self.name}:\n{out}{err}"
         return out.strip()
 
+    def power_off(self) -> None:
+        """As the operator at its console would. QEMU then keeps the machine, switched off."""
+        self.sh("systemd-run --on-active=1 systemctl poweroff")
+        wait_for(
+            f"{self.name} to be off",
+            lambda: self._monitor("query-status")["status"] == "shutdown",
+            PATIENCE_SECONDS,
+        )
+
+    def power_on(self) -> None:
+        self._monitor("system_reset")
+        wait_for("the reset", lambda: self._monitor("query-status")["status"] != "shutdown")
+        self._monitor("cont")
+
+    def _monitor(self, command: str) -> Any:
+        with socket.socket(socket.AF_UNIX) as channel:
+            channel.connect(str(self._folder / "monitor"))
+            with channel.makefile() as lines:
+                replies = (reply for reply in map(json.loads, lines) if "event" not in reply)
+                next(replies)  # The greeting.
+                for each in ("qmp_capabilities", command):
+                    channel.sendall(json.dumps({"execute": each}).encode())
+                    answer = next(replies)["return"]
+                return answer
+
     def boot_id(self) -> str:
         return self.sh("cat /proc/sys/kernel/random/boot_id")
 
@@ -160,6 +185,7 @@ class Guest:
             *("-display", "none", "-serial", "stdio", "-kernel", f"{image}/grub"),
             *("-drive", f"file={image}/disk.raw,format=raw,if=virtio,snapshot=on"),
             *("-drive", f"file={self._folder}/seed.tar,format=raw,if=virtio,readonly=on"),
+            *("-no-shutdown", "-qmp", f"unix:{self._folder}/monitor,server=on,wait=off"),
             *("-netdev", network, "-device", "virtio-net-pci,netdev=net"),
             *("-device", "virtio-rng-pci", "-device", "virtio-serial-pci"),
             *("-chardev", f"socket,id=agent,path={self._folder}/agent,server=on,wait=off"),

@@ -3,6 +3,7 @@
 import pytest
 
 from lab import records, stays
+from lab.laptop import Laptop
 from vm.fleet import ASK_FOR_REBOOT, wait_for
 
 
@@ -40,6 +41,36 @@ def test_two_guests_go_in_turn(start_fleet):
         fleet.check_rebooted(guest, boot)
     assert fleet.timeline.most_cordoned() == 1
     assert not workload & fleet.wait_for_workload()
+
+
+def test_a_guest_is_taken_out_powered_off_and_on_and_handed_back(start_fleet, agent, tmp_path):
+    fleet = start_fleet(1)
+    (guest,) = fleet.guests
+    fleet.install(lockTtl="2m")
+    workload, boot = fleet.run_workload(), guest.boot_id()
+    laptop = Laptop(tmp_path, fleet.plane, agent)
+
+    def rota(*args):
+        done = laptop.rota(*args)
+        print(done.stdout + done.stderr)
+        return done
+
+    def succeeds(*args):
+        wait_for(args[0], lambda: rota(*args, guest.name, "--wait=30s").returncode == 0)
+
+    succeeds("drain", "--reason=disk swap")
+    assert records.is_cordoned(guest.node) and fleet.holders() == [guest.name]
+    guest.power_off()
+    stays("out", lambda: "Maintenance" in rota("status", guest.name).stdout, seconds=2)
+    guest.power_on()
+    wait_for("the boot", lambda: guest.node["status"]["nodeInfo"]["bootID"] != boot)
+    wait_for("its agent", lambda: guest.sh("pidof rota || true"))
+    stays("out", lambda: records.is_cordoned(guest.node) and fleet.holders(), seconds=15)
+
+    succeeds("uncordon")
+    fleet.check_rebooted(guest, boot)
+    assert not workload & fleet.wait_for_workload()
+    assert "passed" in rota("history").stdout
 
 
 def test_a_daemonset_that_the_reboot_breaks_makes_the_node_unhealthy(start_fleet):

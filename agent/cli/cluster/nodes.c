@@ -85,15 +85,12 @@ int check_given_nodes(const Session *session, Error *err)
     return all ? 0 : visit_given_nodes(session, KUBE_METADATA_LIST, add_name, &names, err);
 }
 
-int remove_condition(Kube *kube, const char *name, Error *err)
+int remove_conditions(Kube *kube, const char *name, unsigned lifecycle, Error *err)
 {
     CLEANUP(free) char *node = kube_node_path(name);
     CLEANUP(free) char *path = xasprintf("%s/status", node);
-    const KubeRequest request = {.path = path,
-                                 .body = "{\"status\":{\"conditions\":[{\"type\":\"" CONDITION_TYPE
-                                         "\",\"$patch\":\"delete\"}]}}",
-                                 .patch_type = KUBE_STRATEGIC_PATCH,
-                                 .view = KUBE_METADATA};
+    CLEANUP(free) char *body = status_patch_encode(&(StatusPatch){.lifecycle_before = lifecycle});
+    const KubeRequest request = {path, body, KUBE_STRATEGIC_PATCH, KUBE_METADATA};
     if (request_now(kube, request, NULL, err) < 0)
         return error_wrap(err, "the condition %s stays on %s", CONDITION_TYPE, name);
     return 0;

@@ -17,8 +17,9 @@ typedef void NodeVisit(const Node *node, void *userdata);
 /* Only fails as above. */
 [[nodiscard]] int check_given_nodes(const Session *session, Error *err);
 
-/* Takes RebootRequired off. An agent that is there writes it again, unless it is being uninstalled. */
-[[nodiscard]] int remove_condition(Kube *kube, const char *name, Error *err);
+/* Takes off RebootRequired and the `lifecycle` conditions. An agent that is there writes them again, unless
+ * it is being uninstalled. */
+[[nodiscard]] int remove_conditions(Kube *kube, const char *name, unsigned lifecycle, Error *err);
 
 /* Returns 1 to write the patch, 0 if there is nothing to do, or an error. */
 typedef int NodeEdit(const Node *node, NodePatch *patch, const void *userdata, Error *err);

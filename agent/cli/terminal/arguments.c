@@ -86,7 +86,7 @@ static const Option OPTIONS[] = {
     {"--selector", "-l", "SELECTOR", TAKES_NODES, parse_selector, AT(selector_text), "the nodes whose labels match"},
     {"--all", NULL, NULL, TAKES_ALL, parse_switch, AT(all), "assume that every selected node needs a reboot"},
     {"--reason", NULL, "TEXT", TAKES_REASON, parse_text, AT(reason), "why, for the others to see"},
-    {"--for", NULL, "DURATION", TAKES_REASON, parse_duration, AT(duration), "end by itself after this long"},
+    {"--for", NULL, "DURATION", TAKES_END, parse_duration, AT(duration), "end by itself after this long"},
     {"--now", NULL, NULL, TAKES_URGENCY, parse_switch, AT(now), "go first, and ignore windows and freezes"},
     {"--cancel", NULL, NULL, TAKES_URGENCY, parse_switch, AT(cancel), "take the request back"},
     {"--wait", NULL, "DURATION", TAKES_WAIT, parse_duration, AT(wait), "wait for the result, for this long at most"},
@@ -174,8 +174,9 @@ static int check_reason(const char *reason, unsigned accepts, Error *err)
     CLEAR(strmap_clear) StrMap request = {0};
     strmap_set(&request, KEY_REQUESTED, reason);
     if (read.until != NEVER || read.end_is_unreadable)
-        return error_set(err, -EINVAL, "the reason's \"until=\" would read as its end; use --for");
-    if (!read.set || ((accepts & TAKES_URGENCY) && !steering_read(&request, &request, KEY_REQUESTED, 0).set))
+        return error_set(err, -EINVAL, "the reason's \"until=\" would read as its end; %s",
+                         accepts & TAKES_END ? "use --for" : "give another");
+    if (!read.set || ((accepts & REQUESTS) && !steering_read(&request, &request, KEY_REQUESTED, 0).set))
         return error_set(err, -EINVAL, "the reason \"%s\" would read as not %s; give another", reason,
                          accepts & TAKES_WORDS ? "paused" : "set");
     /* Every watcher of Nodes pays for it, and the history keeps no more. */

@@ -9,8 +9,8 @@
 enum {
     TAKES_NODES = 1 << 0, /* By name, or by -l. */
     NEEDS_NODES = 1 << 1 | TAKES_NODES,
-    TAKES_WORDS = 1 << 2,  /* They make up the reason. */
-    TAKES_REASON = 1 << 3, /* And --for. */
+    TAKES_WORDS = 1 << 2, /* They make up the reason. */
+    TAKES_REASON = 1 << 3,
     TAKES_WATCH = 1 << 4,
     TAKES_WAIT = 1 << 5,
     TAKES_URGENCY = 1 << 6,
@@ -20,6 +20,8 @@ enum {
     TAKES_WIDE = 1 << 10,
     TAKES_CSV = 1 << 11,
     NEEDS_ROTA = 1 << 12, /* kured would ignore what it writes. */
+    TAKES_END = 1 << 13,
+    REQUESTS = 1 << 14, /* More reasons read as a no, such as "none". */
 };
 
 typedef enum Output {

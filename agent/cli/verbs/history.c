@@ -66,6 +66,7 @@ static cJSON *fields_of(const Row *row)
     }
     add_text_or_null(fields, "why", cycle->why);
     add_text_or_null(fields, "cause", cycle->cause);
+    json_add_string(fields, "purpose", STORED_PURPOSES[cycle->purpose].name);
     return fields;
 }
 

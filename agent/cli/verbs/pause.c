@@ -1,12 +1,14 @@
 /* rota pause and unpause. The chart's uninstall hook is a pause that waits. */
 #include <stdio.h>
 
+#include "base/array.h"
 #include "base/loop.h"
 #include "base/text.h"
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
 #include "cli/cluster/requests.h"
 #include "cli/verbs/commands.h"
+#include "records/kept.h"
 
 #define POLL_EVERY (1 * SECONDS)
 /* An agent that has just taken a slot writes its cycle record at once, or sees the pause. */
@@ -16,13 +18,15 @@
 
 typedef struct Unclean {
     char names[500];
-    bool leftovers;
+    bool leftovers, in_maintenance;
 } Unclean;
 
 static void note_unclean(const Node *node, void *userdata)
 {
     Unclean *unclean = userdata;
-    unclean->leftovers |= node->ticket.state != RECORD_ABSENT || node->history.silence_due;
+    unclean->leftovers |=
+        node->ticket.state != RECORD_ABSENT || node->history.silence_due || node->history.lease_due;
+    unclean->in_maintenance |= node_is_in_maintenance(node);
     if (node_is_in_cycle(node) || node->pending.state != RECORD_ABSENT || node->history.rollback_hook_due)
         TEXT_LIST_ADD(unclean->names, node->name);
 }
@@ -48,7 +52,8 @@ static int wait_until_clean(Session *session, bool uninstalling, Error *err)
             waited < usec_min(RECORD_FOLLOWS_WITHIN, session->given.wait) && somebody_may_begin(session);
         Unclean unclean = {0};
         int r = list_nodes(session->kube, KUBE_METADATA_LIST, note_unclean, &unclean, err);
-        /* A ticket does no harm and a silence expires, so those of an agent which is gone stop no uninstall.
+        /* A ticket does no harm, and a silence or a Lease expires, so those of an agent which is gone stop no
+         * uninstall.
          */
         too_early |= uninstalling && unclean.leftovers &&
                      waited < usec_min(RECORD_FOLLOWS_WITHIN, session->given.wait);
@@ -62,22 +67,44 @@ static int wait_until_clean(Session *session, bool uninstalling, Error *err)
             return r;
         return error_set(err, -ETIMEDOUT,
                          "after %s these nodes still carry rota's changes: %s. The fleet stays paused. Wait "
-                         "for them, or if an agent is gone, run \"kubectl rota restore NODE\"",
-                         duration_text(session->given.wait).text, unclean.names);
+                         "for them, or if an agent is gone, run \"kubectl rota restore NODE\"%s",
+                         duration_text(session->given.wait).text, unclean.names,
+                         unclean.in_maintenance ? ". One in maintenance needs \"kubectl rota uncordon NODE\""
+                                                : "");
     }
 }
 
-/* Nothing depends on the condition, so what goes wrong here does not stop the uninstall. */
-static void remove_conditions(Session *session, Usec deadline)
+typedef struct Reporter {
+    char *name;
+    unsigned lifecycle;
+} Reporter;
+
+typedef struct Reporters {
+    Reporter *items;
+    size_t count;
+} Reporters;
+
+static void note_reporter(const Node *node, void *userdata)
+{
+    Reporters *reporters = userdata;
+    ARRAY_APPEND(reporters->items, reporters->count, (Reporter){xstrdup(node->name), node->lifecycle.ours});
+}
+
+/* Nothing of rota's depends on the conditions, so what goes wrong here does not stop the uninstall. */
+static void remove_all_conditions(Session *session, Usec deadline)
 {
     Error err;
-    int r = name_given_nodes(session, &err);
-    FOR_EACH (name, session->given.nodes.items, session->given.nodes.count)
+    Reporters reporters = {0};
+    int r = list_nodes(session->kube, KUBE_WHOLE, note_reporter, &reporters, &err);
+    FOR_EACH (node, reporters.items, reporters.count) {
         if (r >= 0 || r == -ENOENT)
             r = clock_monotonic() < deadline
-                    ? remove_condition(session->kube, *name, &err)
+                    ? remove_conditions(session->kube, node->name, node->lifecycle, &err)
                     : error_set(&err, -ETIMEDOUT,
-                                "the time is up, so the condition stays on the nodes from %s on", *name);
+                                "the time is up, so the condition stays on the nodes from %s on", node->name);
+        free(node->name);
+    }
+    free(reporters.items);
     if (r < 0)
         fprintf(stderr, "rota: %s\n", err.text);
 }
@@ -85,7 +112,8 @@ static void remove_conditions(Session *session, Usec deadline)
 static int unmark(const Node *node, NodePatch *patch, [[maybe_unused]] const void *userdata,
                   [[maybe_unused]] Error *err)
 {
-    return node_patch_unmark_health(patch, node);
+    bool kept = kept_end(patch, node);
+    return node_patch_unmark_health(patch, node) || kept;
 }
 
 typedef struct Marked {
@@ -97,11 +125,13 @@ static void note_marked(const Node *node, void *userdata)
 {
     Marked *marked = userdata;
     bool ours = !node->history.lock || streq(node->history.lock, marked->lock);
-    if (ours && (strmap_has(&node->labels, KEY_PROBATION) || node->history.health.tainted))
+    if (ours && (strmap_has(&node->labels, KEY_PROBATION) || node->history.health.tainted ||
+                 strmap_has(&node->annotations, KEY_KEPT)))
         strlist_add(&marked->names, node->name);
 }
 
-/* The label of probation and the taint of a failure outlast a cycle, and a failed node may have no agent. */
+/* The label of probation, the taint of a failure and the annotations for autoscalers outlast a cycle, and a
+ * failed node may have no agent. */
 static void remove_health_marks(Session *session)
 {
     Error err;
@@ -115,6 +145,16 @@ static void remove_health_marks(Session *session)
     strlist_clear(&marked.names);
     if (r < 0)
         fprintf(stderr, "rota: %s\n", err.text);
+}
+
+static void print_holders(const Lock *lock, Phase phase, const char *state)
+{
+    char names[400] = "";
+    FOR_EACH (slot, lock->slots, lock->count)
+        if (slot->phase == phase)
+            TEXT_LIST_ADD(names, slot->node);
+    if (names[0])
+        printf("these nodes %s: %s\n", state, names);
 }
 
 static int set_pause(Session *session, const Lock *lock, Error *err)
@@ -132,12 +172,8 @@ static int set_pause(Session *session, const Lock *lock, Error *err)
     puts(steering_text("the fleet is paused", pause).text);
     if (earlier.set && !streq(lock->paused, value))
         puts(steering_text("this replaces a pause", earlier).text);
-    char rebooting[400] = "";
-    FOR_EACH (slot, lock->slots, lock->count)
-        if (slot->phase == PHASE_REBOOTING)
-            TEXT_LIST_ADD(rebooting, slot->node);
-    if (rebooting[0])
-        printf("these nodes have asked for their reboot, and go on: %s\n", rebooting);
+    print_holders(lock, PHASE_REBOOTING, "have asked for their reboot, and go on");
+    print_holders(lock, PHASE_MAINTENANCE, "are in maintenance, and stay so");
     fflush(stdout);
     return 0;
 }
@@ -159,7 +195,7 @@ int verb_pause(Session *session, Error *err)
         return err->code;
     if (given->wait && uninstalling) {
         remove_health_marks(session);
-        remove_conditions(session, deadline);
+        remove_all_conditions(session, deadline);
     }
     return 0;
 }

@@ -2,14 +2,19 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "checks/lease.h"
 #include "cli/cluster/agents.h"
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
+#include "cli/cluster/probes.h"
 #include "cli/cluster/release.h"
 #include "cli/verbs/commands.h"
 #include "cycle/table.h"
 #include "records/account.h"
 #include "records/grants.h"
+#include "records/kept.h"
+
+#define LEASE_RETURNED_WITHIN (1 * MINUTES)
 
 /* An agent that runs on the node, now or later, goes on from here with the hook and the verdict. */
 static void note_boot(const Node *node, History *history, Usec now)
@@ -40,6 +45,7 @@ static int undo(const Node *node, NodePatch *patch, const void *userdata, Error 
     bool owes = history_is_unfinished(&node->history) && node->history.lock;
     /* Keep the marks of health while rota is installed: other agents judge this node by them. */
     bool marked = restoring->uninstalled && node_patch_unmark_health(patch, node);
+    marked |= kept_end(patch, node);
     if (!marked && !node_is_in_cycle(node) && node->pending.state == RECORD_ABSENT &&
         node->ticket.state == RECORD_ABSENT && node->history.labels_due.count == 0 && !owes)
         return 0;
@@ -58,6 +64,9 @@ static int undo(const Node *node, NodePatch *patch, const void *userdata, Error 
     if (record->state != RECORD_OK)
         return 1;
 
+    /* Otherwise its agent would drain it again. */
+    if (record->purpose == PURPOSE_MAINTENANCE)
+        node_patch_unset(patch, node, KEY_MAINTENANCE);
     History *history = node_patch_history(patch, node);
     account_end_cycle(history, record->cycle, 0);
     account_note_rollback(history, node, "an operator restored the node", kube_now(restoring->kube));
@@ -87,6 +96,15 @@ static bool is_unfinished(const Node *node)
            node->history.labels_due.count > 0;
 }
 
+static void return_lease(const Session *session, const Node *node)
+{
+    const Site site = {&(Settings){.node_id = node->name}, session->http, session->kube};
+    ProbeResult result = probe_now(&site, probe_return_lease, LEASE_RETURNED_WITHIN);
+    if (result.answer != ANSWER_YES)
+        fprintf(stderr, "rota: medik8s's Lease on %s stays until it expires: %s\n", node->name,
+                result.detail);
+}
+
 static int restore(Session *session, const char *name, bool uninstalled, Error *err)
 {
     char cause[400];
@@ -108,8 +126,11 @@ static int restore(Session *session, const char *name, bool uninstalled, Error *
     printf("%s: %s\n", name,
            r > 0 ? "restored" : "there is nothing to restore: it carries no changes of rota's");
     /* With no agent to update it, the condition would go on saying "Draining". */
-    if ((is_unfinished(&node) || uninstalled) && remove_condition(session->kube, name, err) < 0)
+    if ((is_unfinished(&node) || uninstalled) &&
+        remove_conditions(session->kube, name, node.lifecycle.ours, err) < 0)
         fprintf(stderr, "rota: %s\n", err->text);
+    if (node.history.lease_due)
+        return_lease(session, &node);
 
     r = uninstalled ? 0 : edit_lock(session, free_slot, name, err);
     if (r < 0)

@@ -1,4 +1,5 @@
-/* hold, unhold, approve and request: each sets or removes one label or annotation on Nodes. */
+/* hold, unhold, approve, request, drain and uncordon: each sets or removes one label or annotation on Nodes.
+ */
 #include <stdio.h>
 
 #include "base/text.h"
@@ -6,7 +7,7 @@
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
 #include "cli/verbs/commands.h"
-#include "cli/verbs/watchlist.h"
+#include "cli/verbs/goals.h"
 #include "records/grants.h"
 
 #define URGENT_FOR (24 * HOURS)
@@ -73,7 +74,8 @@ static bool lacks_agent(const Agents *agents, const Node *node, char *cause, siz
     else if (!agents->listed && node->condition.required == ANSWER_NONE)
         text_format(cause, size, "none has reported from it");
     else
-        return !node_is_down_for_reboot(node) && agent_is_gone(agents, node->name, node->ready, cause, size);
+        return !node_is_down_for_reboot(node) && !node_is_in_maintenance(node) &&
+               agent_is_gone(agents, node->name, node->ready, cause, size);
     return true;
 }
 
@@ -82,6 +84,13 @@ static bool comes_too_late(const Change *change, const Node *node)
 {
     bool stops = change->value ? streq(change->key, KEY_HOLD) : streq(change->key, KEY_REQUESTED);
     return stops && node->record.phase == PHASE_REBOOTING && id_equal(&node->boot_id, &node->record.boot_id);
+}
+
+static bool is_idle_uncordon(const Change *change, const Node *node)
+{
+    return streq(change->key, KEY_MAINTENANCE) && !change->value &&
+           node->record.purpose != PURPOSE_MAINTENANCE &&
+           steering_is_withdrawn(&node->labels, &node->annotations, KEY_MAINTENANCE);
 }
 
 /* `state` is as in "held". Fails, after every node has had its change, if one of them will not act on it. */
@@ -104,6 +113,11 @@ static int steer(Session *session, Change change, const char *state, Error *err)
         if (comes_too_late(&change, &node)) {
             printf("%s: too late for the reboot that it has asked for; after that: %s\n", *name, result.text);
             TEXT_LIST_ADD(too_late, *name);
+        } else if (is_idle_uncordon(&change, &node)) {
+            printf("%s: it is not in maintenance%s\n", *name,
+                   node.unschedulable && !node_is_in_cycle(&node)
+                       ? "; its cordon is not rota's, and \"kubectl uncordon\" lifts it"
+                       : "");
         } else if (change.value && lacks_agent(&agents, &node, cause, sizeof(cause))) {
             printf("%s: %s, but it has no agent: %s\n", *name, result.text, cause);
             TEXT_LIST_ADD(without_agent, *name);
@@ -154,7 +168,7 @@ int verb_request(Session *session, Error *err)
     if (name_given_nodes(session, err) < 0)
         return err->code;
 
-    CLEAR(watchlist_clear) Watchlist watchlist = {0};
+    CLEAR(watchlist_clear) Watchlist watchlist = {&GOAL_REBOOTED};
     CLEANUP(free)
     char *value =
         steering_encode(given->reason, session_end_time(session, given->now ? URGENT_FOR : 0), given->now);
@@ -162,4 +176,26 @@ int verb_request(Session *session, Error *err)
               err) < 0)
         return err->code;
     return given->wait ? watchlist_await(&watchlist, session, err) : 0;
+}
+
+/* `value` is NULL to hand the nodes back. */
+static int steer_maintenance(Session *session, const char *value, Error *err)
+{
+    CLEAR(watchlist_clear) Watchlist watchlist = {value ? &GOAL_DRAINED : &GOAL_HANDED_BACK};
+    if (name_given_nodes(session, err) < 0 ||
+        steer(session, (Change){KEY_MAINTENANCE, value, .watchlist = &watchlist},
+              value ? "to be drained in its turn" : "handed back", err) < 0)
+        return err->code;
+    return session->given.wait ? watchlist_await(&watchlist, session, err) : 0;
+}
+
+int verb_drain(Session *session, Error *err)
+{
+    CLEANUP(free) char *value = steering_encode(session->given.reason, NEVER, false);
+    return steer_maintenance(session, value, err);
+}
+
+int verb_uncordon(Session *session, Error *err)
+{
+    return steer_maintenance(session, NULL, err);
 }

@@ -19,40 +19,11 @@ void watchlist_expect(Watchlist *watchlist, const Node *node)
         ARRAY_APPEND(watchlist->nodes, watchlist->count, (Awaited){.name = xstrdup(node->name)});
     Awaited *awaited = &watchlist->nodes[watchlist->count - 1];
     awaited->last_reboot = node->history.last_reboot;
-    awaited->earlier_cycle = id_equal(&node->boot_id, &node->record.boot_id) ? 0 : node->record.cycle;
+    awaited->cycle = node->record.cycle;
+    awaited->had_booted = !id_equal(&node->boot_id, &node->record.boot_id);
 }
 
-static void judge(Awaited *awaited, const Node *node, Usec now, char *line, size_t size)
-{
-    const Health *health = &node->history.health;
-    bool is_earlier = awaited->earlier_cycle && health->cycle == awaited->earlier_cycle;
-    if (is_earlier || node_steering(node, KEY_REQUESTED, now).set)
-        awaited->last_reboot = node->history.last_reboot;
-    bool restored = node->history.last_reboot != awaited->last_reboot;
-    bool judged =
-        restored || (node->record.state == RECORD_OK && health->cycle == node->record.cycle && !is_earlier);
-    if (restored && health->verdict == HEALTH_PASSED) {
-        awaited->outcome = PASSED;
-        text_format(line, size, "passed, on kernel %s", node->kernel.text);
-    } else if (judged && health->verdict > HEALTH_PASSED) {
-        awaited->outcome = NOT_PASSED;
-        text_format(line, size, "failed: %s", health->cause);
-    } else if (node_is_overdue(node, now)) {
-        awaited->outcome = NOT_PASSED;
-        text_format(line, size, "failed: it has not come back within --lock-ttl");
-    } else if (!restored && !node_is_in_cycle(node) && !node_steering(node, KEY_REQUESTED, now).set) {
-        awaited->outcome = NOT_PASSED;
-        text_format(line, size, "the request has expired, or was taken back");
-    } else if (node->condition.required == ANSWER_NONE) {
-        text_format(line, size, "no agent has reported from this node");
-    } else if (node->condition.required == ANSWER_YES || restored) {
-        text_format(line, size, "%s: %s", node->condition.reason, node->condition.message);
-    } else {
-        text_format(line, size, "waiting for its agent to see the request");
-    }
-}
-
-static size_t count_of(const Watchlist *watchlist, unsigned outcome)
+static size_t count_of(const Watchlist *watchlist, Standpoint outcome)
 {
     size_t count = 0;
     FOR_EACH (awaited, watchlist->nodes, watchlist->count)
@@ -68,14 +39,14 @@ static void look_at(Watchlist *watchlist, Awaited *awaited, Kube *kube)
     CLEAR(node_clear) Node node = {0};
     int r = read_node(kube, awaited->name, &node, &err);
     if (r >= 0)
-        judge(awaited, &node, kube_now(kube), line, sizeof(line));
+        awaited->outcome = watchlist->goal->judge(awaited, &node, kube_now(kube), line);
     else
         TEXT_COPY(line, err.text);
     if (r == -ENOENT)
-        awaited->outcome = NOT_PASSED;
+        awaited->outcome = MISSED;
 
     if (!streq(awaited->shown, line))
-        printf("[%zu/%zu] %s: %s\n", count_of(watchlist, PASSED), watchlist->count, awaited->name, line);
+        printf("[%zu/%zu] %s: %s\n", count_of(watchlist, REACHED), watchlist->count, awaited->name, line);
     fflush(stdout);
     str_replace(&awaited->shown, line);
 }
@@ -94,15 +65,15 @@ int watchlist_await(Watchlist *watchlist, Session *session, Error *err)
 
     char names[400] = "";
     FOR_EACH (awaited, watchlist->nodes, watchlist->count)
-        if (awaited->outcome != PASSED)
+        if (awaited->outcome != REACHED)
             TEXT_LIST_ADD(names, awaited->name);
+    const Goal *goal = watchlist->goal;
     if (count_of(watchlist, UNDER_WAY) > 0)
-        return error_set(err, -ETIMEDOUT,
-                         "after %s these nodes have not passed: %s. The requests that are open stay",
-                         duration_text(session->given.wait).text, names);
+        return error_set(err, -ETIMEDOUT, "after %s these nodes %s: %s. %s",
+                         duration_text(session->given.wait).text, goal->missed, names, goal->afterwards);
     if (names[0])
-        return error_set(err, -EIO, "these nodes have not passed: %s", names);
-    puts("every node has passed");
+        return error_set(err, -EIO, "these nodes %s: %s", goal->missed, names);
+    printf("every node %s\n", goal->reached);
     return 0;
 }
 

@@ -20,6 +20,24 @@ static Answer required(const Facts *facts)
     return under_way ? ANSWER_YES : reboot_need(facts);
 }
 
+/* They go by the status, so that they cost no write of their own. A pause is also how an uninstall begins. */
+static unsigned wanted_lifecycle(const Facts *facts, const Settings *settings)
+{
+    Reason reason = facts->status.reason;
+    Phase phase = reason_phase(reason);
+    bool drains = !settings->skip_drain;
+    if (settings->dry_run || reason == REASON_PAUSED)
+        return 0;
+    if (purpose_of_middle(phase))
+        return MAINTENANCE_PLANNED | MAINTENANCE_IN_PROGRESS |
+               (drains && !settings->force_reboot ? DRAINED : 0);
+    if (phase == PHASE_DRAINING)
+        return MAINTENANCE_PLANNED | (drains ? DRAIN_IN_PROGRESS : 0);
+    if (is_now(facts, RETURNING))
+        return facts->node.lifecycle.ours;
+    return phase == PHASE_WAITING && facts->need == ANSWER_YES ? MAINTENANCE_PLANNED : 0;
+}
+
 /* How long to leave a condition that somebody else has changed. The first time, it is put right at once. */
 static Usec time_to_reassert(const Facts *facts, const Publishing *publishing)
 {
@@ -76,7 +94,10 @@ STAGE(publish_status)
     /* The status keeps its last value while the next is being found out, and that one is out of date. */
     if (status->reason == REASON_NOT_REQUIRED && required(facts) != ANSWER_NO)
         return done();
-    if (old->required == required(facts) && same_reason && streq(old->message, status->message))
+    const Lifecycle *lifecycle = &facts->node.lifecycle;
+    unsigned ours = wanted_lifecycle(facts, settings) & ~lifecycle->theirs;
+    if (old->required == required(facts) && same_reason && streq(old->message, status->message) &&
+        ours == lifecycle->ours)
         return done();
     if (time_to_reassert(facts, publishing) > 0)
         return wait_for(time_to_reassert(facts, publishing));
@@ -86,9 +107,12 @@ STAGE(publish_status)
         return result;
 
     result = act(EFFECT_WRITE_CONDITION);
-    if (may_race_with_uninstall(facts))
-        result.effect->node_version = facts->node.version;
-    Condition *condition = &result.effect->condition;
+    StatusPatch *patch = &result.effect->status;
+    *patch = (StatusPatch){.lifecycle_before = lifecycle->ours, .lifecycle = ours, .now = facts->cluster_now};
+    /* Another tool may just have set one of the same conditions. */
+    if (may_race_with_uninstall(facts) || ours != lifecycle->ours)
+        patch->version = facts->node.version;
+    Condition *condition = &patch->condition;
     condition->required = required(facts);
     TEXT_COPY(condition->reason, reason);
     memcpy(condition->message, status->message, sizeof(condition->message));

@@ -12,8 +12,9 @@ static Usec earliest_start(const Facts *facts)
 {
     Usec now = facts->cluster_now, stored = facts->node.ticket.from;
     Usec rested = now + facts->rest.length - time_since(facts, facts->rest.began);
-    Usec from = usec_max(usec_max(facts->node.history.next_try, rested),
-                         window_allows(facts) ? now : facts->window_changes_at);
+    bool may_go = facts->purpose == PURPOSE_MAINTENANCE || window_allows(facts);
+    Usec from =
+        usec_max(usec_max(facts->node.history.next_try, rested), may_go ? now : facts->window_changes_at);
     if (from != NEVER && llabs(usec_max(stored, now) - from) <= (from > now ? FROM_TOLERANCE : 0))
         return stored;
     return from > now ? from : 0;
@@ -39,7 +40,7 @@ static Ticket wanted_ticket(const Facts *facts, const Settings *settings)
         .state = RECORD_OK,
         .lock = facts->releases.own_lock,
         .spec = own_slot_spec(facts, settings),
-        .canaries = settings->canary_soak > 0,
+        .canaries = ramps_up(facts, settings),
         .since = node_needed_since(&facts->node, facts->cluster_now),
         .kernel = expected_kernel(facts),
         .last_turn = own_last_turn(facts),

@@ -37,6 +37,11 @@ static const char *cause_to_reclaim(const Facts *facts, const Settings *settings
     const Node *node = &facts->holder;
     if (ttl_left(facts, slot) <= 0 && !is_before(facts->now, facts->outages.settled))
         return "its --lock-ttl has passed";
+    /* The slot gives up its TTL just before the commit, which may not have followed. */
+    if (phase_is_open_ended(slot->phase) && !cycle_record_is_committed(&node->record) &&
+        cycle_record_has_expired(&node->record,
+                                 facts->cluster_now - outage_time_since(facts, slot_start(slot))))
+        return "its --lock-ttl has passed";
     if (slot->rota == RECORD_NEWER)
         return NULL;
     if (!node->name)
@@ -70,6 +75,9 @@ static Result reclaim(const Facts *facts, const Settings *settings, const Slot *
 static Result judge(const Facts *facts, const Settings *settings, const Slot *slot, Usec looked_at)
 {
     const Node *node = &facts->holder;
+    Result removal = node->name ? note_removal(facts, node, slot) : done();
+    if (removal.kind != DONE)
+        return removal;
     const char *cause = cause_to_reclaim(facts, settings, slot, looked_at);
     if (cause)
         return reclaim(facts, settings, slot, cause);
@@ -78,7 +86,7 @@ static Result judge(const Facts *facts, const Settings *settings, const Slot *sl
         slot->rota == RECORD_ABSENT && !node_is_in_cycle(node) && slot->created != SLOT_CREATED_UNKNOWN;
     Phase phase = by_kured ? PHASE_DRAINING : node->record.phase;
     Usec since = by_kured ? slot_start(slot) + settings->lock_release_delay : node->record.since;
-    if (!node->name || !since ||
+    if (!node->name || !since || phase_is_open_ended(phase) ||
         timeout_left(facts, since, stall_time(settings, phase, since)) > -HOLDER_SPEAKS_WITHIN)
         return done();
     return report_stall(facts, settings, slot, node, phase,

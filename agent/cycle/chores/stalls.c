@@ -1,6 +1,7 @@
 #include "cycle/chores/stalls.h"
 
 #include "cycle/stages/healing.h"
+#include "records/tools.h"
 
 Usec stall_time(const Settings *settings, Phase phase, Usec since)
 {
@@ -45,11 +46,15 @@ static Span current_span(const Facts *facts)
         return (Span){PHASE_DRAINING, slot_start(own_slot(facts))};
     if (is_now(facts, STANDING_STILL) || other_releases_cycle(facts))
         return (Span){PHASE_IDLE};
+    /* No record tells when the node was handed back. */
+    if (phase_is_open_ended(node->record.phase))
+        return (Span){is_now(facts, RETURNING) ? PHASE_REBOOTING : PHASE_IDLE,
+                      facts->cluster_now - time_since(facts, facts->checkpoint_reached)};
     if (node->record.state == RECORD_OK)
         return (Span){node->record.phase, node->record.since};
-    bool endless =
-        node->history.hook_due || (verdict_is_pending(facts) && facts->answers[CHECK_OBJECTS].value &&
-                                   find_unhealed_objects(facts, (char[CAUSE_SIZE]){""}));
+    bool endless = node->history.hook_due || node_is_leaving(node) ||
+                   (verdict_is_pending(facts) && facts->answers[CHECK_OBJECTS].value &&
+                    find_unhealed_objects(facts, (char[CAUSE_SIZE]){""}));
     return (Span){is_now(facts, ENDING) && endless ? PHASE_COOLING : PHASE_IDLE, node->history.restored};
 }
 

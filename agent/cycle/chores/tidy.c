@@ -1,6 +1,7 @@
 #include "cycle/chores/tidy.h"
 
 #include "cycle/core/limits.h"
+#include "records/kept.h"
 
 /* Records that name a lock which is gone become this agent's to finish. */
 STAGE(find_other_releases)
@@ -8,7 +9,8 @@ STAGE(find_other_releases)
     const Node *node = &facts->node;
     const History *history = &node->history;
     bool owes = history_is_unfinished(history) || health_is_in_doubt(&history->health) ||
-                history->consecutive_reboots > 0 || history->labels_due.count > 0 || history->silence_due;
+                history->consecutive_reboots > 0 || history->labels_due.count > 0 || history->silence_due ||
+                history->lease_due || strmap_has(&node->annotations, KEY_KEPT);
     const char *const names[] = {node->record.lock, node->pending.lock, node->ticket.lock,
                                  owes ? history->lock : NULL};
     struct {
@@ -46,6 +48,20 @@ STAGE(forget_reboot_loop)
     Result result = write_node(facts);
     node_patch_history(&result.effect->patch, &facts->node)->consecutive_reboots = 0;
     return result;
+}
+
+/* A pass does this in its own patch. This is for every other end of a verdict. */
+STAGE(admit_autoscalers)
+{
+    const Node *node = &facts->node;
+    if (!strmap_has(&node->annotations, KEY_KEPT) || !is_between_cycles(facts) ||
+        node->history.health.verdict == HEALTH_PENDING)
+        return done();
+    Result result = write_node(facts);
+    if (kept_end(&result.effect->patch, node))
+        return result;
+    result_clear(&result);
+    return done();
 }
 
 typedef struct DueLabels {

@@ -3,4 +3,4 @@
 
 #include "cycle/core/stage.h"
 
-StageFunction find_other_releases, forget_reboot_loop, set_labels_due;
+StageFunction find_other_releases, forget_reboot_loop, admit_autoscalers, set_labels_due;

@@ -28,6 +28,8 @@ typedef struct CensusTerms {
     const Outages *outages;
     SlotSpec spec;
     Id expected_kernel;
+    const StrMap *tools; /* As in Sighting. */
+    bool all_nodes;      /* Every Node is counted, and not only those in a cycle. */
 } CensusTerms;
 
 typedef struct Census {
@@ -37,6 +39,7 @@ typedef struct Census {
     /* Under this release's lock. */
     Tally in_cycle;     /* Of the pool, and with a cycle record or ahead of this node in the lock. */
     Tally committed;    /* Of those, the ones that are past their commit. */
+    int maintained;     /* And those that are in maintenance. */
     Tally canaries;     /* Of the pool, and with no verdict yet. */
     int passed;         /* Of the pool, since this node began to need its reboot. */
     bool kernel_passed; /* One of those has booted the kernel that this node runs. */
@@ -44,10 +47,15 @@ typedef struct Census {
     Failures failed;    /* Committed, and past their TTL. */
     char *unknown_lock; /* One that a record names and that has yet to be looked for. It counts as ours. */
 
-    /* In the whole cluster. */
+    /* Taken out by other tools, which the names include. */
+    Tally tools_in_pool, tools_in_other_zone;
+
+    /* In the whole cluster. A node is out if it is in a cycle, or another tool is at work on it. */
     int total;
-    Tally unavailable;   /* In a cycle, not Ready or cordoned. */
-    Tally control_plane; /* Of the control plane, and in a cycle, not Ready or unhealthy. */
+    int leaving, serving; /* The second are Ready, and neither out nor leaving. */
+    Tally down;           /* Not Ready, and neither in a cycle nor leaving. */
+    Tally unavailable;    /* Out, not Ready or cordoned. */
+    Tally control_plane;  /* Of the control plane, and out, not Ready or unhealthy. */
     Peer *peers;
     size_t peer_count;
     bool control_plane_elder; /* One of those began its cycle before this node did, and has yet to commit. */
@@ -61,6 +69,10 @@ typedef struct Census {
  */
 void census_start(Census *census, const CensusTerms *terms, const Lock *lock, Instant now);
 void census_add(Census *census, const Node *node);
+/* The same, for a caller that knows the node's pool. */
+void census_add_of_pool(Census *census, const Node *node, bool own_pool);
+/* Quicker, for a node that is Ready and healthy, and that nobody has cordoned or is at work on. */
+void census_add_serving(Census *census);
 void census_clear(Census *census);
 
 /* The gates that go by the other nodes. `rota plan` uses them too. */
@@ -69,7 +81,11 @@ void census_clear(Census *census);
 bool census_halts(const Census *census, const Lock *lock);
 /* Whether the other Nodes of the control plane allow this one to go. If not, `cause` says so. */
 bool census_spares_control_plane(const Census *census, char cause[MESSAGE_SIZE]);
-/* Whether --max-unavailable leaves room for this node. If not, `cause` says so. */
+/* Whether the nodes that other tools have taken out leave room for this one, under the concurrency and in its
+ * zone. If not, `cause` says so. */
+bool census_has_room_beside_tools(const Census *census, char cause[MESSAGE_SIZE]);
+/* Whether --max-unavailable leaves room for this node, or without it, whether a small cluster can do without
+ * it while another is down. If not, `cause` says so. */
 bool census_spares_one_more(const Census *census, char cause[MESSAGE_SIZE]);
 
 /* NULL without --topology-key, or if the node lacks that label. */

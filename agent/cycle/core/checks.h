@@ -15,6 +15,7 @@ typedef enum Check {
     CHECK_ALERTS,
     CHECK_QUERIES,
     CHECK_PERMISSIONS,
+    CHECK_OTHER_TOOLS, /* None is at work on this node. It sees the other nodes on which one is. */
 
     CHECK_DRAINED,          /* By a new list of the pods. */
     CHECK_NO_REBOOT_QUEUED, /* The host is not going to act on a request after all. */
@@ -31,6 +32,9 @@ typedef enum Check {
     /* These two make it so, in Alertmanager. */
     CHECK_SILENCED,
     CHECK_UNSILENCED,
+    /* And these two with medik8s's Lease. The first says no while another holds it. */
+    CHECK_LEASED,
+    CHECK_UNLEASED,
     CHECK_FIRST_HOOK,
     CHECK_COUNT = CHECK_FIRST_HOOK + HOOK_COUNT,
 } Check;
@@ -38,7 +42,9 @@ typedef enum Check {
 #define CHECK_BIT(check) (1U << (check))
 
 #define FIRST_PREFLIGHT CHECK_REBOOT_METHOD
-#define LAST_PREFLIGHT CHECK_PERMISSIONS
+#define LAST_PREFLIGHT CHECK_OTHER_TOOLS
+/* A node asks these while it still waits. The rest would be asked by a whole fleet to no purpose. */
+#define LAST_EARLY_PREFLIGHT CHECK_QUERIES
 
 static inline Check hook_check(HookKind kind)
 {

@@ -46,10 +46,10 @@ typedef struct DrainReport {
     Usec patience;      /* How long a budget is waited out, since an operator might lift it. */
     bool jobs;          /* Pods of --drain-wait-selector are running, so no pod is moved. */
     bool spares;        /* It waits on purpose, for those or for a replica. */
+    bool tool_pod;      /* Another tool's pod is at work on the node. It is not evicted. */
     bool slow;          /* `detail` names something that has held the drain up, and is worth telling. */
     int progress;       /* Grows whenever the drain gets further. */
     int unanswered;     /* How many of its requests have been. */
     char detail[640];   /* What is left; empty until something is known. */
     Digest broken[BROKEN_REPLICAS_MAX]; /* Replicas that were so before the rollout. The rest is 0. */
-
 } DrainReport;

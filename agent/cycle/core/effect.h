@@ -22,14 +22,19 @@ typedef enum EffectKind {
 
 #define EFFECT_BIT(kind) (1U << (kind))
 
+typedef enum NodeScope {
+    NODES_IN_CYCLE, /* Their metadata. */
+    NODES_ALL,      /* With readiness and cordons. */
+    NODES_IF_FEW,   /* All, and whole. But with more than FEW_NODES, cycle_saw_many_nodes ends the list. */
+} NodeScope;
+
 typedef struct Effect {
     EffectKind kind;
     char *subject;
-    bool all_nodes; /* With readiness and cordons; otherwise the metadata of those in a cycle. */
+    NodeScope scope;
     Lock lock;
     NodePatch patch;
-    Condition condition;
-    Id node_version; /* If it is set, the condition is written only to that version of the Node. */
+    StatusPatch status;
 } Effect;
 
 typedef enum Outcome {

@@ -19,7 +19,10 @@ static void add_ending(Events *events, const History *old, const Node *node)
     const History *history = &node->history;
     bool failed = history->failed_cycles > old->failed_cycles;
     if (history->restored && !history->last_rollback[0])
-        events_add(events, EVENT_RESTORED, node, "the node is back and %s",
+        events_add(events,
+                   history_purpose(history, history->cycle) == PURPOSE_MAINTENANCE ? EVENT_HANDED_BACK
+                                                                                   : EVENT_RESTORED,
+                   node, "the node is back and %s",
                    node->unschedulable ? "stays cordoned, as it was before" : "takes pods again");
     else if (history->next_try > old->next_try)
         events_add(events, failed ? EVENT_FAILED : EVENT_CANCELLED, node,
@@ -36,7 +39,8 @@ static void add_verdict(Events *events, const Health *old, const Node *node)
     if (health->verdict == old->verdict && health->cycle == old->cycle)
         return;
     if (health->verdict == HEALTH_FAILED)
-        events_add(events, EVENT_UNHEALTHY, node, "the node has failed its reboot: %s", health->cause);
+        events_add(events, EVENT_UNHEALTHY, node, "the node has failed its %s: %s",
+                   STORED_PURPOSES[history_purpose(&node->history, health->cycle)].name, health->cause);
     if (health->verdict == HEALTH_RECOVERED)
         events_add(events, EVENT_RECOVERED, node, "the node is healthy again; it had failed because %s",
                    health->cause);
@@ -68,11 +72,14 @@ void events_add_changes(Events *events, const Settings *settings, const Node *ol
     bool same_cycle = record->cycle == old->record.cycle;
 
     if (record->state == RECORD_OK && !same_cycle)
-        events_add(events, EVENT_CYCLE_STARTED, node, "took a slot in the lock and began a reboot cycle");
+        events_add(events, EVENT_CYCLE_STARTED, node, "took a slot in the lock and began a %s cycle",
+                   STORED_PURPOSES[record->purpose].name);
     if (record->cordon != CORDON_NONE && !(same_cycle && old->record.cordon != CORDON_NONE))
         events_add(events, EVENT_DRAINING, node, "%s; %s",
                    record->cordon == CORDON_OURS ? "cordoned the node" : "the node was cordoned already",
                    settings->skip_drain ? "its pods stay" : "evicting its pods");
+    if (node_is_in_maintenance(node) && !(same_cycle && node_is_in_maintenance(old)))
+        events_add(events, EVENT_MAINTENANCE, node, "the node is drained for %s", record->why);
     if (node->history.cycle && node->history.cycle != old->history.cycle)
         add_ending(events, &old->history, node);
     add_verdict(events, &old->history.health, node);

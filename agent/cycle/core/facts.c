@@ -61,8 +61,18 @@ Answer reboot_need(const Facts *facts)
     return reboot_is_ordered(facts) ? ANSWER_YES : facts->answers[CHECK_SENTINEL].value;
 }
 
+Answer maintenance_need(const Facts *facts)
+{
+    return own_steering(facts, KEY_MAINTENANCE).set ? ANSWER_YES : ANSWER_NO;
+}
+
 void describe_need(const Facts *facts, char *line, size_t size)
 {
+    if (facts->purpose == PURPOSE_MAINTENANCE) {
+        text_format(line, size, "%s",
+                    steering_text("maintenance", own_steering(facts, KEY_MAINTENANCE)).text);
+        return;
+    }
     const LastAnswer *sentinel = &facts->answers[CHECK_SENTINEL];
     Steering request = own_steering(facts, KEY_REQUESTED);
     char parts[3][MESSAGE_SIZE] = {""};
@@ -85,6 +95,20 @@ bool in_reboot_loop(const Facts *facts, const Settings *settings)
     int most = settings->max_consecutive_reboots;
     return most > 0 && facts->node.history.consecutive_reboots >= most &&
            facts->answers[CHECK_SENTINEL].value == ANSWER_YES;
+}
+
+Purpose cycle_purpose(const Facts *facts)
+{
+    const History *history = &facts->node.history;
+    if (!is_now(facts, ENDING))
+        return facts->purpose;
+    bool unrecorded = has_been(facts, PREPARING) && history->cycle != facts->progress.cycle;
+    return unrecorded ? facts->progress.purpose : history_purpose(history, history->cycle);
+}
+
+bool cluster_is_large(const Facts *facts)
+{
+    return facts->many_nodes || facts->agent_count > FEW_NODES || facts->lock.coordinator.tickets > FEW_NODES;
 }
 
 Answer answer_since(const Facts *facts, const Settings *settings, Check check, LocalTime since)

@@ -37,6 +37,7 @@ typedef struct LastAnswer {
 /* The cycle that this process is in, or was in last. */
 typedef struct Progress {
     Usec cycle;           /* The `created` of its slot. */
+    Purpose purpose;      /* That the slot was taken for, if this process took it. */
     unsigned checkpoints; /* A bit for each that it has reached, or that the table has sent it to. */
     unsigned traits;      /* Of all that it has reached. */
     bool undone;          /* The patch that ends the cycle has been applied. */
@@ -102,7 +103,9 @@ typedef struct Facts {
     Digests evicted;   /* The revisions that other nodes are known to have evicted. */
     LocalTime evictions_listed;
     Census census;
-    Node holder; /* The last that was read. Zeroed if it is gone. */
+    int agent_count; /* Of the lock's DaemonSet, as last seen. */
+    bool many_nodes; /* A list in this turn has found more than FEW_NODES. */
+    Node holder;     /* The last that was read. Zeroed if it is gone. */
     Releases releases;
 
     Purpose purpose; /* Of the cycle under way, or else of the next. */
@@ -187,10 +190,16 @@ bool window_allows(const Facts *facts);
 bool reboot_is_ordered(const Facts *facts);
 /* Whether either of those or the sentinel does. */
 Answer reboot_need(const Facts *facts);
-/* Why: the request, the uptime and what the sentinel tells. Empty if the sentinel alone asks, and tells
- * nothing. */
+Answer maintenance_need(const Facts *facts);
+/* Why a cycle is needed: the operator's reason, or the request, the uptime and what the sentinel tells. Empty
+ * if the sentinel alone asks, and tells nothing. */
 void describe_need(const Facts *facts, char *line, size_t size);
 bool in_reboot_loop(const Facts *facts, const Settings *settings);
+
+/* That of the cycle under way, also once its record is gone. */
+Purpose cycle_purpose(const Facts *facts);
+/* Whether it is known to have more than FEW_NODES. */
+bool cluster_is_large(const Facts *facts);
 
 /* The answer to a question put at `since` or later, or ANSWER_NONE. A check that does not apply says yes. */
 Answer answer_since(const Facts *facts, const Settings *settings, Check check, LocalTime since);

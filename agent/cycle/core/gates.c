@@ -3,6 +3,7 @@
 #include "calendar/calendar.h"
 #include "cycle/core/limits.h"
 #include "cycle/core/slots.h"
+#include "records/tools.h"
 
 #define GATE(name) static Result name(const Facts *facts, [[maybe_unused]] const Settings *settings)
 
@@ -53,12 +54,52 @@ GATE(still_needed)
     return need == ANSWER_NONE ? wait_for_change() : done();
 }
 
+/* The gates and checks that the slot was taken by were those of its purpose. */
+GATE(purpose_is_unchanged)
+{
+    if (!is_now(facts, PREPARING) || facts->progress.purpose == facts->purpose)
+        return done();
+    return cancel_because("the slot was taken for the %s", STORED_PURPOSES[facts->progress.purpose].name);
+}
+
+GATE(no_maintenance_due)
+{
+    return maintenance_need(facts) == ANSWER_YES ? cancel_because("an operator has asked for maintenance")
+                                                 : done();
+}
+
+static Result unless_failing(const Facts *facts, Check check)
+{
+    return check_fails(facts, check)
+               ? closed(REASON_BLOCKED, cancel_because("%s", facts->answers[check].detail))
+               : done();
+}
+
+GATE(has_permissions)
+{
+    return first_answer_is_pending(facts, CHECK_ROLES) ? wait_for_change()
+                                                       : unless_failing(facts, CHECK_ROLES);
+}
+
 GATE(reboots_can_work)
 {
-    const char *cause = why_reboots_cannot_work(facts);
-    if (cause)
-        return closed(REASON_BLOCKED, cancel_because("%s", cause));
-    return first_answer_is_pending(facts, CHECK_ROLES) ? wait_for_change() : done();
+    return unless_failing(facts, CHECK_REBOOT_METHOD);
+}
+
+GATE(not_being_removed)
+{
+    ToolText tool = tool_removing(&facts->node);
+    return tool.text[0] ? closed(REASON_BLOCKED, cancel_because("the node is being removed by %s", tool.text))
+                        : done();
+}
+
+/* After the cordon the drain yields instead, since a rollback would uncordon the node under the tool. */
+GATE(no_tool_at_work)
+{
+    ToolText tool = tool_working_on(&facts->node);
+    if (!tool.text[0] || facts->node.record.cordon != CORDON_NONE)
+        return done();
+    return closed(REASON_BLOCKED, cancel_because(TOOL_AT_WORK, tool.text));
 }
 
 /* An outdated lock may still close the later gates, but the cycle goes on only with a current one. */
@@ -188,9 +229,8 @@ GATE(approved)
         return until(facts, approval.until, done());
     return closed(
         REASON_AWAITING_APPROVAL,
-        cancel_because(
-            "the reboot needs approval: run \"kubectl rota approve %s\", or set %s=true on the Node",
-            facts->node.name, KEY_APPROVED));
+        cancel_because("the %s needs approval: run \"kubectl rota approve %s\", or set %s=true on the Node",
+                       STORED_PURPOSES[facts->purpose].name, facts->node.name, KEY_APPROVED));
 }
 
 /* With a wrong --node-id this would drain one machine and reboot another, and never restore either. */
@@ -246,6 +286,10 @@ const Gate GATES[] = {
     {settings_are_good,    GATES_OF_SETTINGS},
     {within_ttl,           GATES_OF_CYCLE},
     {still_needed,         GATES_OF_CYCLE},
+    {purpose_is_unchanged, GATES_OF_SLOT},
+    {no_maintenance_due,   GATES_OF_SLOT,                      FOR_REBOOT},
+    {not_being_removed,    GATES_OF_OPERATOR | GATES_OF_NODE,  .obstacle = "tool"},
+    {has_permissions,      GATES_TO_START | GATES_OF_NODE},
     {reboots_can_work,     GATES_TO_START | GATES_OF_NODE,     FOR_REBOOT},
     {lock_is_known,        GATES_OF_OPERATOR},
     {not_paused,           GATES_OF_OPERATOR | GATES_OF_FLEET, .obstacle = "pause"},
@@ -257,7 +301,8 @@ const Gate GATES[] = {
     {no_reboot_loop,       GATES_OF_OPERATOR | GATES_OF_NODE,  FOR_REBOOT},
     {not_backing_off,      GATES_OF_OPERATOR,                  .obstacle = "back-off"},
     {inside_window,        GATES_OF_SETTINGS,                  FOR_REBOOT, .obstacle = "window"},
-    {approved,             GATES_OF_OPERATOR | GATES_OF_NODE,  FOR_REBOOT, .obstacle = "approval"},
+    {approved,             GATES_OF_OPERATOR | GATES_OF_NODE,  .obstacle = "approval"},
+    {no_tool_at_work,      GATES_OF_OPERATOR | GATES_OF_NODE,  .obstacle = "tool"},
     {node_is_this_machine, GATES_OF_OPERATOR | GATES_OF_NODE},
     {rested,               GATES_TO_START},
     {slot_is_held,         GATES_OF_SLOT},

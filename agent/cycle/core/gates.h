@@ -6,8 +6,9 @@
 
 /* Gates come in groups, and each checkpoint names those that guard it. */
 enum {
-    GATES_TO_START = 1 << 0,    /* The rest after a slot, and whether a reboot can work at all. */
-    GATES_OF_OPERATOR = 1 << 1, /* Pauses, holds, approvals, halts, back-offs and broken records. */
+    GATES_TO_START = 1 << 0, /* The rest after a slot, and whether a reboot can work at all. */
+    GATES_OF_OPERATOR =
+        1 << 1, /* Pauses, holds, approvals, halts, back-offs, other tools and broken records. */
     GATES_OF_SETTINGS = 1 << 2, /* The window, and a mistake in the settings. */
     GATES_OF_CYCLE = 1 << 3,    /* The need for the cycle, and the TTL. */
     GATES_OF_SLOT = 1 << 4,

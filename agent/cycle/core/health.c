@@ -3,6 +3,7 @@
 #include "cycle/core/limits.h"
 #include "cycle/core/slots.h"
 #include "records/account.h"
+#include "records/kept.h"
 
 static void note_terms(Health *health, const Facts *facts, const Settings *settings)
 {
@@ -37,7 +38,8 @@ void conclude_health(NodePatch *patch, const Facts *facts, const Settings *setti
     account_conclude(history, verdict, watched ? facts->cluster_now + PROBATION : 0, facts->cluster_now);
     if (watched)
         strmap_set(&patch->labels, KEY_PROBATION, "true");
-    if (verdict != HEALTH_PASSED)
+    kept_end(patch, &facts->node);
+    if (verdict != HEALTH_PASSED || !STORED_PURPOSES[history_purpose(history, health->cycle)].of_rollout)
         return;
     health->passed = facts->cluster_now;
     /* An update that came after this boot is another, but other agents may notice this one a period late. */
@@ -111,6 +113,9 @@ static Result store_own_failure(const Facts *facts, const Fault *fault)
 
 Result fail_health(const Facts *facts, const Settings *settings, Fault fault)
 {
+    /* The autoscaler takes its pods away, and then the machine. */
+    if (node_is_leaving(&facts->node))
+        return wait_for_change();
     Result result = count_own_failure(facts, settings, &fault);
     if (result.kind == DONE)
         result = store_own_failure(facts, &fault);
@@ -196,8 +201,12 @@ void add_health_to_status(const Facts *facts, const Settings *settings, Status *
     const Health *health = &node->history.health;
     bool cordoned = node->record.state == RECORD_OK && node->record.cycle == health->cycle;
     Phase phase = reason_phase(status->reason);
+    const char *purpose = STORED_PURPOSES[history_purpose(&node->history, health->cycle)].name;
     if (health->doubted && status->reason != REASON_NONE && phase <= PHASE_WAITING)
         add_doubt(facts, settings, status);
+    if (health->verdict == HEALTH_PENDING && phase == PHASE_COOLING && node_is_leaving(node))
+        TEXT_FORMAT(status->message, "%s; the node is being removed by %s", status->message,
+                    tool_removing(node).text);
     if (health->verdict != HEALTH_FAILED || status->reason == REASON_NONE)
         return;
     if (cordoned && is_now(facts, RETURNING)) {
@@ -207,12 +216,12 @@ void add_health_to_status(const Facts *facts, const Settings *settings, Status *
                     "restore %s\": %s",
                     node->name, health->cause);
     } else if (phase == PHASE_WAITING || status->reason == REASON_CHECK_FAILED) {
-        TEXT_FORMAT(status->message, "%s; the node failed its last reboot: %s", status->message,
+        TEXT_FORMAT(status->message, "%s; the node failed its last %s: %s", status->message, purpose,
                     health->cause);
     } else if (phase == PHASE_IDLE || phase == PHASE_COOLING) {
         bool cooling = phase == PHASE_COOLING && is_now(facts, ENDING);
         status->reason = REASON_UNHEALTHY;
-        TEXT_FORMAT(status->message, "the node failed its last reboot: %s%s%s", health->cause,
+        TEXT_FORMAT(status->message, "the node failed its last %s: %s%s%s", purpose, health->cause,
                     cooling ? "; now: " : "", cooling ? status->message : "");
     }
 }

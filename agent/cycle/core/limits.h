@@ -52,6 +52,8 @@
 #define RECOUNT_MOST (15 * SECONDS)
 /* While this node keeps the slot no other lists the Nodes. But one that is unavailable itself might go. */
 #define KEEP_SLOT_WHILE_UNAVAILABLE (1 * MINUTES)
+/* A cluster of up to this size is listed whole at each turn, and keeps half of its nodes Ready. */
+#define FEW_NODES 50
 /* Half of the time after which the coordinator takes a holder whose Node is in no cycle for gone. */
 #define RENEW_SLOT_EVERY (1 * MINUTES)
 
@@ -62,6 +64,14 @@
 /* So the boot gets nearly all of --silence-duration. */
 #define RENEW_SILENCE_EVERY (2 * MINUTES)
 #define SILENCE_RETRY_FIRST (2 * SECONDS)
+
+/* Other tools. */
+
+/* Nobody renews medik8s's Lease while the node is down, and a remediation would cut its boot short. */
+#define LEASE_OUTLASTS_REBOOT_BY (1 * HOURS)
+#define LEASE_IN_MAINTENANCE (30 * DAYS)
+#define RENEW_LEASE_EVERY (5 * MINUTES)
+#define TOOL_POLL (5 * SECONDS)
 
 /* The drain. */
 

@@ -4,23 +4,11 @@
 
 #define CORDONED "node.kubernetes.io/unschedulable:NoSchedule"
 
-static const char *const LEAVING[] = {"ToBeDeletedByClusterAutoscaler:NoSchedule",
-                                      "karpenter.sh/disrupted:NoSchedule",
-                                      "karpenter.sh/disruption:NoSchedule"};
-
-bool node_is_leaving(const Node *node)
-{
-    FOR_EACH (taint, LEAVING, ARRAY_SIZE(LEAVING))
-        if (strmap_has(&node->taints, *taint))
-            return true;
-    return false;
-}
-
 bool taint_is_a_fault(const char *taint)
 {
     const char *effect = strrchr(taint, ':');
     return (streq(effect, ":NoSchedule") || streq(effect, ":NoExecute")) && !streq(taint, CORDONED) &&
-           text_index(LEAVING, ARRAY_SIZE(LEAVING), taint) < 0;
+           !taint_is_of_a_tool(taint);
 }
 
 bool node_booted_unasked(const Node *node)

@@ -1,7 +1,7 @@
 /* Comparing a Node's own fields with its baseline. */
 #pragma once
 
-#include "records/node.h"
+#include "records/tools.h"
 
 #define CAUSE_SIZE 400
 
@@ -9,8 +9,6 @@
 bool find_node_faults(const Node *node, char cause[CAUSE_SIZE]);
 /* Whether it has booted since the boot that its verdict is about. Whoever cordons a node first means to. */
 bool node_booted_unasked(const Node *node);
-/* Whether an autoscaler is removing it. */
-bool node_is_leaving(const Node *node);
 /* `taint` is "KEY:EFFECT". Those of a cordon and of an autoscaler say nothing about the node's health. */
 bool taint_is_a_fault(const char *taint);
 

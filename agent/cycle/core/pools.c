@@ -6,8 +6,11 @@ bool pools_count_in_own(const Pools *pools, const Id *own, const Id *recorded, c
 {
     if (pools_overlap(own, recorded) || !strlist_has(&pools->names, recorded->text))
         return true;
-    if (!node)
-        return false;
+    return node && pools_select(pools, node);
+}
+
+bool pools_select(const Pools *pools, const Node *node)
+{
     CLEAR(node_traits_clear) NodeTraits traits = {.labels = strmap_copy(&node->labels)};
     strmap_set(&traits.labels, "metadata.name", node->name);
     return constraints_select(&pools->own, &traits);

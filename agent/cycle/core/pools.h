@@ -13,4 +13,6 @@ typedef struct Pools {
 /* Whether a node that took its turn in `recorded` counts in `own`: it was in that one, or in one that is
  * gone, or its labels put it there now. `node` is NULL if it is not at hand. */
 bool pools_count_in_own(const Pools *pools, const Id *own, const Id *recorded, const Node *node);
+/* Whether its labels put it in the agent's own pool. */
+bool pools_select(const Pools *pools, const Node *node);
 void pools_clear(Pools *pools);

@@ -2,10 +2,18 @@
 
 #include "cycle/core/limits.h"
 
+static bool is_for_purpose(const Facts *facts, Check check)
+{
+    static const unsigned ONLY[CHECK_COUNT] = {
+        [CHECK_REBOOT_METHOD] = FOR_REBOOT, [CHECK_INHIBITORS] = FOR_REBOOT};
+    return purpose_has_row(facts->purpose, ONLY[check]);
+}
+
 Check first_blocker(const Facts *facts)
 {
     for (Check check = FIRST_PREFLIGHT; check <= LAST_PREFLIGHT; check++)
-        if (facts->answers[check].value == ANSWER_NO || facts->answers[check].value == ANSWER_ERROR)
+        if (is_for_purpose(facts, check) &&
+            (facts->answers[check].value == ANSWER_NO || facts->answers[check].value == ANSWER_ERROR))
             return check;
     return CHECK_COUNT;
 }
@@ -13,7 +21,8 @@ Check first_blocker(const Facts *facts)
 Result run_preflight(const Facts *facts, const Settings *settings, Check last, LocalTime since)
 {
     for (Check check = FIRST_PREFLIGHT; check <= last; check++) {
-        Answer answer = answer_since(facts, settings, check, since);
+        Answer answer =
+            is_for_purpose(facts, check) ? answer_since(facts, settings, check, since) : ANSWER_YES;
         if (answer == ANSWER_NONE)
             return ask(check, since);
         if (answer != ANSWER_YES)

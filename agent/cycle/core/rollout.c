@@ -9,6 +9,8 @@ static const char *nodes(size_t count)
 
 void rollout_note_turn(Result *write, const Facts *facts)
 {
+    if (!STORED_PURPOSES[facts->purpose].of_rollout)
+        return;
     Rollout *rollout = &lock_edit_coordinator(&write->effect->lock)->rollout;
     size_t waiting = (size_t)usec_max(facts->lock.coordinator.tickets, 1);
     bool forgotten =
@@ -22,21 +24,27 @@ void rollout_note_turn(Result *write, const Facts *facts)
     rollout->updated = facts->cluster_now;
 }
 
+static void count_turn(Rollout *rollout, const Facts *facts, const Slot *slot)
+{
+    const Health *health = &facts->node.history.health;
+    if (health->cycle != slot->created)
+        rollout->rolled_back += history_covers(facts, slot);
+    else if (health->verdict == HEALTH_PASSED)
+        rollout->passed++;
+    else
+        rollout->failed++;
+}
+
 void rollout_note_end_of_turn(Result *write, const Facts *facts, const Slot *slot)
 {
-    const History *history = &facts->node.history;
     Lock *lock = &write->effect->lock;
     if (!lock->coordinator.rollout.started)
         return;
 
     Rollout *rollout = &lock_edit_coordinator(lock)->rollout;
     rollout->updated = facts->cluster_now;
-    if (history->health.cycle != slot->created)
-        rollout->rolled_back += history_covers(facts, slot);
-    else if (history->health.verdict == HEALTH_PASSED)
-        rollout->passed++;
-    else
-        rollout->failed++;
+    if (STORED_PURPOSES[cycle_purpose(facts)].of_rollout)
+        count_turn(rollout, facts, slot);
     /* A node that still needs its reboot becomes the coordinator, and knows whether it will try again soon.
      */
     if (!lock->coordinator.node[0] && !lock_has_holders(lock) && facts->need != ANSWER_YES)

@@ -52,6 +52,7 @@ void sighting_clear(Sighting *sighting)
     free(sighting->objects);
     strlist_clear(&sighting->kernels);
     pools_clear(&sighting->pools);
+    strmap_clear(&sighting->tools);
     *sighting = (Sighting){0};
 }
 

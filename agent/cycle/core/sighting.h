@@ -3,6 +3,7 @@
 
 #include "cycle/core/pools.h"
 #include "records/baseline.h"
+#include "records/purpose.h"
 
 /* As many as a node may have, or the workloads that left one. */
 #define SEEN_PODS_MAX 10000
@@ -51,12 +52,19 @@ typedef struct Sighting {
     size_t object_count;
     StrList kernels; /* The versions that the host has been given. */
     Pools pools;
+    StrMap tools;       /* From the name of a node to the tool that is at work on it. */
+    bool with_cordoned; /* The cordoned Nodes have been searched for those too. */
+    bool has_leases;    /* medik8s's namespace exists. */
 } Sighting;
 
 /* What a check that is starting is about. */
 typedef struct Subjects {
-    StrList names;  /* Of nodes or namespaces, or the end of a silence. */
-    Digests owners; /* DaemonSets or workloads. */
+    StrList names;      /* Of nodes or namespaces, or the end of a silence. */
+    Digests owners;     /* DaemonSets or workloads. */
+    bool with_cordoned; /* As in Sighting. */
+    Purpose purpose;    /* For a hook. */
+    Id node_uid;        /* The owner of the Lease. */
+    Usec lease_duration;
 } Subjects;
 
 /* These copy the strings, and return false if there is no room. */

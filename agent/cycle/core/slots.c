@@ -33,9 +33,24 @@ Result write_own_slot(const Facts *facts, const Settings *settings, Usec cycle, 
         slot.pool = (Id){0};
     free(TAKE(slot.text));
     slot.phase = phase;
+    slot.ttl = phase_is_open_ended(phase) ? 0 : slot.ttl;
+    slot.leaving = holder_is_leaving(&facts->node, &slot, facts->cluster_now);
     slot.updated = old ? facts->cluster_now : 0;
     slot.canary = node_is_canary(&facts->node, cycle);
     lock_put(lock, slot);
+    return result;
+}
+
+Result note_removal(const Facts *facts, const Node *holder, const Slot *slot)
+{
+    bool leaving = holder_is_leaving(holder, slot, facts->cluster_now);
+    if (slot->rota != RECORD_OK || slot->phase == PHASE_DRAINING || slot->leaving == leaving)
+        return done();
+    Result result = write_lock(facts);
+    Slot marked = slot_copy(slot);
+    free(TAKE(marked.text));
+    marked.leaving = leaving;
+    lock_put(&result.effect->lock, marked);
     return result;
 }
 

@@ -111,8 +111,9 @@ Result list_evictions(const char *label)
 Result list_nodes_for_census(const Facts *facts, const Settings *settings)
 {
     Result result = act(EFFECT_LIST_NODES);
-    result.effect->all_nodes = settings->max_unavailable.amount > 0 || settings->canary_soak > 0 ||
-                               node_is_control_plane(&facts->node);
+    bool needs_all = settings->max_unavailable.amount > 0 || settings->canary_soak > 0 ||
+                     node_is_control_plane(&facts->node) || facts->seen[CHECK_OTHER_TOOLS].tools.count > 0;
+    result.effect->scope = !cluster_is_large(facts) ? NODES_IF_FEW : needs_all ? NODES_ALL : NODES_IN_CYCLE;
     return result;
 }
 

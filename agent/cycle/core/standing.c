@@ -10,7 +10,8 @@ SlotSpec slot_spec_of(const Node *node, const Settings *settings, int pool_size,
         .pool = id_from(settings->pool),
         .limit = (int)usec_min(share_of(settings->concurrency, pool_size), CONCURRENCY_MAX),
         .tier = {settings->priority, node_is_control_plane(node),
-                 node_steering(node, KEY_REQUESTED, now).urgent},
+                 node_steering(node, KEY_REQUESTED, now).urgent ||
+                     node_steering(node, KEY_MAINTENANCE, now).set},
         .by_zone = settings->topology_key,
         .zone = id_from(zone_of(settings, node)),
     };
@@ -22,6 +23,11 @@ SlotSpec slot_spec_of(const Node *node, const Settings *settings, int pool_size,
 SlotSpec own_slot_spec(const Facts *facts, const Settings *settings)
 {
     return slot_spec_of(&facts->node, settings, facts->pool_size, facts->cluster_now);
+}
+
+bool ramps_up(const Facts *facts, const Settings *settings)
+{
+    return settings->canary_soak > 0 && STORED_PURPOSES[facts->purpose].of_rollout;
 }
 
 Usec own_last_turn(const Facts *facts)

@@ -5,6 +5,8 @@
 
 SlotSpec slot_spec_of(const Node *node, const Settings *settings, int pool_size, Usec now);
 SlotSpec own_slot_spec(const Facts *facts, const Settings *settings);
+/* Whether this node's turn goes by the canaries. */
+bool ramps_up(const Facts *facts, const Settings *settings);
 /* When this node last took a slot, or 0. */
 Usec own_last_turn(const Facts *facts);
 /* Whether the Node has a ticket for this release's lock. */

@@ -22,6 +22,7 @@ static const struct {
     [REASON_DRY_RUN] = {"DryRun", PHASE_WAITING},
     [REASON_DRAINING] = {"Draining", PHASE_DRAINING},
     [REASON_REBOOTING] = {"Rebooting", PHASE_REBOOTING},
+    [REASON_MAINTENANCE] = {"Maintenance", PHASE_MAINTENANCE},
     [REASON_RESTORING] = {"Restoring", PHASE_RESTORING},
     [REASON_COOLING] = {"Cooling", PHASE_COOLING},
     [REASON_ROLLING_BACK] = {"RollingBack", PHASE_ROLLING_BACK, true},

@@ -6,6 +6,7 @@
 #include "cycle/core/limits.h"
 #include "cycle/runner/future_times.h"
 #include "cycle/runner/runner.h"
+#include "cycle/stages/other_tools.h"
 #include "cycle/stages/silence.h"
 
 struct Cycle {
@@ -158,6 +159,7 @@ void cycle_saw_lock(Cycle *cycle, Lock *lock)
     if (!lock)
         return;
     facts->lock = *lock;
+    facts->agent_count = lock->agent_count > 0 ? lock->agent_count : facts->agent_count;
     *lock = (Lock){0};
     cycle->new_lock = true;
 }
@@ -189,6 +191,11 @@ void cycle_saw_peer(Cycle *cycle, const Node *peer, Usec now)
         node_clear(&facts->holder);
         facts->holder = node_copy(&corrected);
     }
+}
+
+void cycle_saw_many_nodes(Cycle *cycle)
+{
+    cycle->runner.facts.many_nodes = true;
 }
 
 DrainTerms cycle_drain_terms(const Cycle *cycle)
@@ -241,6 +248,10 @@ Subjects cycle_check_subjects(const Cycle *cycle, Check check)
             strlist_add(&subjects.names, updated->node.name);
     if (check == CHECK_SILENCED)
         strlist_add(&subjects.names, time_text(silence_end(facts, cycle->runner.settings)).text);
+    subjects.with_cordoned = cluster_is_large(facts) && !is_now(facts, DRAINING);
+    subjects.purpose = cycle_purpose(facts);
+    subjects.node_uid = facts->node.uid;
+    subjects.lease_duration = lease_duration(facts, cycle->runner.settings);
     return subjects;
 }
 
@@ -289,6 +300,11 @@ void cycle_effect_done(Cycle *cycle, Outcome outcome, const char *detail)
 const Facts *cycle_facts(const Cycle *cycle)
 {
     return &cycle->runner.facts;
+}
+
+const Settings *cycle_settings(const Cycle *cycle)
+{
+    return cycle->runner.settings;
 }
 
 const Stage *cycle_stage(const Cycle *cycle)

@@ -36,6 +36,8 @@ void cycle_doubt_node(Cycle *cycle);
 void cycle_doubt_lock(Cycle *cycle);
 /* `now` is the API server's time. */
 void cycle_saw_peer(Cycle *cycle, const Node *peer, Usec now);
+/* A list of NODES_IF_FEW has left some out. */
+void cycle_saw_many_nodes(Cycle *cycle);
 /* While the step says to evict. The caller clears them. */
 DrainTerms cycle_drain_terms(const Cycle *cycle);
 void cycle_saw_drain(Cycle *cycle, const DrainReport *report);
@@ -50,5 +52,7 @@ void cycle_answer(Cycle *cycle, Check check, Answer value, const char *detail);
 void cycle_effect_done(Cycle *cycle, Outcome outcome, const char *detail);
 
 const Facts *cycle_facts(const Cycle *cycle);
+/* As the cycle's purpose has them. A drain goes by these. */
+const Settings *cycle_settings(const Cycle *cycle);
 /* The current row of the table. */
 const struct Stage *cycle_stage(const Cycle *cycle);

@@ -112,7 +112,9 @@ static void note_start(Effects *effects, const Effect *effect)
                                    .pools = &facts->seen[CHECK_POOL].pools,
                                    .outages = &facts->outages,
                                    .spec = own_slot_spec(facts, effects->settings),
-                                   .expected_kernel = expected_kernel(facts)};
+                                   .expected_kernel = expected_kernel(facts),
+                                   .tools = &facts->seen[CHECK_OTHER_TOOLS].tools,
+                                   .all_nodes = effect->scope != NODES_IN_CYCLE};
         census_start(&facts->census, &terms, &facts->lock,
                      (Instant){facts->now.since_start, facts->cluster_now});
     } else if (effect->kind == EFFECT_LIST_PROBATION) {
@@ -121,7 +123,8 @@ static void note_start(Effects *effects, const Effect *effect)
         node_clear(&facts->holder);
     } else if (effects->deed == TAKES_SLOT) {
         Checkpoint next = successor(facts->purpose, effects->position->checkpoint, DONE);
-        facts->progress = (Progress){.cycle = facts->cluster_now, .checkpoints = 1U << next};
+        facts->progress = (Progress){facts->cluster_now, facts->purpose, .checkpoints = 1U << next};
+        facts->many_nodes = false;
     } else if (effects->deed == COMMITS) {
         facts->requests.own_commit = facts->progress.cycle;
     } else if (effect->kind == EFFECT_REBOOT) {
@@ -165,7 +168,7 @@ static void note_success(Effects *effects, const Effect *effect)
     Facts *facts = effects->facts;
     facts->progress.undone |= effects->deed == ENDS_CYCLE;
     if (effect->kind == EFFECT_LIST_NODES) {
-        facts->census.complete = true;
+        facts->census.complete = effect->scope != NODES_IF_FEW || !facts->many_nodes;
         facts->census.ended = facts->now;
     }
     if (effect->kind == EFFECT_LIST_PROBATION)

@@ -8,6 +8,7 @@
 void runner_init(Runner *runner, const Settings *settings, uint64_t seed)
 {
     *runner = (Runner){
+        .given = settings,
         .settings = settings,
         .facts = {.lock_read = &runner->reads.lock.attempt, .traits = CHECKPOINTS[AT_IDLE].traits},
         .effects = {settings, &runner->facts, &runner->position, seed},
@@ -235,7 +236,8 @@ static void add_doubts_to_status(const Facts *facts, const Settings *settings, S
                     status->message, KEY_PRIORITY, priority);
 
     char doubt[MESSAGE_SIZE / 2];
-    const char *const keys[] = {KEY_REQUESTED, KEY_EXCUSED, settings->require_approval ? KEY_APPROVED : NULL};
+    const char *const keys[] = {KEY_REQUESTED, KEY_MAINTENANCE, KEY_EXCUSED,
+                                settings->require_approval ? KEY_APPROVED : NULL};
     FOR_EACH (key, keys, ARRAY_SIZE(keys))
         if (*key && steering_describe_doubt(&node->labels, &node->annotations, *key, doubt, sizeof(doubt)))
             TEXT_FORMAT(status->message, "%s; %s", status->message, doubt);
@@ -336,10 +338,21 @@ static void run_table(Runner *runner)
     runner->effects.step.exit = runner->facts.mistake[0] && is_at_rest(runner);
 }
 
-void runner_step(Runner *runner)
+static void follow_purpose(Runner *runner)
 {
     runner->facts.purpose = find_purpose(&runner->facts);
-    runner->facts.need = PURPOSES[runner->facts.purpose].need(&runner->facts);
+    const PurposeRow *row = &PURPOSES[runner->facts.purpose];
+    runner->facts.need = row->need(&runner->facts);
+    if (row->overrule) {
+        runner->overruled = *runner->given;
+        row->overrule(&runner->overruled);
+    }
+    runner->settings = runner->effects.settings = row->overrule ? &runner->overruled : runner->given;
+}
+
+void runner_step(Runner *runner)
+{
+    follow_purpose(runner);
     if (!runner->effects.running)
         reads_refresh_node(&runner->reads, &runner->effects);
     if (!runner->effects.running && runner->facts.node_known)

@@ -5,7 +5,8 @@
 #include "cycle/runner/reads.h"
 
 typedef struct Runner {
-    const Settings *settings;
+    const Settings *given, *settings; /* The second are those of the purpose. */
+    Settings overruled;
     Facts facts;
     Effects effects;
     Reads reads;

@@ -146,11 +146,12 @@ void note_need(CycleRecord *record, const Facts *facts)
 {
     const Condition *condition = &facts->node.condition;
     const Health *last = &facts->node.history.health;
-    bool dated = condition->required == ANSWER_YES && condition->required_since;
+    bool of_rollout = STORED_PURPOSES[record->purpose].of_rollout;
+    bool dated = of_rollout && condition->required == ANSWER_YES && condition->required_since;
     record->needed_since = dated ? usec_min(condition->required_since, record->cycle) : record->cycle;
     describe_need(facts, record->why, sizeof(record->why));
     record->kernel = facts->node.kernel;
-    record->expected_kernel = expected_kernel(facts);
+    record->expected_kernel = of_rollout ? expected_kernel(facts) : (Id){0};
     /* The list of packages is gone with the boot that did not bring the kernel. */
     if (!record->expected_kernel.text[0] && last->verdict == HEALTH_FAILED)
         record->expected_kernel = last->expected_kernel;

@@ -75,6 +75,11 @@ static Result check_last(const Facts *facts, const Settings *settings, const Com
         result = check_pool_again(facts, settings, since);
     if (result.kind == DONE && !drain_is_forced(facts, settings))
         result = require(facts, settings, CHECK_DRAINED, since);
+    /* A drain that sees every pod would have seen another tool's. */
+    if (result.kind == DONE && !terms->repeated && (settings->skip_drain || settings->drain_pod_selector))
+        result = require(facts, settings, CHECK_OTHER_TOOLS, since);
+    if (result.kind == DONE && facts->node.history.lease_due)
+        result = require(facts, settings, CHECK_LEASED, since);
     return result.kind == DONE ? require(facts, settings, terms->last_check, since) : result;
 }
 
@@ -90,6 +95,7 @@ static Result commit_in_record(const Facts *facts, const Settings *settings, boo
         return result;
 
     result.deed = COMMITS;
+    record->expires = phase_is_open_ended(record->phase) ? 0 : record->expires;
     note_terms_of_boot(record, facts, settings);
     renew_system_pods(&record->baseline, facts, settings);
     return result;

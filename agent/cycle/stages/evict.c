@@ -7,7 +7,7 @@ typedef struct Evicting {
     Stopwatch refused;
 } Evicting;
 
-static Usec drain_time_left(const Facts *facts, const Settings *settings)
+Usec drain_time_left(const Facts *facts, const Settings *settings)
 {
     const CycleRecord *record = &facts->node.record;
     if (settings->drain_timeout <= 0 || record->spares || facts->drain.spares)

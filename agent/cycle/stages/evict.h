@@ -10,5 +10,7 @@ Result hold_back(Result wait, Usec held_for, const char *cause);
 
 StageFunction record_wait, record_broken_replicas, check_budgets, await_jobs, evict, settle;
 
+/* Of --drain-timeout, or NEVER. */
+Usec drain_time_left(const Facts *facts, const Settings *settings);
 /* Whether pods are left, and --force-reboot has given up on them. */
 bool drain_is_forced(const Facts *facts, const Settings *settings);

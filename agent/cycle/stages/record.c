@@ -2,8 +2,10 @@
 
 #include "cycle/core/limits.h"
 #include "cycle/core/preflight.h"
+#include "cycle/core/standing.h"
 #include "cycle/stages/baseline.h"
 #include "records/grants.h"
+#include "records/kept.h"
 
 typedef struct Freshness {
     bool started;
@@ -15,8 +17,9 @@ typedef struct Freshness {
 static Result check_again_if_stale(const Facts *facts, const Settings *settings, StageState *state)
 {
     Freshness *freshness = stage_memory(state, sizeof(*freshness));
+    /* Only the preflight asks that one, so it dates the rest. */
     if (!freshness->started)
-        *freshness = (Freshness){.started = true, .passed = facts->answers[LAST_PREFLIGHT].answered};
+        *freshness = (Freshness){.started = true, .passed = facts->answers[CHECK_PERMISSIONS].answered};
     /* The stage that counts is a lasting one, so it has judged the new census by now. */
     if (state->succeeded & EFFECT_BIT(EFFECT_LIST_NODES))
         *freshness = (Freshness){.started = true, .passed = facts->census.ended};
@@ -37,6 +40,12 @@ static void change_label(CycleRecord *record, const Node *node, const char *key,
 {
     const StrMap *due = &node->history.labels_due;
     change(&record->labels, strmap_has(due, key) ? due : &node->labels, key, value);
+}
+
+static void change_annotation(CycleRecord *record, const Node *node, const NodePatch *patch, const char *key)
+{
+    change(&record->annotations,
+           strmap_has(&patch->annotations, key) ? &patch->annotations : &node->annotations, key, "true");
 }
 
 void note_terms_of_boot(CycleRecord *record, const Facts *facts, const Settings *settings)
@@ -67,7 +76,7 @@ STAGE(record_cycle)
     record->cycle = slot->created;
     record->since = facts->cluster_now;
     record->pool = id_from(settings->pool);
-    record->canary = settings->canary_soak > 0 && facts->census.passed == 0;
+    record->canary = ramps_up(facts, settings) && facts->census.passed == 0;
     record->expires = slot->ttl > 0 ? slot_expiry(slot) : 0;
     note_terms_of_boot(record, facts, settings);
     record->baseline = baseline_now(facts, settings);
@@ -83,8 +92,9 @@ STAGE(record_cycle)
     FOR_EACH (label, settings->pre_reboot_labels.pairs, settings->pre_reboot_labels.count)
         change_label(record, node, label->key, label->value);
     /* An empty node is just what an autoscaler removes. */
-    change(&record->annotations, &node->annotations, KEY_AUTOSCALER_KEEP, "true");
-    change(&record->annotations, &node->annotations, KEY_KARPENTER_KEEP, "true");
+    kept_end(patch, node);
+    change_annotation(record, node, patch, KEY_AUTOSCALER_KEEP);
+    change_annotation(record, node, patch, KEY_KARPENTER_KEEP);
     strmap_merge(&patch->labels, &record->labels.set);
     strmap_merge(&patch->annotations, &record->annotations.set);
     return result;

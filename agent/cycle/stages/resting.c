@@ -43,7 +43,8 @@ static Result rehearse_once(const Facts *facts, const Settings *settings, LocalT
     if (drained == ANSWER_NONE)
         return ask(CHECK_DRAINED, since);
     return with_status(wait_for_change(), REASON_DRY_RUN,
-                       "without --dry-run this node would take its turn, be cordoned and reboot; %s",
+                       "without --dry-run this node would take its turn, be cordoned and %s; %s",
+                       facts->purpose == PURPOSE_REBOOT ? "reboot" : "be drained",
                        drained == ANSWER_YES ? "no pod would be evicted"
                                              : facts->answers[CHECK_DRAINED].detail);
 }

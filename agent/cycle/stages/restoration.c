@@ -3,6 +3,7 @@
 #include "cycle/core/health.h"
 #include "cycle/core/standing.h"
 #include "records/account.h"
+#include "records/kept.h"
 
 STAGE(await_kubelet)
 {
@@ -39,10 +40,12 @@ Result write_restoration(const Facts *facts, const Settings *settings, const Sta
 
     /* A verify hook that has failed has opened a verdict already. */
     bool judged = !why_not || history->health.cycle == history->cycle;
-    if (judged)
+    if (judged) {
         begin_health(patch, facts, settings);
-    else
+        kept_begin(patch, &facts->node);
+    } else {
         account_note_rollback(history, &facts->node, why_not, facts->cluster_now);
+    }
 
     /* A label that is refused must not keep the node cordoned. */
     bool refused = state->attempt->refused.running;

@@ -33,9 +33,8 @@ static Result wait_for_call(const Facts *facts, const Settings *settings, const 
 {
     Usec waited = time_since(facts, waiter->waiting.started);
     Result look = wait_for(waiter->first_look_after - waited);
-    /* Permissions are the same for the whole fleet, so a waiter need not ask early. */
     if (look.kind == DONE)
-        look = run_preflight(facts, settings, LAST_PREFLIGHT - 1, waiter->waiting.started);
+        look = run_preflight(facts, settings, LAST_EARLY_PREFLIGHT, waiter->waiting.started);
     Result result = with_wait(wait_for_change(), look);
     if (room && waited < TELL_OF_WAIT_AFTER)
         return with_wake(result, TELL_OF_WAIT_AFTER - waited);

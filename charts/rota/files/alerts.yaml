@@ -38,7 +38,7 @@ groups:
           summary: "{{ $labels.node }} cannot reboot: its {{ $labels.check }} check fails"
           description: "`kubectl rota status` gives the remedy."
       - alert: RotaCycleStalled
-        expr: max by (cluster, node) (rota_phase{phase!~"idle|waiting"}) == 1
+        expr: max by (cluster, node) (rota_phase{phase!~"idle|waiting|maintenance"}) == 1
         for: 1h  # plus --lock-release-delay, --canary-soak and any wait for jobs
         labels: {severity: warning}
         annotations:
@@ -70,11 +70,34 @@ groups:
             )
           )
           unless on (cluster, node) rota_build_info
+          # A node in maintenance may be off.
+          unless on (cluster, node) (
+            last_over_time(rota_maintenance_since_timestamp_seconds[6h]) > 0
+            and topk by (cluster, node) (1, last_over_time(rota_phase_since_timestamp_seconds[6h]))
+          )
+          unless on (cluster, node) (
+            kube_node_status_condition{condition="MaintenanceInProgress",status="true"} == 1
+            and on (cluster, node) kube_node_status_condition{condition="RebootRequired",status="false"} == 1
+          )
         for: 30m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.node }} has gone silent, probably in a reboot, and has not come back"
           description: "If `kubectl rota status` shows it in a cycle, it keeps its slot until it boots or its Node is deleted."
+      - alert: RotaLongMaintenance
+        # The machine may be off, and then its pod is a target that is down.
+        expr: |
+          time() - max by (cluster, node) (
+            rota_maintenance_since_timestamp_seconds > 0
+            or (
+              last_over_time(rota_maintenance_since_timestamp_seconds[14d]) > 0
+              and on (cluster, job, instance, pod) up == 0
+            )
+          ) > 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.node }} has been in maintenance for more than a day"
+          description: "It keeps its slot until `kubectl rota uncordon {{ $labels.node }}`."
       - alert: RotaCyclesFailing
         expr: sum by (cluster, node) (increase(rota_cycles_total{result="failed"}[12h])) > 2
         labels: {severity: warning}

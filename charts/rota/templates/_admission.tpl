@@ -6,8 +6,8 @@
 {{- if and $wanted (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}true{{ end -}}
 {{- end -}}
 
-{{/* A binding and the start of its policy, up to the variables. Takes root, suffix, group, resources and maybe namespace. */}}
-{{- define "rota.policy" -}}
+{{/* A binding, and what its policy matches. Takes root, suffix, group, resources, and maybe namespace and operations. */}}
+{{- define "rota.policyHead" -}}
 {{- $name := printf "%s-%s" (include "rota.fullname" .root) .suffix -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -34,11 +34,16 @@ spec:
     resourceRules:
       - apiGroups: [{{ quote .group }}]
         apiVersions: [v1]
-        operations: [UPDATE]
+        operations: [{{ .operations | default (list "UPDATE") | join ", " }}]
         resources: {{ toJson .resources }}
   matchConditions:
     - name: by-an-agent
       expression: request.userInfo.username == 'system:serviceaccount:{{ .root.Release.Namespace }}:{{ include "rota.accountName" .root }}'
+{{- end -}}
+
+{{/* The same, and the variables that compare the old object with the new. */}}
+{{- define "rota.policy" -}}
+{{ include "rota.policyHead" . }}
   variables:
     {{- range $name, $path := dict "Metadata" "metadata" "Labels" "metadata.?labels" "Annotations" "metadata.?annotations" "Spec" "spec" }}
     {{- include "rota.comparison" (list $name $path) | nindent 4 }}

@@ -30,6 +30,9 @@
     - name: taints
       expression: {{ uniq $taints | toJson | toJson }}
 
+    - name: forAutoscalers
+      expression: "['rota.reboot/kept', 'cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt']"
+
     # Operators grant these. An agent may only use them up.
     - name: grants
       expression: "['rota.reboot/approved', 'rota.reboot/requested', 'rota.reboot/excused']"
@@ -43,8 +46,8 @@
         variables.changedAnnotations.filter(k,
           !(k in variables.grants && !(k in variables.newAnnotations)) && !(k in [
             'rota.reboot/undo', 'rota.reboot/history', 'rota.reboot/notice', 'rota.reboot/ticket',
-            'weave.works/kured-reboot-in-progress', 'weave.works/kured-most-recent-reboot-needed',
-            'cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt']))
+            'weave.works/kured-reboot-in-progress', 'weave.works/kured-most-recent-reboot-needed']
+            + variables.forAutoscalers))
     - name: oldTaints
       expression: variables.oldSpec.?taints.orValue([])
     - name: newTaints
@@ -60,17 +63,28 @@
       expression: variables.changedSpec.filter(k, !(k in ['unschedulable', 'taints']))
     - name: strayStatus
       expression: variables.changedStatus.filter(k, k != 'conditions')
+    # The conditions of KEP-5683 are shared. Those that another tool has set stay as they are.
+    {{- range $age := list "old" "new" }}
+    - name: {{ $age }}ConditionsOfOthers
+      expression: >-
+        variables.{{ $age }}Status.?conditions.orValue([]).filter(c, c.type != 'RebootRequired'
+          && !(c.type in ['MaintenancePlanned', 'DrainInProgress', 'Drained', 'MaintenanceInProgress']
+            && (c.status != 'True' || c.?reason.orValue('') == 'Rota')))
+    {{- end }}
   validations:
     - expression: >-
         object.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
         || variables.byUninstallHook
-          && size(variables.changedAnnotations) == 0
+          && variables.changedAnnotations.all(k, k in variables.forAutoscalers)
+          && (size(variables.changedAnnotations) == 0
+            || 'rota.reboot/kept' in variables.oldAnnotations && !('rota.reboot/kept' in variables.newAnnotations))
           && variables.changedLabels.all(k, k == 'rota.reboot/probation' && !(k in variables.newLabels))
           && variables.changedSpec.all(k, k == 'taints')
           && variables.newTaints.all(t, t in variables.oldTaints)
           && variables.oldTaints.all(t, t in variables.newTaints || t.key == 'rota.reboot/unhealthy')
           && (size(variables.changedStatus) == 0
-            || !variables.newStatus.?conditions.orValue([]).exists(c, c.type == 'RebootRequired'))
+            || !variables.newStatus.?conditions.orValue([]).exists(c,
+              c.type == 'RebootRequired' || c.?reason.orValue('') == 'Rota'))
       message: a rota agent may change only the Node that it runs on
     {{- include "rota.denyAny" (list "strayMetadata" "change the metadata field") | nindent 4 }}
     {{- include "rota.denyAny" (list "strayLabels" "change the label") | nindent 4 }}
@@ -78,8 +92,6 @@
     {{- include "rota.denyAny" (list "strayTaints" "change the taint") | nindent 4 }}
     {{- include "rota.denyAny" (list "straySpec" "change the spec field") | nindent 4 }}
     {{- include "rota.denyAny" (list "strayStatus" "change the status field") | nindent 4 }}
-    - expression: >-
-        variables.newStatus.?conditions.orValue([]).filter(c, c.type != 'RebootRequired')
-        == variables.oldStatus.?conditions.orValue([]).filter(c, c.type != 'RebootRequired')
-      message: a rota agent may change no condition but RebootRequired
+    - expression: variables.newConditionsOfOthers == variables.oldConditionsOfOthers
+      message: a rota agent may change no condition but RebootRequired and its own of KEP-5683
 {{- end }}

@@ -66,6 +66,11 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [get]
+  # Whether medik8s is installed.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [medik8s-leases]
+    verbs: [get]
   {{- range include "rota.healthResources" . | fromJsonArray }}
   {{- $parts := splitn "." 2 . }}
   - apiGroups: [{{ $parts._1 | default "" | quote }}]

@@ -1,37 +1,11 @@
 #include "cli/verbs/plan/alerts.h"
 
 #include "checks/table.h"
+#include "cli/cluster/probes.h"
 #include "options/given.h"
 
 /* Short, because Prometheus usually cannot be reached from outside the cluster. */
 #define ANSWER_WITHIN (3 * SECONDS)
-
-typedef struct Asking {
-    bool done;
-    ProbeResult result;
-} Asking;
-
-static void on_answer(ProbeResult *result, void *userdata)
-{
-    *(Asking *)userdata = (Asking){true, *result};
-}
-
-static void on_timeout(void *userdata)
-{
-    ((Asking *)userdata)->done = true;
-}
-
-static ProbeResult ask_in_time(const Site *site, Check check)
-{
-    Asking asking = {0};
-    CLEANUP(timer_free) Timer *timer = timer_new(on_timeout, &asking);
-    timer_set_after(timer, ANSWER_WITHIN);
-    Probe *probe = probe_start(site, CHECK_PROBES[check].question, on_answer, &asking);
-    loop_run_until(&asking.done);
-    if (asking.result.answer == ANSWER_NONE)
-        probe_cancel(probe);
-    return asking.result;
-}
 
 static bool waits_with(const Turn *turn, const Settings *settings)
 {
@@ -57,9 +31,9 @@ static ProbeResult ask(const Session *session, const Settings *published)
     const Site site = {settings_to_ask_with(session->own, published), session->http, session->kube};
     if (!site.settings)
         return (ProbeResult){0};
-    ProbeResult result = ask_in_time(&site, CHECK_ALERTS);
+    ProbeResult result = probe_now(&site, CHECK_PROBES[CHECK_ALERTS].question, ANSWER_WITHIN);
     if (result.answer == ANSWER_YES && check_applies(site.settings, CHECK_QUERIES))
-        result = ask_in_time(&site, CHECK_QUERIES);
+        result = probe_now(&site, CHECK_PROBES[CHECK_QUERIES].question, ANSWER_WITHIN);
     return result;
 }
 

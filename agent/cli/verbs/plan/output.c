@@ -24,6 +24,7 @@ static void add_turn(cJSON *json, const Turn *turn, Usec now)
 {
     json_add_string(json, "name", turn->node.name);
     add_text_or_null(json, "pool", pool_of(turn));
+    json_add_string(json, "purpose", STORED_PURPOSES[turn->purpose].name);
     add_time_or_null(json, "start", turn->start);
     add_time_or_null(json, "end", turn->end);
     json_add_bool(json, "canFinish", turn_can_finish(turn));
@@ -71,12 +72,13 @@ static void add_row(Table *table, const Forecast *forecast, const Turn *turn, bo
     table_add_cell(table, "%s", turn->node.name);
     if (pools)
         table_add_cell(table, "%s", or_dash(pool_of(turn)));
-    table_add_cell(table, "%s%s%s",
+    table_add_cell(table, "%s%s%s%s",
                    !turn->start                  ? "-"
                    : turn->start < forecast->now ? "under way"
                                                  : local_time(turn, turn->start).text,
                    node_steering(&turn->node, KEY_REQUESTED, forecast->now).urgent ? ", urgent" : "",
-                   turn->canary ? ", canary" : "");
+                   turn->canary ? ", canary" : "",
+                   turn->purpose == PURPOSE_MAINTENANCE ? ", maintenance" : "");
     table_add_cell(table, "%s", or_dash(pods));
 }
 

@@ -1,7 +1,9 @@
 /* rota plan: reads what the forecast needs. */
+#include "checks/tools.h"
 #include "cli/cluster/agents.h"
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
+#include "cli/cluster/probes.h"
 #include "cli/cluster/requests.h"
 #include "cli/terminal/table.h"
 #include "cli/verbs/commands.h"
@@ -13,6 +15,8 @@
 #include "forecast/placement.h"
 #include "forecast/timetable.h"
 #include "kube/paths.h"
+
+#define TOOLS_FOUND_WITHIN (1 * MINUTES)
 
 typedef struct Planning {
     Session *session;
@@ -162,6 +166,17 @@ static int list_all(Planning *planning, const char *group, const char *resource,
                : 0;
 }
 
+static void find_tools(Planning *planning)
+{
+    const Site site = {&(Settings){.node_id = ""}, planning->session->http, planning->session->kube};
+    ProbeResult result = probe_now(&site, probe_other_tools, TOOLS_FOUND_WITHIN);
+    planning->forecast.tools = strmap_copy(&result.seen.tools);
+    sighting_clear(&result.seen);
+    if (result.answer != ANSWER_YES)
+        forecast_note(&planning->forecast, "Other tools' pods and Leases may be left out: %s.",
+                      result.detail);
+}
+
 /* A plan that left the budgets out would promise too much, so a list that fails ends it. */
 static int read_drains(Planning *planning, Error *err)
 {
@@ -173,6 +188,7 @@ static int read_drains(Planning *planning, Error *err)
     if (!needed)
         return 0;
 
+    find_tools(planning);
     planning->drains = drains_begin(&planning->forecast);
     Error ignored;
     planning->forecast.has_autoscaler =

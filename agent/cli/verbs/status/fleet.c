@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "cycle/core/status.h"
 
 static void row_clear(FleetRow *row)
 {
@@ -34,7 +35,7 @@ void fleet_remove_node(Fleet *fleet, const char *name)
 
 static StrMap steering_keys(const StrMap *all)
 {
-    static const char *const KEYS[] = {KEY_HOLD, KEY_APPROVED, KEY_REQUESTED};
+    static const char *const KEYS[] = {KEY_HOLD, KEY_APPROVED, KEY_REQUESTED, KEY_MAINTENANCE};
     StrMap kept = {0};
     FOR_EACH (key, KEYS, ARRAY_SIZE(KEYS))
         if (strmap_has(all, *key))
@@ -72,7 +73,10 @@ void fleet_set_node(Fleet *fleet, const Node *node)
         .ready = node->ready,
         .cordoned = node->unschedulable,
         .in_cycle = node_is_in_cycle(node),
-        .down = node_is_down_for_reboot(node),
+        .down = node_is_down_for_reboot(node) || node_is_in_maintenance(node),
+        .for_maintenance = node->record.purpose == PURPOSE_MAINTENANCE ||
+                           steering_read(&node->labels, &node->annotations, KEY_MAINTENANCE, 0).set,
+        .handed_back = node_is_handed_back(node),
     };
     ARRAY_INSERT(fleet->rows, fleet->count, position(fleet, node->name), row);
 }
@@ -109,7 +113,8 @@ static Standing standing_of(const Fleet *fleet, const FleetRow *row, Usec now)
                          .state = STATE_NO_AGENT,
                          .hold = steering_read(&row->labels, &row->annotations, KEY_HOLD, now),
                          .approval = steering_read(&row->labels, &row->annotations, KEY_APPROVED, now),
-                         .request = steering_read(&row->labels, &row->annotations, KEY_REQUESTED, now)};
+                         .request = steering_read(&row->labels, &row->annotations, KEY_REQUESTED, now),
+                         .maintenance = steering_read(&row->labels, &row->annotations, KEY_MAINTENANCE, now)};
     char cause[400];
     if (!row->reason) {
         bool has_pod = agents_find(&fleet->agents, row->name) &&
@@ -120,7 +125,9 @@ static Standing standing_of(const Fleet *fleet, const FleetRow *row, Usec now)
                                  row->message);
     } else {
         standing.state = row->reason;
-        standing.why = xstrdup(row->message);
+        bool unseen = row->handed_back && streq(row->reason, reason_name(REASON_MAINTENANCE));
+        standing.why =
+            xstrdup(unseen ? "the node is handed back, and its agent has yet to run" : row->message);
     }
     return standing;
 }

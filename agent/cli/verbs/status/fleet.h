@@ -17,7 +17,8 @@ typedef struct FleetRow {
     HealthVerdict verdict;
     StrMap labels, annotations; /* Only those by which an operator steers. */
     bool selected, ready, cordoned, in_cycle;
-    bool down; /* For its reboot, so no agent is expected. */
+    bool down; /* For its reboot or its maintenance, so no agent is expected. */
+    bool for_maintenance, handed_back;
 } FleetRow;
 
 typedef struct Fleet {
@@ -41,7 +42,7 @@ typedef struct Standing {
     const char *state;
     char *why;
     size_t place; /* In the queue, from 1, or 0. */
-    Steering hold, approval, request;
+    Steering hold, approval, request, maintenance;
 } Standing;
 
 typedef struct Total {

@@ -67,6 +67,7 @@ static void add_node(cJSON *node, const Standing *standing)
     add_steering(node, "hold", standing->hold);
     add_steering(node, "approval", standing->approval);
     add_steering(node, "request", standing->request);
+    add_steering(node, "maintenance", standing->maintenance);
     json_add_bool(node, "urgent", standing->request.urgent);
 }
 

@@ -83,7 +83,7 @@ static void add_why(Table *table, const Standing *node, Usec now)
     if (row->probation_ends > now)
         TEXT_FORMAT(why, "%s(on probation for %s more) ", why, age_text(row->probation_ends, now, "").text);
     char kernel[128] = "";
-    if (row->needed_since || row->in_cycle || row->verdict == HEALTH_PENDING)
+    if (!row->for_maintenance && (row->needed_since || row->in_cycle || row->verdict == HEALTH_PENDING))
         TEXT_FORMAT(kernel, " (expected kernel: %s)", kernel_text(&row->expected_kernel));
     table_add_cell(table, "%s%s%s%s", row->ready ? "" : "(not Ready) ", why, idle ? "" : node->why, kernel);
 }
