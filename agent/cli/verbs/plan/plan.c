@@ -67,7 +67,7 @@ static void assign_agent(Planning *planning, Turn *turn)
         return;
     if (agent_is_gone(&planning->agents, turn->node.name, turn->node.ready, problem, sizeof(problem)))
         turn->agent_problem = xstrdup(problem);
-    else if (!settings)
+    else if (pod && !settings)
         turn->agent_problem = xasprintf("its agent's settings are unknown: %s", pod->published->problem.text);
     turn->settings_unknown = pod && !settings;
     if (!settings)
