@@ -8,6 +8,18 @@ rota_module(daemon rota_drain rota_checks rota_options rota_metrics)
 rota_module(forecast rota_drain)
 rota_module(cli rota_checks rota_forecast rota_options rota_notify)
 
+# The image has no files but the agent, so the host's scripts are part of it.
+set(script_bytes "")
+foreach(name grub systemd_boot steps)
+    set(script ${CMAKE_CURRENT_SOURCE_DIR}/checks/trial_boot/${name}.sh)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+    file(READ ${script} hex HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," hex ${hex})
+    string(APPEND script_bytes "${hex}\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/trial_boot_script.inc CONTENT "${script_bytes}")
+target_include_directories(rota_checks PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 add_executable(rota main.c)
 target_link_libraries(rota PRIVATE rota_daemon rota_cli rota_options)
 set_target_properties(rota PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -14,6 +14,7 @@
 #include "checks/sentinel_kernel.h"
 #include "checks/silences.h"
 #include "checks/tools.h"
+#include "checks/trial_boot.h"
 
 const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_SENTINEL] = {probe_sentinel},
@@ -26,6 +27,7 @@ const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
                              .may_say_no = true},
     [CHECK_ALERTS] = {probe_alerts, "Prometheus", "it answers, and no alert blocks", .may_say_no = true},
     [CHECK_QUERIES] = {probe_queries, "queries", "none has a result", .may_say_no = true},
+    [CHECK_BOOT_LOADER] = {probe_boot_loader, "trial boot", "the boot loader can boot a kernel once"},
     [CHECK_PERMISSIONS] = {probe_cluster_permissions, "permissions",
                            "the service account has all that the agent needs",
                            .thorough = probe_all_permissions},
@@ -42,6 +44,10 @@ const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_UNSILENCED] = {probe_end_silences},
     [CHECK_LEASED] = {probe_take_lease},
     [CHECK_UNLEASED] = {probe_return_lease},
+    [CHECK_TRIAL_ARMED] = {probe_trial_step},
+    [CHECK_TRIAL_RENEWED] = {probe_trial_step},
+    [CHECK_TRIAL_PINNED] = {probe_trial_step},
+    [CHECK_TRIAL_CLEARED] = {probe_trial_step},
 };
 
 Probe *probe_start_check(const Site *site, Check check, Subjects subjects, ProbeFn *done, void *userdata)

@@ -6,6 +6,7 @@
 
 #define SOME_NODES "[NODE... | -l SELECTOR]"
 #define NODES "NODE... | -l SELECTOR"
+#define NODES_OR_KERNEL NODES " | --kernel=VERSION"
 #define OF_THE_AGENT                                                                       \
     "With no flags it takes the agent's settings: in a pod those that it runs with, and\n" \
     "as a kubectl plugin those that it has published. \"rota --help\" lists the flags."
@@ -15,7 +16,8 @@ const Verb VERBS[] = {
     {"status", SOME_NODES, "show the lock and where each node stands",
      "Shows who holds the lock, and for each node its state, its place in the queue and\n"
      "why it waits.",
-     "status -l zone=east -o wide", verb_status, TAKES_NODES | TAKES_WATCH | TAKES_JSON | TAKES_WIDE},
+     "status -l zone=east -o wide", verb_status,
+     TAKES_NODES | TAKES_KERNEL_BELOW | TAKES_WATCH | TAKES_JSON | TAKES_WIDE},
     {"plan", SOME_NODES, "show what will reboot when, and what will get stuck",
      "Lists the nodes that need a reboot in their order, with an estimated start, the\n"
      "pods that will move and whatever will hold them up. It changes nothing, and exits\n"
@@ -24,26 +26,35 @@ const Verb VERBS[] = {
     {"history", SOME_NODES, "list past cycles, with their kernels and verdicts",
      "Lists the last few cycles that each Node has kept, oldest first.",
      "history --since=30d -o csv", verb_history, TAKES_NODES | TAKES_SINCE | TAKES_JSON | TAKES_CSV},
+    {"kernels", SOME_NODES, "list the fleet's kernels, and how each has done",
+     "Shows how many nodes run each kernel or expect it, how many have passed and failed\n"
+     "on it, and whether it is held or approved.",
+     "kernels --passed-for=24h -o name", verb_kernels, TAKES_NODES | TAKES_PASSED_FOR | TAKES_JSON | TAKES_NAME},
     {"pause", "[REASON]", "stop the fleet",
      "Keeps every node from starting a cycle, and rolls back those that have not asked\n"
      "for their reboot. --wait returns when no node is in a cycle.",
      "pause \"quarter end\" --for=3d", verb_pause,
      TAKES_WORDS | TAKES_REASON | TAKES_END | TAKES_WAIT | NEEDS_ROTA},
     {"unpause", "", "lift the pause", "Lets the fleet go on.", "unpause", verb_unpause},
-    {"hold", NODES, "keep nodes from rebooting",
-     "Keeps nodes from rebooting, and rolls back a cycle that has not asked for its\nreboot.",
+    {"hold", NODES_OR_KERNEL, "keep nodes from rebooting, or all from a kernel",
+     "Keeps nodes from rebooting, and rolls back a cycle that has not asked for its\n"
+     "reboot. With --kernel, that goes for every node that would boot the kernel.",
      "hold db-1 --reason=\"long backup\" --for=4h", verb_hold,
-     NEEDS_NODES | TAKES_REASON | TAKES_END | NEEDS_ROTA},
-    {"unhold", NODES, "lift a hold", "Lets held nodes reboot again.", "unhold db-1", verb_unhold, NEEDS_NODES},
-    {"approve", NODES, "allow one reboot under --require-approval",
-     "Allows each node one reboot, now or when it next needs one.",
-     "approve -l role=web", verb_approve, NEEDS_NODES | NEEDS_ROTA},
-    {"request", NODES, "ask for one reboot, urgently with --now",
+     NEEDS_NODES | TAKES_KERNEL | TAKES_REASON | TAKES_END | NEEDS_ROTA},
+    {"unhold", NODES_OR_KERNEL, "lift a hold", "Lets held nodes reboot again, or all boot a held kernel.",
+     "unhold db-1", verb_unhold, NEEDS_NODES | TAKES_KERNEL},
+    {"approve", NODES_OR_KERNEL, "allow one reboot under --require-approval",
+     "Allows each node one reboot, now or when it next needs one. With --kernel, it\n"
+     "allows the reboot of every node that expects the kernel, until --cancel.",
+     "approve -l role=web", verb_approve, NEEDS_NODES | TAKES_KERNEL | TAKES_CANCEL | NEEDS_ROTA},
+    {"request", NODES " | --kernel-below=VERSION", "ask for one reboot, urgently with --now",
      "Asks each node for one reboot, through all the usual gates. With --now it goes\n"
      "first and ignores windows and freezes, and expires after 24h unless --for says\n"
-     "otherwise. --wait shows the progress, and exits 0 only if every node passes.",
+     "otherwise. --wait shows the progress, and exits 0 only if every node passes, and\n"
+     "none is left below --kernel-below.",
      "request -l exposed=true --now --reason=\"kernel flaw\" --wait=30m", verb_request,
-     NEEDS_NODES | TAKES_REASON | TAKES_END | REQUESTS | TAKES_URGENCY | TAKES_WAIT | NEEDS_ROTA},
+     NEEDS_NODES | TAKES_KERNEL_BELOW | TAKES_REASON | TAKES_END | REQUESTS | TAKES_URGENCY | TAKES_CANCEL |
+         TAKES_WAIT | NEEDS_ROTA},
     {"drain", NODES, "take nodes out for maintenance, in turn",
      "Has each node take a slot and be drained, whatever the windows say. It then stays\n"
      "out until uncordon. --wait exits 0 only once every node is drained and yours.",
@@ -55,7 +66,8 @@ const Verb VERBS[] = {
      "uncordon db-1 --wait=30m", verb_uncordon, NEEDS_NODES | TAKES_WAIT},
     {"resume", SOME_NODES, "go on after a halt, a reboot loop or a back-off",
      "Forgets failures, and so lifts a halt. An unhealthy node that you name or select is\n"
-     "accepted as it is.",
+     "accepted as it is, and one that has gone back from a kernel tries that again. A\n"
+     "kernel that is held stays so.",
      "resume", verb_resume, TAKES_NODES | NEEDS_ROTA},
     {"restore", NODES, "undo the cycle of a node whose agent is gone",
      "Takes back the cordon, labels and annotations that the Node's own record lists,\n"

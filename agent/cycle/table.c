@@ -4,6 +4,7 @@
 #include "cycle/chores/coordinator.h"
 #include "cycle/chores/own_probation.h"
 #include "cycle/chores/own_ticket.h"
+#include "cycle/chores/own_trial.h"
 #include "cycle/chores/pending_reboot.h"
 #include "cycle/chores/polls.h"
 #include "cycle/chores/reclaim.h"
@@ -32,6 +33,7 @@
 #include "cycle/stages/restoration.h"
 #include "cycle/stages/roll_back.h"
 #include "cycle/stages/silence.h"
+#include "cycle/stages/trial.h"
 #include "cycle/stages/turn.h"
 #include "cycle/stages/verdict.h"
 #include "cycle/stages/workloads.h"
@@ -46,7 +48,7 @@ static Checkpoint locate_reboot(const Facts *facts)
     Usec cycle = facts->node.record.cycle;
     /* Any boot counts, so a node that lost its power in mid-drain is restored too. */
     if (!id_equal(&facts->node.record.boot_id, &facts->boot_id))
-        return AT_BOOTED;
+        return revert_need(facts) == ANSWER_YES ? AT_GOING_BACK : AT_BOOTED;
     if (has_reached(facts, cycle, AT_ROLLING_BACK))
         return AT_ROLLING_BACK;
     if (facts->requests.made == cycle || has_reached(facts, cycle, AT_REQUESTED))
@@ -65,6 +67,7 @@ static Checkpoint locate_maintenance(const Facts *facts)
 /* If several call for a cycle, the last gets it. */
 const PurposeRow PURPOSES[PURPOSE_COUNT] = {
     [PURPOSE_REBOOT]      = {reboot_need,      locate_reboot},
+    [PURPOSE_REVERT]      = {revert_need,      locate_reboot,      give_up_on_stopping_pods},
     [PURPOSE_MAINTENANCE] = {maintenance_need, locate_maintenance, insist_on_drain},
 };
 
@@ -76,10 +79,11 @@ const Transition TRANSITIONS[] = {
     {AT_WAITING,      AT_SLOT_TAKEN, AT_WAITING,      AT_WAITING},
     {AT_SLOT_TAKEN,   AT_RECORDED,   AT_RESTORED,     AT_RESTORED},
 
-    {AT_RECORDED,     AT_REQUESTED,  AT_ROLLING_BACK, AT_ROLLING_BACK, FOR_REBOOT},
-    {AT_COMMITTED,    AT_REQUESTED,  AT_REQUESTED,    AT_REQUESTED,    FOR_REBOOT},
-    {AT_REQUESTED,    AT_BOOTED,     AT_ROLLING_BACK, AT_ROLLING_BACK, FOR_REBOOT},
-    {AT_BOOTED,       AT_RESTORED,   AT_BOOTED,       AT_BOOTED,       FOR_REBOOT},
+    {AT_RECORDED,     AT_REQUESTED,  AT_ROLLING_BACK, AT_ROLLING_BACK, FOR_BOOTS},
+    {AT_COMMITTED,    AT_REQUESTED,  AT_REQUESTED,    AT_REQUESTED,    FOR_BOOTS},
+    {AT_REQUESTED,    AT_BOOTED,     AT_ROLLING_BACK, AT_ROLLING_BACK, FOR_BOOTS},
+    {AT_BOOTED,       AT_RESTORED,   AT_BOOTED,       AT_BOOTED,       FOR_BOOTS},
+    {AT_GOING_BACK,   AT_BOOTED,     AT_GOING_BACK,   AT_GOING_BACK,   FOR_REBOOT},
 
     {AT_RECORDED,       AT_IN_MAINTENANCE, AT_ROLLING_BACK,   AT_ROLLING_BACK,   FOR_MAINTENANCE},
     {AT_IN_MAINTENANCE, AT_HANDED_BACK,    AT_IN_MAINTENANCE, AT_IN_MAINTENANCE, FOR_MAINTENANCE},
@@ -102,6 +106,7 @@ const CheckpointRow CHECKPOINTS[CHECKPOINT_COUNT] = {
     /* Whatever holds a second request up, the first may take effect at any moment. */
     [AT_COMMITTED]    = {"committed",    TAKEN_OUT,              TO_REPEAT, REASON_REBOOTING, REBOOTING_MESSAGE},
     [AT_BOOTED]       = {"booted",       RETURNING,              0,         REASON_RESTORING},
+    [AT_GOING_BACK]   = {"going back",   RETURNING,              GATES_TO_GO_BACK, REASON_RESTORING},
 
     [AT_IN_MAINTENANCE] = {"in maintenance", TAKEN_OUT,          0,         REASON_MAINTENANCE},
     [AT_HANDED_BACK]    = {"handed back",    RETURNING,          0,         REASON_RESTORING},
@@ -127,7 +132,7 @@ const Stage STAGES[] = {
 
     {"silence",              AT_RECORDED,     await_silences},
     {"drain delay",          AT_RECORDED,     await_drain_delay},
-    {"check the host again", AT_RECORDED,     check_host_before_cordon, FOR_REBOOT},
+    {"check the host again", AT_RECORDED,     check_host_before_cordon, FOR_BOOTS},
     {"check the pods again", AT_RECORDED,     check_pods_before_cordon},
     {"yield to other tools", AT_RECORDED,     yield_to_other_tools, .lasting = true},
     {"cordon",               AT_RECORDED,     cordon, .undo = undo_cordon, .lasting = true},
@@ -141,21 +146,28 @@ const Stage STAGES[] = {
     {"evict",                AT_RECORDED,     evict, .lasting = true},
     {"settle",               AT_RECORDED,     settle},
     {"await replacements",   AT_RECORDED,     await_replacements},
-    {"await inhibitors",     AT_RECORDED,     await_inhibitors, FOR_REBOOT},
+    {"await inhibitors",     AT_RECORDED,     await_inhibitors, FOR_BOOTS},
     {"pre-reboot hook",      AT_RECORDED,     run_pre_reboot_hook},
+    {"look at the kernels",  AT_RECORDED,     look_at_kernels, FOR_REBOOT},
+    {"open a trial",         AT_RECORDED,     open_trial, FOR_REBOOT},
+    {"arm the trial",        AT_RECORDED,     arm_trial, FOR_REBOOT},
+    {"pin the old kernel",   AT_RECORDED,     pin_previous_kernel, FOR_REVERT},
     {"look at probation",    AT_RECORDED,     look_at_probation_again},
-    {"announce",             AT_RECORDED,     announce_reboot, FOR_REBOOT},
-    {"await announcement",   AT_RECORDED,     await_announcement, FOR_REBOOT},
-    {"commit and request",   AT_RECORDED,     request_reboot, FOR_REBOOT},
+    {"announce",             AT_RECORDED,     announce_reboot, FOR_BOOTS},
+    {"await announcement",   AT_RECORDED,     await_announcement, FOR_BOOTS},
+    {"commit and request",   AT_RECORDED,     request_reboot, FOR_BOOTS},
     {"list the pods again",  AT_RECORDED,     list_pods_for_commit, FOR_MAINTENANCE},
     {"commit and hand over", AT_RECORDED,     hand_over, FOR_MAINTENANCE},
 
     {"await boot",           AT_REQUESTED,    await_boot},
 
     {"await kubelet",        AT_BOOTED,       await_kubelet, .lasting = true},
-    {"compare kernel",       AT_BOOTED,       compare_kernel},
+    {"await the trial",      AT_BOOTED,       await_trial, .lasting = true},
+    {"compare kernel",       AT_BOOTED,       compare_kernel, FOR_REBOOT},
     {"verify hook",          AT_BOOTED,       run_verify_hook},
     {"uncordon",             AT_BOOTED,       restore_after_boot},
+
+    {"go back",              AT_GOING_BACK,   go_back_while_cordoned},
 
     {"stay in maintenance",  AT_IN_MAINTENANCE, stay_in_maintenance},
 
@@ -164,6 +176,7 @@ const Stage STAGES[] = {
     {"verify hook",          AT_HANDED_BACK,  run_verify_hook},
     {"uncordon",             AT_HANDED_BACK,  restore_after_maintenance},
 
+    {"await the trial",      AT_RESTORED,     await_trial, .lasting = true},
     {"adopt verdict",        AT_RESTORED,     adopt_verdict},
     {"rollback hook",        AT_RESTORED,     run_rollback_hook, .reason = REASON_ROLLING_BACK},
     {"await pods",           AT_RESTORED,     await_pods},
@@ -200,6 +213,7 @@ const Chore CHORES[] = {
     {"end the count of reboots",  forget_reboot_loop,    BEFORE_STAGES},
     {"admit autoscalers again",   admit_autoscalers,     BEFORE_STAGES},
     {"note a removal",            note_own_removal,      BEFORE_STAGES},
+    {"follow the trial boot",     follow_trial,          BEFORE_STAGES},
     {"follow the pods",           follow_own_pods,       BEFORE_STAGES},
     {"serve the probation",       serve_probation,       BEFORE_STAGES},
     {"mark the node's health",    mark_health,           BEFORE_STAGES},

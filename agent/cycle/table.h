@@ -12,10 +12,11 @@ typedef enum Checkpoint {
     AT_ROLLING_BACK,
     AT_RESTORED,
 
-    /* A reboot's. */
+    /* A reboot's, and a revert's. */
     AT_REQUESTED, /* It may have been asked for. */
     AT_COMMITTED, /* By an earlier process, which may have died before its request. */
     AT_BOOTED,
+    AT_GOING_BACK, /* From a kernel that has failed its trial before the uncordon. */
 
     /* Maintenance's. */
     AT_IN_MAINTENANCE,

@@ -1,6 +1,8 @@
 #include "daemon/daemon.h"
 
 #include "checks/table.h"
+#include "checks/trial_boot.h"
+#include "cycle/core/trial.h"
 #include "daemon/checks.h"
 #include "daemon/effects.h"
 #include "daemon/publisher.h"
@@ -23,7 +25,8 @@ static void follow(Daemon *daemon, const Step *step)
 
 static bool all_is_told(const Daemon *daemon)
 {
-    return !daemon->writing && kube_events_are_idle(daemon->events) && notifier_is_idle(daemon->notifier);
+    return !daemon->writing && !daemon->stopping_timer && kube_events_are_idle(daemon->events) &&
+           notifier_is_idle(daemon->notifier);
 }
 
 static void step(void *userdata)
@@ -45,6 +48,15 @@ static void on_grace_over(void *userdata)
     daemon->done = true;
 }
 
+static void on_timer_stopped(ProbeResult *result, void *userdata)
+{
+    Daemon *daemon = userdata;
+    daemon->stopping_timer = NULL;
+    if (result->answer != ANSWER_YES)
+        log_warning("cannot stop the host's timer of the trial boot: %s", result->detail);
+    daemon_step_soon(daemon);
+}
+
 /* It may be the reboot that stops us, so nothing is undone, and nothing more is begun. The next start goes
  * on from the records. It takes what they show as told, so the telling has to end first. */
 static int on_stop([[maybe_unused]] sd_event_source *source,
@@ -55,6 +67,8 @@ static int on_stop([[maybe_unused]] sd_event_source *source,
         return 0;
     log_info("stopping");
     checks_follow(daemon, &(Step){0});
+    if (trial_timer_must_stop_with_agent(cycle_facts(daemon->cycle)))
+        daemon->stopping_timer = probe_start(&daemon->site, probe_stop_trial_timer, on_timer_stopped, daemon);
     daemon->grace = timer_new(on_grace_over, daemon);
     timer_set_after(daemon->grace, STOP_WITHIN);
     daemon_step_soon(daemon);
@@ -66,6 +80,7 @@ static void daemon_clear(Daemon *daemon)
     http_server_free(daemon->server);
     publisher_free(daemon->publisher);
     checks_close(daemon);
+    probe_cancel(daemon->stopping_timer);
     effects_close(daemon);
     watches_close(daemon);
     notifier_free(daemon->notifier);

@@ -14,6 +14,10 @@ static const struct {
     [EVENT_DRAINING] = {"Draining", AT(NOTIFY_ALL)},
     [EVENT_REBOOTING] = {"Rebooting", AT(NOTIFY_ALL)},
     [EVENT_RESTORED] = {"Restored", AT(NOTIFY_ALL)},
+    /* The next one tells of it. */
+    [EVENT_RESTORED_ON_OLD_KERNEL] = {"Restored"},
+    [EVENT_REVERTED] = {"Reverted", .warning = true, ALWAYS},
+    [EVENT_CANNOT_REVERT] = {"CannotRevert", .warning = true, ALWAYS},
     [EVENT_MAINTENANCE] = {"Maintenance", AT(NOTIFY_ALL)},
     [EVENT_HANDED_BACK] = {"Restored", AT(NOTIFY_ALL)},
     [EVENT_SLOT_FREED] = {"LockReleased"},

@@ -30,9 +30,11 @@ static void write_node_state(Exposition *out, const Daemon *daemon)
           node->history.health.verdict == HEALTH_FAILED);
 
     exposition_begin(out, "rota_verdict", "gauge", "The verdict on the node's last reboot.");
+    const char *own = history_verdict_name(&node->history);
     for (HealthVerdict verdict = HEALTH_PENDING; verdict <= HEALTH_ACCEPTED; verdict++)
         exposition_sample(out, "verdict", health_verdict_name(verdict),
-                          verdict == node->history.health.verdict);
+                          streq(own, health_verdict_name(verdict)));
+    exposition_sample(out, "verdict", VERDICT_REVERTED, streq(own, VERDICT_REVERTED));
 
     exposition_begin(out, "rota_blocked", "gauge", "What keeps the node from a reboot.");
     for (Reason reason = 0; reason < REASON_COUNT; reason++)
@@ -42,6 +44,7 @@ static void write_node_state(Exposition *out, const Daemon *daemon)
 
     exposition_begin(out, "rota_check_failed", "gauge", "A check that fails, so that no reboot could work.");
     exposition_sample(out, "check", "sentinel", check_fails(cycle_facts(daemon->cycle), CHECK_SENTINEL));
+    exposition_sample(out, "check", "trial-boot", check_fails(cycle_facts(daemon->cycle), CHECK_BOOT_LOADER));
     exposition_sample(out, "check", "reboot-method",
                       check_fails(cycle_facts(daemon->cycle), CHECK_REBOOT_METHOD));
     exposition_sample(out, "check", "permissions", check_fails(cycle_facts(daemon->cycle), CHECK_ROLES));
@@ -97,6 +100,7 @@ static void write_counts(Exposition *out, const Daemon *daemon)
     const uint64_t *events = daemon->tallies.events;
     exposition_begin(out, "rota_cycles_total", "counter", "Cycles that ended, by result.");
     exposition_sample(out, "result", "rebooted", (double)events[EVENT_RESTORED]);
+    exposition_sample(out, "result", "reverted", (double)events[EVENT_REVERTED]);
     exposition_sample(out, "result", "maintained", (double)events[EVENT_HANDED_BACK]);
     exposition_sample(out, "result", "cancelled", (double)events[EVENT_CANCELLED]);
     exposition_sample(out, "result", "failed", (double)events[EVENT_FAILED]);

@@ -50,7 +50,7 @@ struct Daemon {
     char *sought;      /* The name of the object that it looks for, if that may be gone. */
     KubeCall *call;
     KubeStream *list;
-    Probe *reboot;
+    Probe *reboot, *stopping_timer;
     Trouble troubles[EFFECT_COUNT], node_watch_trouble, lock_watch_trouble, tickets_trouble, pods_trouble;
 
     RunningCheck checks[CHECK_COUNT];

@@ -4,11 +4,6 @@
 #include "forecast/openings.h"
 #include "records/tools.h"
 
-static bool says(const Turn *turn, Reason reason)
-{
-    return streq(turn->node.condition.reason, reason_name(reason));
-}
-
 void find_needed(Forecast *forecast, bool all)
 {
     int without_agent = 0;
@@ -16,9 +11,10 @@ void find_needed(Forecast *forecast, bool all)
         const Node *node = &turn->node;
         bool assumed = all && turn->selected;
         bool maintenance = node_steering(node, KEY_MAINTENANCE, forecast->now).set;
-        turn->purpose = node->record.state == RECORD_OK ? node->record.purpose
-                        : maintenance                   ? PURPOSE_MAINTENANCE
-                                                        : PURPOSE_REBOOT;
+        turn->purpose = node->record.state == RECORD_OK             ? node->record.purpose
+                        : maintenance                               ? PURPOSE_MAINTENANCE
+                        : node->history.trial.state == TRIAL_FAILED ? PURPOSE_REVERT
+                                                                    : PURPOSE_REBOOT;
         bool asks = maintenance || node->condition.required == ANSWER_YES ||
                     node_steering(node, KEY_REQUESTED, forecast->now).set;
         bool recorded =
@@ -39,11 +35,11 @@ static void check_own_report(Turn *turn)
     const Node *node = &turn->node;
     const char *message = node->condition.message;
     bool explained = turn->blocked || turn_has_obstacle(turn, "hold");
-    bool tells = says(turn, REASON_BLOCKED) || says(turn, REASON_REBOOT_LOOP);
-    if (says(turn, REASON_CHECK_FAILED) || (node->ticket.blocked && !explained))
+    bool tells = node_says(&turn->node, REASON_BLOCKED) || node_says(&turn->node, REASON_REBOOT_LOOP);
+    if (node_says(&turn->node, REASON_CHECK_FAILED) || (node->ticket.blocked && !explained))
         turn_add_obstacle(turn, "agent", CANNOT_START, "%s",
                           tells || !node->ticket.blocked ? message : "its agent has found it unable to go");
-    else if (says(turn, REASON_BLOCKED) && !explained && !node->ticket.objected)
+    else if (node_says(&turn->node, REASON_BLOCKED) && !explained && !node->ticket.objected)
         turn_add_obstacle(turn, "agent", MAY_FINISH, "%s", message);
 }
 
@@ -52,7 +48,7 @@ static void spread_alerts(Forecast *forecast)
 {
     FOR_EACH (asker, forecast->turns, forecast->count) {
         const Ticket *ticket = &asker->node.ticket;
-        if (!ticket->objected || !says(asker, REASON_BLOCKED) || !asker->settings ||
+        if (!ticket->objected || !node_says(&asker->node, REASON_BLOCKED) || !asker->settings ||
             turn_has_obstacle(asker, "alert"))
             continue;
         FOR_EACH (turn, forecast->turns, forecast->count)

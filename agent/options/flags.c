@@ -171,6 +171,9 @@ const Flag FLAGS[] = {
      "Wait this long between the drain and the reboot.", .example = "30s"},
     {"reboot-timeout", &DURATION, SETTING(reboot_timeout), "30m", PUBLIC,
      "Roll back if the host is still up this long after the request, and has no reboot queued.", POSITIVE},
+    {"trial-boot", &SWITCH, SETTING(trial_boot), "false", PUBLIC,
+     "Boot a new kernel once, and go back to the old one unless the node passes. It changes the host's GRUB or "
+     "systemd-boot."},
 
     {"pre-drain-hook", &HOOK, SETTING(hooks[HOOK_PRE_DRAIN]), NULL, PRIVATE,
      "A URL to POST to, or a host command, before the cordon. A failure vetoes the cycle.",

@@ -106,6 +106,7 @@ typedef struct Settings {
     StrList reboot_command;
     int reboot_signal;
     Usec reboot_delay, reboot_timeout;
+    bool trial_boot;
     Usec daemonset_ready_timeout;
     HealthChecks health_checks;
 

@@ -57,7 +57,8 @@ static void put_verdict(History *history, PastCycle cycle)
     cycle.verdict = health->verdict;
     cycle.canary = health->canary;
     cycle.kernel_after = health->kernel_after;
-    TEXT_COPY(cycle.cause, health->cause);
+    if (health->cause[0] || !cycle.reverted_from.text[0])
+        TEXT_COPY(cycle.cause, health->cause);
     past_cycles_put(&history->past, &cycle);
 }
 
@@ -71,6 +72,25 @@ void account_begin_verdict(History *history, const Node *node, Usec started, Use
     if (!cycle.restored && history->cycle == started)
         cycle.restored = now;
     cycle.ended = 0;
+    put_verdict(history, cycle);
+}
+
+void account_begin_reversion(History *history, const Node *node, Usec started, Usec booted, Usec now)
+{
+    account_begin_verdict(history, node, started, booted, now);
+    Health *health = &history->health;
+    health->kernel_after = node->kernel;
+    health->expected_kernel = (Id){0};
+    health->cause[0] = '\0';
+    health->expires = health->last_crash = health->recovers_at = 0;
+    health->passed = health->vouches_until = health->probation_ends = health->doubted = health->carried = 0;
+    health->crashes = 0;
+    health->canary = health->tainted = false;
+    digests_clear(&health->blamed);
+
+    PastCycle cycle = find_or_open(history, node, started);
+    cycle.reverted_from = history->trial.kernel;
+    TEXT_COPY(cycle.cause, history->trial.cause);
     put_verdict(history, cycle);
 }
 
@@ -106,7 +126,8 @@ void account_make_room(NodePatch *patch, const Node *node)
 {
     const History *history = patch->history_edit == EDIT_SET ? &patch->history : &node->history;
     const CycleRecord *record = patch->record_edit == EDIT_KEEP ? &node->record : &patch->record;
-    if (count_digests(&record->baseline) + count_digests(&history->health.baseline) < FEW_DIGESTS)
+    if (count_digests(&record->baseline) + count_digests(&history->health.baseline) < FEW_DIGESTS &&
+        history->trial.state == TRIAL_NONE)
         return;
     CLEANUP(free) char *record_text = record->state == RECORD_OK ? cycle_record_encode(record) : NULL;
     size_t room = record_text || history->health.verdict == HEALTH_PENDING ? SIZE_IN_CYCLE : SIZE_AT_REST;

@@ -14,6 +14,9 @@ void account_note_rollback(History *history, const Node *node, const char *cause
 
 /* Makes the verdict on the cycle of `started` pending. `booted` is when the node was seen to be up again. */
 void account_begin_verdict(History *history, const Node *node, Usec started, Usec booted, Usec now);
+/* The same for a node that is back on its previous kernel. What it has shown on the trial's no longer counts.
+ */
+void account_begin_reversion(History *history, const Node *node, Usec started, Usec booted, Usec now);
 void account_fail(History *history, const char *cause, Usec now);
 /* Any verdict but pending and failed. `probation_ends` is 0 for no probation. */
 void account_conclude(History *history, HealthVerdict verdict, Usec probation_ends, Usec now);

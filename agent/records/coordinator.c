@@ -32,6 +32,7 @@ Coordinator coordinator_decode(const char *text, const char *label)
         .called_turn = record_time(&reader, "calledTurn"),
         .tickets = record_count(&reader, "tickets"),
         .ready = record_count(&reader, "ready"),
+        .kernels = record_count(&reader, "kernels"),
     };
     RECORD_TEXT(&reader, "node", coordinator.node);
     RECORD_TEXT(&reader, "called", coordinator.called);
@@ -52,6 +53,7 @@ cJSON *coordinator_encode(const Coordinator *coordinator)
     record_add_time(record, "calledTurn", coordinator->called_turn);
     record_add_count(record, "tickets", coordinator->tickets);
     record_add_count(record, "ready", coordinator->ready);
+    record_add_count(record, "kernels", coordinator->kernels);
     if (coordinator->rollout.started)
         rollout_encode(json_ensure_object(record, "rollout"), &coordinator->rollout);
     return record;

@@ -25,6 +25,7 @@ typedef struct Coordinator {
     int tickets;
     int ready; /* Those that can go, or are the next that can. It falls only when all are told. */
 
+    int kernels;     /* The digest of the held and approved kernels, when all were last told. */
     Rollout rollout; /* It outlasts a coordinator that resigns. */
     Id label;        /* CALL_ALL, a node's token, or empty. */
 } Coordinator;

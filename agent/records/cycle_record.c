@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 /* The highest that any purpose is written with. */
-#define CYCLE_RECORD_VERSION 2
+#define CYCLE_RECORD_VERSION 3
 
 static const char *const CORDONS[] = {"none", "ours", "theirs"};
 

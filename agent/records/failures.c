@@ -1,6 +1,7 @@
 #include "records/failures.h"
 
 #include "base/array.h"
+#include "base/kernel_version.h"
 #include "base/text.h"
 #include "records/tools.h"
 
@@ -23,6 +24,7 @@ static void decode_details(RecordReader *details, Failure *failure)
     failure->in_service = record_time(&reader, "inService");
     failure->kernel_before = record_id(&reader, "kernelBefore");
     failure->kernel_after = record_id(&reader, "kernelAfter");
+    failure->expected_kernel = record_id(&reader, "expectedKernel");
     record_require(details, reader.state == RECORD_OK);
 }
 
@@ -69,6 +71,7 @@ cJSON *failures_encode(const Failures *failures)
         record_add_string(details, "cause", failure->cause);
         record_add_string(details, "kernelBefore", failure->kernel_before.text);
         record_add_string(details, "kernelAfter", failure->kernel_after.text);
+        record_add_string(details, "expectedKernel", failure->expected_kernel.text);
     }
     return record;
 }
@@ -90,7 +93,10 @@ void failures_clear(Failures *failures)
 Failure failure_of(const Node *node, Usec cycle)
 {
     const Health *health = &node->history.health;
-    Failure failure = {.uid = node->uid, .cycle = cycle, .kernel_before = node->record.kernel};
+    Failure failure = {.uid = node->uid,
+                       .cycle = cycle,
+                       .kernel_before = node->record.kernel,
+                       .expected_kernel = node->record.expected_kernel};
     TEXT_COPY(failure.node, node->name);
     failure.booted = health->cycle == cycle || node->history.cycle == cycle;
     failure.canary = node_is_canary(node, cycle);
@@ -101,6 +107,7 @@ Failure failure_of(const Node *node, Usec cycle)
     if (health->cycle == cycle) {
         failure.kernel_before = health->kernel_before;
         failure.kernel_after = health->kernel_after;
+        failure.expected_kernel = health->expected_kernel;
         TEXT_COPY(failure.cause, health->cause);
     }
     return failure;
@@ -127,7 +134,8 @@ static Failure failure_of_deleted(const Slot *slot)
     Failure failure = {.uid = slot->node_uid,
                        .cycle = slot->created,
                        .booted = slot->phase == PHASE_COOLING,
-                       .canary = slot->canary};
+                       .canary = slot->canary,
+                       .expected_kernel = slot->new_kernel};
     TEXT_COPY(failure.node, slot->node);
     TEXT_COPY(failure.cause, "its Node was deleted before it had passed");
     return failure;
@@ -150,6 +158,15 @@ const char *failure_cause(const Failure *failure)
     return failure->cause[0] ? failure->cause
            : failure->booted ? "it booted, and was not seen to be healthy in time"
                              : "it never came back from its reboot";
+}
+
+bool failure_is_of_kernel(const Failure *failure, const Id *kernel)
+{
+    const Id *before = &failure->kernel_before;
+    bool expected = id_equal(kernel, &failure->expected_kernel);
+    bool booted = id_equal(kernel, &failure->kernel_after) && before->text[0] &&
+                  !kernel_version_is_behind(kernel->text, before->text);
+    return kernel->text[0] && !id_equal(kernel, before) && (expected || booted);
 }
 
 Failure *failures_find(const Failures *failures, const Id *uid)

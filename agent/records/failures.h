@@ -17,7 +17,7 @@ typedef struct Failure {
     bool recovered;  /* During a halt, which keeps its nodes on the list. */
     Usec in_service; /* When it failed, if it had passed or had been given pods by then. */
     char cause[200];
-    Id kernel_before, kernel_after;
+    Id kernel_before, kernel_after, expected_kernel;
 } Failure;
 
 typedef struct Failures {
@@ -39,6 +39,8 @@ Failure failure_of(const Node *node, Usec cycle);
 /* Whether a node counts as failed when others free its slot. `node` is zeroed if it was deleted. */
 bool holder_has_failed(const Node *node, const Slot *slot, Failure *ret);
 const char *failure_cause(const Failure *failure);
+/* Whether the node was to boot `kernel`, or did, and had not run it before. */
+bool failure_is_of_kernel(const Failure *failure, const Id *kernel);
 
 Failure *failures_find(const Failures *failures, const Id *uid);
 /* Replaces the one with the same UID, or else adds it while there is room. */

@@ -24,6 +24,7 @@ History history_decode(const char *text)
         .broken = record_digests(&reader, "brokenReplicas"),
         .broken_in = record_time(&reader, "brokenIn"),
         .health = health_decode(&reader),
+        .trial = trial_decode(&reader),
         .past = past_cycles_decode(&reader),
         .labels_due = record_map(&reader, "labelsDue"),
     };
@@ -55,6 +56,7 @@ char *history_encode(const History *history)
     record_add_time(record, "firstTry", history->first_try);
     record_add_digests(record, "brokenReplicas", &history->broken);
     record_add_time(record, "brokenIn", history->broken_in);
+    trial_encode(record, &history->trial);
     past_cycles_encode(record, &history->past);
     return json_print(record);
 }

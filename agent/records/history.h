@@ -2,6 +2,7 @@
 #pragma once
 
 #include "records/past_cycles.h"
+#include "records/trial.h"
 
 /* Any more look to later drains as if this node's cycle had broken them. */
 #define BROKEN_REPLICAS_MAX 16
@@ -25,6 +26,7 @@ typedef struct History {
     Digests broken;
     Usec broken_in; /* That cycle. */
     Health health;
+    Trial trial;
     PastCycles past;
     StrMap labels_due; /* Changes of labels that the API server refused. A NULL value removes the label. */
 } History;
@@ -42,6 +44,20 @@ static inline Purpose history_purpose(const History *history, Usec cycle)
 {
     const PastCycle *past = past_cycles_find(&history->past, cycle);
     return past ? past->purpose : PURPOSE_REBOOT;
+}
+
+/* The account of the cycle that is judged, if the node went back to its previous kernel in it, or NULL. */
+static inline const PastCycle *history_reversion(const History *history)
+{
+    const PastCycle *past = past_cycles_find(&history->past, history->health.cycle);
+    return past && past->reverted_from.text[0] ? past : NULL;
+}
+
+/* As operators see it. NULL if there is none. */
+static inline const char *history_verdict_name(const History *history)
+{
+    const PastCycle *reversion = history_reversion(history);
+    return reversion ? past_cycle_verdict(reversion) : health_verdict_name(history->health.verdict);
 }
 
 /* A bit for each thing that the last cycle has yet to do, although its record is gone. */

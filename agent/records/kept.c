@@ -12,6 +12,14 @@ static bool is_still_set(const Node *node, const StrMap *earlier, const char *ke
     return strmap_has(earlier, key) && streq(strmap_get(&node->annotations, key), "true");
 }
 
+static void store(NodePatch *patch, const StrMap *earlier)
+{
+    CLEANUP(cJSON_Delete) cJSON *record = record_new(KEPT_VERSION);
+    record_add_map(record, "annotations", earlier);
+    CLEANUP(free) char *text = json_print(record);
+    strmap_set(&patch->annotations, KEY_KEPT, text);
+}
+
 void kept_begin(NodePatch *patch, const Node *node)
 {
     const StrMap *recorded = &node->record.annotations.earlier;
@@ -21,12 +29,20 @@ void kept_begin(NodePatch *patch, const Node *node)
             strmap_set(&earlier, *key, strmap_get(recorded, *key));
             strmap_set(&patch->annotations, *key, "true");
         }
-    if (earlier.count == 0)
+    if (earlier.count > 0)
+        store(patch, &earlier);
+}
+
+void kept_begin_again(NodePatch *patch, const Node *node)
+{
+    if (strmap_has(&node->annotations, KEY_KEPT))
         return;
-    CLEANUP(cJSON_Delete) cJSON *record = record_new(KEPT_VERSION);
-    record_add_map(record, "annotations", &earlier);
-    CLEANUP(free) char *text = json_print(record);
-    strmap_set(&patch->annotations, KEY_KEPT, text);
+    CLEAR(strmap_clear) StrMap earlier = {0};
+    FOR_EACH (key, KEYS, ARRAY_SIZE(KEYS)) {
+        strmap_set(&earlier, *key, strmap_get(&node->annotations, *key));
+        strmap_set(&patch->annotations, *key, "true");
+    }
+    store(patch, &earlier);
 }
 
 bool kept_end(NodePatch *patch, const Node *node)

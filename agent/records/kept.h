@@ -7,5 +7,7 @@
 
 /* For the patch that removes the cycle record. */
 void kept_begin(NodePatch *patch, const Node *node);
+/* For a patch that opens a verdict anew, with no cycle record. */
+void kept_begin_again(NodePatch *patch, const Node *node);
 /* Returns whether the Node has any to take back. */
 bool kept_end(NodePatch *patch, const Node *node);

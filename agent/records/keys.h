@@ -31,6 +31,8 @@
 #define KEY_AGENT "rota.reboot/agent"
 #define KEY_LOCK_NAME "rota.reboot/lock"
 #define KEY_PAUSED "rota.reboot/paused"
+#define KEY_HELD_KERNELS "rota.reboot/held-kernels"
+#define KEY_APPROVED_KERNELS "rota.reboot/approved-kernels"
 #define KEY_FAILED_NODES "rota.reboot/failed-nodes"
 #define KEY_COORDINATOR "rota.reboot/coordinator"
 #define KEY_CALL "rota.reboot/call"

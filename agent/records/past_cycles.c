@@ -7,6 +7,8 @@
 
 const char *past_cycle_verdict(const PastCycle *cycle)
 {
+    if (cycle->reverted_from.text[0] && cycle->verdict == HEALTH_PASSED)
+        return VERDICT_REVERTED;
     return cycle->verdict == HEALTH_NONE ? ROLLED_BACK : health_verdict_name(cycle->verdict);
 }
 
@@ -40,6 +42,7 @@ cJSON *past_cycle_encode(const PastCycle *cycle)
     record_add_string(json, "verdict", past_cycle_verdict(cycle));
     record_add_string(json, "kernelBefore", cycle->kernel_before.text);
     record_add_string(json, "kernelAfter", cycle->kernel_after.text);
+    record_add_string(json, "revertedFrom", cycle->reverted_from.text);
     cJSON *seconds = json_ensure_object(json, "seconds");
     for (Phase phase = FIRST_TIMED_PHASE; phase <= LAST_TIMED_PHASE; phase++)
         if (past_cycle_seconds(cycle, phase) >= 0)
@@ -73,10 +76,12 @@ static bool decode_cycle(const cJSON *json, PastCycle *cycle)
                          .ended = record_time(&reader, "ended") / SECONDS * SECONDS,
                          .needed = record_time(&reader, "needed"),
                          .purpose = purpose_decode(&reader),
-                         .verdict = health_verdict_from_name(verdict),
+                         .verdict = streq(verdict, VERDICT_REVERTED) ? HEALTH_PASSED
+                                                                     : health_verdict_from_name(verdict),
                          .canary = record_flag(&reader, "canary"),
                          .kernel_before = record_id(&reader, "kernelBefore"),
-                         .kernel_after = record_id(&reader, "kernelAfter")};
+                         .kernel_after = record_id(&reader, "kernelAfter"),
+                         .reverted_from = record_id(&reader, "revertedFrom")};
     RECORD_TEXT(&reader, "why", cycle->why);
     RECORD_TEXT(&reader, "cause", cycle->cause);
     if (cycle->purpose == PURPOSE_COUNT)

@@ -6,6 +6,8 @@
 #include "records/health.h"
 
 #define PAST_CYCLES_SIZE_MAX 2048
+/* In place of a pass on the previous kernel. */
+#define VERDICT_REVERTED "reverted"
 
 typedef struct PastCycle {
     Usec started; /* It names the cycle. */
@@ -16,8 +18,9 @@ typedef struct PastCycle {
     HealthVerdict verdict; /* HEALTH_NONE if it was rolled back. */
     bool canary;
     char why[WHY_SIZE];
-    char cause[160]; /* Of a failure or a rollback. */
+    char cause[160]; /* Of a failure, a rollback or a return to the previous kernel. */
     Id kernel_before, kernel_after;
+    Id reverted_from; /* The kernel that the node went back from. The verdict is then on the one it runs. */
 } PastCycle;
 
 /* Oldest first. Starts zeroed. */

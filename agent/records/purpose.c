@@ -4,6 +4,7 @@
 
 const StoredPurpose STORED_PURPOSES[PURPOSE_COUNT] = {
     [PURPOSE_REBOOT] = {"reboot", PHASE_REBOOTING, 1, .of_rollout = true},
+    [PURPOSE_REVERT] = {"revert", PHASE_REBOOTING, 3},
     [PURPOSE_MAINTENANCE] = {"maintenance", PHASE_MAINTENANCE, 2, .open_ended = true},
 };
 

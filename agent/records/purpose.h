@@ -7,13 +7,20 @@
 
 typedef enum Purpose {
     PURPOSE_REBOOT, /* A record that names no purpose has this one. */
+    PURPOSE_REVERT,
     PURPOSE_MAINTENANCE,
     PURPOSE_COUNT,
 } Purpose;
 
 /* For the rows of stages and gates that only some purposes have. */
 #define FOR_REBOOT (1U << PURPOSE_REBOOT)
+#define FOR_REVERT (1U << PURPOSE_REVERT)
 #define FOR_MAINTENANCE (1U << PURPOSE_MAINTENANCE)
+#define FOR_BOOTS (FOR_REBOOT | FOR_REVERT)
+/* The others mend a node, or are an operator's, and so cannot wait for a window. */
+#define KEEPS_TO_WINDOWS FOR_REBOOT
+/* A node that is broken raises alerts and halts rollouts itself, so neither keeps it from going back. */
+#define NEEDS_A_HEALTHY_FLEET (FOR_REBOOT | FOR_MAINTENANCE)
 
 typedef struct StoredPurpose {
     const char *name;
@@ -35,7 +42,7 @@ static inline bool purpose_has_row(Purpose purpose, unsigned only)
 Purpose purpose_decode(RecordReader *reader);
 void purpose_encode(cJSON *record, Purpose purpose);
 
-/* The purpose that has this phase as its middle, or NULL. */
+/* The first purpose that has this phase as its middle, or NULL. */
 const StoredPurpose *purpose_of_middle(Phase phase);
 
 static inline bool phase_is_open_ended(Phase phase)

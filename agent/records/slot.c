@@ -17,6 +17,7 @@ static void decode_additions(const cJSON *json, Slot *slot)
     slot->leaving = record_flag(&reader, "leaving");
     slot->release_delay = record_count(&reader, "releaseDelay");
     slot->zone = xstrdup(record_string(&reader, "zone"));
+    slot->new_kernel = record_id(&reader, "kernel");
     slot->daemons = record_map(&reader, "daemons");
     slot->rota = reader.state;
 }
@@ -72,6 +73,7 @@ char *slot_encode(const Slot *slot)
         record_add_flag(record, "leaving", slot->leaving);
         record_add_count(record, "releaseDelay", slot->release_delay);
         record_add_string(record, "zone", slot->zone);
+        record_add_string(record, "kernel", slot->new_kernel.text);
         record_add_map(record, "daemons", &slot->daemons);
     }
     record_add_time(entry, "created", slot->created);

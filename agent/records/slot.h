@@ -25,6 +25,7 @@ typedef struct Slot {
     bool leaving;      /* An autoscaler is removing the node, so its going is no failure. */
     int release_delay; /* In seconds. The pool that judges whether the slot is abandoned may have another. */
     char *zone;
+    Id new_kernel;  /* That it has committed to, so that a halt can hold it if the Node is deleted. */
     StrMap daemons; /* The DaemonSets' pods that were Ready, in a cycle that 0.1.0 began. */
 } Slot;
 

@@ -81,6 +81,7 @@ configuration:
   rebootSignal: ""  # [39]
   rebootDelay: ""  # between the drain and the reboot [0]
   rebootTimeout: ""  # roll back if no reboot comes [30m]
+  trialBoot: false  # go back from a kernel that fails; it changes the host's boot loader
 
   # Hooks: an http(s) URL or a host command
   preDrainHook: ""

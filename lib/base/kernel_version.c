@@ -78,3 +78,40 @@ bool kernel_version_is_behind(const char *release, const char *wanted)
     return release[0] && wanted[0] && kernel_version_same_flavour(release, wanted) &&
            kernel_version_compare(release, wanted) < 0;
 }
+
+bool kernel_version_is_valid(const char *version)
+{
+    size_t major = strspn(version, "0123456789"), length = 0;
+    while (isalnum((unsigned char)version[length]) || (version[length] && strchr(".-+_~", version[length])))
+        length++;
+    return major > 0 && version[major] == '.' && isdigit((unsigned char)version[major + 1]) &&
+           !version[length] && length < 64;
+}
+
+/* Debian's "+deb13" is part of the version. */
+static bool has_flavour(const char *version)
+{
+    return !kernel_version_same_flavour(version, "");
+}
+
+bool kernel_version_names(const char *version, const char *release)
+{
+    const char *rest = version[0] ? after_prefix(release, version) : NULL;
+    return rest && (!rest[0] || (!isalnum((unsigned char)rest[0]) && isalpha((unsigned char)rest[1]) &&
+                                 !has_flavour(version)));
+}
+
+bool kernel_version_is_below(const char *release, const char *version)
+{
+    if (!release[0] || kernel_version_same_flavour(release, version))
+        return kernel_version_is_behind(release, version);
+    CLEANUP(free) char *running = xstrndup(release, strspn(release, "0123456789.-"));
+    CLEANUP(free) char *wanted = xstrndup(version, strspn(version, "0123456789.-"));
+    return kernel_version_compare(running, wanted) < 0;
+}
+
+bool kernel_version_may_become(const char *release, const char *version)
+{
+    return (!has_flavour(version) || kernel_version_same_flavour(release, version)) &&
+           kernel_version_is_below(release, version);
+}

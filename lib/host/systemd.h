@@ -1,14 +1,7 @@
-/* Questions to logind and systemd, each over its own connection to the system bus. The answer comes once,
- * from the loop, within BUS_CALL_TIMEOUT and never from within the call that asks. The BusCall is gone by
- * then. */
+/* Questions to logind and systemd. Each is answered within BUS_CALL_TIMEOUT. */
 #pragma once
 
-#include "base/answer.h"
-#include "base/usec.h"
-
-#define BUS_CALL_TIMEOUT (20 * SECONDS)
-
-typedef struct BusCall BusCall;
+#include "host/bus.h"
 
 /* YES if systemd_reboot should work. Otherwise NO or ERROR, with the cause and its remedy. */
 BusCall *systemd_can_reboot(AnswerFn *on_answer, void *userdata);
@@ -25,5 +18,5 @@ BusCall *systemd_reboot(AnswerFn *on_answer, void *userdata);
  * host with no bus socket gives ERROR if it `needs_bus`, and otherwise NO. */
 BusCall *systemd_find_shutdown(bool needs_bus, AnswerFn *on_answer, void *userdata);
 
-/* No answer follows. Accepts NULL. */
-void bus_call_cancel(BusCall *call);
+/* YES once systemd has been told, or if there is no such unit. */
+BusCall *systemd_stop_unit(const char *unit, AnswerFn *on_answer, void *userdata);

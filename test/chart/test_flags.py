@@ -77,6 +77,7 @@ SAMPLES = {
     "rebootTimeout": "1h",
     "replicaReadyTimeout": "90s",
     "requireApproval": True,
+    "trialBoot": True,
     "rollbackHook": "/usr/local/bin/unset-noout",
     "sentinelPreset": "suse",
     "sentinelTimeout": "5s",

@@ -10,6 +10,8 @@ FAILED_NODES = "rota.reboot/failed-nodes"
 COORDINATOR = "rota.reboot/coordinator"
 CALL = "rota.reboot/call"
 PAUSED = "rota.reboot/paused"
+HELD_KERNELS = "rota.reboot/held-kernels"
+APPROVED_KERNELS = "rota.reboot/approved-kernels"
 
 CYCLE = "rota.reboot/cycle"
 CYCLE_RECORD = "rota.reboot/undo"

@@ -359,16 +359,23 @@ static Answer evaluate(World *world, const Agent *agent, Check check)
     }
 }
 
+static bool is_host_job(Check check)
+{
+    return check == CHECK_BOOT_LOADER || check_is_trial_step(check);
+}
+
 static void on_answer(World *world, Machine *machine, Event *event)
 {
     Agent *agent = event->agent;
     if (agent->check_numbers[event->check] != event->number)
         return;
     agent->check_numbers[event->check] = 0;
-    Answer answer = evaluate(world, agent, event->check);
+    const char *detail = "";
+    Answer answer = is_host_job(event->check) ? loader_run_job(world, agent, event->check, &detail)
+                                              : evaluate(world, agent, event->check);
     if (answer == ANSWER_YES)
         machine->passed_at[event->check] = world->now;
-    cycle_answer(agent->cycle, event->check, answer, answer == ANSWER_YES ? "" : "a check said no");
+    cycle_answer(agent->cycle, event->check, answer, answer == ANSWER_YES ? detail : "a check said no");
     agent->wake_at = world->now;
     if (event->check != CHECK_SENTINEL && stormy(world, world->weather.meddling / 3))
         fault_strike(world, machine);
@@ -444,6 +451,9 @@ void agent_step(World *world, Agent *agent)
             Event *answer = for_agent(world, latency(world), agent, on_answer);
             answer->check = check;
             answer->number = step->check_numbers[check];
+            /* A job goes on if its agent dies. */
+            if (check_is_trial_step(check) && chance(world, 500))
+                loader_run_job(world, agent, check, &(const char *){NULL});
         }
         agent->check_numbers[check] = step->check_numbers[check];
     }

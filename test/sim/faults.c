@@ -102,6 +102,22 @@ static bool toggle_pause(World *world, Machine *machine)
     return true;
 }
 
+static bool toggle_kernel_hold(World *world, Machine *machine)
+{
+    Release *release = some_release(world, machine);
+    str_replace(&release->lock.held_kernels, release->lock.held_kernels ? NULL : NEW_KERNEL);
+    api_lock_changed(world, release);
+    return true;
+}
+
+static bool toggle_kernel_approval(World *world, Machine *machine)
+{
+    Release *release = some_release(world, machine);
+    str_replace(&release->lock.approved_kernels, release->lock.approved_kernels ? NULL : NEW_KERNEL);
+    api_lock_changed(world, release);
+    return true;
+}
+
 static void put_ahead(Usec *time, Usec ahead)
 {
     *time += *time ? ahead : 0;
@@ -313,6 +329,9 @@ static bool change_update(World *world, Machine *machine)
 {
     machine->update =
         machine->update ? UPDATE_GOOD : (Update)between(world, UPDATE_GOOD + 1, UPDATE_COUNT - 1);
+    /* With trials, the boot loader says which kernel boots. */
+    if (world->settings.trial_boot && machine->update == UPDATE_KEEPS_OLD_KERNEL)
+        machine->update = UPDATE_GOOD;
     return true;
 }
 
@@ -321,6 +340,7 @@ static bool replace_node(World *world, Machine *machine)
     if (machine->runs_kured || machine->dead || world->weather.kured)
         return false;
     machine_go_down(world, machine, NULL);
+    machine->loader = (Loader){.runs_old = machine->loader.runs_old, .timer = machine->loader.timer + 1};
     api_delete(world, machine);
     api_register(world, machine);
     return true;
@@ -378,6 +398,8 @@ static const struct {
     FAULT(toggle_label_refused, 3),
     FAULT(toggle_dry_run, 3, .harms = true),
     FAULT(toggle_pause, 3),
+    FAULT(toggle_kernel_hold, 2),
+    FAULT(toggle_kernel_approval, 2),
     FAULT(fault_toggle_hold, 2),
     FAULT(fault_toggle_approval, 5),
     FAULT(toggle_request, 2),

@@ -30,6 +30,7 @@ static void operate(World *world, [[maybe_unused]] Machine *none, [[maybe_unused
 {
     size_t cordoned = 0;
     resume_rollouts(world);
+    kernels_forgive(world);
     FOR_EACH (machine, world->machines, world->count) {
         Node *node = &machine->node;
         if (!machine->registered)

@@ -29,6 +29,7 @@ void machine_create(World *world, Machine *machine)
         machine->pool = chance(world, 400) ? "storage" : "default";
     machine->priority = world->seed % 3 == 0 && chance(world, 400) ? (int)between(world, -1, 2) : 0;
     machine->update = world->weather.bad_update;
+    machine->loader = (Loader){.runs_old = true, .old_kernel_is_gone = chance(world, 30)};
     machine_set_sentinel(world, machine, machine->update || chance(world, 850));
     api_register(world, machine);
     machine->node.unschedulable = machine->truth.operators_cordon =
@@ -54,6 +55,7 @@ static void boot(World *world, Machine *machine, [[maybe_unused]] Event *event)
     TRACE(world, machine, "boots");
     machine->power = POWER_UP;
     machine->inhibited = false;
+    loader_boot(world, machine);
     update_booted(world, machine);
     machine_set_sentinel(world, machine, machine->sentinel && machine->sentinel_sticks);
     after(world, between(world, 0, 5 * SECONDS), machine, kubelet_reports)->number = (unsigned)machine->boot;
@@ -67,7 +69,7 @@ void machine_go_down(World *world, Machine *machine, Event *event)
     machine->pod_was_up = pod_is_up(world, machine);
     machine->pod_was_up_in = machine->boot;
     machine->power = POWER_DOWN;
-    machine->dead = machine->update == UPDATE_NEVER_BOOTS;
+    machine->dead |= machine->update == UPDATE_NEVER_BOOTS && !machine->loader.pinned;
     agents_stop(machine);
     TRACE(world, machine, "goes down%s", machine->dead ? ", for good" : "");
 

@@ -32,6 +32,11 @@ static void print_totals(const Totals *totals)
            " of them after their commit, %" PRIu64 " runs of another tool, %" PRIu64 " Leases\n",
            totals->maintained, totals->removed, totals->removed_in_cycle, totals->tool_runs,
            totals->leases_taken);
+    printf("%" PRIu64 " kernels held, %" PRIu64 " trials, and back from them: %" PRIu64
+           " by a panic, %" PRIu64 " by the timer, %" PRIu64 " after a drain, %" PRIu64
+           " while still cordoned\n",
+           totals->kernels_held, totals->trials, totals->returns_by_panic, totals->returns_by_timer,
+           totals->returns_by_drain, totals->returns_while_cordoned);
     printf("%" PRIu64 " turns checked for their order, %" PRIu64 " coordinators lost\n",
            totals->turns_in_order, totals->coordinators_lost);
     printf("%" PRIu64 " reboots and %" PRIu64 " outages that could fail no node, %" PRIu64
@@ -61,7 +66,8 @@ static bool reached_everything(const Totals *totals)
     return totals->turns_in_order > 0 && totals->coordinators_lost > 0 && totals->outages > 0 &&
            totals->replicas_spared > 0 && totals->impossible_drains > totals->repairs_awaited &&
            totals->repairs_awaited > 0 && totals->removed_in_cycle > 0 && totals->leases_taken > 0 &&
-           totals->unavoidable_outages > 0;
+           totals->unavoidable_outages > 0 && totals->returns_by_panic > 0 && totals->returns_by_timer > 0 &&
+           totals->returns_by_drain > 0 && totals->returns_while_cordoned > 0;
 }
 
 int main(int argc, char **argv)

@@ -34,6 +34,8 @@ const char *progress_unsettled(const World *world, const Machine *machine)
         return "P3: it still has its Lease";
     if (node->lifecycle.ours)
         return "P3: it still has a condition of KEP-5683";
+    if (machine->loader.pinned || machine->loader.timer_length > 0)
+        return "P10: its host is still set up for a trial";
     if (node->ticket.state != RECORD_ABSENT)
         return "P3: it still has a ticket";
     /* An idle agent cannot know of that one. It holds nobody up, since the next waiter frees it. */

@@ -25,7 +25,9 @@ void breach(World *world, const Machine *machine, const char *format, ...)
 
 bool needs_reboot(const Machine *machine)
 {
-    return machine->sentinel || strmap_has(&machine->node.labels, KEY_REQUESTED);
+    TrialState trial = machine->node.history.trial.state;
+    return machine->sentinel || strmap_has(&machine->node.labels, KEY_REQUESTED) ||
+           trial == TRIAL_POSTPONED || trial == TRIAL_FAILED;
 }
 
 /* Counts one more, and gives the last hour's total. */
@@ -52,16 +54,20 @@ static void observe_premises(World *world, Machine *machine)
                           (world->weather.slow || world->weather.late ? 60 * SECONDS : QUICK_NETWORK_SLACK) >=
                       truth->cordoned_at + settings->drain_timeout;
     bool maintenance = node->record.purpose == PURPOSE_MAINTENANCE;
+    bool goes_back = !maintenance && kernels_go_back(machine);
     const bool holds[PREMISE_COUNT] = {
         [PREMISE_SLOT] = lock_find(lock, machine->name, node->record.cycle),
         [PREMISE_CORDONED] = node->unschedulable,
         [PREMISE_DRAINED] = machine->pods == 0 || (!maintenance && (forced || settings->skip_drain)),
         [PREMISE_NEEDED] = maintenance ? strmap_has(&node->annotations, KEY_MAINTENANCE)
                                        : (machine->sentinel && !machine->sentinel_broken) ||
-                                             strmap_has(&node->labels, KEY_REQUESTED),
+                                             strmap_has(&node->labels, KEY_REQUESTED) || goes_back ||
+                                             node->history.trial.repeated,
         [PREMISE_UNINHIBITED] = maintenance || !machine->inhibited,
         [PREMISE_ALLOWED] = !lock->paused && !strmap_has(&node->labels, KEY_HOLD) &&
-                            (!settings->require_approval || strmap_has(&node->labels, KEY_APPROVED)),
+                            (goes_back || kernels_allow_reboot(machine, lock)) &&
+                            (!settings->require_approval || strmap_has(&node->labels, KEY_APPROVED) ||
+                             goes_back || kernels_approve_reboot(world, machine, lock)),
     };
     if (streq(strmap_get(&node->labels, KEY_REQUESTED), URGENT_REQUEST))
         truth->urgent_at = world->now;
@@ -151,6 +157,11 @@ static Usec slack_of_p2(const World *world, const Machine *machine)
     return slow ? SLOW_NETWORK_SLACK : QUICK_NETWORK_SLACK;
 }
 
+static bool goes_back_while_cordoned(const Machine *machine)
+{
+    return kernels_go_back(machine) && machine->node.record.purpose == PURPOSE_REBOOT;
+}
+
 static void check_premises(World *world, const Machine *machine, Usec slack)
 {
     static const char *const MISSING[PREMISE_COUNT] = {
@@ -158,6 +169,8 @@ static void check_premises(World *world, const Machine *machine, Usec slack)
     const Node *node = &machine->node;
     for (Premise premise = 0; premise < PREMISE_COUNT; premise++) {
         /* After the commit, neither a lost slot nor an operator ends the phase. */
+        if (premise == PREMISE_SLOT && goes_back_while_cordoned(machine))
+            continue;
         if (node->record.requests > 1 && (premise == PREMISE_SLOT || premise == PREMISE_ALLOWED))
             continue;
         if (world->now > machine->truth.true_at[premise] + slack)
@@ -172,7 +185,7 @@ static void check_p2(World *world, const Machine *machine)
         breach(world, machine, "P2: it asks for a reboot that it has not committed to");
     check_premises(world, machine, slack_of_p2(world, machine));
     bool urgent = world->now <= machine->truth.urgent_at + slack_of_p2(world, machine);
-    if (!urgent && !calendar_is_open(calendar, world->now - SKEW_MAX) &&
+    if (!urgent && !kernels_go_back(machine) && !calendar_is_open(calendar, world->now - SKEW_MAX) &&
         !calendar_is_open(calendar, world->now + SKEW_MAX))
         breach(world, machine, "P2: it asks for a reboot outside the window");
 }
@@ -186,6 +199,9 @@ void promises_on_request(World *world, Machine *machine, const Release *release)
         return;
     check_p2(world, machine);
     sharing_on_request(world, machine);
+    kernels_on_request(world, machine);
+    if (goes_back_while_cordoned(machine))
+        return;
     safeguards_on_request(world, machine);
     if (truth->requests > 3)
         breach(world, machine, "P5: it asks for the reboot %d times in one cycle", truth->requests);
@@ -272,6 +288,7 @@ void promises_on_patch(World *world, const Agent *agent, const NodePatch *patch)
         breach(world, machine, "P3: it meddles with the cycle of another release");
     updates_on_patch(world, machine, patch);
     sharing_on_patch(world, machine, patch);
+    kernels_on_patch(world, machine, patch);
     if (node->history.lease_due && patch->history_edit == EDIT_SET && !patch->history.lease_due &&
         machine->shared.rota_has_lease)
         breach(world, machine, "P3: a Lease stands, with no record to give it back");
@@ -349,6 +366,7 @@ void promises_on_lock_write(World *world, const Agent *agent, const Lock *lock)
     if (lock_halts(&release->lock, most) && !lock_halts(lock, most))
         breach(world, agent->machine, "P7: it lifts a halt");
     check_failed_nodes(world, agent, &release->lock, lock);
+    kernels_on_lock_write(world, agent, lock);
     const Slot *own = api_slot_of(release, agent->machine);
     const Slot *last = lock->count > 0 ? &lock->slots[lock->count - 1] : NULL;
     if (!own && last && streq(last->node, agent->machine->name))

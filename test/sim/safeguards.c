@@ -62,7 +62,9 @@ void safeguards_on_record(World *world, const Agent *agent, const CycleRecord *r
 {
     const Machine *machine = agent->machine;
     Usec recently = world->now - safeguards_slack(world);
-    require_pass(world, machine, CHECK_QUERIES, recently, "the blocking query");
+    bool goes_back = record->purpose == PURPOSE_REVERT;
+    if (!goes_back)
+        require_pass(world, machine, CHECK_QUERIES, recently, "the blocking query");
     require_pass(world, machine, CHECK_BLOCKING_PODS, recently, "the check for blocking pods");
     require_pass(world, machine, hook_check(HOOK_PRE_DRAIN), record->cycle - SKEW_MAX, "the pre-drain hook");
     if (world->settings.max_unavailable.amount > 0 && machine->truth.spared_at < recently)
@@ -71,7 +73,7 @@ void safeguards_on_record(World *world, const Agent *agent, const CycleRecord *r
         machine->truth.half_ready_at < recently)
         breach(world, machine,
                "safeguard: it leaves fewer than half of the nodes Ready, while another is down");
-    if (agent->release->not_halted_at < recently - (world->weather.stale ? 1 * MINUTES : 0))
+    if (!goes_back && agent->release->not_halted_at < recently - (world->weather.stale ? 1 * MINUTES : 0))
         breach(world, machine, "safeguard: it begins a cycle although the rollout is halted");
 }
 

@@ -45,7 +45,7 @@ static void strike_late(World *world, Machine *machine, Event *event)
 
 void update_booted(World *world, Machine *machine)
 {
-    Update update = machine->runs = machine->update;
+    Update update = machine->runs = machine->loader.runs_old ? UPDATE_GOOD : machine->update;
     machine->booted_at = world->now;
     machine->cut_off = false;
     machine->pod_restarts++;
@@ -74,8 +74,8 @@ void update_booted(World *world, Machine *machine)
 
 void update_report(const Machine *machine, Node *node)
 {
-    node->kernel =
-        id_from(machine->boot == 1 || machine->runs == UPDATE_KEEPS_OLD_KERNEL ? OLD_KERNEL : NEW_KERNEL);
+    node->kernel = id_from(machine->loader.runs_old || machine->runs == UPDATE_KEEPS_OLD_KERNEL ? OLD_KERNEL
+                                                                                                : NEW_KERNEL);
     strlist_clear(&node->resources);
     if (machine->runs != UPDATE_LOSES_GPU)
         strlist_add(&node->resources, "example.com/gpu");
@@ -139,7 +139,7 @@ void updates_on_request(World *world, const Machine *machine)
 {
     const Settings *settings = &world->settings;
     Update update = world->weather.bad_update;
-    if (!update || world->healed_at || machine->power != POWER_STOPPING)
+    if (!update || world->healed_at || machine->power != POWER_STOPPING || kernels_go_back(machine))
         return;
     int reached = count_reached(world), bound = updates_bound(world);
     if (reached > bound && update == UPDATE_BREAKS_APPS && !applications_could_tell(world))
@@ -181,6 +181,11 @@ static bool nobody_could_judge(const World *world)
 void updates_require_halt(World *world)
 {
     Update update = world->weather.bad_update;
+    /* The hold of the kernel stops such a rollout, often before enough nodes have failed to halt it. */
+    if (update && world->settings.trial_boot) {
+        kernels_require_return(world);
+        return;
+    }
     int reached = count_reached(world);
     /* Crashes may have kept the update from enough nodes. */
     bool too_many = reached > (world->settings.canary_soak ? 0 : world->settings.max_failed_nodes);

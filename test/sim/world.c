@@ -135,6 +135,8 @@ static void choose_settings(World *world)
     if (chance(world, 300))
         strmap_set(&s->post_reboot_labels, LABEL_AFTER_REBOOT, "yes");
     s->calendar = choose_calendar(world);
+    s->trial_boot = !world->weather.kured && world->weather.releases == ONE_RELEASE &&
+                    bad_update != UPDATE_KEEPS_OLD_KERNEL && chance(world, 250);
     if (!world->weather.apps)
         return;
     /* Each of these would take a node down with its pods on it, or two at once without the lock's order. */

@@ -125,6 +125,21 @@ typedef struct Shared {
     bool rota_has_lease;
 } Shared;
 
+/* A machine's boot loader, as the host jobs of a trial boot leave it, and what has come of them. */
+typedef struct Loader {
+    bool pinned, once;
+    const char *outcome; /* NULL until a trial is armed. */
+    Usec timer_length;   /* 0 if the timer is not installed. */
+    unsigned timer;      /* Changes when the timer is started or stopped. */
+    bool timer_runs;
+    bool old_kernel_is_gone;
+
+    bool runs_old, in_trial; /* Of this boot. */
+    int returns;             /* To the old kernel, since it was last on trial. */
+    bool must_not_retry;
+    bool has_tried;
+} Loader;
+
 typedef struct AppPod {
     int number;       /* 0 if there is no pod in this place. */
     Machine *machine; /* NULL until it is scheduled. */
@@ -213,6 +228,7 @@ struct Machine {
     Agent agents[RELEASES];
     Truth truth;
     Shared shared;
+    Loader loader;
 };
 
 typedef struct World World;
@@ -247,6 +263,8 @@ typedef struct Totals {
     uint64_t
         updates_untested; /* Reboots beyond the bound, with no pod on an updated node to show the damage. */
     uint64_t harmless_reboots, outages;
+    uint64_t trials, kernels_held, returns_by_panic, returns_by_timer, returns_by_drain,
+        returns_while_cordoned;
     uint64_t maintained, removed, removed_in_cycle, tool_runs, leases_taken;
     uint64_t turns_in_order, coordinators_lost;
     uint64_t replicas_spared, impossible_drains, repairs_awaited, unavoidable_outages;
@@ -397,6 +415,24 @@ void updates_on_request(World *world, const Machine *machine);
 /* Before the write is applied. */
 void updates_on_patch(World *world, const Machine *machine, const NodePatch *patch);
 void updates_require_halt(World *world);
+
+/* kernels.c */
+
+/* For CHECK_BOOT_LOADER and the steps of a trial. `*ret_detail` gets what the job prints. */
+Answer loader_run_job(World *world, const Agent *agent, Check check, const char **ret_detail);
+/* Picks the kernel of a boot that has begun. */
+void loader_boot(World *world, Machine *machine);
+bool kernels_allow_reboot(const Machine *machine, const Lock *lock);
+bool kernels_approve_reboot(const World *world, const Machine *machine, const Lock *lock);
+bool kernels_go_back(const Machine *machine);
+void kernels_on_request(World *world, Machine *machine);
+/* Before the write is applied. */
+void kernels_on_patch(World *world, Machine *machine, const NodePatch *patch);
+void kernels_on_lock_write(World *world, const Agent *agent, const Lock *lock);
+/* When a bad update has had its time. */
+void kernels_require_return(World *world);
+/* What an operator does once the kernel is mended. */
+void kernels_forgive(World *world);
 
 /* sharing.c */
 void sharing_goes_on(World *world, Machine *none, Event *event);

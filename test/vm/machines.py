@@ -21,6 +21,7 @@ from lab.servers import LoopbackAddress, Server, program, run
 from lab.waiting import wait_for
 
 HERE = Path(__file__).resolve().parent
+OVMF = "/usr/share/OVMF"
 
 # The address of the `kubernetes` Service. QEMU answers there, so no kube-proxy is needed.
 API_ADDRESS = "10.96.0.1"
@@ -80,7 +81,7 @@ class Guest:
         api, path = self._plane.api, f"{NODES}/{self.name}"
 
         def registered() -> Json | None:
-            assert self._qemu.running, self._qemu.log.read_text(errors="replace")[-3000:]
+            assert self._qemu.running, self.console[-3000:]
             return api.find(path)
 
         wait_for(f"{self.name} to register", registered, PATIENCE_SECONDS)
@@ -123,6 +124,14 @@ class Guest:
         self._monitor("system_reset")
         wait_for("the reset", lambda: self._monitor("query-status")["status"] != "shutdown")
         self._monitor("cont")
+
+    def cut_power(self) -> None:
+        """And switches it on again. What the guest has not written to its disk is lost."""
+        self._monitor("system_reset")
+
+    @property
+    def console(self) -> str:
+        return self._qemu.log.read_text(errors="replace")
 
     def _monitor(self, command: str) -> Any:
         with socket.socket(socket.AF_UNIX) as channel:
@@ -173,6 +182,17 @@ class Guest:
                 entry.size = len(content)
                 seed.addfile(entry, io.BytesIO(content))
 
+    @staticmethod
+    def _firmware(image: Path) -> list[str]:
+        if (image / "grub").exists():
+            return ["-kernel", f"{image}/grub"]
+        if "systemd-boot" not in image.name:
+            return []
+        return [
+            *("-drive", f"file={OVMF}/OVMF_CODE_4M.fd,format=raw,if=pflash,readonly=on"),
+            *("-drive", f"file={OVMF}/OVMF_VARS_4M.fd,format=raw,if=pflash,snapshot=on"),
+        ]
+
     def _command(self, image: Path) -> list[str]:
         relay = f"{program('busybox')} nc {self._plane.host} {self._plane.port}"
         network = (
@@ -182,7 +202,7 @@ class Guest:
         )
         return [
             *("qemu-system-x86_64", "-accel", "tcg,tb-size=256", "-m", "1G", "-nodefaults"),
-            *("-display", "none", "-serial", "stdio", "-kernel", f"{image}/grub"),
+            *("-display", "none", "-serial", "stdio", *self._firmware(image)),
             *("-drive", f"file={image}/disk.raw,format=raw,if=virtio,snapshot=on"),
             *("-drive", f"file={self._folder}/seed.tar,format=raw,if=virtio,readonly=on"),
             *("-no-shutdown", "-qmp", f"unix:{self._folder}/monitor,server=on,wait=off"),

@@ -64,25 +64,36 @@ int visit_given_nodes(const Session *session, KubeView view, NodeVisit *visit, v
     return 0;
 }
 
-static void add_name(const Node *node, void *names)
+typedef struct Naming {
+    const Arguments *given;
+    StrList names;
+} Naming;
+
+static void add_name(const Node *node, void *userdata)
 {
-    strlist_add(names, node->name);
+    Naming *naming = userdata;
+    if (arguments_select_kernel(naming->given, node))
+        strlist_add(&naming->names, node->name);
 }
 
 int name_given_nodes(Session *session, Error *err)
 {
-    StrList names = {0};
-    int r = visit_given_nodes(session, KUBE_METADATA_LIST, add_name, &names, err);
+    Naming naming = {&session->given};
+    KubeView view = session->given.kernel_below.text[0] ? KUBE_WHOLE : KUBE_METADATA_LIST;
+    int r = visit_given_nodes(session, view, add_name, &naming, err);
     strlist_clear(&session->given.nodes);
-    session->given.nodes = names;
+    session->given.nodes = naming.names;
     return r;
+}
+
+static void ignore_node([[maybe_unused]] const Node *node, [[maybe_unused]] void *userdata)
+{
 }
 
 int check_given_nodes(const Session *session, Error *err)
 {
-    CLEAR(strlist_clear) StrList names = {0};
     bool all = !session->given.selector_text && session->given.nodes.count == 0;
-    return all ? 0 : visit_given_nodes(session, KUBE_METADATA_LIST, add_name, &names, err);
+    return all ? 0 : visit_given_nodes(session, KUBE_METADATA_LIST, ignore_node, NULL, err);
 }
 
 int remove_conditions(Kube *kube, const char *name, unsigned lifecycle, Error *err)

@@ -12,7 +12,8 @@ typedef void NodeVisit(const Node *node, void *userdata);
 /* Visits those that are named or selected, or else all. Fails if a name or the selector finds none. */
 [[nodiscard]] int visit_given_nodes(const Session *session, KubeView view, NodeVisit *visit, void *userdata,
                                     Error *err);
-/* Turns a selector into names. It fails as above, so that a typo stops a command before any change. */
+/* Turns a selector, and --kernel-below, into names. It fails as above, so that a typo stops a command before
+ * any change. */
 [[nodiscard]] int name_given_nodes(Session *session, Error *err);
 /* Only fails as above. */
 [[nodiscard]] int check_given_nodes(const Session *session, Error *err);

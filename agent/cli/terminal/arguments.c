@@ -2,12 +2,13 @@
 
 #include <stdio.h>
 
+#include "base/kernel_version.h"
 #include "base/text.h"
 #include "records/keys.h"
 #include "records/steering.h"
 
 #define REASON_SIZE_MAX 200
-#define TAKES_OUTPUT (TAKES_JSON | TAKES_WIDE | TAKES_CSV)
+#define TAKES_OUTPUT (TAKES_JSON | TAKES_WIDE | TAKES_CSV | TAKES_NAME)
 
 typedef struct Option Option;
 struct Option {
@@ -25,7 +26,8 @@ struct Option {
 #define FIELD(Type) ((Type *)((char *)arguments + option->offset))
 #define AT(field) offsetof(Arguments, field)
 
-static const char *const FORMATS[] = {[OUTPUT_JSON] = "json", [OUTPUT_WIDE] = "wide", [OUTPUT_CSV] = "csv"};
+static const char *const FORMATS[] = {
+    [OUTPUT_JSON] = "json", [OUTPUT_WIDE] = "wide", [OUTPUT_CSV] = "csv", [OUTPUT_NAME] = "name"};
 
 PARSER(parse_switch)
 {
@@ -43,6 +45,16 @@ PARSER(parse_duration)
 {
     if (duration_parse(text, FIELD(Usec), err) < 0 || *FIELD(Usec) <= 0)
         return error_set(err, -EINVAL, "\"%s\" is no length of time; write it like 5m, 12h or 7d", text);
+    return 0;
+}
+
+PARSER(parse_kernel)
+{
+    if (FIELD(Id)->text[0] || strchr(text, ','))
+        return error_set(err, -EINVAL, "give one kernel at a time");
+    if (!kernel_version_is_valid(text))
+        return error_set(err, -EINVAL, "\"%.80s\" is not " KERNEL_VERSION_FORM, text);
+    *FIELD(Id) = id_from(text);
     return 0;
 }
 
@@ -84,11 +96,14 @@ PARSER(pass_to_kubectl)
 /* clang-format off */
 static const Option OPTIONS[] = {
     {"--selector", "-l", "SELECTOR", TAKES_NODES, parse_selector, AT(selector_text), "the nodes whose labels match"},
+    {"--kernel", NULL, "VERSION", TAKES_KERNEL, parse_kernel, AT(kernel), "a kernel, in place of nodes"},
+    {"--kernel-below", NULL, "VERSION", TAKES_KERNEL_BELOW, parse_kernel, AT(kernel_below), "only the nodes that run an older kernel"},
+    {"--passed-for", NULL, "DURATION", TAKES_PASSED_FOR, parse_duration, AT(passed_for), "only the kernels that have been good for this long"},
     {"--all", NULL, NULL, TAKES_ALL, parse_switch, AT(all), "assume that every selected node needs a reboot"},
     {"--reason", NULL, "TEXT", TAKES_REASON, parse_text, AT(reason), "why, for the others to see"},
     {"--for", NULL, "DURATION", TAKES_END, parse_duration, AT(duration), "end by itself after this long"},
     {"--now", NULL, NULL, TAKES_URGENCY, parse_switch, AT(now), "go first, and ignore windows and freezes"},
-    {"--cancel", NULL, NULL, TAKES_URGENCY, parse_switch, AT(cancel), "take the request back"},
+    {"--cancel", NULL, NULL, TAKES_CANCEL, parse_switch, AT(cancel), "take it back"},
     {"--wait", NULL, "DURATION", TAKES_WAIT, parse_duration, AT(wait), "wait for the result, for this long at most"},
     {"--since", NULL, "TIME", TAKES_SINCE, parse_since, AT(since_ago), "only cycles since then: 7d, or 2026-01-31 (UTC)"},
     {"--watch", "-w", NULL, TAKES_WATCH, parse_switch, AT(watch), "show every change"},
@@ -196,7 +211,13 @@ static int check_together(const Arguments *arguments, unsigned accepts, Error *e
         return error_set(err, -EINVAL, "-o: the other formats are %s", names);
     if (arguments->nodes.count > 0 && arguments->selector_text)
         return error_set(err, -EINVAL, "give nodes by name or by -l, and not both");
-    if ((accepts & NEEDS_NODES) == NEEDS_NODES && arguments->nodes.count == 0 && !arguments->selector_text)
+    bool has_nodes = arguments->nodes.count > 0 || arguments->selector_text;
+    if (has_nodes && arguments->kernel.text[0])
+        return error_set(err, -EINVAL, "--kernel counts for the whole fleet, so give no nodes with it");
+    if (arguments->kernel.text[0] && arguments->reason && strpbrk(arguments->reason, "\r\n"))
+        return error_set(err, -EINVAL, "the reason for a kernel has to be one line");
+    if ((accepts & NEEDS_NODES) == NEEDS_NODES && !has_nodes && !arguments->kernel.text[0] &&
+        !arguments->kernel_below.text[0])
         return error_set(err, -EINVAL, "name at least one node, as in \"worker-1\", or select some with -l");
     if (arguments->cancel && (arguments->now || arguments->wait || arguments->duration || arguments->reason))
         return error_set(err, -EINVAL, "--cancel goes with none of --now, --for, --reason and --wait");
@@ -234,10 +255,17 @@ void arguments_clear(Arguments *arguments)
     free(arguments->lock_annotation);
 }
 
-bool arguments_select(const Arguments *arguments, const char *name, const StrMap *labels)
+bool arguments_select_kernel(const Arguments *arguments, const Node *node)
 {
-    return arguments->nodes.count > 0 ? strlist_has(&arguments->nodes, name)
-                                      : selector_matches(&arguments->selector, labels);
+    return !arguments->kernel_below.text[0] ||
+           kernel_version_is_below(node->kernel.text, arguments->kernel_below.text);
+}
+
+bool arguments_select(const Arguments *arguments, const Node *node)
+{
+    return arguments_select_kernel(arguments, node) &&
+           (arguments->nodes.count > 0 ? strlist_has(&arguments->nodes, node->name)
+                                       : selector_matches(&arguments->selector, &node->labels));
 }
 
 StrList arguments_flag_names(unsigned accepts)
@@ -252,7 +280,7 @@ StrList arguments_flag_names(unsigned accepts)
 StrList arguments_formats(unsigned accepts)
 {
     StrList formats = {0};
-    for (Output output = OUTPUT_JSON; output <= OUTPUT_CSV; output++)
+    for (Output output = OUTPUT_JSON; output <= OUTPUT_NAME; output++)
         if (accepts & (unsigned)TAKES_JSON << (output - OUTPUT_JSON))
             strlist_add(&formats, FORMATS[output]);
     return formats;

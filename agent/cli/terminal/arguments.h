@@ -4,6 +4,7 @@
 #include "base/collections.h"
 #include "base/usec.h"
 #include "kube/selector.h"
+#include "records/node.h"
 
 /* What a verb accepts, beyond the flags that all do. */
 enum {
@@ -19,9 +20,14 @@ enum {
     TAKES_JSON = 1 << 9,
     TAKES_WIDE = 1 << 10,
     TAKES_CSV = 1 << 11,
-    NEEDS_ROTA = 1 << 12, /* kured would ignore what it writes. */
-    TAKES_END = 1 << 13,
-    REQUESTS = 1 << 14, /* More reasons read as a no, such as "none". */
+    TAKES_NAME = 1 << 12,
+    NEEDS_ROTA = 1 << 13, /* kured would ignore what it writes. */
+    TAKES_END = 1 << 14,
+    REQUESTS = 1 << 15, /* More reasons read as a no, such as "none". */
+    TAKES_CANCEL = 1 << 16,
+    TAKES_KERNEL = 1 << 17, /* In place of nodes. */
+    TAKES_KERNEL_BELOW = 1 << 18,
+    TAKES_PASSED_FOR = 1 << 19,
 };
 
 typedef enum Output {
@@ -29,6 +35,7 @@ typedef enum Output {
     OUTPUT_JSON,
     OUTPUT_WIDE,
     OUTPUT_CSV,
+    OUTPUT_NAME,
 } Output;
 
 /* Starts zeroed. What was not given stays so. */
@@ -37,7 +44,8 @@ typedef struct Arguments {
     char *selector_text;
     Selector selector;
     char *reason;
-    Usec duration, wait;
+    Id kernel, kernel_below;
+    Usec duration, wait, passed_for;
     Usec since_ago, since_time;
     bool watch, now, cancel, all;
     Output output;
@@ -48,8 +56,10 @@ typedef struct Arguments {
 [[nodiscard]] int arguments_parse(Arguments *arguments, int argc, char **argv, unsigned accepts, Error *err);
 void arguments_clear(Arguments *arguments);
 
-/* With neither names nor a selector, every node is. */
-bool arguments_select(const Arguments *arguments, const char *name, const StrMap *labels);
+/* With no names, no selector and no --kernel-below, every node is. */
+bool arguments_select(const Arguments *arguments, const Node *node);
+/* Whether it passes --kernel-below, if that is given. */
+bool arguments_select_kernel(const Arguments *arguments, const Node *node);
 
 /* Whether `word` is a flag that such a verb has. */
 bool arguments_have_flag(unsigned accepts, const char *word);

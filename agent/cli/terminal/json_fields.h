@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/usec.h"
+#include "records/steering.h"
 
 static inline void add_time_or_null(cJSON *object, const char *key, Usec time)
 {
@@ -27,4 +28,16 @@ static inline void add_json_line(Buffer *out, const cJSON *root)
 {
     CLEANUP(free) char *text = json_print(root);
     buffer_printf(out, "%s\n", text);
+}
+
+static inline void add_steering_or_null(cJSON *object, const char *key, Steering steering)
+{
+    if (!steering.set) {
+        json_add_string(object, key, NULL);
+        return;
+    }
+    CLEANUP(free) char *reason = xstrndup(steering.reason, (size_t)steering.reason_length);
+    cJSON *json = json_ensure_object(object, key);
+    add_text_or_null(json, "reason", reason);
+    add_time_or_null(json, "until", steering.until);
 }

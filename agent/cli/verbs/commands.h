@@ -7,6 +7,6 @@
 typedef int Command(int argc, char **argv);
 Command command_config, command_schedule, command_doctor;
 
-SessionFn verb_status, verb_plan, verb_history;
+SessionFn verb_status, verb_plan, verb_history, verb_kernels;
 SessionFn verb_pause, verb_unpause, verb_hold, verb_unhold, verb_approve, verb_request;
 SessionFn verb_drain, verb_uncordon, verb_resume, verb_restore;

@@ -1,5 +1,6 @@
 #include "cli/verbs/goals.h"
 
+#include "base/kernel_version.h"
 #include "base/text.h"
 #include "cycle/core/status.h"
 
@@ -21,11 +22,6 @@ static Standpoint say_condition(const Node *node, bool is_current, char line[MES
                       : say(UNDER_WAY, line, "waiting for its agent to see the request");
 }
 
-static bool says(const Node *node, Reason reason)
-{
-    return streq(node->condition.reason, reason_name(reason));
-}
-
 static Standpoint judge_reboot(Awaited *awaited, const Node *node, Usec now, char line[MESSAGE_SIZE])
 {
     const Health *health = &node->history.health;
@@ -36,6 +32,10 @@ static Standpoint judge_reboot(Awaited *awaited, const Node *node, Usec now, cha
     bool restored = node->history.last_reboot != awaited->last_reboot;
     bool judged =
         restored || (node->record.state == RECORD_OK && health->cycle == node->record.cycle && !is_earlier);
+    const PastCycle *reversion = history_reversion(&node->history);
+    if (restored && reversion && health->verdict != HEALTH_PENDING)
+        return say(MISSED, line, "went back from kernel %s: %s", reversion->reverted_from.text,
+                   reversion->cause);
     if (restored && health->verdict == HEALTH_PASSED)
         return say(REACHED, line, "passed, on kernel %s", node->kernel.text);
     if (judged && health->verdict > HEALTH_PASSED)
@@ -47,15 +47,24 @@ static Standpoint judge_reboot(Awaited *awaited, const Node *node, Usec now, cha
     return say_condition(node, node->condition.required == ANSWER_YES || restored, line);
 }
 
+static Standpoint judge_patch(Awaited *awaited, const Node *node, Usec now, char line[MESSAGE_SIZE])
+{
+    Standpoint outcome = judge_reboot(awaited, node, now, line);
+    if (!kernel_version_is_below(node->kernel.text, awaited->kernel.text))
+        return outcome;
+    return say(outcome == UNDER_WAY ? UNDER_WAY : MISSED, line, "%s; it still runs %s, which is below %s",
+               line, node->kernel.text, awaited->kernel.text);
+}
+
 /* It waits for the condition too, since the agent can write none once the machine is off. */
 static Standpoint judge_drain([[maybe_unused]] Awaited *awaited, const Node *node, Usec now,
                               char line[MESSAGE_SIZE])
 {
     if (!node_steering(node, KEY_MAINTENANCE, now).set)
         return say(MISSED, line, "the maintenance was taken back");
-    if (node_is_in_maintenance(node) && node->unschedulable && says(node, REASON_MAINTENANCE))
+    if (node_is_in_maintenance(node) && node->unschedulable && node_says(node, REASON_MAINTENANCE))
         return say(REACHED, line, "drained, and yours until \"kubectl rota uncordon %s\"", node->name);
-    return say_condition(node, !says(node, REASON_NOT_REQUIRED), line);
+    return say_condition(node, !node_says(node, REASON_NOT_REQUIRED), line);
 }
 
 static Standpoint judge_return(Awaited *awaited, const Node *node, Usec now, char line[MESSAGE_SIZE])
@@ -77,7 +86,7 @@ static Standpoint judge_return(Awaited *awaited, const Node *node, Usec now, cha
         return say(REACHED, line, "passed");
     if (judged && health->verdict > HEALTH_PASSED)
         return say(MISSED, line, "failed: %s", health->cause);
-    if (says(node, REASON_MAINTENANCE) && in_cycle)
+    if (node_says(node, REASON_MAINTENANCE) && in_cycle)
         return say(UNDER_WAY, line, "waiting for the machine to be up, and its agent to run");
     if (in_cycle || judged)
         return say_condition(node, true, line);
@@ -85,6 +94,9 @@ static Standpoint judge_return(Awaited *awaited, const Node *node, Usec now, cha
 }
 
 const Goal GOAL_REBOOTED = {judge_reboot, "has passed", "have not passed", "The requests that are open stay"};
+const Goal GOAL_PATCHED = {judge_patch, "has passed, and none is below that kernel",
+                           "are still below that kernel, or have not passed",
+                           "The requests that are open stay"};
 const Goal GOAL_DRAINED = {judge_drain, "is drained", "are not drained",
                            "They will still be drained, unless \"kubectl rota uncordon\" cancels that"};
 const Goal GOAL_HANDED_BACK = {judge_return, "is back", "have not passed",

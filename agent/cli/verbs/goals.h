@@ -3,4 +3,4 @@
 
 #include "cli/verbs/watchlist.h"
 
-extern const Goal GOAL_REBOOTED, GOAL_DRAINED, GOAL_HANDED_BACK;
+extern const Goal GOAL_REBOOTED, GOAL_PATCHED, GOAL_DRAINED, GOAL_HANDED_BACK;

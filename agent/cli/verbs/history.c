@@ -67,6 +67,7 @@ static cJSON *fields_of(const Row *row)
     add_text_or_null(fields, "why", cycle->why);
     add_text_or_null(fields, "cause", cycle->cause);
     json_add_string(fields, "purpose", STORED_PURPOSES[cycle->purpose].name);
+    add_text_or_null(fields, "revertedFrom", cycle->reverted_from.text);
     return fields;
 }
 
@@ -137,7 +138,10 @@ static void write_table(const Rows *rows, Buffer *out)
             int seconds = past_cycle_seconds(cycle, phase);
             table_add_cell(&table, "%s", seconds < 0 ? "-" : duration_text(seconds * SECONDS).text);
         }
-        table_add_cell(&table, "%s%s%s%s", cycle->why, cycle->cause[0] ? " (" : "", cycle->cause,
+        char kernel[100] = "";
+        if (cycle->reverted_from.text[0] && cycle->purpose != PURPOSE_REVERT)
+            TEXT_FORMAT(kernel, "; went back from kernel %s", cycle->reverted_from.text);
+        table_add_cell(&table, "%s%s%s%s%s", cycle->why, kernel, cycle->cause[0] ? " (" : "", cycle->cause,
                        cycle->cause[0] ? ")" : "");
     }
     table_write(&table, 0, out);

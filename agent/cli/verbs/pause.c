@@ -17,6 +17,7 @@
 #define CONDITIONS_REMOVED_WITHIN (20 * SECONDS)
 
 typedef struct Unclean {
+    bool uninstalling;
     char names[500];
     bool leftovers, in_maintenance;
 } Unclean;
@@ -27,7 +28,8 @@ static void note_unclean(const Node *node, void *userdata)
     unclean->leftovers |=
         node->ticket.state != RECORD_ABSENT || node->history.silence_due || node->history.lease_due;
     unclean->in_maintenance |= node_is_in_maintenance(node);
-    if (node_is_in_cycle(node) || node->pending.state != RECORD_ABSENT || node->history.rollback_hook_due)
+    if (node_is_in_cycle(node) || node->pending.state != RECORD_ABSENT || node->history.rollback_hook_due ||
+        (unclean->uninstalling && node->history.trial.state == TRIAL_OPEN))
         TEXT_LIST_ADD(unclean->names, node->name);
 }
 
@@ -50,7 +52,7 @@ static int wait_until_clean(Session *session, bool uninstalling, Error *err)
         Usec waited = clock_monotonic() - started;
         bool too_early =
             waited < usec_min(RECORD_FOLLOWS_WITHIN, session->given.wait) && somebody_may_begin(session);
-        Unclean unclean = {0};
+        Unclean unclean = {uninstalling};
         int r = list_nodes(session->kube, KUBE_METADATA_LIST, note_unclean, &unclean, err);
         /* A ticket does no harm, and a silence or a Lease expires, so those of an agent which is gone stop no
          * uninstall.

@@ -8,6 +8,7 @@
 #include "cli/cluster/nodes.h"
 #include "cli/verbs/commands.h"
 #include "cli/verbs/goals.h"
+#include "cli/verbs/kernels/steer.h"
 #include "records/grants.h"
 
 #define URGENT_FOR (24 * HOURS)
@@ -145,17 +146,25 @@ static int steer_given_nodes(Session *session, const char *key, bool set, const 
 
 int verb_hold(Session *session, Error *err)
 {
+    if (session->given.kernel.text[0])
+        return hold_kernel(session, true, err);
     return steer_given_nodes(session, KEY_HOLD, true, "held", err);
 }
 
 int verb_unhold(Session *session, Error *err)
 {
+    if (session->given.kernel.text[0])
+        return hold_kernel(session, false, err);
     return steer_given_nodes(session, KEY_HOLD, false, "not held", err);
 }
 
 int verb_approve(Session *session, Error *err)
 {
-    return steer_given_nodes(session, KEY_APPROVED, true, "one reboot is approved", err);
+    bool set = !session->given.cancel;
+    if (session->given.kernel.text[0])
+        return approve_kernel(session, set, err);
+    return steer_given_nodes(session, KEY_APPROVED, set,
+                             set ? "one reboot is approved" : "no reboot is approved", err);
 }
 
 int verb_request(Session *session, Error *err)
@@ -168,7 +177,12 @@ int verb_request(Session *session, Error *err)
     if (name_given_nodes(session, err) < 0)
         return err->code;
 
-    CLEAR(watchlist_clear) Watchlist watchlist = {&GOAL_REBOOTED};
+    if (given->nodes.count == 0) {
+        printf("no node runs a kernel below %s\n", given->kernel_below.text);
+        return 0;
+    }
+    CLEAR(watchlist_clear)
+    Watchlist watchlist = {given->kernel_below.text[0] ? &GOAL_PATCHED : &GOAL_REBOOTED, given->kernel_below};
     CLEANUP(free)
     char *value =
         steering_encode(given->reason, session_end_time(session, given->now ? URGENT_FOR : 0), given->now);

@@ -16,7 +16,8 @@ void watchlist_expect(Watchlist *watchlist, const Node *node)
 {
     /* The write is tried again after a conflict. */
     if (watchlist->count == 0 || !streq(watchlist->nodes[watchlist->count - 1].name, node->name))
-        ARRAY_APPEND(watchlist->nodes, watchlist->count, (Awaited){.name = xstrdup(node->name)});
+        ARRAY_APPEND(watchlist->nodes, watchlist->count,
+                     (Awaited){.name = xstrdup(node->name), .kernel = watchlist->kernel});
     Awaited *awaited = &watchlist->nodes[watchlist->count - 1];
     awaited->last_reboot = node->history.last_reboot;
     awaited->cycle = node->record.cycle;

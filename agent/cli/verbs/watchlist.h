@@ -15,6 +15,7 @@ typedef struct Awaited {
     Usec last_reboot; /* The last that did not use a request up. */
     Usec cycle;       /* The one that the node was in, or 0. */
     bool had_booted;  /* In that cycle. */
+    Id kernel;        /* The watchlist's. */
     char *shown;
     Standpoint outcome;
 } Awaited;
@@ -28,6 +29,7 @@ typedef struct Goal {
 
 typedef struct Watchlist {
     const Goal *goal;
+    Id kernel; /* The least that a node has to end up on, or empty. */
     Awaited *nodes;
     size_t count;
 } Watchlist;

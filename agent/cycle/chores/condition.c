@@ -16,7 +16,7 @@ static Answer required(const Facts *facts)
 {
     Phase phase = reason_phase(facts->status.reason);
     bool under_way =
-        facts->purpose == PURPOSE_REBOOT && (phase == PHASE_DRAINING || phase == PHASE_REBOOTING);
+        purpose_has_row(facts->purpose, FOR_BOOTS) && (phase == PHASE_DRAINING || phase == PHASE_REBOOTING);
     return under_way ? ANSWER_YES : reboot_need(facts);
 }
 

@@ -45,6 +45,7 @@ static Coordinator wanted_record(const Facts *facts, const Order *order, const Q
                           .called_turn = called ? called->ticket.last_turn : 0,
                           .tickets = (int)order->count,
                           .ready = count_soonest(order, facts->cluster_now),
+                          .kernels = lock_kernels_digest(&facts->lock),
                           .rollout = facts->lock.coordinator.rollout};
     TEXT_COPY(wanted.node, facts->node.name);
     TEXT_COPY(wanted.called, called ? called->name : "");
@@ -54,7 +55,11 @@ static Coordinator wanted_record(const Facts *facts, const Order *order, const Q
     bool halved = wanted.ready * 2 < facts->lock.coordinator.ready;
     if (!halved)
         wanted.ready = (int)usec_max(wanted.ready, facts->lock.coordinator.ready);
-    wanted.label = stopped || halved ? id_from(CALL_ALL) : called ? call_token(called->name) : (Id){0};
+    /* A waiter has to say that its kernel is held, and to notice when that ends. */
+    bool news = wanted.kernels != facts->lock.coordinator.kernels;
+    wanted.label = stopped || halved || news ? id_from(CALL_ALL)
+                   : called                  ? call_token(called->name)
+                                             : (Id){0};
     return wanted;
 }
 
@@ -66,7 +71,8 @@ static bool says_enough(const Coordinator *stored, const Coordinator *wanted, bo
                  (!stopped && (!wanted->called[0] || id_equal(&stored->label, &token)));
     bool grown = wanted->ready > 2 * stored->ready + FEW_WAITERS ||
                  wanted->tickets > 2 * stored->tickets + FEW_WAITERS;
-    return same_call(stored, wanted) && heard && !grown && stored->waits == wanted->waits;
+    return same_call(stored, wanted) && heard && !grown && stored->waits == wanted->waits &&
+           stored->kernels == wanted->kernels;
 }
 
 static bool has_just_started_a_node(const Facts *facts)

@@ -12,7 +12,7 @@ static Usec earliest_start(const Facts *facts)
 {
     Usec now = facts->cluster_now, stored = facts->node.ticket.from;
     Usec rested = now + facts->rest.length - time_since(facts, facts->rest.began);
-    bool may_go = facts->purpose == PURPOSE_MAINTENANCE || window_allows(facts);
+    bool may_go = !purpose_has_row(facts->purpose, KEEPS_TO_WINDOWS) || window_allows(facts);
     Usec from =
         usec_max(usec_max(facts->node.history.next_try, rested), may_go ? now : facts->window_changes_at);
     if (from != NEVER && llabs(usec_max(stored, now) - from) <= (from > now ? FROM_TOLERANCE : 0))
@@ -79,8 +79,13 @@ STAGE(keep_ticket)
     const Ticket *stored = &facts->node.ticket;
     if (settings->dry_run)
         return done();
-    if (stored->state != RECORD_NEWER && releases_may_act_on(&facts->releases, stored->lock))
-        return update_ticket(facts, settings);
+    if (stored->state != RECORD_NEWER && releases_may_act_on(&facts->releases, stored->lock)) {
+        Result result = update_ticket(facts, settings);
+        /* In a halt the coordinator calls nobody. */
+        result.leaves_queue = !purpose_has_row(facts->purpose, NEEDS_A_HEALTHY_FLEET) &&
+                              lock_halts(&facts->lock, settings->max_failed_nodes);
+        return result;
+    }
 
     /* A Node has room for one ticket, and the release that has it may be paused for good. */
     Result result = done();

@@ -4,7 +4,7 @@
 
 static Result ask_until_passed(const Facts *facts, const Settings *settings, Check check)
 {
-    return facts->answers[check].value == ANSWER_YES
+    return answer_since(facts, settings, check, LONG_AGO) == ANSWER_YES
                ? done()
                : ask_every(facts, check, LONG_AGO, recheck_interval(settings));
 }
@@ -18,6 +18,11 @@ STAGE(poll_host)
         return result;
 
     result = with_wait(result, ask_until_passed(facts, settings, CHECK_REBOOT_METHOD));
+    result = with_wait(result, ask_until_passed(facts, settings, CHECK_BOOT_LOADER));
+    /* Holds and approvals go by the kernel that the loader would boot. */
+    if (settings->trial_boot && reboot_need(facts) == ANSWER_YES)
+        result = with_wait(result, ask_every(facts, CHECK_BOOT_LOADER, LONG_AGO,
+                                             BOOT_LOADER_POLL_PERIODS * settings->period));
     /* A cycle that has got past its middle has used every permission. */
     if (!has_been(facts, RETURNING))
         result = with_wait(result, ask_until_passed(facts, settings, CHECK_ROLES));

@@ -3,6 +3,7 @@
 #include "cycle/core/expected_kernel.h"
 #include "cycle/core/health.h"
 #include "cycle/core/limits.h"
+#include "cycle/core/trial.h"
 #include "cycle/stages/healing.h"
 
 typedef struct Recovery {
@@ -50,8 +51,9 @@ STAGE(watch_for_recovery)
     const Node *node = &facts->node;
     const Health *health = &node->history.health;
     Recovery *recovery = stage_memory(state, sizeof(*recovery));
+    bool goes_back = trial_is_failing(facts) || node->history.trial.state == TRIAL_FAILED;
     if (health->verdict != HEALTH_FAILED || node->history.hook_due || node->record.state != RECORD_ABSENT ||
-        is_now(facts, TAKING_OVER) || !history_is_ours(facts)) {
+        is_now(facts, TAKING_OVER) || !history_is_ours(facts) || goes_back) {
         *recovery = (Recovery){0};
         return done();
     }

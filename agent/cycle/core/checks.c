@@ -11,6 +11,8 @@ bool check_applies(const Settings *settings, Check check)
         return settings->prometheus;
     case CHECK_QUERIES:
         return settings->blocking_queries.count > 0;
+    case CHECK_BOOT_LOADER:
+        return settings->trial_boot;
     case CHECK_DRAINED:
         return !settings->skip_drain || settings->drain_wait_selectors.count > 0;
     case CHECK_OWN_PODS:

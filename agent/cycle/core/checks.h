@@ -14,6 +14,7 @@ typedef enum Check {
     CHECK_BLOCKING_PODS,
     CHECK_ALERTS,
     CHECK_QUERIES,
+    CHECK_BOOT_LOADER, /* It can do a trial boot. It sees the kernel that the loader would boot next. */
     CHECK_PERMISSIONS,
     CHECK_OTHER_TOOLS, /* None is at work on this node. It sees the other nodes on which one is. */
 
@@ -35,11 +36,16 @@ typedef enum Check {
     /* And these two with medik8s's Lease. The first says no while another holds it. */
     CHECK_LEASED,
     CHECK_UNLEASED,
+    /* And these on the host, with a trial boot. One runs at a time. */
+    CHECK_TRIAL_ARMED,   /* The next boot is the trial, and every later one the previous kernel. */
+    CHECK_TRIAL_RENEWED, /* The host's timer runs. */
+    CHECK_TRIAL_PINNED,  /* Every boot is the previous kernel. Its detail says what ended the trial's boot. */
+    CHECK_TRIAL_CLEARED, /* Nothing of the trial is left. */
     CHECK_FIRST_HOOK,
     CHECK_COUNT = CHECK_FIRST_HOOK + HOOK_COUNT,
 } Check;
 
-#define CHECK_BIT(check) (1U << (check))
+#define CHECK_BIT(check) (UINT64_C(1) << (check))
 
 #define FIRST_PREFLIGHT CHECK_REBOOT_METHOD
 #define LAST_PREFLIGHT CHECK_OTHER_TOOLS
@@ -49,6 +55,11 @@ typedef enum Check {
 static inline Check hook_check(HookKind kind)
 {
     return (Check)(CHECK_FIRST_HOOK + kind);
+}
+
+static inline bool check_is_trial_step(Check check)
+{
+    return check >= CHECK_TRIAL_ARMED && check <= CHECK_TRIAL_CLEARED;
 }
 
 static inline bool check_is_hook(Check check)

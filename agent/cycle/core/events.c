@@ -14,15 +14,19 @@ void events_add(Events *events, EventKind kind, const Node *node, const char *fo
     va_end(args);
 }
 
+static EventKind kind_of_return(const History *history)
+{
+    if (history_purpose(history, history->cycle) == PURPOSE_MAINTENANCE)
+        return EVENT_HANDED_BACK;
+    return history_reversion(history) ? EVENT_RESTORED_ON_OLD_KERNEL : EVENT_RESTORED;
+}
+
 static void add_ending(Events *events, const History *old, const Node *node)
 {
     const History *history = &node->history;
     bool failed = history->failed_cycles > old->failed_cycles;
     if (history->restored && !history->last_rollback[0])
-        events_add(events,
-                   history_purpose(history, history->cycle) == PURPOSE_MAINTENANCE ? EVENT_HANDED_BACK
-                                                                                   : EVENT_RESTORED,
-                   node, "the node is back and %s",
+        events_add(events, kind_of_return(history), node, "the node is back and %s",
                    node->unschedulable ? "stays cordoned, as it was before" : "takes pods again");
     else if (history->next_try > old->next_try)
         events_add(events, failed ? EVENT_FAILED : EVENT_CANCELLED, node,
@@ -44,6 +48,30 @@ static void add_verdict(Events *events, const Health *old, const Node *node)
     if (health->verdict == HEALTH_RECOVERED)
         events_add(events, EVENT_RECOVERED, node, "the node is healthy again; it had failed because %s",
                    health->cause);
+}
+
+/* One Event tells the whole of a return to the previous kernel, once the node has been judged on that. */
+static void add_trial(Events *events, const History *old, const Node *node)
+{
+    const History *history = &node->history;
+    const Trial *trial = &history->trial;
+    const PastCycle *reversion = history_reversion(history);
+    if (trial->state == TRIAL_STUCK && old->trial.state != TRIAL_STUCK)
+        events_add(events, EVENT_CANNOT_REVERT, node,
+                   "kernel %s has failed its trial and is held, but the node cannot go back to %s: %s",
+                   trial->kernel.text, trial->previous.text, trial->cause);
+    if (!reversion || !history_reversion(old) || old->health.verdict != HEALTH_PENDING ||
+        history->health.verdict == HEALTH_PENDING)
+        return;
+    events_add(events, EVENT_REVERTED, node,
+               "the node has gone back from kernel %s to %s, and %s. %s. The cause: %s",
+               reversion->reverted_from.text, node->kernel.text,
+               history->health.verdict == HEALTH_FAILED ? "is unhealthy on that one too"
+               : node->unschedulable                    ? "is healthy, but cordoned"
+                                                        : "is healthy and takes pods",
+               trial->state == TRIAL_REVERTED ? "The new kernel is held, and the node does not try it again"
+                                              : "The new kernel is not held, and gets another try",
+               trial->cause);
 }
 
 static void add_account(Events *events, const PastCycles *old, const Node *node)
@@ -83,6 +111,7 @@ void events_add_changes(Events *events, const Settings *settings, const Node *ol
     if (node->history.cycle && node->history.cycle != old->history.cycle)
         add_ending(events, &old->history, node);
     add_verdict(events, &old->history.health, node);
+    add_trial(events, &old->history, node);
     add_account(events, &old->history.past, node);
 }
 

@@ -3,19 +3,34 @@
 #include "base/kernel_version.h"
 #include "base/text.h"
 
+Id boot_loaders_kernel(const Facts *facts)
+{
+    const StrList *kernels = &facts->seen[CHECK_BOOT_LOADER].kernels;
+    return id_from(kernels->count > 0 ? kernels->items[0] : NULL);
+}
+
+static void prefer(Id *newest, const char *kernel, const char *running)
+{
+    if (!newest->text[0] || kernel_version_is_behind(newest->text, kernel) ||
+        kernel_version_same_flavour(kernel, running) > kernel_version_same_flavour(newest->text, running))
+        *newest = id_from(kernel);
+}
+
 Id expected_kernel(const Facts *facts)
 {
+    const Node *node = &facts->node;
+    const Trial *trial = &node->history.trial;
+    if (trial->state == TRIAL_OPEN && trial->cycle == node->record.cycle)
+        return trial->kernel;
+    /* That is all that `rota plan` knows, and an agent that has just started. */
+    if (facts->answers[CHECK_SENTINEL].value == ANSWER_NONE)
+        return node->ticket.kernel;
+
     const StrList *kernels = &facts->seen[CHECK_SENTINEL].kernels;
-    const char *newest = NULL;
-    bool of_flavour = false;
-    FOR_EACH (kernel, kernels->items, kernels->count) {
-        bool same = kernel_version_same_flavour(*kernel, facts->node.kernel.text);
-        if (!newest || same > of_flavour || kernel_version_is_behind(newest, *kernel)) {
-            newest = *kernel;
-            of_flavour = same;
-        }
-    }
-    return id_from(newest);
+    Id next = boot_loaders_kernel(facts), newest = id_equal(&next, &node->kernel) ? (Id){0} : next;
+    FOR_EACH (kernel, kernels->items, kernels->count)
+        prefer(&newest, *kernel, node->kernel.text);
+    return newest;
 }
 
 bool lacks_expected_kernel(const Node *node, char *cause, size_t size)

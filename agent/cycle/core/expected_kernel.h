@@ -3,6 +3,9 @@
 
 #include "cycle/core/facts.h"
 
+/* With --trial-boot, the one that the boot loader would boot next, which may be the running one. Empty if
+ * unknown. */
+Id boot_loaders_kernel(const Facts *facts);
 /* The newest that the host has been given, of the running flavour if there is one. Empty if unknown. */
 Id expected_kernel(const Facts *facts);
 /* Whether the node runs another kernel than its verdict expects. If so, `cause` names both. */

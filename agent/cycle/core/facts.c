@@ -51,9 +51,26 @@ bool window_allows(const Facts *facts)
     return facts->window_open || own_steering(facts, KEY_REQUESTED).urgent;
 }
 
+Answer revert_need(const Facts *facts)
+{
+    const History *history = &facts->node.history;
+    bool due = history->trial.state == TRIAL_FAILED && id_equal(&history->trial.boot_id, &facts->boot_id) &&
+               history->health.verdict == HEALTH_FAILED;
+    return due ? ANSWER_YES : ANSWER_NO;
+}
+
+/* The sentinel went with the boot that was lost. */
+static bool owes_another_trial(const Facts *facts)
+{
+    const Trial *trial = &facts->node.history.trial;
+    return trial->state == TRIAL_POSTPONED ||
+           (trial->state == TRIAL_OPEN && trial->repeated && id_equal(&trial->boot_id, &facts->boot_id));
+}
+
 bool reboot_is_ordered(const Facts *facts)
 {
-    return facts->too_old || own_steering(facts, KEY_REQUESTED).set;
+    return facts->too_old || own_steering(facts, KEY_REQUESTED).set || owes_another_trial(facts) ||
+           revert_need(facts) == ANSWER_YES;
 }
 
 Answer reboot_need(const Facts *facts)
@@ -73,9 +90,14 @@ void describe_need(const Facts *facts, char *line, size_t size)
                     steering_text("maintenance", own_steering(facts, KEY_MAINTENANCE)).text);
         return;
     }
+    const Trial *trial = &facts->node.history.trial;
+    if (facts->purpose == PURPOSE_REVERT) {
+        text_format(line, size, "going back from kernel %s to %s", trial->kernel.text, trial->previous.text);
+        return;
+    }
     const LastAnswer *sentinel = &facts->answers[CHECK_SENTINEL];
     Steering request = own_steering(facts, KEY_REQUESTED);
-    char parts[3][MESSAGE_SIZE] = {""};
+    char parts[4][MESSAGE_SIZE] = {""};
     if (request.set)
         TEXT_FORMAT(parts[0], "%srequest%s%.*s", request.urgent ? "urgent " : "",
                     request.reason_length ? ": " : "", STEERING_REASON(request));
@@ -83,6 +105,8 @@ void describe_need(const Facts *facts, char *line, size_t size)
         TEXT_COPY(parts[1], "uptime over --max-uptime");
     if (sentinel->value == ANSWER_YES)
         TEXT_COPY(parts[2], sentinel->detail);
+    if (owes_another_trial(facts))
+        TEXT_FORMAT(parts[3], "another try of kernel %s", trial->kernel.text);
 
     line[0] = '\0';
     FOR_EACH (part, parts, ARRAY_SIZE(parts))
@@ -133,9 +157,11 @@ bool first_answer_is_pending(const Facts *facts, Check check)
 
 const char *why_reboots_cannot_work(const Facts *facts)
 {
-    if (check_fails(facts, CHECK_ROLES))
-        return facts->answers[CHECK_ROLES].detail;
-    return check_fails(facts, CHECK_REBOOT_METHOD) ? facts->answers[CHECK_REBOOT_METHOD].detail : NULL;
+    static const Check NEEDED[] = {CHECK_ROLES, CHECK_REBOOT_METHOD, CHECK_BOOT_LOADER};
+    FOR_EACH (check, NEEDED, ARRAY_SIZE(NEEDED))
+        if (check_fails(facts, *check))
+            return facts->answers[*check].detail;
+    return NULL;
 }
 
 static bool write_keeps_failing(const Facts *facts, const FailingWrite *failing)

@@ -186,10 +186,11 @@ Usec uptime(const Facts *facts);
 Usec time_until_lapse(const Facts *facts, const Settings *settings);
 /* Whether the window is open, or an urgent request waives it. */
 bool window_allows(const Facts *facts);
-/* Whether an operator or --max-uptime asks for a reboot, whatever the sentinel says. */
+/* Whether an operator, --max-uptime or a trial boot asks for a reboot, whatever the sentinel says. */
 bool reboot_is_ordered(const Facts *facts);
 /* Whether either of those or the sentinel does. */
 Answer reboot_need(const Facts *facts);
+Answer revert_need(const Facts *facts);
 Answer maintenance_need(const Facts *facts);
 /* Why a cycle is needed: the operator's reason, or the request, the uptime and what the sentinel tells. Empty
  * if the sentinel alone asks, and tells nothing. */
@@ -203,7 +204,8 @@ bool cluster_is_large(const Facts *facts);
 
 /* The answer to a question put at `since` or later, or ANSWER_NONE. A check that does not apply says yes. */
 Answer answer_since(const Facts *facts, const Settings *settings, Check check, LocalTime since);
-/* Whether the sentinel, the reboot method or the roles were found wanting when last checked. */
+/* Whether the sentinel, the reboot method, the boot loader or the roles were found wanting when last checked.
+ */
 bool check_fails(const Facts *facts, Check check);
 bool first_answer_is_pending(const Facts *facts, Check check);
 /* Why no reboot could work on this node, with the remedy, or NULL. */

@@ -1,8 +1,10 @@
 #include "cycle/core/gates.h"
 
 #include "calendar/calendar.h"
+#include "cycle/core/kernel_gates.h"
 #include "cycle/core/limits.h"
 #include "cycle/core/slots.h"
+#include "cycle/core/trial.h"
 #include "records/tools.h"
 
 #define GATE(name) static Result name(const Facts *facts, [[maybe_unused]] const Settings *settings)
@@ -84,6 +86,22 @@ GATE(has_permissions)
 GATE(reboots_can_work)
 {
     return unless_failing(facts, CHECK_REBOOT_METHOD);
+}
+
+GATE(trials_can_work)
+{
+    return unless_failing(facts, CHECK_BOOT_LOADER);
+}
+
+GATE(last_trial_has_ended)
+{
+    const Trial *trial = &facts->node.history.trial;
+    bool open = trial->state == TRIAL_OPEN && trial->cycle != facts->node.record.cycle;
+    if (!open && !trial_is_failing(facts) && trial->state != TRIAL_FAILED &&
+        (trial->state != TRIAL_POSTPONED || settings->trial_boot))
+        return done();
+    return closed(REASON_BLOCKED,
+                  cancel_because("the trial of kernel %s has yet to end", trial->kernel.text));
 }
 
 GATE(not_being_removed)
@@ -225,6 +243,8 @@ GATE(approved)
     if (!settings->require_approval)
         return done();
     Steering approval = own_steering(facts, KEY_APPROVED);
+    if (!approval.set && facts->purpose == PURPOSE_REBOOT)
+        approval = kernel_approval(facts);
     if (approval.set)
         return until(facts, approval.until, done());
     return closed(
@@ -280,6 +300,8 @@ GATE(may_ask_again)
                     "--reboot-timeout has passed");
 }
 
+#define ANY_REBOOT (GATES_OF_OPERATOR | GATES_TO_GO_BACK)
+
 /* The first that is closed gives the status, so those that need an operator come before those that pass. */
 /* clang-format off */
 const Gate GATES[] = {
@@ -287,21 +309,24 @@ const Gate GATES[] = {
     {within_ttl,           GATES_OF_CYCLE},
     {still_needed,         GATES_OF_CYCLE},
     {purpose_is_unchanged, GATES_OF_SLOT},
-    {no_maintenance_due,   GATES_OF_SLOT,                      FOR_REBOOT},
+    {no_maintenance_due,   GATES_OF_SLOT,                      FOR_BOOTS},
     {not_being_removed,    GATES_OF_OPERATOR | GATES_OF_NODE,  .obstacle = "tool"},
     {has_permissions,      GATES_TO_START | GATES_OF_NODE},
-    {reboots_can_work,     GATES_TO_START | GATES_OF_NODE,     FOR_REBOOT},
-    {lock_is_known,        GATES_OF_OPERATOR},
-    {not_paused,           GATES_OF_OPERATOR | GATES_OF_FLEET, .obstacle = "pause"},
-    {no_manual_lock,       GATES_OF_OPERATOR | GATES_OF_FLEET, .obstacle = "lock"},
-    {lock_is_readable,     GATES_OF_OPERATOR | GATES_OF_FLEET, .obstacle = "lock"},
-    {not_held,             GATES_OF_OPERATOR | GATES_OF_NODE,  .obstacle = "hold"},
-    {not_halted,           GATES_OF_OPERATOR | GATES_OF_FLEET, .obstacle = "halt"},
+    {reboots_can_work,     GATES_TO_START | GATES_OF_NODE,     FOR_BOOTS},
+    {trials_can_work,      GATES_TO_START | GATES_OF_NODE,     FOR_REBOOT},
+    {lock_is_known,        ANY_REBOOT},
+    {not_paused,           ANY_REBOOT | GATES_OF_FLEET,        .obstacle = "pause"},
+    {no_manual_lock,       ANY_REBOOT | GATES_OF_FLEET,        .obstacle = "lock"},
+    {lock_is_readable,     ANY_REBOOT | GATES_OF_FLEET,        .obstacle = "lock"},
+    {not_held,             ANY_REBOOT | GATES_OF_NODE,         .obstacle = "hold"},
+    {not_halted,           GATES_OF_OPERATOR | GATES_OF_FLEET, NEEDS_A_HEALTHY_FLEET, .obstacle = "halt"},
     {history_is_readable,  GATES_OF_OPERATOR | GATES_OF_NODE,  .obstacle = "agent"},
+    {check_kernel_holds,   GATES_OF_OPERATOR | GATES_OF_NODE,  FOR_REBOOT, .obstacle = "hold"},
     {no_reboot_loop,       GATES_OF_OPERATOR | GATES_OF_NODE,  FOR_REBOOT},
+    {last_trial_has_ended, GATES_OF_OPERATOR | GATES_OF_NODE,  FOR_REBOOT},
     {not_backing_off,      GATES_OF_OPERATOR,                  .obstacle = "back-off"},
-    {inside_window,        GATES_OF_SETTINGS,                  FOR_REBOOT, .obstacle = "window"},
-    {approved,             GATES_OF_OPERATOR | GATES_OF_NODE,  .obstacle = "approval"},
+    {inside_window,        GATES_OF_SETTINGS,                  KEEPS_TO_WINDOWS, .obstacle = "window"},
+    {approved,             GATES_OF_OPERATOR | GATES_OF_NODE,  FOR_REBOOT | FOR_MAINTENANCE, .obstacle = "approval"},
     {no_tool_at_work,      GATES_OF_OPERATOR | GATES_OF_NODE,  .obstacle = "tool"},
     {node_is_this_machine, GATES_OF_OPERATOR | GATES_OF_NODE},
     {rested,               GATES_TO_START},
@@ -331,6 +356,11 @@ Result check_gates(const Facts *facts, const Settings *settings, unsigned guards
 
 bool fleet_is_stopped(const Facts *facts, const Settings *settings)
 {
-    CLEAR(result_clear) Result gates = check_gates(facts, settings, GATES_OF_FLEET);
-    return gates.kind == CANCEL;
+    FOR_EACH (gate, GATES, GATE_COUNT) {
+        CLEAR(result_clear)
+        Result one = gate->groups & GATES_OF_FLEET ? gate->check(facts, settings) : done();
+        if (one.kind == CANCEL)
+            return true;
+    }
+    return false;
 }

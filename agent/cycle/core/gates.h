@@ -14,9 +14,10 @@ enum {
     GATES_OF_SLOT = 1 << 4,
     GATES_TO_REPEAT = 1 << 5, /* The limits on asking again after a restart. */
 
+    GATES_TO_GO_BACK = 1 << 6, /* What keeps a node that is still cordoned on a kernel that has failed. */
     /* The queue reads some of the same gates by these. */
-    GATES_OF_FLEET = 1 << 6, /* Those that close for every node at once. */
-    GATES_OF_NODE = 1 << 7,  /* Those that close for this node, with no known end. */
+    GATES_OF_FLEET = 1 << 7, /* Those that close for every node at once. */
+    GATES_OF_NODE = 1 << 8,  /* Those that close for this node, with no known end. */
 };
 
 typedef struct Gate {
@@ -36,5 +37,6 @@ extern const size_t GATE_COUNT;
 /* DONE if every gate of the groups in `guards` is open. CANCEL or FAIL, with a status, for the first that is
  * closed, whatever is unknown about the others. Otherwise WAIT. */
 Result check_gates(const Facts *facts, const Settings *settings, unsigned guards);
-/* Whether a pause, a halt or the state of the lock keeps every node from starting. */
+/* Whether a pause, a halt or the state of the lock keeps the queue from moving, whatever this node's purpose.
+ */
 bool fleet_is_stopped(const Facts *facts, const Settings *settings);

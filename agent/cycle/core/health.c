@@ -2,6 +2,7 @@
 
 #include "cycle/core/limits.h"
 #include "cycle/core/slots.h"
+#include "cycle/core/trial.h"
 #include "records/account.h"
 #include "records/kept.h"
 
@@ -39,7 +40,8 @@ void conclude_health(NodePatch *patch, const Facts *facts, const Settings *setti
     if (watched)
         strmap_set(&patch->labels, KEY_PROBATION, "true");
     kept_end(patch, &facts->node);
-    if (verdict != HEALTH_PASSED || !STORED_PURPOSES[history_purpose(history, health->cycle)].of_rollout)
+    if (verdict != HEALTH_PASSED || !STORED_PURPOSES[history_purpose(history, health->cycle)].of_rollout ||
+        history_reversion(history))
         return;
     health->passed = facts->cluster_now;
     /* An update that came after this boot is another, but other agents may notice this one a period late. */
@@ -113,8 +115,8 @@ static Result store_own_failure(const Facts *facts, const Fault *fault)
 
 Result fail_health(const Facts *facts, const Settings *settings, Fault fault)
 {
-    /* The autoscaler takes its pods away, and then the machine. */
-    if (node_is_leaving(&facts->node))
+    /* An autoscaler takes the pods away, and then the machine. And a boot that ends a trial is no fault. */
+    if (node_is_leaving(&facts->node) || trial_is_unsettled(facts))
         return wait_for_change();
     Result result = count_own_failure(facts, settings, &fault);
     if (result.kind == DONE)
@@ -209,7 +211,9 @@ void add_health_to_status(const Facts *facts, const Settings *settings, Status *
                     tool_removing(node).text);
     if (health->verdict != HEALTH_FAILED || status->reason == REASON_NONE)
         return;
-    if (cordoned && is_now(facts, RETURNING)) {
+    if (cordoned && revert_need(facts) == ANSWER_YES) {
+        TEXT_FORMAT(status->message, "%s; it has failed its trial: %s", status->message, health->cause);
+    } else if (cordoned && is_now(facts, RETURNING)) {
         status->reason = REASON_UNHEALTHY;
         TEXT_FORMAT(status->message,
                     "the node stays cordoned until its verify hook passes or an operator runs \"kubectl rota "

@@ -152,6 +152,18 @@
 /* In a baseline. Beyond this, one list of all pods is as cheap as one for each namespace. */
 #define NAMESPACES_SIZE_MAX 400
 
+/* Trial boots. */
+
+/* The host's timer allows twice --daemonset-ready-timeout, within these, for the agent to start. */
+#define TRIAL_TIMER_LEAST (2 * MINUTES)
+#define TRIAL_TIMER_WITHOUT_TIMEOUT (10 * MINUTES)
+#define TRIAL_RENEWALS_PER_TIMER 4
+/* Each look at the boot loader is a host job, with lines in the host's journal. */
+#define BOOT_LOADER_POLL_PERIODS 5
+#define HOST_JOB_RETRY_FIRST (2 * SECONDS)
+/* A node that is broken may never stop its pods, and must go back all the same. In seconds. */
+#define REVERT_WAITS_FOR_DELETE 60
+
 /* Between cycles. */
 
 /* A failed cycle has moved pods for nothing. The first back-off is --period if that is longer. */

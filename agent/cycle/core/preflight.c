@@ -5,7 +5,10 @@
 static bool is_for_purpose(const Facts *facts, Check check)
 {
     static const unsigned ONLY[CHECK_COUNT] = {
-        [CHECK_REBOOT_METHOD] = FOR_REBOOT, [CHECK_INHIBITORS] = FOR_REBOOT};
+        [CHECK_REBOOT_METHOD] = FOR_BOOTS,      [CHECK_INHIBITORS] = FOR_BOOTS,
+        [CHECK_ALERTS] = NEEDS_A_HEALTHY_FLEET, [CHECK_QUERIES] = NEEDS_A_HEALTHY_FLEET,
+        [CHECK_BOOT_LOADER] = FOR_REBOOT,
+    };
     return purpose_has_row(facts->purpose, ONLY[check]);
 }
 

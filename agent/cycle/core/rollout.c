@@ -29,7 +29,7 @@ static void count_turn(Rollout *rollout, const Facts *facts, const Slot *slot)
     const Health *health = &facts->node.history.health;
     if (health->cycle != slot->created)
         rollout->rolled_back += history_covers(facts, slot);
-    else if (health->verdict == HEALTH_PASSED)
+    else if (health->verdict == HEALTH_PASSED && !history_reversion(&facts->node.history))
         rollout->passed++;
     else
         rollout->failed++;

@@ -59,12 +59,13 @@ typedef struct Sighting {
 
 /* What a check that is starting is about. */
 typedef struct Subjects {
-    StrList names;      /* Of nodes or namespaces, or the end of a silence. */
+    StrList names;      /* Of nodes or namespaces, the end of a silence, or the words of a host job. */
     Digests owners;     /* DaemonSets or workloads. */
     bool with_cordoned; /* As in Sighting. */
     Purpose purpose;    /* For a hook. */
     Id node_uid;        /* The owner of the Lease. */
     Usec lease_duration;
+    Usec cycle; /* That a host job is named for. */
 } Subjects;
 
 /* These copy the strings, and return false if there is no room. */

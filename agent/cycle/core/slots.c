@@ -1,5 +1,6 @@
 #include "cycle/core/slots.h"
 
+#include "cycle/core/expected_kernel.h"
 #include "cycle/core/standing.h"
 
 /* For a new entry, and for one that kured has rewritten without rota's part. */
@@ -37,6 +38,10 @@ Result write_own_slot(const Facts *facts, const Settings *settings, Usec cycle, 
     slot.leaving = holder_is_leaving(&facts->node, &slot, facts->cluster_now);
     slot.updated = old ? facts->cluster_now : 0;
     slot.canary = node_is_canary(&facts->node, cycle);
+    if (phase == PHASE_REBOOTING && facts->purpose == PURPOSE_REBOOT) {
+        Id expected = expected_kernel(facts);
+        slot.new_kernel = id_equal(&expected, &facts->node.kernel) ? (Id){0} : expected;
+    }
     lock_put(lock, slot);
     return result;
 }
@@ -84,6 +89,18 @@ void describe_halt(const Settings *settings, const Lock *lock, char message[MESS
                 cause, KEY_FAILED_NODES, settings->ds_namespace, settings->ds_name);
 }
 
+static void hold_kernels_of(Lock *lock, const Failures *nodes)
+{
+    FOR_EACH (failure, nodes->items, nodes->count) {
+        char reason[300];
+        TEXT_FORMAT(reason, "it has halted the rollout, with node %s", failure->node);
+        const Id *const kernels[] = {&failure->expected_kernel, &failure->kernel_after};
+        FOR_EACH (kernel, kernels, ARRAY_SIZE(kernels))
+            if (failure_is_of_kernel(failure, *kernel))
+                lock_hold_kernel(lock, (*kernel)->text, reason);
+    }
+}
+
 void count_as_failed(Result *result, const Facts *facts, const Settings *settings, const Failures *nodes)
 {
     Lock *lock = &result->effect->lock;
@@ -96,10 +113,13 @@ void count_as_failed(Result *result, const Facts *facts, const Settings *setting
                        "the node has failed its reboot: %s", failure_cause(failure));
         failures_put(&lock->failed, failure);
     }
+    if (was_halted)
+        hold_kernels_of(lock, nodes);
     if (was_halted || !(failed_canary(nodes) || lock_halts(lock, settings->max_failed_nodes)))
         return;
     char message[MESSAGE_SIZE];
     lock->failed.halted_at = facts->cluster_now;
+    hold_kernels_of(lock, &lock->failed);
     describe_halt(settings, lock, message);
     events_add(&result->events, EVENT_HALTED, &facts->node, "%s", message);
 }

@@ -35,7 +35,7 @@ typedef struct Result {
     char *message;
     Events events; /* With ACT, they are out only once the effect has succeeded. */
 
-    unsigned checks; /* To start, as CHECK_BITs, unless they have been running since `checks_since`. */
+    uint64_t checks; /* To start, as CHECK_BITs, unless they have been running since `checks_since`. */
     LocalTime checks_since;
     bool evicts;       /* The drain runs for as long as a stage says so. */
     bool follows_lock; /* Keep the lock current, until the node is idle. */

@@ -11,7 +11,8 @@ SlotSpec slot_spec_of(const Node *node, const Settings *settings, int pool_size,
         .limit = (int)usec_min(share_of(settings->concurrency, pool_size), CONCURRENCY_MAX),
         .tier = {settings->priority, node_is_control_plane(node),
                  node_steering(node, KEY_REQUESTED, now).urgent ||
-                     node_steering(node, KEY_MAINTENANCE, now).set},
+                     node_steering(node, KEY_MAINTENANCE, now).set ||
+                     node->history.trial.state == TRIAL_FAILED},
         .by_zone = settings->topology_key,
         .zone = id_from(zone_of(settings, node)),
     };

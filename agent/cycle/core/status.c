@@ -39,6 +39,11 @@ const char *reason_name(Reason reason)
     return REASONS[reason].name;
 }
 
+bool node_says(const Node *node, Reason reason)
+{
+    return streq(node->condition.reason, reason_name(reason));
+}
+
 Phase reason_phase(Reason reason)
 {
     return REASONS[reason].phase;

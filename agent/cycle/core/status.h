@@ -40,6 +40,8 @@ typedef struct Status {
 bool status_equal(const Status *a, const Status *b);
 
 const char *reason_name(Reason reason);
+/* Whether the Node's condition has this reason. */
+bool node_says(const Node *node, Reason reason);
 Phase reason_phase(Reason reason);
 /* Whether it keeps a node from a reboot that it may need. */
 bool reason_blocks(Reason reason);

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "cycle/core/limits.h"
+#include "cycle/core/trial.h"
 #include "cycle/runner/future_times.h"
 #include "cycle/runner/runner.h"
 #include "cycle/stages/other_tools.h"
@@ -12,7 +13,7 @@
 struct Cycle {
     Runner runner;
     FutureTimes future_times;
-    unsigned new_answers; /* CHECK_BITs of those that have come since the last step. */
+    uint64_t new_answers; /* CHECK_BITs of those that have come since the last step. */
     bool new_lock, new_pods;
     Stopwatch since_inhibitor;
     char inhibitor[640];
@@ -248,6 +249,9 @@ Subjects cycle_check_subjects(const Cycle *cycle, Check check)
             strlist_add(&subjects.names, updated->node.name);
     if (check == CHECK_SILENCED)
         strlist_add(&subjects.names, time_text(silence_end(facts, cycle->runner.settings)).text);
+    if (check_is_trial_step(check))
+        subjects.names = trial_step_words(facts, cycle->runner.settings, check);
+    subjects.cycle = facts->node.history.trial.cycle;
     subjects.with_cordoned = cluster_is_large(facts) && !is_now(facts, DRAINING);
     subjects.purpose = cycle_purpose(facts);
     subjects.node_uid = facts->node.uid;

@@ -4,6 +4,7 @@
 #include "cycle/core/health.h"
 #include "cycle/core/limits.h"
 #include "cycle/core/standing.h"
+#include "cycle/core/trial.h"
 
 void runner_init(Runner *runner, const Settings *settings, uint64_t seed)
 {
@@ -254,6 +255,7 @@ static void finish_status(Runner *runner)
     if (runner->queue_refused && status->reason == REASON_WAITING_FOR_LOCK && is_now(&runner->facts, QUEUED))
         *status = (Status){REASON_BLOCKED, "the node cannot get a turn"};
     add_health_to_status(&runner->facts, runner->settings, status);
+    add_trial_to_status(&runner->facts, status);
     char need[MESSAGE_SIZE / 2] = "";
     if (reason_phase(status->reason) == PHASE_WAITING)
         describe_need(&runner->facts, need, sizeof(need));

@@ -153,6 +153,7 @@ void note_need(CycleRecord *record, const Facts *facts)
     record->kernel = facts->node.kernel;
     record->expected_kernel = of_rollout ? expected_kernel(facts) : (Id){0};
     /* The list of packages is gone with the boot that did not bring the kernel. */
-    if (!record->expected_kernel.text[0] && last->verdict == HEALTH_FAILED)
+    if (!record->expected_kernel.text[0] && record->purpose != PURPOSE_REVERT &&
+        last->verdict == HEALTH_FAILED)
         record->expected_kernel = last->expected_kernel;
 }

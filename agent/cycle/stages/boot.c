@@ -53,7 +53,11 @@ void note_reboot(NodePatch *patch, const Facts *facts)
     bool cleared = facts->answers[CHECK_SENTINEL].value == ANSWER_NO;
     history->consecutive_reboots = cleared ? 0 : history->consecutive_reboots + 1;
     history->last_reboot = facts->cluster_now;
-    grants_use_up(patch, &facts->node, facts->cluster_now - facts->now.since_start);
+    /* A boot that was lost has used nothing up. */
+    if (history->trial.state == TRIAL_POSTPONED)
+        node_patch_unset(patch, &facts->node, KEY_EXCUSED);
+    else
+        grants_use_up(patch, &facts->node, facts->cluster_now - facts->now.since_start);
 }
 
 STAGE(restore_after_boot)

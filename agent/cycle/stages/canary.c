@@ -7,7 +7,8 @@ STAGE(compare_kernel)
 {
     const Census *census = &facts->census;
     const CycleRecord *record = &facts->node.record;
-    if (settings->canary_soak == 0 || record->canary)
+    if (settings->canary_soak == 0 || record->canary ||
+        (facts->node.history.health.cycle == record->cycle && history_reversion(&facts->node.history)))
         return done();
     /* A list that fails must not keep the node cordoned. Soaking once too often is safe. */
     bool counted = census->complete && !is_before(census->started, state->entered);

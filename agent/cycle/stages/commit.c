@@ -127,7 +127,7 @@ Result commit_cycle(const Facts *facts, const Settings *settings, StageState *st
 
     /* The agent may not live to publish this afterwards. */
     if (commit->step <= JUDGE_SPEED && !commit->status_shown && !attempt_is_stuck(facts, state->attempt) &&
-        !streq(facts->node.condition.reason, reason_name(terms->reason))) {
+        !node_says(&facts->node, terms->reason)) {
         commit->status_shown = true;
         return with_status(wait_for(1), terms->reason, "%s", terms->message);
     }

@@ -36,7 +36,7 @@ Usec time_since_restoration(const Facts *facts)
 
 static Result keep_slot(const Facts *facts, const Settings *settings, Usec before_ttl)
 {
-    if (!is_cooling(facts))
+    if (!is_cooling(facts) || revert_need(facts) == ANSWER_YES)
         return done();
     const Health *health = &facts->node.history.health;
     Usec calm_for = health->verdict == HEALTH_PENDING ? facts->cluster_now - health->last_crash : NEVER;
@@ -88,7 +88,8 @@ STAGE(free_slot)
     coordinator_relieve(lock, facts);
     events_add(&result.events, EVENT_SLOT_FREED, &facts->node, "released the slot");
     if (history->health.verdict == HEALTH_PASSED && history->health.cycle == slot->created &&
-        STORED_PURPOSES[cycle_purpose(facts)].of_rollout && !lock_halts(lock, settings->max_failed_nodes))
+        STORED_PURPOSES[cycle_purpose(facts)].of_rollout && !history_reversion(history) &&
+        !lock_halts(lock, settings->max_failed_nodes))
         forget_earlier_failures(facts, settings, &lock->failed);
     return result;
 }

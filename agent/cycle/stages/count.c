@@ -35,7 +35,7 @@ STAGE(count_others)
 
     /* On the DaemonSet every waiter sees the halt, without taking a slot to find out. So does this node's
      * guard. */
-    if (census_halts(census, &facts->lock)) {
+    if (purpose_has_row(facts->purpose, NEEDS_A_HEALTHY_FLEET) && census_halts(census, &facts->lock)) {
         Result result = write_lock(facts);
         count_as_failed(&result, facts, settings, &census->failed);
         return result;

@@ -2,9 +2,10 @@
 
 #include "cycle/core/preflight.h"
 
-static bool first_checks_are_running(const Facts *facts)
+static bool first_checks_are_running(const Facts *facts, const Settings *settings)
 {
     return facts->answers[CHECK_REBOOT_METHOD].value == ANSWER_NONE ||
+           answer_since(facts, settings, CHECK_BOOT_LOADER, LONG_AGO) == ANSWER_NONE ||
            first_answer_is_pending(facts, CHECK_ROLES);
 }
 
@@ -23,8 +24,9 @@ STAGE(stay_idle)
     if (obstacle)
         return with_status(result, REASON_CHECK_FAILED, "no reboot is needed now, but none would work: %s",
                            obstacle);
-    return first_checks_are_running(facts) ? result
-                                           : with_status(result, REASON_NOT_REQUIRED, "no reboot is needed");
+    return first_checks_are_running(facts, settings)
+               ? result
+               : with_status(result, REASON_NOT_REQUIRED, "no reboot is needed");
 }
 
 typedef struct Rehearsal {
@@ -44,7 +46,7 @@ static Result rehearse_once(const Facts *facts, const Settings *settings, LocalT
         return ask(CHECK_DRAINED, since);
     return with_status(wait_for_change(), REASON_DRY_RUN,
                        "without --dry-run this node would take its turn, be cordoned and %s; %s",
-                       facts->purpose == PURPOSE_REBOOT ? "reboot" : "be drained",
+                       purpose_has_row(facts->purpose, FOR_BOOTS) ? "reboot" : "be drained",
                        drained == ANSWER_YES ? "no pod would be evicted"
                                              : facts->answers[CHECK_DRAINED].detail);
 }

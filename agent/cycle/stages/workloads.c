@@ -82,16 +82,16 @@ static Usec find_starting(const Facts *facts, const Settings *settings, Usec cre
     return longest;
 }
 
-typedef struct Trial {
+typedef struct Replacing {
     Usec began;   /* By Facts.watched. */
     Usec drained; /* In the API server's time. */
     Stopwatch own_started;
-} Trial;
+} Replacing;
 
 static Result await_own_replacements(const Facts *facts, const Settings *settings, const StageState *state,
-                                     const Trial *trial)
+                                     const Replacing *replacing)
 {
-    Usec waited = facts->watched - trial->began;
+    Usec waited = facts->watched - replacing->began;
     Answer listed = answer_since(facts, settings, CHECK_DISPLACED_PODS, state->entered);
     Result poll = poll_gently(facts, CHECK_DISPLACED_PODS, state->entered);
     if (listed != ANSWER_YES)
@@ -100,7 +100,7 @@ static Result await_own_replacements(const Facts *facts, const Settings *setting
                                                  facts->answers[CHECK_DISPLACED_PODS].detail);
 
     char names[CAUSE_SIZE] = "";
-    Usec allowed = find_starting(facts, settings, trial->drained + PLACED_WITHIN, names);
+    Usec allowed = find_starting(facts, settings, replacing->drained + PLACED_WITHIN, names);
     if (allowed > 0 && waited >= allowed)
         return fail_because("these replacements did not start on nodes that have the update: %s", names);
     if (allowed > 0)
@@ -121,24 +121,25 @@ static Result await_own_replacements(const Facts *facts, const Settings *setting
 STAGE(await_replacements)
 {
     const Probation *probation = &facts->probation;
-    Trial *trial = stage_memory(state, sizeof(*trial));
-    if (!trial->began)
-        *trial = (Trial){facts->watched, facts->cluster_now};
+    Replacing *replacing = stage_memory(state, sizeof(*replacing));
+    if (!replacing->began)
+        *replacing = (Replacing){facts->watched, facts->cluster_now};
     Result result = look_at_probation(facts, settings, time_plus(state->entered, -PROBATION_FRESH_FOR));
     if (result.kind != DONE || probation->names.count == 0 ||
         (probation->carried && probation->failed.count == 0))
         return result;
 
-    if (!trial->own_started.running && own_baseline(facts)->displaced.count > 0)
-        result = await_own_replacements(facts, settings, state, trial);
+    if (!replacing->own_started.running && own_baseline(facts)->displaced.count > 0)
+        result = await_own_replacements(facts, settings, state, replacing);
     if (result.kind != DONE || probation->carried)
         return result;
     /* Those of other drains. With one node at a time and no pod moved, the last look has shown them all. */
-    stopwatch_run(&trial->own_started, facts->now);
+    stopwatch_run(&replacing->own_started, facts->now);
     bool alone = facts->lock.count == 1 && own_baseline(facts)->displaced.count == 0;
-    return await_starts_on_probation(
-        facts, settings, alone ? time_plus(state->entered, -PROBATION_FRESH_FOR) : trial->own_started.started,
-        facts->cluster_now - time_since(facts, trial->own_started.started));
+    return await_starts_on_probation(facts, settings,
+                                     alone ? time_plus(state->entered, -PROBATION_FRESH_FOR)
+                                           : replacing->own_started.started,
+                                     facts->cluster_now - time_since(facts, replacing->own_started.started));
 }
 
 static bool has_all_it_wants(const SeenObject *controller)

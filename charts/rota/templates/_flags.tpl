@@ -42,7 +42,7 @@ ends a YAML block is not part of the text. */}}
 {{/* Every flag, with `extraArgs` last so that it wins. */}}
 {{- define "rota.flags" -}}
 {{- $flags := include "rota.configuredFlags" . | fromJsonArray -}}
-{{- $switches := list "alert-filter-match-only" "alert-firing-only" "annotate-nodes" "dry-run" "exclude-from-load-balancers" "force-reboot" "require-approval" "skip-drain" "surge-single-replicas" -}}
+{{- $switches := list "alert-filter-match-only" "alert-firing-only" "annotate-nodes" "dry-run" "exclude-from-load-balancers" "force-reboot" "require-approval" "skip-drain" "surge-single-replicas" "trial-boot" -}}
 {{- range $key, $value := .Values.extraArgs -}}
   {{- range kindIs "slice" $value | ternary $value (list $value) -}}
     {{- $flag := trimPrefix "--" $key -}}

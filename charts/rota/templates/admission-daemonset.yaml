@@ -4,7 +4,7 @@
       expression: >-
         variables.byUninstallHook ? ['rota.reboot/paused'] : [
           {{ include "rota.knownSetting" (list . "lock-annotation") | toJson }},
-          'rota.reboot/failed-nodes', 'rota.reboot/coordinator', 'rota.reboot/stalled']
+          'rota.reboot/failed-nodes', 'rota.reboot/coordinator', 'rota.reboot/stalled', 'rota.reboot/held-kernels']
     - name: strayAnnotations
       expression: variables.changedAnnotations.filter(k, !(k in variables.openAnnotations))
     - name: strayLabels
@@ -12,7 +12,14 @@
     - name: halt
       expression: >-
         variables.oldAnnotations[?'rota.reboot/failed-nodes'].orValue('').find('^[{]"v":1,"haltedAt":"[^"]+",')
+    {{- range $age := list "old" "new" }}
+    - name: {{ $age }}Held
+      expression: variables.{{ $age }}Annotations[?'rota.reboot/held-kernels'].orValue('')
+    {{- end }}
   validations:
+    # No line of that list takes another back.
+    - expression: variables.oldHeld == '' || (variables.newHeld + '\n').startsWith(variables.oldHeld + '\n')
+      message: a rota agent may not lift the hold of a kernel; run "kubectl rota unhold" with your own credentials
     - expression: variables.newAnnotations[?'rota.reboot/failed-nodes'].orValue('').startsWith(variables.halt)
       message: a rota agent may not lift a halt; run "kubectl rota resume" with your own credentials
     {{- include "rota.denyAny" (list "changedSpec" "change the spec field") | nindent 4 }}

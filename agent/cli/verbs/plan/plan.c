@@ -37,8 +37,7 @@ static void planning_clear(Planning *planning)
 static void add_node(const Node *node, void *userdata)
 {
     Planning *planning = userdata;
-    forecast_add_node(&planning->forecast, node,
-                      arguments_select(&planning->session->given, node->name, &node->labels));
+    forecast_add_node(&planning->forecast, node, arguments_select(&planning->session->given, node));
 }
 
 static bool shares_lock(const Session *session, const Settings *settings)

@@ -50,6 +50,7 @@ void fleet_set_node(Fleet *fleet, const Node *node)
     const Condition *condition = &node->condition;
     bool reported = condition->required != ANSWER_NONE;
     bool needed = condition->required == ANSWER_YES || node->ticket.state == RECORD_OK;
+    const Trial *trial = &node->history.trial;
     FleetRow row = {
         .name = xstrdup(node->name),
         .reason = xstrdup(reported ? condition->reason : NULL),
@@ -66,16 +67,18 @@ void fleet_set_node(Fleet *fleet, const Node *node)
                                                            : node->history.health.expected_kernel,
         .probation_ends = node_is_on_probation(node) ? node->history.health.probation_ends : 0,
         .doubted = node_is_on_probation(node) && node->history.health.doubted,
-        .verdict = node->history.health.verdict,
+        .verdict = history_verdict_name(&node->history),
+        .pending = node->history.health.verdict == HEALTH_PENDING,
+        .reverted_from = id_from(trial->state == TRIAL_REVERTED ? trial->kernel.text : NULL),
         .labels = steering_keys(&node->labels),
         .annotations = steering_keys(&node->annotations),
-        .selected = arguments_select(fleet->given, node->name, &node->labels),
+        .selected = arguments_select(fleet->given, node),
         .ready = node->ready,
         .cordoned = node->unschedulable,
         .in_cycle = node_is_in_cycle(node),
         .down = node_is_down_for_reboot(node) || node_is_in_maintenance(node),
-        .for_maintenance = node->record.purpose == PURPOSE_MAINTENANCE ||
-                           steering_read(&node->labels, &node->annotations, KEY_MAINTENANCE, 0).set,
+        .for_maintenance =
+            node->record.purpose == PURPOSE_MAINTENANCE || node_steering(node, KEY_MAINTENANCE, 0).set,
         .handed_back = node_is_handed_back(node),
     };
     ARRAY_INSERT(fleet->rows, fleet->count, position(fleet, node->name), row);

@@ -14,7 +14,9 @@ typedef struct FleetRow {
     Id expected_kernel; /* Of the reboot that it needs or is in, or else of its last. */
     Usec probation_ends;
     bool doubted;
-    HealthVerdict verdict;
+    const char *verdict; /* Its name, or NULL. */
+    bool pending;
+    Id reverted_from;           /* The kernel that it has gone back from, and does not try again. */
     StrMap labels, annotations; /* Only those by which an operator steers. */
     bool selected, ready, cordoned, in_cycle;
     bool down; /* For its reboot or its maintenance, so no agent is expected. */

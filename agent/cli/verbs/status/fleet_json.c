@@ -35,18 +35,6 @@ static void add_lock(cJSON *root, const Lock *lock, Steering pause, Usec now)
     add_failures(root, &lock->failed);
 }
 
-static void add_steering(cJSON *node, const char *key, Steering steering)
-{
-    if (!steering.set) {
-        json_add_string(node, key, NULL);
-        return;
-    }
-    CLEANUP(free) char *reason = xstrndup(steering.reason, (size_t)steering.reason_length);
-    cJSON *json = json_ensure_object(node, key);
-    add_text_or_null(json, "reason", reason);
-    add_time_or_null(json, "until", steering.until);
-}
-
 static void add_node(cJSON *node, const Standing *standing)
 {
     const FleetRow *row = standing->row;
@@ -57,17 +45,18 @@ static void add_node(cJSON *node, const Standing *standing)
     add_count_or_null(node, "place", (int64_t)standing->place, standing->place > 0);
     add_text_or_null(node, "pool", row->pool.text);
     add_time_or_null(node, "lastReboot", row->last_reboot);
-    json_add_string(node, "verdict", health_verdict_name(row->verdict));
+    json_add_string(node, "verdict", row->verdict);
     json_add_bool(node, "ready", row->ready);
     json_add_bool(node, "cordoned", row->cordoned);
     add_time_or_null(node, "neededSince", row->needed_since);
     add_text_or_null(node, "kernel", row->kernel.text);
     add_text_or_null(node, "expectedKernel", row->expected_kernel.text);
+    add_text_or_null(node, "revertedFrom", row->reverted_from.text);
     add_time_or_null(node, "probationEnds", row->probation_ends);
-    add_steering(node, "hold", standing->hold);
-    add_steering(node, "approval", standing->approval);
-    add_steering(node, "request", standing->request);
-    add_steering(node, "maintenance", standing->maintenance);
+    add_steering_or_null(node, "hold", standing->hold);
+    add_steering_or_null(node, "approval", standing->approval);
+    add_steering_or_null(node, "request", standing->request);
+    add_steering_or_null(node, "maintenance", standing->maintenance);
     json_add_bool(node, "urgent", standing->request.urgent);
 }
 

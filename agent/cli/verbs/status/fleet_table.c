@@ -2,6 +2,7 @@
 
 #include "cli/terminal/table.h"
 #include "cycle/core/status.h"
+#include "records/kernel_list.h"
 
 /* So that the columns stay where they are as a watch goes on. */
 #define STATE_WIDTH 16
@@ -27,6 +28,16 @@ static void write_failures(const Failures *failed, Usec now, int width, Buffer *
             add_line(out, width, "         kernel before: %s, after: %s",
                      kernel_text(&failure->kernel_before), kernel_text(&failure->kernel_after));
     }
+}
+
+static void write_kernels(const char *text, const char *state, Usec now, int width, Buffer *out)
+{
+    CLEAR(kernel_list_clear) KernelList list = kernel_list_parse(text, now);
+    if (list.fault[0])
+        add_line(out, width, "Kernel:  those that are %s cannot be read: %s", state, list.fault);
+    FOR_EACH (item, list.items, list.count)
+        add_line(out, width, "Kernel:  %s is %s", item->version.text,
+                 steering_text(state, item->steering).text);
 }
 
 static void write_lock(const Lock *lock, const Overview *overview, Usec now, int width, Buffer *out)
@@ -57,6 +68,8 @@ static void write_lock(const Lock *lock, const Overview *overview, Usec now, int
                  pause.reason_length ? "" : NO_REASON, pause.until == NEVER ? "" : ", until ",
                  pause.until == NEVER ? "" : time_text_seconds(pause.until).text);
     write_failures(&lock->failed, now, width, out);
+    write_kernels(lock->held_kernels, "held", overview->now, width, out);
+    write_kernels(lock->approved_kernels, "approved", overview->now, width, out);
     buffer_add_text(out, "\n");
 }
 
@@ -72,7 +85,8 @@ static int interest(const Standing *node)
 static void add_why(Table *table, const Standing *node, Usec now)
 {
     const FleetRow *row = node->row;
-    bool idle = streq(node->state, reason_name(REASON_NOT_REQUIRED)) && !row->doubted;
+    bool idle =
+        streq(node->state, reason_name(REASON_NOT_REQUIRED)) && !row->doubted && !row->reverted_from.text[0];
     char why[MESSAGE_SIZE * 2] = "";
     if (node->hold.set && !streq(node->state, reason_name(REASON_HELD)))
         TEXT_FORMAT(why, "(%s) ", steering_text("held", node->hold).text);
@@ -83,7 +97,7 @@ static void add_why(Table *table, const Standing *node, Usec now)
     if (row->probation_ends > now)
         TEXT_FORMAT(why, "%s(on probation for %s more) ", why, age_text(row->probation_ends, now, "").text);
     char kernel[128] = "";
-    if (!row->for_maintenance && (row->needed_since || row->in_cycle || row->verdict == HEALTH_PENDING))
+    if (!row->for_maintenance && (row->needed_since || row->in_cycle || row->pending))
         TEXT_FORMAT(kernel, " (expected kernel: %s)", kernel_text(&row->expected_kernel));
     table_add_cell(table, "%s%s%s%s", row->ready ? "" : "(not Ready) ", why, idle ? "" : node->why, kernel);
 }
@@ -110,7 +124,7 @@ static void add_node(Table *table, const Standing *node, Columns columns, Usec n
         table_add_cell(table, "%s", or_dash(row->pool.text));
     if (columns.kernel) {
         table_add_cell(table, "%s", or_dash(row->kernel.text));
-        table_add_cell(table, "%s", or_dash(health_verdict_name(row->verdict)));
+        table_add_cell(table, "%s", or_dash(row->verdict));
     }
     add_why(table, node, now);
 }

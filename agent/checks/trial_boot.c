@@ -1,0 +1,54 @@
+#include "checks/trial_boot.h"
+
+#include <inttypes.h>
+
+#include "base/kernel_version.h"
+#include "host/job.h"
+
+#define CANNOT "--trial-boot cannot work"
+#define TIMER "rota-trial-boot.timer"
+
+static const char SCRIPT[] = {
+#include "trial_boot_script.inc"
+    0};
+
+static void on_inspected(Answer answer, const char *detail, void *userdata)
+{
+    Probe *probe = userdata;
+    probe->bus = NULL;
+    if (answer != ANSWER_YES) {
+        probe_answer(probe, answer, CANNOT ": %s", detail);
+    } else if (!kernel_version_is_valid(detail)) {
+        probe_answer(probe, ANSWER_NO,
+                     CANNOT ": the boot loader names the kernel \"%s\", which is no version", detail);
+    } else {
+        strlist_add(&probe->result.seen.kernels, detail);
+        probe_pass(probe);
+    }
+}
+
+void probe_boot_loader(Probe *probe)
+{
+    const HostJob job = {"rota-boot-loader", SCRIPT, &(StrList){(char *[]){"inspect", NULL}, 1}};
+    probe->bus = host_job_run(&job, on_inspected, probe);
+}
+
+static void on_step_ended(Answer answer, const char *detail, void *userdata)
+{
+    Probe *probe = userdata;
+    probe->bus = NULL;
+    probe_answer(probe, answer, "%s", detail);
+}
+
+/* The steps of one trial share a name, so that they run one after another, whoever has started them. */
+void probe_trial_step(Probe *probe)
+{
+    char name[64];
+    TEXT_FORMAT(name, "rota-trial-%" PRId64, probe->subjects.cycle);
+    probe->bus = host_job_run(&(HostJob){name, SCRIPT, &probe->subjects.names}, on_step_ended, probe);
+}
+
+void probe_stop_trial_timer(Probe *probe)
+{
+    probe->bus = systemd_stop_unit(TIMER, on_step_ended, probe);
+}
