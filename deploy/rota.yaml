@@ -374,7 +374,7 @@ spec:
       expression: >-
         variables.byUninstallHook ? ['rota.reboot/paused'] : [
           "weave.works/kured-node-lock",
-          'rota.reboot/failed-nodes', 'rota.reboot/coordinator', 'rota.reboot/stalled']
+          'rota.reboot/failed-nodes', 'rota.reboot/coordinator', 'rota.reboot/stalled', 'rota.reboot/held-kernels']
     - name: strayAnnotations
       expression: variables.changedAnnotations.filter(k, !(k in variables.openAnnotations))
     - name: strayLabels
@@ -382,7 +382,14 @@ spec:
     - name: halt
       expression: >-
         variables.oldAnnotations[?'rota.reboot/failed-nodes'].orValue('').find('^[{]"v":1,"haltedAt":"[^"]+",')
+    - name: oldHeld
+      expression: variables.oldAnnotations[?'rota.reboot/held-kernels'].orValue('')
+    - name: newHeld
+      expression: variables.newAnnotations[?'rota.reboot/held-kernels'].orValue('')
   validations:
+    # No line of that list takes another back.
+    - expression: variables.oldHeld == '' || (variables.newHeld + '\n').startsWith(variables.oldHeld + '\n')
+      message: a rota agent may not lift the hold of a kernel; run "kubectl rota unhold" with your own credentials
     - expression: variables.newAnnotations[?'rota.reboot/failed-nodes'].orValue('').startsWith(variables.halt)
       message: a rota agent may not lift a halt; run "kubectl rota resume" with your own credentials
     - expression: size(variables.changedSpec) == 0

@@ -100,6 +100,8 @@ Failure failure_of(const Node *node, Usec cycle)
     TEXT_COPY(failure.node, node->name);
     failure.booted = health->cycle == cycle || node->history.cycle == cycle;
     failure.canary = node_is_canary(node, cycle);
+    const Trial *trial = &node->history.trial;
+    failure.on_trial = trial->cycle == cycle && (trial->state == TRIAL_OPEN || trial->state == TRIAL_PASSED);
     char doubt[sizeof(failure.cause)];
     if (!failure.booted &&
         steering_describe_doubt(&node->labels, &node->annotations, KEY_EXCUSED, doubt, sizeof(doubt)))

@@ -14,6 +14,7 @@ typedef struct Failure {
     Usec cycle;
     bool booted;
     bool canary;
+    bool on_trial;   /* Not stored. Its kernel is held at once, halt or no halt. */
     bool recovered;  /* During a halt, which keeps its nodes on the list. */
     Usec in_service; /* When it failed, if it had passed or had been given pods by then. */
     char cause[200];

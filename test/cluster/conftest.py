@@ -23,6 +23,7 @@ To have an update break a pod             node.update_breaks, lab.apps.static_po
 To play another tool that takes a node    lab.other_tools
 To hold an inhibitor or remove logind     node.bus
 To put a command or kernel on the host    node.host.add_command(), node.host.install_kernel()
+To play a boot loader, or a host job      node.loader, node.bus.jobs
 To make a request hang, fail or be late   lab.add_node(proxy=True), node.proxy.inject(), lab.faults
 To set the API server's clock apart       node.proxy.clock_offset
 To skip minutes of waiting                node.edit_record(), to age a stored time

@@ -9,11 +9,13 @@ from lab.api import MERGE, STRATEGIC
 from lab.kubelet import pod_path
 from lab.records import (
     APPROVED,
+    APPROVED_KERNELS,
     CALL,
     COORDINATOR,
     CYCLE,
     CYCLE_RECORD,
     FAILED_NODES,
+    HELD_KERNELS,
     HISTORY,
     HOLD,
     LOCK,
@@ -128,6 +130,17 @@ def test_an_agent_can_neither_raise_its_priority_nor_lift_a_halt(lab, node):
     agent.may(lab.daemonset_path, annotations({FAILED_NODES: more}))
     for text in (None, record(nodes={}), record(nodes={}, x={"haltedAt": halted_at})):
         agent.may_not(lab.daemonset_path, annotations({FAILED_NODES: text}), "lift a halt")
+
+
+def test_an_agent_may_hold_a_kernel_but_neither_lift_a_hold_nor_approve(lab, node):
+    agent = install(lab, node)
+    agent.may(lab.daemonset_path, annotations({HELD_KERNELS: "6.1.0-28"}))
+    agent.may_not(lab.daemonset_path, annotations({APPROVED_KERNELS: "6.1.0-28"}), APPROVED_KERNELS)
+
+    lab.annotate({HELD_KERNELS: "6.1.0-28"})
+    agent.may(lab.daemonset_path, annotations({HELD_KERNELS: "6.1.0-28\n6.1.0-29: it has failed"}))
+    for text in (None, "", "6.1.0-29", "6.1.0-281", "6.1.0-28: false", "6.1.0-29\n6.1.0-28"):
+        agent.may_not(lab.daemonset_path, annotations({HELD_KERNELS: text}), "lift the hold")
 
 
 def test_an_agent_may_change_nothing_else_on_a_node(lab, node):

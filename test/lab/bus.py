@@ -11,6 +11,7 @@ from jeepney import HeaderFields, MessageType, new_error, new_method_return
 from jeepney.bus_messages import message_bus
 from jeepney.io.blocking import open_dbus_connection
 
+from .host_jobs import HostJobs
 from .servers import Server
 
 LOGIND = "org.freedesktop.login1"
@@ -47,6 +48,7 @@ class Bus:
         self.refusal: str | None = None  # The D-Bus error with which a reboot is refused.
         self.answers_reboot = True
         self.refused = 0
+        self.jobs = HostJobs()
         self.properties: dict[str, tuple[str, object]] = {
             "ScheduledShutdown": ("(st)", ("", 0)),
             "PreparingForShutdown": ("b", False),
@@ -111,6 +113,8 @@ class Bus:
             return new_method_return(call, "v", (self.properties[call.body[1]],))
         if (target[1], method[0]) == ("org.freedesktop.DBus.Peer", "Ping"):
             return new_method_return(call)
+        if reply := self.jobs.answer(call):
+            return reply
         unknown = f"the lab has no stand-in for {target} {method}"
         return new_error(call, "org.freedesktop.DBus.Error.UnknownMethod", "s", (unknown,))
 

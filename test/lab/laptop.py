@@ -1,6 +1,8 @@
 """An operator's machine: kubectl, its login, and the agent's binary as the plugin."""
 
+import base64
 import contextlib
+import json
 import re
 import subprocess
 from collections.abc import Iterator
@@ -36,6 +38,20 @@ class Laptop:
         binary = agent / "usr/bin/rota" if agent.is_dir() else agent
         self._plugin = [Mount(str(binary), f"/usr/bin/{name}") for name in _PLUGIN_NAMES]
         self._has_libraries = True
+
+    def use_contexts(self, **planes: ControlPlane) -> None:
+        """Gives kubectl a context for each, and no current one."""
+        config: dict[str, list[object]] = {"clusters": [], "users": [], "contexts": []}
+        for name, plane in planes.items():
+            own = json.loads(plane.kubeconfig.read_text())
+            cluster = {
+                "server": own["clusters"][0]["cluster"]["server"],
+                "certificate-authority-data": base64.b64encode(plane.ca.read_bytes()).decode(),
+            }
+            config["clusters"].append({"name": name, "cluster": cluster})
+            config["users"].append({**own["users"][0], "name": name})
+            config["contexts"].append({"name": name, "context": {"cluster": name, "user": name}})
+        self.kubeconfig.write_text(json.dumps({"apiVersion": "v1", "kind": "Config", **config}))
 
     def install_plugin(self, folder: Path) -> None:
         """Takes the plugin from that folder, which is put on PATH, in place of the agent."""

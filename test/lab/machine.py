@@ -64,6 +64,7 @@ class Machine(NodeObject):
 
         self.host = Host(folder, self._on_reboot_request)
         self.bus = self.host.bus
+        self.loader = self.bus.jobs.loader
         self.sentinel = self.host.run / "reboot-required"
         self.log_file = folder / "agent.log"
         self.log_file.touch()
@@ -116,6 +117,13 @@ class Machine(NodeObject):
     def require_reboot(self) -> None:
         self.sentinel.touch()
 
+    def install_kernel_package(self, release: str) -> None:
+        """The next boot brings it, and the sentinel names it."""
+        self.loader.newest = release
+        with Path(f"{self.sentinel}.pkgs").open("a") as packages:
+            packages.write(f"linux-image-{release}\n")
+        self.require_reboot()
+
     def go_down_for_reboot(self) -> None:
         """Has the agent take the node through its commit. It stays down until `boot`."""
         self.comes_back = False
@@ -138,8 +146,12 @@ class Machine(NodeObject):
                 return
             self.reboots += bool(self.host.boot_id)
             self.booted_at = records.timestamp()
-            self.kernel = self.next_kernel or f"6.1.{self.reboots}"
-            self.unready_apps = self.unready_apps | self.update_breaks
+            picked = self.bus.jobs.boot()
+            self.kernel = self.bus.jobs.kernel = picked or self.next_kernel or f"6.1.{self.reboots}"
+            if picked and picked != self.loader.newest:
+                self.unready_apps = self.unready_apps - self.update_breaks
+            else:
+                self.unready_apps = self.unready_apps | self.update_breaks
             self.host.boot()
             if self.sentinel_survives:
                 self.require_reboot()

@@ -58,7 +58,7 @@ def test_the_power_is_cut_after_each_step(start_fleet, loader):
         while True:
             guest.sh(f"{run} {prepare}; rm -f /run/syncs /run/cut /run/done")
             cut = f"PATH=/opt/cut:$PATH CUT_AFTER={len(boots) + 1} {run} {step}"
-            guest.sh(f"({cut} && touch /run/done) >/run/log 2>&1 &")
+            guest.sh(f"({cut} && touch /run/done) >/run/step.log 2>&1 &")
             wait_for("the cut", lambda: guest.sh("ls /run/cut /run/done 2>/dev/null || true"))
             if guest.sh("ls /run/done 2>/dev/null || true"):
                 return boots

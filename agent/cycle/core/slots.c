@@ -89,16 +89,15 @@ void describe_halt(const Settings *settings, const Lock *lock, char message[MESS
                 cause, KEY_FAILED_NODES, settings->ds_namespace, settings->ds_name);
 }
 
-static void hold_kernels_of(Lock *lock, const Failures *nodes)
+/* `deed` is as in "halted the rollout, with". */
+static void hold_kernel_of(Lock *lock, const Failure *failure, const char *deed)
 {
-    FOR_EACH (failure, nodes->items, nodes->count) {
-        char reason[300];
-        TEXT_FORMAT(reason, "it has halted the rollout, with node %s", failure->node);
-        const Id *const kernels[] = {&failure->expected_kernel, &failure->kernel_after};
-        FOR_EACH (kernel, kernels, ARRAY_SIZE(kernels))
-            if (failure_is_of_kernel(failure, *kernel))
-                lock_hold_kernel(lock, (*kernel)->text, reason);
-    }
+    char reason[300];
+    TEXT_FORMAT(reason, "it has %s node %s", deed, failure->node);
+    const Id *const kernels[] = {&failure->expected_kernel, &failure->kernel_after};
+    FOR_EACH (kernel, kernels, ARRAY_SIZE(kernels))
+        if (failure_is_of_kernel(failure, *kernel))
+            lock_hold_kernel(lock, (*kernel)->text, reason);
 }
 
 void count_as_failed(Result *result, const Facts *facts, const Settings *settings, const Failures *nodes)
@@ -112,14 +111,15 @@ void count_as_failed(Result *result, const Facts *facts, const Settings *setting
                        &(Node){.name = (char *)failure->node, .uid = failure->uid},
                        "the node has failed its reboot: %s", failure_cause(failure));
         failures_put(&lock->failed, failure);
+        if (failure->on_trial || was_halted)
+            hold_kernel_of(lock, failure, failure->on_trial ? "failed its trial on" : "failed on");
     }
-    if (was_halted)
-        hold_kernels_of(lock, nodes);
     if (was_halted || !(failed_canary(nodes) || lock_halts(lock, settings->max_failed_nodes)))
         return;
     char message[MESSAGE_SIZE];
     lock->failed.halted_at = facts->cluster_now;
-    hold_kernels_of(lock, &lock->failed);
+    FOR_EACH (failure, lock->failed.items, lock->failed.count)
+        hold_kernel_of(lock, failure, "halted the rollout, with");
     describe_halt(settings, lock, message);
     events_add(&result->events, EVENT_HALTED, &facts->node, "%s", message);
 }

@@ -284,8 +284,10 @@ static bool is_at_rest(const Runner *runner)
 {
     const Facts *facts = &runner->facts;
     bool lock_is_clear = facts->lock_known || facts->lock_read->refused.running;
-    return !runner->position.cycle && !is_now(facts, ENDING) && !runner->effects.running && lock_is_clear &&
-           facts->need != ANSWER_NONE;
+    bool host_is_set_up =
+        facts->node.history.trial.state == TRIAL_OPEN && history_is_ours(facts) && !runner->settings->dry_run;
+    return !host_is_set_up && !runner->position.cycle && !is_now(facts, ENDING) && !runner->effects.running &&
+           lock_is_clear && facts->need != ANSWER_NONE;
 }
 
 /* Applies what the queue's chores have asked for in this step. */
