@@ -116,8 +116,8 @@ static void give_ticket(Play *play, Player *player)
     ticket_clear(&node->ticket);
     node->ticket = ticket;
     player->waits = true;
-    player->request = turn->purpose == PURPOSE_MAINTENANCE ? (Steering){.urgent = true, .until = NEVER}
-                                                           : node_steering(node, KEY_REQUESTED, play->now);
+    player->request = turn->purpose != PURPOSE_REBOOT ? (Steering){.urgent = true, .until = NEVER}
+                                                      : node_steering(node, KEY_REQUESTED, play->now);
 }
 
 static void seat_waiters(Play *play)

@@ -154,6 +154,12 @@ def unpause(lab):
     lab.annotate({records.PAUSED: None})
 
 
+def resume_with_the_same_kernel(lab):
+    """The halt has held the kernel of a lab node's first reboot."""
+    assert "unhold --kernel=6.1.1" in output(lab.laptop.rota("resume"))
+    output(lab.laptop.rota("unhold", "--kernel=6.1.1"))
+
+
 def start_stuck_drain(lab, node):
     """Returns with the node in mid-drain, which lasts until the pod `slow` is removed."""
     lab.apps.slow_pod("slow", node.name)

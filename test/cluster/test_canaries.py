@@ -2,7 +2,13 @@
 
 import pytest
 
-from cluster.checks import assert_reboots_safely, assert_waits, line_up, unpause
+from cluster.checks import (
+    assert_reboots_safely,
+    assert_waits,
+    line_up,
+    resume_with_the_same_kernel,
+    unpause,
+)
 from lab import records, wait_for
 
 
@@ -49,7 +55,7 @@ def test_an_update_that_breaks_a_pod_after_the_boot_reaches_one_node(lab):
         assert_waits(lab, node, "Halted", f"the canary {canary.name}")
     assert lab.reboot_order() == [canary.name]
 
-    assert lab.laptop.rota("resume").returncode == 0
+    resume_with_the_same_kernel(lab)
     others[0].wait_for_reason("Cooling", "canary")
 
 

@@ -1,6 +1,8 @@
 """The fleet's word on a kernel: holds, approvals, requests by version, and `rota kernels`."""
 
 import json
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -217,9 +219,7 @@ def test_what_is_no_kernel_is_refused(lab, words, cause):
 
 
 @pytest.mark.slow
-def test_the_manuals_pipeline_lets_production_take_what_staging_has_passed(
-    lab, agent, request, tmp_path
-):
+def test_the_manuals_pipeline_lets_production_take_what_staging_has_passed(lab, agent, request):
     manual = (request.config.rootpath / "docs/kernels.md").read_text()
     (pipeline,) = (part for part in manual.split("```")[1::2] if "--context=staging" in part)
 
@@ -230,7 +230,11 @@ def test_the_manuals_pipeline_lets_production_take_what_staging_has_passed(
     age_the_pass(tried, hours=25)
 
     chart = request.config.getoption("--chart")
-    with ControlPlane(tmp_path) as plane, Lab(plane, agent, chart) as production:
+    with (
+        tempfile.TemporaryDirectory(prefix="rota-") as folder,
+        ControlPlane(Path(folder)) as plane,
+        Lab(plane, agent, chart) as production,
+    ):
         same, newer = add_nodes(production, 2)
         production.install(require_approval=True)
         same.install_kernel_package(NEW)

@@ -13,6 +13,7 @@ from cluster.checks import (
     counted,
     line_up,
     output,
+    resume_with_the_same_kernel,
     row,
     unpause,
     wait_for_verdict,
@@ -312,7 +313,7 @@ def test_a_node_that_others_have_counted_leaves_the_count(lab, cure):
         first.set_app_ready("cni", True)
         first.start_agent()
         wait_for("its recovery", lambda: "has recovered" in output(lab.laptop.rota("status")))
-    output(lab.laptop.rota("resume"))
+    resume_with_the_same_kernel(lab)
     assert_reboots_safely(second)
     assert not counted(lab)
 

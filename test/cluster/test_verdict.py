@@ -4,7 +4,13 @@ import json
 
 import pytest
 
-from cluster.checks import assert_reboots_safely, assert_waits, counted, wait_for_verdict
+from cluster.checks import (
+    assert_reboots_safely,
+    assert_waits,
+    counted,
+    resume_with_the_same_kernel,
+    wait_for_verdict,
+)
 from lab import records, stays, wait_for
 
 
@@ -117,7 +123,7 @@ def test_a_bad_update_halts_the_rollout_until_an_operator_resumes_it(lab, concur
         lambda: lab.laptop.rota("status").stdout.count("has recovered") == len(broken),
     )
     stays("halted", lambda: all(node.reason == "Halted" and not node.requests for node in spared))
-    assert lab.laptop.rota("resume").returncode == 0
+    resume_with_the_same_kernel(lab)
     assert_reboots_safely(*nodes)
     assert not counted(lab)
 

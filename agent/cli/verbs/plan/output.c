@@ -72,13 +72,13 @@ static void add_row(Table *table, const Forecast *forecast, const Turn *turn, bo
     table_add_cell(table, "%s", turn->node.name);
     if (pools)
         table_add_cell(table, "%s", or_dash(pool_of(turn)));
-    table_add_cell(table, "%s%s%s%s",
+    table_add_cell(table, "%s%s%s%s%s",
                    !turn->start                  ? "-"
                    : turn->start < forecast->now ? "under way"
                                                  : local_time(turn, turn->start).text,
                    node_steering(&turn->node, KEY_REQUESTED, forecast->now).urgent ? ", urgent" : "",
-                   turn->canary ? ", canary" : "",
-                   turn->purpose == PURPOSE_MAINTENANCE ? ", maintenance" : "");
+                   turn->canary ? ", canary" : "", turn->purpose == PURPOSE_REBOOT ? "" : ", ",
+                   turn->purpose == PURPOSE_REBOOT ? "" : STORED_PURPOSES[turn->purpose].name);
     table_add_cell(table, "%s", or_dash(pods));
 }
 
