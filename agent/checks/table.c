@@ -45,7 +45,7 @@ const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_LEASED] = {probe_take_lease},
     [CHECK_UNLEASED] = {probe_return_lease},
     [CHECK_TRIAL_ARMED] = {probe_trial_step},
-    [CHECK_TRIAL_RENEWED] = {probe_trial_step},
+    [CHECK_TRIAL_RENEWED] = {probe_renew_trial_timer},
     [CHECK_TRIAL_PINNED] = {probe_trial_step},
     [CHECK_TRIAL_CLEARED] = {probe_trial_step},
 };

@@ -48,7 +48,14 @@ void probe_trial_step(Probe *probe)
     probe->bus = host_job_run(&(HostJob){name, SCRIPT, &probe->subjects.names}, on_step_ended, probe);
 }
 
+/* No host job, since one that outlived the agent could start the timer again after an uninstall. */
+void probe_renew_trial_timer(Probe *probe)
+{
+    const char *method = strlist_has(&probe->subjects.names, "restart") ? "RestartUnit" : "StartUnit";
+    probe->bus = systemd_control_unit(method, TIMER, on_step_ended, probe);
+}
+
 void probe_stop_trial_timer(Probe *probe)
 {
-    probe->bus = systemd_stop_unit(TIMER, on_step_ended, probe);
+    probe->bus = systemd_control_unit("StopUnit", TIMER, on_step_ended, probe);
 }

@@ -7,4 +7,4 @@
 Question probe_boot_loader;
 /* Runs the step that its subjects name. After a yes, the detail is what the step has printed. */
 Question probe_trial_step;
-Question probe_stop_trial_timer;
+Question probe_renew_trial_timer, probe_stop_trial_timer;

@@ -190,22 +190,34 @@ BusCall *systemd_find_shutdown(bool needs_bus, AnswerFn *on_answer, void *userda
     return bus_call_start(needs_bus ? &WITH_BUS : &ANY_HOST, on_answer, userdata);
 }
 
-static void on_unit_stopped(BusCall *call, [[maybe_unused]] sd_bus_message *reply, const sd_bus_error *error)
+typedef struct UnitRequest {
+    const char *method, *unit;
+} UnitRequest;
+
+static void on_unit_controlled(BusCall *call, [[maybe_unused]] sd_bus_message *reply,
+                               const sd_bus_error *error)
 {
-    bus_conclude(call, !error || bus_service_is_absent(error) ? ANSWER_YES : ANSWER_ERROR, "%s",
-                 error ? bus_error_text(error) : "");
+    const UnitRequest *request = call->memory;
+    if (error && !sd_bus_error_has_name(error, "org.freedesktop.systemd1.NoSuchUnit"))
+        bus_conclude(call, ANSWER_ERROR, "systemd's %s failed for %s: %s", request->method, request->unit,
+                     bus_error_text(error));
+    else
+        bus_conclude(call, ANSWER_YES, "%s", "");
 }
 
-static void begin_stop_unit(BusCall *call)
+static void begin_control_unit(BusCall *call)
 {
-    bus_ask(call, on_unit_stopped, &SYSTEMD, "StopUnit", "ss", (const char *)call->memory, "replace");
+    const UnitRequest *request = call->memory;
+    bus_ask(call, on_unit_controlled, &SYSTEMD, request->method, "ss", request->unit, "replace");
 }
 
-BusCall *systemd_stop_unit(const char *unit, AnswerFn *on_answer, void *userdata)
+BusCall *systemd_control_unit(const char *method, const char *unit, AnswerFn *on_answer, void *userdata)
 {
-    static const BusQuestion QUESTION = {begin_stop_unit, .without_socket = ANSWER_ERROR,
+    static const BusQuestion QUESTION = {begin_control_unit, .without_socket = ANSWER_ERROR,
                                          .without_bus = ANSWER_ERROR};
+    UnitRequest *request = xcalloc(1, sizeof(*request));
+    *request = (UnitRequest){method, unit};
     BusCall *call = bus_call_start(&QUESTION, on_answer, userdata);
-    call->memory = xstrdup(unit);
+    call->memory = request;
     return call;
 }

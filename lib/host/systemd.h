@@ -18,5 +18,6 @@ BusCall *systemd_reboot(AnswerFn *on_answer, void *userdata);
  * host with no bus socket gives ERROR if it `needs_bus`, and otherwise NO. */
 BusCall *systemd_find_shutdown(bool needs_bus, AnswerFn *on_answer, void *userdata);
 
-/* YES once systemd has been told, or if there is no such unit. */
-BusCall *systemd_stop_unit(const char *unit, AnswerFn *on_answer, void *userdata);
+/* `method` is StartUnit, RestartUnit or StopUnit. Both strings must outlive the call. YES once systemd has
+ * been told, or if there is no such unit. */
+BusCall *systemd_control_unit(const char *method, const char *unit, AnswerFn *on_answer, void *userdata);

@@ -226,7 +226,7 @@ def test_the_timer_stops_with_the_agent_and_starts_with_the_next(lab):
     lab.install(trial_boot=True, canary_soak="1h")
     node.install_kernel_package(NEW)
     node.wait_for_reason("Cooling", "soaks")
-    wait_for("a renewal", lambda: "renew" in node.bus.jobs.started and not node.bus.jobs.units)
+    assert node.loader.timer_runs
     node.stop_agent()
     assert not node.loader.timer_runs
     node.start_agent()

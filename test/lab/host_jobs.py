@@ -45,8 +45,6 @@ class BootLoader:
             return 0, self.newest
         if step == "arm":
             self.once, self.outcome, self.has_timer = words[0], "reset", True
-        elif step == "renew":
-            self.timer_runs = self.has_timer
         else:
             self.outcome = self.outcome if step == "pin" and not self.once else ""
             self.pinned, self.once = words[0] if step == "pin" else "", ""
@@ -73,8 +71,10 @@ class HostJobs:
         path, member = (call.header.fields[key] for key in (HeaderFields.path, HeaderFields.member))
         if member == "StartTransientUnit":
             return self._start(call)
+        if member.endswith("Unit") and call.body[0].endswith(".timer"):
+            self.loader.timer_runs = self.loader.has_timer and member != "StopUnit"
+            return new_method_return(call)
         if member in ("StopUnit", "ResetFailedUnit"):
-            self.loader.timer_runs &= not call.body[0].endswith(".timer")
             self.units.pop(call.body[0], None)
             self._results.pop(call.body[0], None)
             return new_method_return(call)

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from lab import records
+from lab import records, stays
 from vm.fleet import wait_for
 from vm.trials import BREAK_DRIVER, BREAK_POD_NETWORK, TrialHost
 
@@ -128,8 +128,8 @@ def test_a_node_that_fails_on_probation_goes_back(start_host):
 
 
 @GRUB
-@pytest.mark.parametrize("hooks", ["--no-hooks=false", "--no-hooks"])
-def test_an_uninstall_in_mid_trial_leaves_no_timer(start_host, hooks):
+@pytest.mark.parametrize("hooks, soak", [("--no-hooks=false", 200), ("--no-hooks", 1)])
+def test_a_soak_outlasts_the_timer_and_an_uninstall_leaves_none(start_host, hooks, soak):
     def timer_runs():
         return host.guest.sh("systemctl is-active rota-trial-boot.timer || true") == "active"
 
@@ -137,6 +137,7 @@ def test_an_uninstall_in_mid_trial_leaves_no_timer(start_host, hooks):
     host.install_kernel()
     host.ask_for_reboot()
     wait_for("the soak", lambda: "soaks" in records.condition(host.guest.node).get("message", ""))
+    stays("the agent restarts the timer", lambda: host.boots == [host.new], seconds=soak)
     assert timer_runs()
 
     host.fleet.helm("uninstall", "rota", hooks)

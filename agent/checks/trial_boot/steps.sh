@@ -146,9 +146,6 @@ step_arm() {
     settle $STATE
 }
 
-# Takes "restart" to give the kernel its time anew, or "start" to let the timer run on.
-step_renew() { systemctl "$1" $TIMER; }
-
 step_expire() {
     echo timer | store $STATE/outcome
     if api_server_is_away; then echo api-server | store $STATE/outcome; fi

@@ -35,8 +35,7 @@ bool trial_has_timer(const Facts *facts)
 
 bool trial_timer_must_stop_with_agent(const Facts *facts)
 {
-    return trial_has_timer(facts) && facts->answers[CHECK_TRIAL_RENEWED].value != ANSWER_NONE &&
-           !facts->outages.ongoing;
+    return trial_has_timer(facts) && !facts->outages.ongoing;
 }
 
 Usec trial_timer_length(const Settings *settings)

@@ -19,7 +19,7 @@ Usec trial_timer_length(const Settings *settings);
 /* Has the host take the step `check`, from `since` on. DONE once it has, CANCEL with the cause if it refuses,
  * and otherwise WAIT, with a message after a fault. */
 Result take_trial_step(const Facts *facts, const Settings *settings, Check check, LocalTime since);
-/* The arguments of its host job. */
+/* Its name, and its arguments. */
 StrList trial_step_words(const Facts *facts, const Settings *settings, Check check);
 
 /* Has `status` tell of a return to the previous kernel. */
