@@ -88,30 +88,38 @@ bool kernel_version_is_valid(const char *version)
            !version[length] && length < 64;
 }
 
-/* Debian's "+deb13" is part of the version. */
-static bool has_flavour(const char *version)
+#define NUMBERS "0123456789.-"
+
+/* Ubuntu's notices give the package's version, which is 6.8.0-45.45 for 6.8.0-45-generic. */
+static bool is_package_of(const char *version, const char *release)
 {
-    return !kernel_version_same_flavour(version, "");
+    size_t length = strspn(release, NUMBERS);
+    return length > 0 && release[length - 1] == '-' && strncmp(version, release, length - 1) == 0 &&
+           memchr(release, '-', length - 1) && version[length - 1] == '.';
 }
 
 bool kernel_version_names(const char *version, const char *release)
 {
     const char *rest = version[0] ? after_prefix(release, version) : NULL;
-    return rest && (!rest[0] || (!isalnum((unsigned char)rest[0]) && isalpha((unsigned char)rest[1]) &&
-                                 !has_flavour(version)));
+    if (!rest || !rest[0])
+        return rest || is_package_of(version, release);
+    /* What is left out is all of the flavour, or the architecture that rpm puts after a dot. */
+    return !isalnum((unsigned char)rest[0]) && isalpha((unsigned char)rest[1]) &&
+           (rest[0] == '.' || kernel_version_same_flavour(version, ""));
 }
 
 bool kernel_version_is_below(const char *release, const char *version)
 {
     if (!release[0] || kernel_version_same_flavour(release, version))
         return kernel_version_is_behind(release, version);
-    CLEANUP(free) char *running = xstrndup(release, strspn(release, "0123456789.-"));
-    CLEANUP(free) char *wanted = xstrndup(version, strspn(version, "0123456789.-"));
-    return kernel_version_compare(running, wanted) < 0;
+    CLEANUP(free) char *running = xstrndup(release, strspn(release, NUMBERS));
+    CLEANUP(free) char *wanted = xstrndup(version, strspn(version, NUMBERS));
+    return kernel_version_compare(running, wanted) < 0 && !is_package_of(version, release);
 }
 
 bool kernel_version_may_become(const char *release, const char *version)
 {
-    return (!has_flavour(version) || kernel_version_same_flavour(release, version)) &&
-           kernel_version_is_below(release, version);
+    CLEANUP(free) char *running = flavour_of(release);
+    CLEANUP(free) char *wanted = flavour_of(version);
+    return after_prefix(running, wanted) && kernel_version_is_below(release, version);
 }

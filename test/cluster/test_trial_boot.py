@@ -70,7 +70,8 @@ def test_a_kernel_that_passes_leaves_nothing_and_a_plain_reboot_has_no_trial(lab
     node.install_kernel_package(NEW)
     assert_reboots_safely(node)
     wait_for("the end of the trial", lambda: trial_state(node) == "passed")
-    assert node.kernel == NEW and node.loader.is_untouched and not node.bus.jobs.units
+    assert node.kernel == NEW and node.loader.is_untouched
+    wait_for("the jobs' units to go", lambda: not node.bus.jobs.units)
 
     node.require_reboot()
     node.wait_until_done(reboots=2)

@@ -305,7 +305,7 @@ GATE(may_ask_again)
 /* The first that is closed gives the status, so those that need an operator come before those that pass. */
 /* clang-format off */
 const Gate GATES[] = {
-    {settings_are_good,    GATES_OF_SETTINGS},
+    {settings_are_good,    GATES_OF_SETTINGS | GATES_TO_GO_BACK},
     {within_ttl,           GATES_OF_CYCLE},
     {still_needed,         GATES_OF_CYCLE},
     {purpose_is_unchanged, GATES_OF_SLOT},
