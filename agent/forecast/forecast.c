@@ -48,6 +48,7 @@ void forecast_clear(Forecast *forecast)
         node_clear(&turn->node);
         node_traits_clear(&turn->traits);
         free(turn->agent_problem);
+        free(turn->overruled);
         turn_drop_drain(turn);
         strlist_clear(&turn->pods);
         FOR_EACH (obstacle, turn->obstacles, turn->obstacle_count)

@@ -26,6 +26,7 @@ typedef struct Turn {
     int pool_size;
     bool selected, needed;
     Purpose purpose;
+    Settings *overruled; /* A shallow copy, if its purpose changes some. `settings` then points here. */
 
     Worklist *drain; /* Until it is judged. */
     StrList pods;    /* Those that will move. */

@@ -1,8 +1,19 @@
 #include "forecast/obstacles.h"
 
 #include "base/text.h"
+#include "cycle/table.h"
 #include "forecast/openings.h"
 #include "records/tools.h"
+
+static void follow_purpose(Turn *turn)
+{
+    if (!turn->settings || !PURPOSES[turn->purpose].overrule)
+        return;
+    turn->overruled = xcalloc(1, sizeof(*turn->overruled));
+    *turn->overruled = *turn->settings;
+    PURPOSES[turn->purpose].overrule(turn->overruled);
+    turn->settings = turn->overruled;
+}
 
 void find_needed(Forecast *forecast, bool all)
 {
@@ -15,6 +26,7 @@ void find_needed(Forecast *forecast, bool all)
                         : maintenance                               ? PURPOSE_MAINTENANCE
                         : node->history.trial.state == TRIAL_FAILED ? PURPOSE_REVERT
                                                                     : PURPOSE_REBOOT;
+        follow_purpose(turn);
         bool asks = maintenance || node->condition.required == ANSWER_YES ||
                     node_steering(node, KEY_REQUESTED, forecast->now).set;
         bool recorded =

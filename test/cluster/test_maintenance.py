@@ -215,6 +215,16 @@ def test_deleting_the_node_frees_its_slot_and_fails_nobody(lab):
     assert not counted(lab) and not lab.holders()
 
 
+def test_the_plan_drains_a_node_for_maintenance_in_spite_of_skip_drain(lab):
+    node = lab.add_node()
+    lab.apps.guarded_pod("db", node.name)
+    lab.install({"dsAnnotations": {records.PAUSED: "yes"}}, skip_drain=True)
+    node.wait_for_reason("NotRequired")
+    assert "/db" not in output(lab.laptop.rota("plan", "--all"))
+    node.annotate({records.MAINTENANCE: "disk swap"})
+    assert "/db" in output(lab.laptop.rota("plan"), 1)
+
+
 @pytest.mark.slow
 def test_selected_nodes_go_in_turn_and_the_plan_shows_it(lab):
     first, second = nodes = lab.add_nodes(2, labels={"rack": "7"})

@@ -72,7 +72,6 @@ def test_the_power_is_cut_after_each_step(start_fleet, loader):
     # loader, and again from the last.
     with contextlib.closing(host):
         assert sweep("clear", arm) == ["new", "old", "old", "old", "trial", "trial"]
-        assert sweep(arm, pin) == ["trial", "trial", "trial", "old"]
-        cleared = sweep(pin, "clear")
-        assert cleared[-2:] == ["new", "new"] and set(cleared[:-2]) == {"old"}
+        assert sweep(arm, pin) == ["trial", "trial", "old", "old"]
+        assert sweep(pin, "clear") == ["old", "new", "new"]
         assert host.leftovers() == []

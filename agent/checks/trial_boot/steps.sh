@@ -15,7 +15,11 @@ TIMER=rota-trial-boot.timer
 SERVICE=rota-trial-boot.service
 WANTED_BY='sysinit.target emergency.target'
 # Each runs after the hook that updates the boot loader.
-HOOKS='/etc/kernel/postinst.d/zzz-rota /etc/kernel/postrm.d/zzz-rota /etc/kernel/install.d/99-rota.install'
+if [ -d /var/lib/dpkg ]; then
+    HOOKS='/etc/kernel/postinst.d/zzz-rota /etc/kernel/postrm.d/zzz-rota'
+else
+    HOOKS=/etc/kernel/install.d/99-rota.install
+fi
 
 # The agent tells a refusal, which is this status, from a fault that may pass.
 refuse() {
@@ -66,15 +70,31 @@ check_host() {
     [ -n "$next" ] || refuse "the boot loader's first entry names no version of a kernel"
 }
 
+# GRUB takes a boot whose entry has gone for one of its first entry, so the boot is cancelled before the entry.
+make_old_kernel_the_default() {
+    loader cancel_once
+    loader set_default "$entry"
+}
+
 # The old kernel must not stay the default for ever, even if rota is removed. So the host lifts that by itself
 # once it has another kernel than the one that was tried.
 install_hooks() {
     printf '%s\n' "${script:?}" | store $STATE/steps.sh
     echo "$1" | store $STATE/kernel
     for hook in $HOOKS; do
-        printf '#!/bin/sh\n/bin/sh %s lift >&2 || true\n' $STATE/steps.sh | store "$hook" 755
+        store "$hook" 755 <<END
+#!/bin/sh
+[ ! -e $STATE/steps.sh ] || /bin/sh $STATE/steps.sh lift >&2
+[ -e $STATE/steps.sh ] || rm -f $HOOKS
+END
     done
     settle $STATE
+}
+
+# A package fails if a hook that it has listed is gone by its turn. Such hooks are left to remove themselves.
+remove_hooks() {
+    if grep -q -s -a -e 'run-[p]arts.*/etc/kernel' -e 'kernel-[i]nstall' /proc/[0-9]*/cmdline; then return; fi
+    for hook in $HOOKS; do rm -f "$hook" "$hook.new"; done
 }
 
 install_timer() {
@@ -139,7 +159,7 @@ step_arm() {
     [ "$next" = "$1" ] || refuse "the boot loader's first entry is now kernel $next, and not $1"
     rm -f $STATE/outcome
     install_hooks "$1"
-    loader set_default "$entry"
+    make_old_kernel_the_default
     install_timer "$1" "$2"
     loader boot_once "$entry" "rota.trial=$1 panic=5 rd.shell=0 rd.emergency=reboot"
     echo reset | store $STATE/outcome
@@ -158,8 +178,7 @@ step_pin() {
     find_entry "$1"
     if loader will_boot_once; then rm -f $STATE/outcome; fi
     install_hooks "$2"
-    loader set_default "$entry"
-    loader cancel_once
+    make_old_kernel_the_default
     if [ -e $STATE/outcome ]; then cat $STATE/outcome; else echo untried; fi
 }
 
@@ -169,7 +188,7 @@ step_clear() {
     find_loader
     loader cancel_once
     loader unset_default
-    for hook in $HOOKS; do rm -f "$hook" "$hook.new"; done
+    remove_hooks
     rm -rf $STATE
     rmdir --ignore-fail-on-non-empty ${STATE%/*}
     settle /var/lib

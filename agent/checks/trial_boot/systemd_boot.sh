@@ -63,8 +63,10 @@ sdboot_will_boot_once() { [ "$(sdboot_variable LoaderEntryOneShot)" = $SDBOOT_EN
 sdboot_cancel_once() {
     if sdboot_will_boot_once; then bootctl set-oneshot ''; fi
     file=$(sdboot_trial_file)
-    rm -f "$file" "$file.new"
-    settle "${file%/*}"
+    if [ -e "$file" ] || [ -e "$file.new" ]; then
+        rm -f "$file" "$file.new"
+        settle "${file%/*}"
+    fi
 }
 
 sdboot_unset_default() {
