@@ -11,8 +11,12 @@ from lab.api import Json
 from vm.fleet import ASK_FOR_REBOOT, NAMESPACE, Fleet, wait_for
 
 # Runs /var/lib/under-RELEASE at each boot of that kernel. /run/driver stands for what it offers.
+# The new kernel's small initramfs has no driver for the network, so that comes late.
 _ON_BOOT = """
 cat >/etc/systemd/system/prepare-node.service.d/kernel.conf <<'END'
+[Unit]
+Wants=sys-subsystem-net-devices-eth0.device
+After=sys-subsystem-net-devices-eth0.device
 [Service]
 ExecStartPre=touch /run/driver
 ExecStartPre=-sh /var/lib/under-%v
