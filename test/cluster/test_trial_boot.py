@@ -137,6 +137,19 @@ def test_a_node_that_fails_its_verify_hook_goes_back_without_taking_pods(lab, re
     node.install_kernel_package(NEW)
     wait_until_reverted(lab, node, "verify")
     assert lab.timeline.cordons(node.name) == 1 and len(node.past_cycles) == 1
+    assert [request.was_safe for request in node.requests] == [True, True]
+
+
+@pytest.mark.slow
+def test_a_node_that_fails_its_verify_hook_and_cannot_go_back_gives_up_its_slot(lab, receiver):
+    node = add_node(lab)
+    receiver.answer_with(500)
+    node.loader.refusals["pin"] = f"kernel {OLD} is gone"
+    lab.install(trial_boot=True, verify_hook=receiver.url, verify_timeout="2s")
+    node.install_kernel_package(NEW)
+    node.wait_for_reason("Unhealthy", "stays cordoned", "cannot go back")
+    wait_for("the slot to be free", lambda: not lab.holders())
+    assert node.cordoned and node.reboots == 1
 
 
 @pytest.mark.slow

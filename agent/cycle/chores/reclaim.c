@@ -19,15 +19,15 @@ typedef struct Round {
     char node[256];
 } Round;
 
-/* A holder cannot renew its slot during an outage or while writes fail, and an agent that has just started
- * knows of neither. That matters only to a holder that would count as failed. */
+/* A holder cannot renew its slot during an outage or while writes fail. An agent that has just started, or
+ * has been idle until now, knows of neither. That matters only to a holder that would count as failed. */
 static bool may_be_catching_up(const Facts *facts)
 {
     return is_before(facts->now, facts->outages.settled) ||
            (facts->lock_write_failed.since_start &&
             time_since(facts, facts->lock_write_failed) < CAUGHT_UP_WITHIN) ||
            (facts->holder.history.health.verdict == HEALTH_PENDING &&
-            time_watched_since(facts, facts->started) < CAUGHT_UP_WITHIN / 2);
+            time_watched_since(facts, facts->checkpoint_reached) < CAUGHT_UP_WITHIN / 2);
 }
 
 /* Why the slot should be freed, or NULL. Its Node was read after it was, at `looked_at`. */

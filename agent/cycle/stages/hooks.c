@@ -70,8 +70,13 @@ STAGE(run_verify_hook)
 {
     const Node *node = &facts->node;
     const Health *health = &node->history.health;
-    Result poll = repeat(facts, settings, state, HOOK_VERIFY, REASON_RESTORING);
+    const Trial *trial = &node->history.trial;
     bool started = health->cycle == facts->progress.cycle;
+    /* A node keeps its slot to go back from a trial boot, and gives it up if it cannot. */
+    if (started && health->verdict == HEALTH_FAILED && trial->state == TRIAL_STUCK &&
+        node->record.state == RECORD_OK && !cycle_record_has_expired(&node->record, facts->cluster_now))
+        return fail_health(facts, settings, (Fault){health->cause, .gives_up = true});
+    Result poll = repeat(facts, settings, state, HOOK_VERIFY, REASON_RESTORING);
     if (!has_failed(facts, settings, state, HOOK_VERIFY) || node->history.state == RECORD_NEWER ||
         (started && health->verdict != HEALTH_PENDING))
         return poll;
@@ -81,9 +86,10 @@ STAGE(run_verify_hook)
     result_clear(&poll);
     /* kured's slot is its only record of the cordon, so that one stays. */
     if (started)
-        return fail_health(facts, settings,
-                           (Fault){facts->answers[hook_check(HOOK_VERIFY)].detail,
-                                   .gives_up = node->record.state == RECORD_OK});
+        return fail_health(
+            facts, settings,
+            (Fault){facts->answers[hook_check(HOOK_VERIFY)].detail,
+                    .gives_up = node->record.state == RECORD_OK && trial->state != TRIAL_OPEN});
     /* The timeout has to outlast a restart. */
     Result result = write_node(facts);
     begin_health(&result.effect->patch, facts, settings)->since -= time_since(facts, state->entered);

@@ -98,7 +98,8 @@ static Result check_still_drained(const Facts *facts, const Settings *settings, 
     return done();
 }
 
-/* A node that has failed its verify hook never took pods again, so it needs neither a turn nor a drain. */
+/* A node that has failed its verify hook has kept its slot and never took pods again, so it needs no drain.
+ */
 STAGE(go_back_while_cordoned)
 {
     GoingBack *going = stage_memory(state, sizeof(*going));
