@@ -68,6 +68,12 @@ static void begin_removal(World *world, Machine *machine)
     after(world, between(world, 20, 90) * SECONDS, machine, remove_machine);
 }
 
+static void remove_while_cooling(World *world, Machine *machine, [[maybe_unused]] Event *event)
+{
+    if (!world->healed_at && machine->registered)
+        begin_removal(world, machine);
+}
+
 static void show_sign(World *world, Machine *machine, bool shown)
 {
     Node *node = &machine->node;
@@ -191,6 +197,10 @@ static void check_room_beside_tools(World *world, const Machine *machine)
 
 void sharing_on_patch(World *world, Machine *machine, const NodePatch *patch)
 {
+    /* Chance alone seldom removes a node that still has its slot. */
+    if (world->weather.shared && patch->record_edit == EDIT_REMOVE && patch->history.restored &&
+        world->settings.lock_release_delay > 1 * MINUTES && chance(world, 500))
+        after(world, 1 * SECONDS, machine, remove_while_cooling);
     const Node *node = &machine->node;
     bool sets = patch->record_edit == EDIT_SET;
     if (machine->shared.maintained &&

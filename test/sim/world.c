@@ -181,6 +181,9 @@ static void choose_weather(World *world)
     weather->shared =
         !weather->kured && weather->releases == ONE_RELEASE && !weather->harmless && chance(world, 350);
     weather->leases = weather->shared && chance(world, 400);
+    /* Only an agent that nothing disturbs is sure to notice its node's removal. */
+    if (weather->shared && chance(world, 250))
+        *weather = (Weather){.shared = true, .leases = weather->leases, .pools = weather->pools};
 }
 
 static World world_begin(uint64_t seed, Totals *totals)
