@@ -1,34 +1,13 @@
 #include "checks/sentinel_files.h"
 
-#include <ctype.h>
 #include <libgen.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "checks/kernel_packages.h"
 #include "host/paths.h"
 
 #define PACKAGE_LIST_SIZE_MAX ((size_t)64 * 1024)
-#define KERNELS_KEPT 64
-
-/* Metapackages, such as linux-image-amd64 and proxmox-kernel-6.8, and debug symbols name no release. */
-static void add_kernel_of(const char *package, StrList *kernels)
-{
-    static const char *const PREFIXES[] = {"linux-image-unsigned-", "linux-image-", "proxmox-kernel-",
-                                           "pve-kernel-"};
-    static const char *const SUFFIXES[] = {"-unsigned", "-signed"};
-    const char *named = NULL;
-    FOR_EACH (prefix, PREFIXES, ARRAY_SIZE(PREFIXES))
-        named = named ? named : after_prefix(package, *prefix);
-    if (!named || !isdigit((unsigned char)*named) || !strchr(named, '-') || strstr(named, "-dbg"))
-        return;
-    /* dpkg may add the architecture. */
-    CLEANUP(free) char *release = xstrndup(named, strcspn(named, ":"));
-    FOR_EACH (suffix, SUFFIXES, ARRAY_SIZE(SUFFIXES))
-        if (streq(strrchr(release, '-'), *suffix))
-            *strrchr(release, '-') = '\0';
-    if (kernels->count < KERNELS_KEPT && !strlist_has(kernels, release))
-        strlist_add(kernels, release);
-}
 
 static Sign yes_with_packages(const char *sentinel, StrList *kernels)
 {
@@ -41,7 +20,7 @@ static Sign yes_with_packages(const char *sentinel, StrList *kernels)
     bool readable = file_read(path, PACKAGE_LIST_SIZE_MAX, &list, &ignored) >= 0 || list.length > 0;
     for (char *name = readable && list.data ? strtok_r(list.data, " \t\r\n", &rest) : NULL; name;
          name = strtok_r(NULL, " \t\r\n", &rest)) {
-        add_kernel_of(name, kernels);
+        add_kernel_of_package(name, NULL, kernels);
         if (seen.count < sizeof(names) && !strlist_has(&seen, name)) {
             strlist_add(&seen, name);
             TEXT_LIST_ADD(names, name);

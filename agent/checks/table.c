@@ -15,6 +15,7 @@
 #include "checks/silences.h"
 #include "checks/tools.h"
 #include "checks/trial_boot.h"
+#include "checks/updates.h"
 
 const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_SENTINEL] = {probe_sentinel},
@@ -48,6 +49,9 @@ const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_TRIAL_RENEWED] = {probe_renew_trial_timer},
     [CHECK_TRIAL_PINNED] = {probe_trial_step},
     [CHECK_TRIAL_CLEARED] = {probe_trial_step},
+    [CHECK_UPDATES] = {probe_updates},
+    [CHECK_INSTALLED] = {probe_install},
+    [CHECK_PATCHED] = {probe_patched},
 };
 
 Probe *probe_start_check(const Site *site, Check check, Subjects subjects, ProbeFn *done, void *userdata)

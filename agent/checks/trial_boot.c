@@ -29,7 +29,8 @@ static void on_inspected(Answer answer, const char *detail, void *userdata)
 
 void probe_boot_loader(Probe *probe)
 {
-    const HostJob job = {"rota-boot-loader", SCRIPT, &(StrList){(char *[]){"inspect", NULL}, 1}};
+    strlist_add(&probe->subjects.names, "inspect");
+    const HostJob job = {"rota-boot-loader", SCRIPT, &probe->subjects.names};
     probe->bus = host_job_run(&job, on_inspected, probe);
 }
 

@@ -6,7 +6,7 @@
 
 #define SOME_NODES "[NODE... | -l SELECTOR]"
 #define NODES "NODE... | -l SELECTOR"
-#define NODES_OR_KERNEL NODES " | --kernel=VERSION"
+#define NODES_OR_VERSION NODES " | --kernel=VERSION | --update=DIGEST"
 #define OF_THE_AGENT                                                                       \
     "With no flags it takes the agent's settings: in a pod those that it runs with, and\n" \
     "as a kubectl plugin those that it has published. \"rota --help\" lists the flags."
@@ -36,17 +36,18 @@ const Verb VERBS[] = {
      "pause \"quarter end\" --for=3d", verb_pause,
      TAKES_WORDS | TAKES_REASON | TAKES_END | TAKES_WAIT | NEEDS_ROTA},
     {"unpause", "", "lift the pause", "Lets the fleet go on.", "unpause", verb_unpause},
-    {"hold", NODES_OR_KERNEL, "keep nodes from rebooting, or all from a kernel",
+    {"hold", NODES_OR_VERSION, "keep nodes from rebooting, or all from a version",
      "Keeps nodes from rebooting, and rolls back a cycle that has not asked for its\n"
-     "reboot. With --kernel, that goes for every node that would boot the kernel.",
+     "reboot or begun its install. With --kernel or --update, that goes for every node\n"
+     "that would get it.",
      "hold db-1 --reason=\"long backup\" --for=4h", verb_hold,
-     NEEDS_NODES | TAKES_KERNEL | TAKES_REASON | TAKES_END | NEEDS_ROTA},
-    {"unhold", NODES_OR_KERNEL, "lift a hold", "Lets held nodes reboot again, or all boot a held kernel.",
-     "unhold db-1", verb_unhold, NEEDS_NODES | TAKES_KERNEL},
-    {"approve", NODES_OR_KERNEL, "allow one reboot under --require-approval",
-     "Allows each node one reboot, now or when it next needs one. With --kernel, it\n"
-     "allows the reboot of every node that expects the kernel, until --cancel.",
-     "approve -l role=web", verb_approve, NEEDS_NODES | TAKES_KERNEL | TAKES_CANCEL | NEEDS_ROTA},
+     NEEDS_NODES | TAKES_VERSION | TAKES_REASON | TAKES_END | NEEDS_ROTA},
+    {"unhold", NODES_OR_VERSION, "lift a hold", "Lets held nodes reboot again, or all get a held kernel or update.",
+     "unhold db-1", verb_unhold, NEEDS_NODES | TAKES_VERSION},
+    {"approve", NODES_OR_VERSION, "allow one reboot under --require-approval",
+     "Allows each node one reboot, now or when it next needs one. An update counts as\n"
+     "one. With --kernel or --update, it allows every node that expects it, until --cancel.",
+     "approve -l role=web", verb_approve, NEEDS_NODES | TAKES_VERSION | TAKES_CANCEL | NEEDS_ROTA},
     {"request", NODES " | --kernel-below=VERSION", "ask for one reboot, urgently with --now",
      "Asks each node for one reboot, through all the usual gates. With --now it goes\n"
      "first and ignores windows and freezes, and expires after 24h unless --for says\n"
@@ -66,8 +67,8 @@ const Verb VERBS[] = {
      "uncordon db-1 --wait=30m", verb_uncordon, NEEDS_NODES | TAKES_WAIT},
     {"resume", SOME_NODES, "go on after a halt, a reboot loop or a back-off",
      "Forgets failures, and so lifts a halt. An unhealthy node that you name or select is\n"
-     "accepted as it is, and one that has gone back from a kernel tries that again. A\n"
-     "kernel that is held stays so.",
+     "accepted as it is, and one that has gone back from a kernel or failed on an update\n"
+     "tries that again. A kernel or an update that is held stays so.",
      "resume", verb_resume, TAKES_NODES | NEEDS_ROTA},
     {"restore", NODES, "undo the cycle of a node whose agent is gone",
      "Takes back the cordon, labels and annotations that the Node's own record lists,\n"

@@ -6,6 +6,7 @@
 #include "cycle/chores/own_ticket.h"
 #include "cycle/chores/own_trial.h"
 #include "cycle/chores/pending_reboot.h"
+#include "cycle/chores/pending_update.h"
 #include "cycle/chores/polls.h"
 #include "cycle/chores/reclaim.h"
 #include "cycle/chores/recovery.h"
@@ -14,6 +15,7 @@
 #include "cycle/chores/standby.h"
 #include "cycle/chores/tidy.h"
 #include "cycle/core/gates.h"
+#include "cycle/core/update.h"
 #include "cycle/stages/baseline.h"
 #include "cycle/stages/boot.h"
 #include "cycle/stages/canary.h"
@@ -23,6 +25,7 @@
 #include "cycle/stages/evict.h"
 #include "cycle/stages/healing.h"
 #include "cycle/stages/hooks.h"
+#include "cycle/stages/install.h"
 #include "cycle/stages/kured.h"
 #include "cycle/stages/maintenance.h"
 #include "cycle/stages/other_tools.h"
@@ -56,6 +59,24 @@ static Checkpoint locate_reboot(const Facts *facts)
     return facts->requests.inherited == cycle ? AT_COMMITTED : AT_RECORDED;
 }
 
+static Checkpoint locate_update(const Facts *facts)
+{
+    const Node *node = &facts->node;
+    const CycleRecord *record = &node->record;
+    if (!record->installed && has_reached(facts, record->cycle, AT_ROLLING_BACK))
+        return AT_ROLLING_BACK;
+    if (!record->install_began)
+        return AT_RECORDED;
+    if (!record->installed)
+        return node_has_failed_in_cycle(node) ? AT_INSTALL_FAILED : AT_INSTALLING;
+    /* A verify hook that has failed has opened the verdict. */
+    if (id_equal(&record->boot_id, &facts->boot_id) &&
+        (has_reached(facts, record->cycle, AT_NOT_REBOOTING) || node->history.health.cycle == record->cycle))
+        return AT_NOT_REBOOTING;
+    Checkpoint as_reboot = locate_reboot(facts);
+    return as_reboot == AT_RECORDED || as_reboot == AT_ROLLING_BACK ? AT_INSTALLED : as_reboot;
+}
+
 static Checkpoint locate_maintenance(const Facts *facts)
 {
     if (node_is_in_maintenance(&facts->node))
@@ -67,6 +88,7 @@ static Checkpoint locate_maintenance(const Facts *facts)
 /* If several call for a cycle, the last gets it. */
 const PurposeRow PURPOSES[PURPOSE_COUNT] = {
     [PURPOSE_REBOOT]      = {reboot_need,      locate_reboot},
+    [PURPOSE_UPDATE]      = {update_need,      locate_update},
     [PURPOSE_REVERT]      = {revert_need,      locate_reboot,      give_up_on_stopping_pods},
     [PURPOSE_MAINTENANCE] = {maintenance_need, locate_maintenance, insist_on_drain},
 };
@@ -80,10 +102,18 @@ const Transition TRANSITIONS[] = {
     {AT_SLOT_TAKEN,   AT_RECORDED,   AT_RESTORED,     AT_RESTORED},
 
     {AT_RECORDED,     AT_REQUESTED,  AT_ROLLING_BACK, AT_ROLLING_BACK, FOR_BOOTS},
-    {AT_COMMITTED,    AT_REQUESTED,  AT_REQUESTED,    AT_REQUESTED,    FOR_BOOTS},
+    {AT_COMMITTED,    AT_REQUESTED,  AT_REQUESTED,    AT_REQUESTED,    MAY_BOOT},
     {AT_REQUESTED,    AT_BOOTED,     AT_ROLLING_BACK, AT_ROLLING_BACK, FOR_BOOTS},
-    {AT_BOOTED,       AT_RESTORED,   AT_BOOTED,       AT_BOOTED,       FOR_BOOTS},
-    {AT_GOING_BACK,   AT_BOOTED,     AT_GOING_BACK,   AT_GOING_BACK,   FOR_REBOOT},
+    {AT_BOOTED,       AT_RESTORED,   AT_BOOTED,       AT_BOOTED,       MAY_BOOT},
+    {AT_GOING_BACK,   AT_BOOTED,     AT_GOING_BACK,   AT_GOING_BACK,   MAY_BRING_KERNEL},
+
+    {AT_RECORDED,       AT_INSTALLING, AT_ROLLING_BACK,   AT_ROLLING_BACK,   FOR_UPDATE},
+    /* It fails like this only if it has changed nothing. Otherwise the node's verdict does. */
+    {AT_INSTALLING,     AT_INSTALLED,  AT_ROLLING_BACK,   AT_ROLLING_BACK,   FOR_UPDATE},
+    {AT_INSTALL_FAILED, AT_RESTORED,   AT_INSTALL_FAILED, AT_INSTALL_FAILED, FOR_UPDATE},
+    {AT_INSTALLED,      AT_REQUESTED,  AT_NOT_REBOOTING,  AT_NOT_REBOOTING,  FOR_UPDATE},
+    {AT_REQUESTED,      AT_BOOTED,     AT_NOT_REBOOTING,  AT_NOT_REBOOTING,  FOR_UPDATE},
+    {AT_NOT_REBOOTING,  AT_RESTORED,   AT_NOT_REBOOTING,  AT_NOT_REBOOTING,  FOR_UPDATE},
 
     {AT_RECORDED,       AT_IN_MAINTENANCE, AT_ROLLING_BACK,   AT_ROLLING_BACK,   FOR_MAINTENANCE},
     {AT_IN_MAINTENANCE, AT_HANDED_BACK,    AT_IN_MAINTENANCE, AT_IN_MAINTENANCE, FOR_MAINTENANCE},
@@ -108,6 +138,11 @@ const CheckpointRow CHECKPOINTS[CHECKPOINT_COUNT] = {
     [AT_BOOTED]       = {"booted",       RETURNING,              0,         REASON_RESTORING},
     [AT_GOING_BACK]   = {"going back",   RETURNING,              GATES_TO_GO_BACK, REASON_RESTORING},
 
+    [AT_INSTALLING]     = {"installing",     TAKEN_OUT,          0,         REASON_INSTALLING},
+    [AT_INSTALL_FAILED] = {"install failed", RETURNING,          0,         REASON_UNHEALTHY},
+    [AT_INSTALLED]      = {"installed",      TAKEN_OUT,          0,         REASON_INSTALLING},
+    [AT_NOT_REBOOTING]  = {"not rebooting",  RETURNING,          0,         REASON_RESTORING},
+
     [AT_IN_MAINTENANCE] = {"in maintenance", TAKEN_OUT,          0,         REASON_MAINTENANCE},
     [AT_HANDED_BACK]    = {"handed back",    RETURNING,          0,         REASON_RESTORING},
 
@@ -124,6 +159,7 @@ const Stage STAGES[] = {
     {"count others",         AT_SLOT_TAKEN,   count_others, .lasting = true},
     {"await probation",      AT_SLOT_TAKEN,   await_probation},
     {"spare this node",      AT_SLOT_TAKEN,   spare_this_node, .lasting = true},
+    {"confirm the update",   AT_SLOT_TAKEN,   confirm_update, FOR_UPDATE},
     {"take the Lease",       AT_SLOT_TAKEN,   take_lease},
     {"take the baseline",    AT_SLOT_TAKEN,   look_for_baseline},
     {"owe rollback hook",    AT_SLOT_TAKEN,   owe_rollback_hook},
@@ -132,7 +168,7 @@ const Stage STAGES[] = {
 
     {"silence",              AT_RECORDED,     await_silences},
     {"drain delay",          AT_RECORDED,     await_drain_delay},
-    {"check the host again", AT_RECORDED,     check_host_before_cordon, FOR_BOOTS},
+    {"check the host again", AT_RECORDED,     check_host_before_cordon, MAY_BOOT},
     {"check the pods again", AT_RECORDED,     check_pods_before_cordon},
     {"yield to other tools", AT_RECORDED,     yield_to_other_tools, .lasting = true},
     {"cordon",               AT_RECORDED,     cordon, .undo = undo_cordon, .lasting = true},
@@ -146,7 +182,7 @@ const Stage STAGES[] = {
     {"evict",                AT_RECORDED,     evict, .lasting = true},
     {"settle",               AT_RECORDED,     settle},
     {"await replacements",   AT_RECORDED,     await_replacements},
-    {"await inhibitors",     AT_RECORDED,     await_inhibitors, FOR_BOOTS},
+    {"await inhibitors",     AT_RECORDED,     await_inhibitors, MAY_BOOT},
     {"pre-reboot hook",      AT_RECORDED,     run_pre_reboot_hook},
     {"look at the kernels",  AT_RECORDED,     look_at_kernels, FOR_REBOOT},
     {"open a trial",         AT_RECORDED,     open_trial, FOR_REBOOT},
@@ -156,14 +192,36 @@ const Stage STAGES[] = {
     {"announce",             AT_RECORDED,     announce_reboot, FOR_BOOTS},
     {"await announcement",   AT_RECORDED,     await_announcement, FOR_BOOTS},
     {"commit and request",   AT_RECORDED,     request_reboot, FOR_BOOTS},
-    {"list the pods again",  AT_RECORDED,     list_pods_for_commit, FOR_MAINTENANCE},
+    {"list the pods again",  AT_RECORDED,     list_pods_for_commit, FOR_MAINTENANCE | FOR_UPDATE},
     {"commit and hand over", AT_RECORDED,     hand_over, FOR_MAINTENANCE},
+    {"commit to install",    AT_RECORDED,     commit_to_install, FOR_UPDATE, .undo = undo_install},
+
+    {"keep the cordon",      AT_INSTALLING,   keep_cordoned, .lasting = true},
+    {"install",              AT_INSTALLING,   install},
+
+    {"stay out",             AT_INSTALL_FAILED, stay_out_after_failure},
+
+    {"ask the sentinel",     AT_INSTALLED,    require_need_for_reboot, .lasting = true},
+    {"cordon again",         AT_INSTALLED,    cordon, .lasting = true},
+    {"evict again",          AT_INSTALLED,    evict, .lasting = true},
+    {"await inhibitors",     AT_INSTALLED,    await_inhibitors},
+    {"look at the kernels",  AT_INSTALLED,    look_at_kernels},
+    {"heed held kernels",    AT_INSTALLED,    heed_kernel_holds, .lasting = true},
+    {"open a trial",         AT_INSTALLED,    open_trial},
+    {"arm the trial",        AT_INSTALLED,    arm_trial},
+    {"announce",             AT_INSTALLED,    announce_reboot},
+    {"await announcement",   AT_INSTALLED,    await_announcement},
+    {"commit and request",   AT_INSTALLED,    request_reboot_after_install},
+
+    {"await kubelet",        AT_NOT_REBOOTING, await_kubelet, .lasting = true},
+    {"verify hook",          AT_NOT_REBOOTING, run_verify_hook},
+    {"uncordon",             AT_NOT_REBOOTING, restore_after_install},
 
     {"await boot",           AT_REQUESTED,    await_boot},
 
     {"await kubelet",        AT_BOOTED,       await_kubelet, .lasting = true},
     {"await the trial",      AT_BOOTED,       await_trial, .lasting = true},
-    {"compare kernel",       AT_BOOTED,       compare_kernel, FOR_REBOOT},
+    {"compare kernel",       AT_BOOTED,       compare_kernel, MAY_BRING_KERNEL},
     {"verify hook",          AT_BOOTED,       run_verify_hook},
     {"uncordon",             AT_BOOTED,       restore_after_boot},
 
@@ -181,6 +239,7 @@ const Stage STAGES[] = {
     {"rollback hook",        AT_RESTORED,     run_rollback_hook, .reason = REASON_ROLLING_BACK},
     {"await pods",           AT_RESTORED,     await_pods},
     {"post-reboot hook",     AT_RESTORED,     run_post_reboot_hook},
+    {"verify the update",    AT_RESTORED,     verify_update},
     {"await workloads",      AT_RESTORED,     await_workloads},
     {"await healing",        AT_RESTORED,     await_healing},
     {"keep watch",           AT_RESTORED,     keep_watch, .lasting = true},
@@ -219,6 +278,7 @@ const Chore CHORES[] = {
     {"mark the node's health",    mark_health,           BEFORE_STAGES},
     {"watch for recovery",        watch_for_recovery,    BEFORE_STAGES},
     {"leave the failed nodes",    leave_failed_nodes,    BEFORE_STAGES},
+    {"look for updates",          look_for_updates,      BEFORE_STAGES},
     {"show the pending reboot",   update_pending_reboot, BEFORE_STAGES},
     {"keep the silences",         keep_silences,         BEFORE_STAGES},
     {"keep the Lease",            keep_lease,            BEFORE_STAGES},

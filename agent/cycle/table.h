@@ -18,6 +18,12 @@ typedef enum Checkpoint {
     AT_BOOTED,
     AT_GOING_BACK, /* From a kernel that has failed its trial before the uncordon. */
 
+    /* An update's. From AT_INSTALLED it may go on as a reboot. */
+    AT_INSTALLING,
+    AT_INSTALL_FAILED,
+    AT_INSTALLED,
+    AT_NOT_REBOOTING, /* The host has asked for none, or that is put off. */
+
     /* Maintenance's. */
     AT_IN_MAINTENANCE,
     AT_HANDED_BACK,

@@ -12,10 +12,12 @@ static const struct {
 } EVENTS[EVENT_COUNT] = {
     [EVENT_CYCLE_STARTED] = {"CycleStarted"},
     [EVENT_DRAINING] = {"Draining", AT(NOTIFY_ALL)},
+    [EVENT_INSTALLING] = {"Installing", AT(NOTIFY_ALL)},
     [EVENT_REBOOTING] = {"Rebooting", AT(NOTIFY_ALL)},
     [EVENT_RESTORED] = {"Restored", AT(NOTIFY_ALL)},
     /* The next one tells of it. */
     [EVENT_RESTORED_ON_OLD_KERNEL] = {"Restored"},
+    [EVENT_RESTORED_WITHOUT_REBOOT] = {"Restored", AT(NOTIFY_ALL)},
     [EVENT_REVERTED] = {"Reverted", .warning = true, ALWAYS},
     [EVENT_CANNOT_REVERT] = {"CannotRevert", .warning = true, ALWAYS},
     [EVENT_MAINTENANCE] = {"Maintenance", AT(NOTIFY_ALL)},

@@ -48,6 +48,20 @@ static void write_node_state(Exposition *out, const Daemon *daemon)
     exposition_sample(out, "check", "reboot-method",
                       check_fails(cycle_facts(daemon->cycle), CHECK_REBOOT_METHOD));
     exposition_sample(out, "check", "permissions", check_fails(cycle_facts(daemon->cycle), CHECK_ROLES));
+    exposition_sample(out, "check", "updates", cycle_facts(daemon->cycle)->update.problem[0] != '\0');
+}
+
+static void write_updates(Exposition *out, const PendingUpdate *update)
+{
+    if (!update->checked)
+        return;
+    gauge(out, "rota_update_check_timestamp_seconds", "When the last check for updates ended.",
+          seconds(update->checked));
+    if (!pending_update_is_known(update))
+        return;
+    gauge(out, "rota_pending_updates", "The packages that the node has yet to install.", update->count);
+    gauge(out, "rota_updates_pending_since_timestamp_seconds",
+          "Since when the node has had something to install, or 0.", seconds(update->since));
 }
 
 /* Only the coordinator knows of all the nodes. */
@@ -100,6 +114,7 @@ static void write_counts(Exposition *out, const Daemon *daemon)
     const uint64_t *events = daemon->tallies.events;
     exposition_begin(out, "rota_cycles_total", "counter", "Cycles that ended, by result.");
     exposition_sample(out, "result", "rebooted", (double)events[EVENT_RESTORED]);
+    exposition_sample(out, "result", "updated", (double)events[EVENT_RESTORED_WITHOUT_REBOOT]);
     exposition_sample(out, "result", "reverted", (double)events[EVENT_REVERTED]);
     exposition_sample(out, "result", "maintained", (double)events[EVENT_HANDED_BACK]);
     exposition_sample(out, "result", "cancelled", (double)events[EVENT_CANCELLED]);
@@ -115,6 +130,7 @@ static unsigned metrics(Buffer *body, void *userdata)
     const Daemon *daemon = userdata;
     Exposition out = {.out = body, .common_label = "node", .common_value = daemon->site.settings->node_id};
     write_node_state(&out, daemon);
+    write_updates(&out, &cycle_facts(daemon->cycle)->update);
     write_rollout(&out, cycle_facts(daemon->cycle), kube_now(daemon->site.kube));
     write_phases(&out, daemon);
     write_counts(&out, daemon);

@@ -20,7 +20,7 @@ typedef struct Medians {
 
 static int seconds_of(const PastCycle *cycle, int part)
 {
-    if (cycle->verdict != HEALTH_PASSED || cycle->purpose != PURPOSE_REBOOT ||
+    if (cycle->verdict != HEALTH_PASSED || !STORED_PURPOSES[cycle->purpose].of_rollout ||
         (part == COOLING && cycle->canary))
         return -1;
     return part == BOOT

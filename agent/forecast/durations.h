@@ -5,7 +5,7 @@
 
 typedef struct Durations {
     Usec drain; /* From the slot to the reboot request. */
-    Usec boot;  /* From there to the uncordon. */
+    Usec boot;  /* From there to the uncordon, with an install. */
     Usec cooling;
 } Durations;
 

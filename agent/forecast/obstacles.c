@@ -22,12 +22,17 @@ void find_needed(Forecast *forecast, bool all)
         const Node *node = &turn->node;
         bool assumed = all && turn->selected;
         bool maintenance = node_steering(node, KEY_MAINTENANCE, forecast->now).set;
+        /* A ticket with no update is for a reboot that goes first. */
+        bool updates = pending_update_is_ready(&node->update) &&
+                       streq(node->update.lock, forecast->lock_name) &&
+                       (node->ticket.state != RECORD_OK || node->ticket.update.text[0]);
         turn->purpose = node->record.state == RECORD_OK             ? node->record.purpose
                         : maintenance                               ? PURPOSE_MAINTENANCE
                         : node->history.trial.state == TRIAL_FAILED ? PURPOSE_REVERT
+                        : updates                                   ? PURPOSE_UPDATE
                                                                     : PURPOSE_REBOOT;
         follow_purpose(turn);
-        bool asks = maintenance || node->condition.required == ANSWER_YES ||
+        bool asks = maintenance || updates || node->condition.required == ANSWER_YES ||
                     node_steering(node, KEY_REQUESTED, forecast->now).set;
         bool recorded =
             streq(node->ticket.lock, forecast->lock_name) ||
@@ -75,8 +80,9 @@ static void check_cycle(Turn *turn, Usec now)
     const Node *node = &turn->node;
     const Health *health = &node->history.health;
     Usec stall_after = turn->settings ? turn->settings->stall_after : 0;
-    if (health->cycle == node->record.cycle && health->verdict == HEALTH_FAILED)
-        turn_add_obstacle(turn, "cycle", CANNOT_START, "it has failed its reboot: %s", health->cause);
+    if (node_has_failed_in_cycle(node))
+        turn_add_obstacle(turn, "cycle", CANNOT_START, "it has failed its %s: %s",
+                          STORED_PURPOSES[turn->purpose].name, health->cause);
     else if (node_is_overdue(node, now) ||
              (stall_after > 0 && now > node->record.since + stall_after && node_is_down_for_reboot(node)))
         turn_add_obstacle(turn, "cycle", CANNOT_START, "it has not come back from the reboot of %s",

@@ -6,7 +6,8 @@
 /* It borrows from its arguments. A pause with no end is left out, so that one can stop the fleet and look. */
 static Facts facts_of(const Forecast *forecast, const Turn *turn)
 {
-    Facts facts = {.node = turn->node, .lock = forecast->lock, .purpose = turn->purpose};
+    Facts facts = {
+        .node = turn->node, .lock = forecast->lock, .update = turn->node.update, .purpose = turn->purpose};
     if (lock_pause(&facts.lock, forecast->now).until == NEVER)
         facts.lock.paused = NULL;
     return facts;

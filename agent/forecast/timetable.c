@@ -100,6 +100,11 @@ static void seat_holders(Play *play)
     }
 }
 
+static Id update_of(const Turn *turn)
+{
+    return turn->purpose == PURPOSE_UPDATE ? *node_expected_update(&turn->node) : (Id){0};
+}
+
 /* The agent's own ticket gives the node's place among its equals. */
 static void give_ticket(Play *play, Player *player)
 {
@@ -111,13 +116,15 @@ static void give_ticket(Play *play, Player *player)
                      .spec = slot_spec_of(node, turn->settings, turn->pool_size, play->now),
                      .canaries = turn->settings->canary_soak > 0 && STORED_PURPOSES[turn->purpose].of_rollout,
                      .since = node_needed_since(node, play->now),
+                     .update = update_of(turn),
                      .last_turn = node->ticket.last_turn,
                      .blocked = turn->blocked};
     ticket_clear(&node->ticket);
     node->ticket = ticket;
     player->waits = true;
-    player->request = turn->purpose != PURPOSE_REBOOT ? (Steering){.urgent = true, .until = NEVER}
-                                                      : node_steering(node, KEY_REQUESTED, play->now);
+    player->request = !purpose_has_row(turn->purpose, KEEPS_TO_WINDOWS)
+                          ? (Steering){.urgent = true, .until = NEVER}
+                          : node_steering(node, KEY_REQUESTED, play->now);
 }
 
 static void seat_waiters(Play *play)
@@ -277,7 +284,8 @@ static void end_turn(Play *play, Player *player, const Slot *slot)
             play->lock.failed.halted_at = play->now;
     } else if (!(player->rolled_back && player->waits) && !player->turn->stuck_for) {
         player->done = true;
-        queue_find(&play->queue, slot->node)->voucher = (Voucher){play->now, slot->pool};
+        queue_find(&play->queue, slot->node)->voucher =
+            (Voucher){play->now, slot->pool, .update = update_of(player->turn)};
     }
 }
 

@@ -13,6 +13,8 @@ static const struct {
     const char *other;
 } RULES[] = {
     {"sentinel-preset", EXCLUDES, "reboot-sentinel-command"},
+    {"update-check-command", NEEDS, "update-command"},
+    {"update-command", NEEDS, "update-check-command"},
     {"window", EXCLUDES, "reboot-days"},
     {"window", EXCLUDES, "start-time"},
     {"window", EXCLUDES, "end-time"},
@@ -83,6 +85,11 @@ int conflicts_check(const Given *given, Settings *settings, Error *err)
          check_login(&settings->prometheus->endpoint, "Prometheus", "prometheus", err) < 0))
         return err->code;
 
+    if (settings->update_preset != UPDATE_PRESET_OFF && settings->update_command.count > 0)
+        return error_set(err, -EINVAL,
+                         "--update-preset and --update-command cannot be used together: drop one");
+    if (given_is_set(given, "update-period") && !installs_updates(settings))
+        warn(settings, "--update-period has no effect without --update-preset or --update-command");
     if (settings->canary_soak > 0 && settings->lock_ttl > 0 && settings->lock_ttl <= settings->canary_soak)
         return error_set(
             err, -EINVAL,

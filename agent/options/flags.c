@@ -49,6 +49,18 @@ const Flag FLAGS[] = {
      "A reboot is also needed once the node has been up for this long, which is an hour at least. 0 is never.",
      .example = "30d", .least = HOURS},
 
+    {"update-preset", &CHOICE, SETTING(update_preset), "off", PUBLIC,
+     "Look for updates with this package manager, and install them on the drained node.",
+     CHOICES("off", "apt", "dnf"), .section = "Installing updates"},
+    {"update-check-command", &COMMAND, SETTING(update_check_command), NULL, PRIVATE,
+     "In place of a preset, a host job that downloads what there is to install, and prints one name=version a line.",
+     .example = "/usr/local/bin/check-firmware"},
+    {"update-command", &COMMAND, SETTING(update_command), NULL, PRIVATE,
+     "The host job that installs it. It gets those lines on its standard input.",
+     .example = "/usr/local/bin/install-firmware"},
+    {"update-period", &DURATION, SETTING(update_period), "6h", PUBLIC,
+     "The time between checks for updates. The fleet's checks are spread over it.", .least = 100 * MILLISECONDS},
+
     {"time-zone", &TIME_ZONE, SETTING(calendar), "UTC", PUBLIC,
      "The zone of days, times, windows and freezes.", .example = "Europe/Berlin",
      .section = "When may it happen?"},
@@ -104,8 +116,8 @@ const Flag FLAGS[] = {
      "Higher goes first. The Node's label or annotation rota.reboot/priority replaces it.",
      RANGE(-PRIORITY_MAX, PRIORITY_MAX)},
     {"canary-soak", &DURATION, SETTING(canary_soak), "0", PUBLIC,
-     "The first node of the pool to boot a kernel must stay healthy for this long before others follow, and its "
-     "failure halts the rollout. 0 has no canaries.", .example = "30m"},
+     "The first node of the pool to get a kernel or an update must stay healthy for this long before others follow, "
+     "and its failure halts the rollout. 0 has no canaries. Installing updates implies 2m.", .example = "30m"},
     {"topology-key", &LABEL_KEY, SETTING(topology_key), NULL, PUBLIC,
      "Nodes that are down together share this label's value.", .example = "topology.kubernetes.io/zone"},
     {"ds-name", &OBJECT_NAME, SETTING(ds_name), "kured", PUBLIC,

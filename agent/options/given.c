@@ -247,6 +247,12 @@ int given_fill_defaults(Given *given, Error *err)
     if (given_value(given, "reboot-command") && !given_value(given, "reboot-method") &&
         add(given, flag_find("reboot-method"), "command", SOURCE_IMPLIED, err) < 0)
         return err->code;
+    /* With no reboot, a Node whose kubelet has been broken looks Ready for most of a minute. */
+    const char *preset = given_value(given, "update-preset");
+    if (((preset && strcasecmp(preset, "off") != 0) || given_value(given, "update-command")) &&
+        !given_value(given, "canary-soak") &&
+        add(given, flag_find("canary-soak"), "2m", SOURCE_IMPLIED, err) < 0)
+        return err->code;
     FOR_EACH (flag, FLAGS, FLAG_COUNT) {
         GivenFlag *each = &given[flag - FLAGS];
         if (each->values.count > 0)

@@ -12,6 +12,8 @@ void settings_free(Settings *settings)
     free(settings->cluster_name);
     free(settings->sentinel_file);
     strlist_clear(&settings->sentinel_command);
+    strlist_clear(&settings->update_check_command);
+    strlist_clear(&settings->update_command);
     free(settings->ds_name);
     free(settings->ds_namespace);
     free(settings->lock_annotation);

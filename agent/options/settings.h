@@ -22,6 +22,12 @@ typedef enum SentinelPreset {
     PRESET_KERNEL = 1 << 4,
 } SentinelPreset;
 
+typedef enum UpdatePreset {
+    UPDATE_PRESET_OFF,
+    UPDATE_PRESET_APT,
+    UPDATE_PRESET_DNF,
+} UpdatePreset;
+
 typedef enum NotifyLevel {
     NOTIFY_ALL,
     NOTIFY_SUMMARY,
@@ -71,6 +77,10 @@ typedef struct Settings {
     unsigned sentinel_presets; /* A set of SentinelPreset. */
     Usec sentinel_timeout;
     Usec max_uptime;
+
+    UpdatePreset update_preset;
+    StrList update_check_command, update_command;
+    Usec update_period;
 
     char *ds_name, *ds_namespace, *lock_annotation;
     char *pool;
@@ -148,4 +158,10 @@ static inline const char *hook_name(HookKind kind)
 static inline bool hook_is_set(const Hook *hook)
 {
     return hook->url || hook->command.count > 0;
+}
+
+static inline bool installs_updates(const Settings *settings)
+{
+    return settings->update_preset != UPDATE_PRESET_OFF ||
+           (settings->update_check_command.count > 0 && settings->update_command.count > 0);
 }

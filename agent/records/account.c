@@ -3,7 +3,8 @@
 #include "base/array.h"
 #include "base/text.h"
 
-/* Of the history and the cycle record. With the other keys, a Node then has under 4 KiB, or 6 KiB in a cycle.
+/* Of the history, the pending update and the cycle record. With the other keys, a Node then has under 4 KiB,
+ * or 6 KiB in a cycle.
  */
 #define SIZE_AT_REST 3600
 #define SIZE_IN_CYCLE 5700
@@ -21,7 +22,9 @@ PastCycle account_open(const Node *node, Usec started)
     cycle.purpose = record->purpose;
     cycle.needed =
         record->needed_since ? record->needed_since : usec_min(node_needed_since(node, started), started);
-    cycle.committed = cycle_record_is_committed(record) ? record->since : 0;
+    cycle.update = record->update;
+    if (cycle_record_is_committed(record))
+        cycle.committed = record->install_began ? record->install_began : record->since;
     cycle.kernel_before = cycle_record_is_committed(record) ? record->kernel : node->kernel;
     TEXT_COPY(cycle.why, record->why[0] ? record->why : "sentinel");
     return cycle;
@@ -57,7 +60,7 @@ static void put_verdict(History *history, PastCycle cycle)
     cycle.verdict = health->verdict;
     cycle.canary = health->canary;
     cycle.kernel_after = health->kernel_after;
-    if (health->cause[0] || !cycle.reverted_from.text[0])
+    if (health->cause[0] || !(cycle.reverted_from.text[0] || health->untested))
         TEXT_COPY(cycle.cause, health->cause);
     past_cycles_put(&history->past, &cycle);
 }
@@ -85,7 +88,7 @@ void account_begin_reversion(History *history, const Node *node, Usec started, U
     health->expires = health->last_crash = health->recovers_at = 0;
     health->passed = health->vouches_until = health->probation_ends = health->doubted = health->carried = 0;
     health->crashes = 0;
-    health->canary = health->tainted = false;
+    health->canary = health->tainted = health->unpatched = false;
     digests_clear(&health->blamed);
 
     PastCycle cycle = find_or_open(history, node, started);
@@ -126,11 +129,14 @@ void account_make_room(NodePatch *patch, const Node *node)
 {
     const History *history = patch->history_edit == EDIT_SET ? &patch->history : &node->history;
     const CycleRecord *record = patch->record_edit == EDIT_KEEP ? &node->record : &patch->record;
+    const PendingUpdate *update = patch->update_edit == EDIT_KEEP ? &node->update : &patch->update;
     if (count_digests(&record->baseline) + count_digests(&history->health.baseline) < FEW_DIGESTS &&
-        history->trial.state == TRIAL_NONE)
+        history->trial.state == TRIAL_NONE && update->state != RECORD_OK)
         return;
     CLEANUP(free) char *record_text = record->state == RECORD_OK ? cycle_record_encode(record) : NULL;
     size_t room = record_text || history->health.verdict == HEALTH_PENDING ? SIZE_IN_CYCLE : SIZE_AT_REST;
+    CLEANUP(free) char *update_text = update->state == RECORD_OK ? pending_update_encode(update) : NULL;
+    room -= update_text ? strlen(KEY_UPDATE) + strlen(update_text) : 0;
     while (history->past.count > 1) {
         CLEANUP(free) char *text = history_encode(history);
         if (strlen(text) + (record_text ? strlen(record_text) : 0) <= room)

@@ -1,9 +1,10 @@
 #include "records/cycle_record.h"
 
 #include "base/text.h"
+#include "records/update.h"
 
 /* The highest that any purpose is written with. */
-#define CYCLE_RECORD_VERSION 3
+#define CYCLE_RECORD_VERSION 4
 
 static const char *const CORDONS[] = {"none", "ours", "theirs"};
 
@@ -36,6 +37,9 @@ CycleRecord cycle_record_decode(const char *text)
         .request = {record_count(&reader, "request"), record_time(&reader, "requestMade")},
         .has_verify_hook = record_flag(&reader, "verifyHook"),
         .has_post_reboot_hook = record_flag(&reader, "postRebootHook"),
+        .update = record_id(&reader, "update"),
+        .install_began = record_time(&reader, "installBegan"),
+        .installed = record_time(&reader, "installed"),
         .needed_since = record_time(&reader, "neededSince"),
         .kernel = record_id(&reader, "kernel"),
         .expected_kernel = record_id(&reader, "expectedKernel"),
@@ -44,6 +48,7 @@ CycleRecord cycle_record_decode(const char *text)
     RECORD_TEXT(&reader, "why", record.why);
     record_require(&reader, purpose < PURPOSE_COUNT);
     record_require(&reader, record.phase == PHASE_DRAINING || cycle_record_is_committed(&record));
+    record_require(&reader, (purpose == PURPOSE_UPDATE) == update_digest_is_valid(record.update.text));
     record_require(&reader, cordon >= 0 && record.boot_id.text[0] && record.cycle && record.since);
     if (reader.state != RECORD_OK)
         cycle_record_clear(&record);
@@ -72,6 +77,9 @@ char *cycle_record_encode(const CycleRecord *record)
     record_add_string(json, "lock", record->lock);
     record_add_string(json, "pool", record->pool.text);
     record_add_flag(json, "canary", record->canary);
+    record_add_string(json, "update", record->update.text);
+    record_add_time(json, "installBegan", record->install_began);
+    record_add_time(json, "installed", record->installed);
     record_add_time(json, "neededSince", record->needed_since);
     record_add_string(json, "kernel", record->kernel.text);
     record_add_string(json, "expectedKernel", record->expected_kernel.text);

@@ -27,7 +27,7 @@ typedef struct CycleRecord {
     RecordState state;
     char *lock; /* The name of the lock that the cycle runs under, or NULL. */
     Purpose purpose;
-    Phase phase; /* Draining, or the purpose's middle once committed. */
+    Phase phase; /* Draining, or the purpose's middle once committed. An update may go on to rebooting. */
     Id boot_id, node_uid;
     Usec cycle;   /* The `created` of the slot. It names the cycle. */
     Usec since;   /* The start of the phase, or the latest reboot request. */
@@ -46,6 +46,9 @@ typedef struct CycleRecord {
     Grant approval, request;
     bool has_verify_hook, has_post_reboot_hook; /* So that a mistake in the settings waives neither. */
 
+    Id update;                     /* The digest of the one that it installs. */
+    Usec install_began, installed; /* `boot_id` follows both, so a later boot is one after the install. */
+
     /* For the verdict. A record from 0.2.0 or before may lack them. */
     Usec needed_since;
     Id kernel, expected_kernel;
@@ -61,7 +64,8 @@ void cycle_record_clear(CycleRecord *record);
 /* From then on, nothing interrupts the purpose's middle. */
 static inline bool cycle_record_is_committed(const CycleRecord *record)
 {
-    return record->phase == STORED_PURPOSES[record->purpose].middle;
+    return record->phase == STORED_PURPOSES[record->purpose].middle ||
+           (record->installed && record->phase == PHASE_REBOOTING);
 }
 
 static inline bool cycle_record_has_expired(const CycleRecord *record, Usec now)

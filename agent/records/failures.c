@@ -25,6 +25,7 @@ static void decode_details(RecordReader *details, Failure *failure)
     failure->kernel_before = record_id(&reader, "kernelBefore");
     failure->kernel_after = record_id(&reader, "kernelAfter");
     failure->expected_kernel = record_id(&reader, "expectedKernel");
+    failure->update = record_id(&reader, "update");
     record_require(details, reader.state == RECORD_OK);
 }
 
@@ -66,6 +67,7 @@ cJSON *failures_encode(const Failures *failures)
         record_add_flag(details, "canary", failure->canary);
         record_add_flag(details, "recovered", failure->recovered);
         record_add_time(details, "inService", failure->in_service);
+        record_add_string(details, "update", failure->update.text);
         if (failure - failures->items >= CAUSES_KEPT)
             continue;
         record_add_string(details, "cause", failure->cause);
@@ -96,7 +98,8 @@ Failure failure_of(const Node *node, Usec cycle)
     Failure failure = {.uid = node->uid,
                        .cycle = cycle,
                        .kernel_before = node->record.kernel,
-                       .expected_kernel = node->record.expected_kernel};
+                       .expected_kernel = node->record.expected_kernel,
+                       .update = node->record.update};
     TEXT_COPY(failure.node, node->name);
     failure.booted = health->cycle == cycle || node->history.cycle == cycle;
     failure.canary = node_is_canary(node, cycle);
@@ -110,6 +113,7 @@ Failure failure_of(const Node *node, Usec cycle)
         failure.kernel_before = health->kernel_before;
         failure.kernel_after = health->kernel_after;
         failure.expected_kernel = health->expected_kernel;
+        failure.update = health->update;
         TEXT_COPY(failure.cause, health->cause);
     }
     return failure;
@@ -137,7 +141,8 @@ static Failure failure_of_deleted(const Slot *slot)
                        .cycle = slot->created,
                        .booted = slot->phase == PHASE_COOLING,
                        .canary = slot->canary,
-                       .expected_kernel = slot->new_kernel};
+                       .expected_kernel = slot->new_kernel,
+                       .update = slot->update};
     TEXT_COPY(failure.node, slot->node);
     TEXT_COPY(failure.cause, "its Node was deleted before it had passed");
     return failure;

@@ -19,6 +19,7 @@ typedef struct Failure {
     Usec in_service; /* When it failed, if it had passed or had been given pods by then. */
     char cause[200];
     Id kernel_before, kernel_after, expected_kernel;
+    Id update; /* The digest of the one that it has been given, or empty. */
 } Failure;
 
 typedef struct Failures {

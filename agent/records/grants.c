@@ -25,10 +25,15 @@ static int digest_now(const Node *node, const char *key)
     return digest_after(&(NodePatch){0}, node, key);
 }
 
+void grants_note_request(CycleRecord *record, const Node *node)
+{
+    record->request = (Grant){digest_now(node, KEY_REQUESTED)};
+}
+
 void grants_note(CycleRecord *record, const Node *node)
 {
     record->approval = (Grant){digest_now(node, KEY_APPROVED)};
-    record->request = (Grant){digest_now(node, KEY_REQUESTED)};
+    grants_note_request(record, node);
 }
 
 void grants_note_new(NodePatch *patch, const Node *node, const char *key, Usec now)

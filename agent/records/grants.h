@@ -5,6 +5,8 @@
 
 /* Notes both in `record`, as the Node has them before its boot. */
 void grants_note(CycleRecord *record, const Node *node);
+/* For a reboot that follows an install. The approval that the install had stays noted. */
+void grants_note_request(CycleRecord *record, const Node *node);
 /* For a patch that sets `key` at `now`. In a cycle the value may be the same as before, and the boot over. */
 void grants_note_new(NodePatch *patch, const Node *node, const char *key, Usec now);
 /* Removes those that were made before the boot, which began no earlier than `booted`, and any excuse. */

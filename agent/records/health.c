@@ -31,6 +31,8 @@ Health health_decode(RecordReader *record)
         .kernel_before = record_id(&reader, "kernelBefore"),
         .kernel_after = record_id(&reader, "kernelAfter"),
         .expected_kernel = record_id(&reader, "expectedKernel"),
+        .update = record_id(&reader, "update"),
+        .untested = record_flag(&reader, "untested"),
         .vouches_until = record_time(&reader, "vouchesUntil"),
         .baseline = baseline_decode(&reader),
         .boot_id = record_id(&reader, "bootID"),
@@ -42,6 +44,7 @@ Health health_decode(RecordReader *record)
         .carried = record_time(&reader, "carried"),
         .blamed = record_digests(&reader, "blamed"),
         .recovers_at = record_time(&reader, "recoversAt"),
+        .unpatched = record_flag(&reader, "unpatched"),
         .tainted = record_flag(&reader, "tainted"),
     };
     RECORD_TEXT(&reader, "cause", health.cause);
@@ -66,6 +69,8 @@ void health_encode(cJSON *record, const Health *health)
     record_add_string(json, "kernelBefore", health->kernel_before.text);
     record_add_string(json, "kernelAfter", health->kernel_after.text);
     record_add_string(json, "expectedKernel", health->expected_kernel.text);
+    record_add_string(json, "update", health->update.text);
+    record_add_flag(json, "untested", health->untested);
     record_add_time(json, "vouchesUntil", health->vouches_until);
     baseline_encode(json, &health->baseline);
     record_add_string(json, "bootID", health->boot_id.text);
@@ -77,6 +82,7 @@ void health_encode(cJSON *record, const Health *health)
     record_add_time(json, "carried", health->carried);
     record_add_digests(json, "blamed", &health->blamed);
     record_add_time(json, "recoversAt", health->recovers_at);
+    record_add_flag(json, "unpatched", health->unpatched);
     record_add_flag(json, "tainted", health->tainted);
 }
 
@@ -108,7 +114,7 @@ void health_conclude(Health *health, HealthVerdict verdict, Usec probation_ends)
     health->probation_ends = probation_ends;
     health->since = health->expires = health->last_crash = health->doubted = health->recovers_at = 0;
     health->crashes = 0;
-    health->tainted = false;
+    health->tainted = health->unpatched = false;
     digests_clear(&health->blamed);
     baseline_shorten(&health->baseline);
     if (probation_ends)
@@ -122,11 +128,13 @@ void health_conclude(Health *health, HealthVerdict verdict, Usec probation_ends)
 Voucher health_voucher(const Health *health)
 {
     return (Voucher){health->vouches_until ? health->vouches_until : health->passed, health->pool,
-                     health->kernel_after};
+                     health->kernel_after, health->update};
 }
 
-bool voucher_covers(const Voucher *voucher, const Id *pool, Usec needed_since, const Id *expected_kernel)
+bool voucher_covers(const Voucher *voucher, const Id *pool, Usec needed_since, const Id *expected_kernel,
+                    const Id *update)
 {
-    return voucher->until && voucher->until >= needed_since && id_equal(&voucher->pool, pool) &&
+    return voucher->until && (update->text[0] || voucher->until >= needed_since) &&
+           id_equal(&voucher->update, update) && id_equal(&voucher->pool, pool) &&
            !kernel_version_is_behind(voucher->kernel.text, expected_kernel->text);
 }

@@ -17,6 +17,7 @@ typedef enum HealthVerdict {
 typedef struct Voucher {
     Usec until; /* It covers nodes that began to need their reboot by then. 0 covers none. */
     Id pool, kernel;
+    Id update; /* If it is for one, it covers the nodes with that digest, whenever they have found it. */
 } Voucher;
 
 typedef struct Health {
@@ -31,6 +32,8 @@ typedef struct Health {
     Id pool;
     bool canary;
     Id kernel_before, kernel_after, expected_kernel;
+    Id update;     /* The digest of the one that the cycle was for, or empty. */
+    bool untested; /* Its install or its reboot is missing, so a pass vouches for nothing. */
 
     /* These last until probation ends. */
     Baseline baseline;
@@ -45,6 +48,7 @@ typedef struct Health {
     /* Of a failure. */
     Digests blamed;   /* The workloads that did not start here. One has to, for a recovery. */
     Usec recovers_at; /* Not before, since looking well for a moment is what it did all along. */
+    bool unpatched;   /* The check still finds some of the update. It must not, for a recovery. */
     bool tainted;     /* It is put on once, so that an operator can take it off. */
 } Health;
 
@@ -62,10 +66,18 @@ void health_fail(Health *health, const char *cause);
 void health_conclude(Health *health, HealthVerdict verdict, Usec probation_ends);
 
 Voucher health_voucher(const Health *health);
-/* Whether the pass was for the update that a node of `pool` waits for. `expected_kernel` may be empty. */
-bool voucher_covers(const Voucher *voucher, const Id *pool, Usec needed_since, const Id *expected_kernel);
+/* Whether the pass was for the update that a node of `pool` waits for. The last two may be empty. */
+bool voucher_covers(const Voucher *voucher, const Id *pool, Usec needed_since, const Id *expected_kernel,
+                    const Id *update);
 
 static inline bool health_is_in_doubt(const Health *health)
 {
     return health->verdict == HEALTH_PENDING || health->verdict == HEALTH_FAILED;
+}
+
+/* A node may have recovered because an operator has downgraded it, and then finds the same update again. */
+static inline bool health_blames_update(const Health *health)
+{
+    return health->update.text[0] &&
+           (health->verdict == HEALTH_FAILED || health->verdict == HEALTH_RECOVERED);
 }

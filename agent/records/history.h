@@ -53,6 +53,13 @@ static inline const PastCycle *history_reversion(const History *history)
     return past && past->reverted_from.text[0] ? past : NULL;
 }
 
+/* Whether the verdict is on what the rollout brings: not on maintenance, nor on a return from a kernel. */
+static inline bool history_judges_rollout(const History *history)
+{
+    return STORED_PURPOSES[history_purpose(history, history->health.cycle)].of_rollout &&
+           !history_reversion(history);
+}
+
 /* As operators see it. NULL if there is none. */
 static inline const char *history_verdict_name(const History *history)
 {

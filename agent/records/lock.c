@@ -1,10 +1,8 @@
 #include "records/lock.h"
 
 #include "base/array.h"
-#include "base/kernel_version.h"
 #include "base/text.h"
 #include "records/digests.h"
-#include "records/kernel_list.h"
 
 #define STALLED_VERSION 1
 
@@ -73,8 +71,10 @@ int lock_decode(const cJSON *json, const char *annotation, Lock *ret, Error *err
     lock.agent_count =
         (int)usec_min(usec_max(json_int(json, "status.desiredNumberScheduled", 0), 0), INT32_MAX);
 
-    lock.held_kernels = xstrdup(strmap_get(&annotations, KEY_HELD_KERNELS));
-    lock.approved_kernels = xstrdup(strmap_get(&annotations, KEY_APPROVED_KERNELS));
+    for (VersionKind kind = 0; kind < VERSION_KIND_COUNT; kind++) {
+        lock.held[kind] = xstrdup(strmap_get(&annotations, VERSIONINGS[kind].held_key));
+        lock.approved[kind] = xstrdup(strmap_get(&annotations, VERSIONINGS[kind].approved_key));
+    }
     lock.failed = failures_decode(strmap_get(&annotations, KEY_FAILED_NODES));
 
     lock.coordinator =
@@ -128,9 +128,9 @@ char *lock_encode(const Lock *lock, const char *annotation, int concurrency)
     if (record_is_usable(lock->failed.state))
         add_record(annotations, KEY_FAILED_NODES, failures_encode(&lock->failed));
 
-    if (lock->kernels_edited) {
-        json_add_string(annotations, KEY_HELD_KERNELS, lock->held_kernels);
-        json_add_string(annotations, KEY_APPROVED_KERNELS, lock->approved_kernels);
+    for (VersionKind kind = 0; lock->lists_edited && kind < VERSION_KIND_COUNT; kind++) {
+        json_add_string(annotations, VERSIONINGS[kind].held_key, lock->held[kind]);
+        json_add_string(annotations, VERSIONINGS[kind].approved_key, lock->approved[kind]);
     }
     if (lock->coordinator_edited) {
         const char *label = lock->coordinator.label.text;
@@ -157,9 +157,11 @@ Lock lock_copy(const Lock *lock)
     copy.count = 0;
     FOR_EACH (slot, lock->slots, lock->count)
         ARRAY_APPEND(copy.slots, copy.count, slot_copy(slot));
-    copy.slots_edited = copy.coordinator_edited = copy.kernels_edited = false;
-    copy.held_kernels = xstrdup(lock->held_kernels);
-    copy.approved_kernels = xstrdup(lock->approved_kernels);
+    copy.slots_edited = copy.coordinator_edited = copy.lists_edited = false;
+    for (VersionKind kind = 0; kind < VERSION_KIND_COUNT; kind++) {
+        copy.held[kind] = xstrdup(lock->held[kind]);
+        copy.approved[kind] = xstrdup(lock->approved[kind]);
+    }
     copy.paused = xstrdup(lock->paused);
     copy.failed = failures_copy(&lock->failed);
     copy.stalled = strmap_copy(&lock->stalled);
@@ -170,8 +172,10 @@ void lock_clear(Lock *lock)
 {
     clear_slots(lock);
     free(lock->paused);
-    free(lock->held_kernels);
-    free(lock->approved_kernels);
+    for (VersionKind kind = 0; kind < VERSION_KIND_COUNT; kind++) {
+        free(lock->held[kind]);
+        free(lock->approved[kind]);
+    }
     failures_clear(&lock->failed);
     strmap_clear(&lock->stalled);
     *lock = (Lock){0};
@@ -188,26 +192,27 @@ bool lock_halts(const Lock *lock, int max_failed_nodes)
            lock->failed.count > (size_t)max_failed_nodes;
 }
 
-bool lock_hold_kernel(Lock *lock, const char *release, const char *reason)
+bool lock_hold(Lock *lock, VersionKind kind, const char *version, const char *reason)
 {
-    CLEAR(kernel_list_clear) KernelList held = kernel_list_parse(lock->held_kernels, 0);
-    const ListedKernel *hold = kernel_list_find(&held, release);
+    CLEAR(version_list_clear) VersionList held = version_list_parse(kind, lock->held[kind], 0);
+    const ListedVersion *hold = version_list_find(&held, version);
     /* A list that is too long stops every node as it is. */
-    if (!kernel_version_is_valid(release) || (hold && hold->steering.until == NEVER) ||
+    if (!VERSIONINGS[kind].is_valid(version) || (hold && hold->steering.until == NEVER) ||
         (held.fault[0] && !held.text))
         return false;
-    kernel_list_add(&lock->held_kernels, release, reason);
-    lock->kernels_edited = true;
+    version_list_add(&lock->held[kind], version, reason);
+    lock->lists_edited = true;
     return true;
 }
 
-int lock_kernels_digest(const Lock *lock)
+int lock_lists_digest(const Lock *lock)
 {
-    if (!lock->held_kernels && !lock->approved_kernels)
-        return 0;
-    Digest digest = DIGEST_OF(lock->held_kernels ? lock->held_kernels : "", "\n\n",
-                              lock->approved_kernels ? lock->approved_kernels : "");
-    return (int)(digest % INT32_MAX) + 1;
+    Digest all = 0;
+    for (VersionKind kind = 0; kind < VERSION_KIND_COUNT; kind++)
+        if (lock->held[kind] || lock->approved[kind])
+            all += DIGEST_OF(lock->held[kind] ? lock->held[kind] : "", "\n\n",
+                             lock->approved[kind] ? lock->approved[kind] : "");
+    return all ? (int)(all % INT32_MAX) + 1 : 0;
 }
 
 Coordinator *lock_edit_coordinator(Lock *lock)

@@ -5,6 +5,7 @@
 #include "records/failures.h"
 #include "records/keys.h"
 #include "records/slot.h"
+#include "records/version_list.h"
 
 /* Kubernetes allows an object 256 KiB of annotations in all. */
 #define LOCK_SIZE_MAX ((size_t)256 * 1024)
@@ -22,8 +23,8 @@ typedef struct Lock {
 
     char *paused; /* As written, or NULL. It may have lapsed: see lock_pause. */
 
-    char *held_kernels, *approved_kernels; /* As written, or NULL. kernel_list.h reads them. */
-    bool kernels_edited;                   /* Otherwise a write leaves both alone. */
+    char *held[VERSION_KIND_COUNT], *approved[VERSION_KIND_COUNT]; /* As written, or NULL. */
+    bool lists_edited;                                             /* Otherwise a write leaves those alone. */
     Failures failed;
 
     Coordinator coordinator;
@@ -55,10 +56,10 @@ bool lock_is_uninstalling(const Lock *lock);
 /* Whether too many nodes have failed since the last resume, or their count cannot be read. */
 bool lock_halts(const Lock *lock, int max_failed_nodes);
 
-/* Adds a hold with no end, unless the kernel has one. Returns whether that changes anything. */
-bool lock_hold_kernel(Lock *lock, const char *release, const char *reason);
-/* It changes when the held or the approved kernels do. 0 if there are none. */
-int lock_kernels_digest(const Lock *lock);
+/* Adds a hold with no end, unless that version has one. Returns whether that changes anything. */
+bool lock_hold(Lock *lock, VersionKind kind, const char *version, const char *reason);
+/* It changes when the held or the approved kernels or updates do. 0 if there are none. */
+int lock_lists_digest(const Lock *lock);
 
 /* The coordinator's record, for a change that is to be written. */
 Coordinator *lock_edit_coordinator(Lock *lock);

@@ -69,6 +69,7 @@ int node_decode(const cJSON *json, Node *ret, Error *err)
     node.history = history_decode(strmap_get(&node.annotations, KEY_HISTORY));
     node.pending = pending_reboot_decode(strmap_get(&node.annotations, KEY_PENDING_REBOOT));
     node.ticket = ticket_decode(strmap_get(&node.annotations, KEY_TICKET));
+    node.update = pending_update_decode(strmap_get(&node.annotations, KEY_UPDATE));
     decode_taints(json_at(json, "spec.taints"), &node);
     decode_resources(json_at(json, "status.allocatable"), &node);
     decode_conditions(json_at(json, "status.conditions"), &node);
@@ -95,6 +96,7 @@ Node node_copy(const Node *node)
     copy.history = history_copy(&node->history);
     copy.pending = pending_reboot_copy(&node->pending);
     copy.ticket = ticket_copy(&node->ticket);
+    copy.update = pending_update_copy(&node->update);
     return copy;
 }
 
@@ -109,6 +111,7 @@ void node_clear(Node *node)
     history_clear(&node->history);
     pending_reboot_clear(&node->pending);
     ticket_clear(&node->ticket);
+    pending_update_clear(&node->update);
     *node = (Node){0};
 }
 
@@ -171,6 +174,8 @@ void node_begin_health(const Node *node, Usec cycle, Usec now, Health *health)
                            .kernel_before = record->kernel,
                            .kernel_after = node->kernel,
                            .expected_kernel = record->expected_kernel,
+                           .update = record->update,
+                           .untested = record->update.text[0] && !record->installed,
                            .baseline = baseline_copy(&record->baseline)};
     }
     if (baseline_is_empty(&health->baseline))

@@ -9,6 +9,7 @@
 #include "records/pending_reboot.h"
 #include "records/steering.h"
 #include "records/ticket.h"
+#include "records/update.h"
 
 #define MESSAGE_SIZE 1024
 
@@ -35,6 +36,7 @@ typedef struct Node {
     History history;
     PendingReboot pending;
     Ticket ticket;
+    PendingUpdate update;
     Condition condition;
     Lifecycle lifecycle;
 } Node;
@@ -70,10 +72,43 @@ static inline bool node_is_handed_back(const Node *node)
            steering_is_withdrawn(&node->labels, &node->annotations, KEY_MAINTENANCE);
 }
 
-/* It has committed to a reboot, and no operator has excused it from coming back. */
+/* Whether the cycle under way has failed. The node then stays cordoned. */
+static inline bool node_has_failed_in_cycle(const Node *node)
+{
+    const Health *health = &node->history.health;
+    return node->record.state == RECORD_OK && health->cycle == node->record.cycle &&
+           health->verdict == HEALTH_FAILED;
+}
+
+/* It has committed to an update, and has neither failed nor gone on to a reboot. */
+static inline bool node_is_installing(const Node *node)
+{
+    return node->record.phase == PHASE_INSTALLING && !node_has_failed_in_cycle(node);
+}
+
+/* Whether the cycle under way has opened a trial boot. */
+static inline bool node_has_trial_in_cycle(const Node *node)
+{
+    return node->history.trial.state == TRIAL_OPEN && node->history.trial.cycle == node->record.cycle;
+}
+
+/* That of the cycle under way, or else of the one that it waits for. It may be empty. */
+static inline const Id *node_expected_kernel(const Node *node)
+{
+    return node->record.state == RECORD_OK ? &node->record.expected_kernel : &node->ticket.kernel;
+}
+
+/* The same for the digest of its update. */
+static inline const Id *node_expected_update(const Node *node)
+{
+    return node->record.update.text[0] ? &node->record.update : &node->update.digest;
+}
+
+/* It has committed to a reboot or installed its update, and no operator has excused it from coming back. */
 static inline bool node_has_not_come_back(const Node *node)
 {
-    return node->record.phase == PHASE_REBOOTING && !node_steering(node, KEY_EXCUSED, 0).set;
+    return (node->record.phase == PHASE_REBOOTING || node->record.installed) &&
+           !node_steering(node, KEY_EXCUSED, 0).set;
 }
 
 /* It has asked for its reboot, and its kubelet has not reported since. */

@@ -59,6 +59,13 @@ bool node_patch_unmark_health(NodePatch *patch, const Node *node)
     return node_patch_taint(patch, node, KEY_UNHEALTHY, false) || strmap_has(&node->labels, KEY_PROBATION);
 }
 
+bool node_patch_forget_update(NodePatch *patch, const Node *node)
+{
+    if (node->update.state != RECORD_ABSENT)
+        patch->update_edit = EDIT_REMOVE;
+    return node->update.state != RECORD_ABSENT;
+}
+
 void node_patch_undo_pending(NodePatch *patch, const Node *node)
 {
     if (node->pending.taint)
@@ -89,6 +96,7 @@ char *node_patch_encode(const NodePatch *patch)
     add_record(annotations, KEY_HISTORY, patch->history_edit, history_encode(&patch->history));
     add_record(annotations, KEY_PENDING_REBOOT, patch->pending_edit, pending_reboot_encode(&patch->pending));
     add_record(annotations, KEY_TICKET, patch->ticket_edit, ticket_encode(&patch->ticket));
+    add_record(annotations, KEY_UPDATE, patch->update_edit, pending_update_encode(&patch->update));
 
     if (patch->cordon_edit != EDIT_KEEP)
         json_add_bool(json_ensure_object(root, "spec"), "unschedulable", patch->cordon_edit == EDIT_SET);
@@ -110,6 +118,7 @@ NodePatch node_patch_copy(const NodePatch *patch)
     copy.history = history_copy(&patch->history);
     copy.pending = pending_reboot_copy(&patch->pending);
     copy.ticket = ticket_copy(&patch->ticket);
+    copy.update = pending_update_copy(&patch->update);
     return copy;
 }
 
@@ -122,5 +131,6 @@ void node_patch_clear(NodePatch *patch)
     history_clear(&patch->history);
     pending_reboot_clear(&patch->pending);
     ticket_clear(&patch->ticket);
+    pending_update_clear(&patch->update);
     *patch = (NodePatch){0};
 }

@@ -12,12 +12,13 @@ typedef enum Edit {
 typedef struct NodePatch {
     Id version;                 /* It applies to this version or not at all. */
     StrMap labels, annotations; /* A NULL value removes the key. */
-    Edit cordon_edit, taints_edit, record_edit, history_edit, pending_edit, ticket_edit;
+    Edit cordon_edit, taints_edit, record_edit, history_edit, pending_edit, ticket_edit, update_edit;
     StrMap taints;
     CycleRecord record;
     History history;
     PendingReboot pending;
     Ticket ticket;
+    PendingUpdate update;
 } NodePatch;
 
 static inline NodePatch node_patch_for(const Node *node)
@@ -38,6 +39,9 @@ bool node_patch_taint(NodePatch *patch, const Node *node, const char *key, bool 
 
 /* Takes off the label of probation and the taint of a failure. Returns whether the Node has either. */
 bool node_patch_unmark_health(NodePatch *patch, const Node *node);
+
+/* Takes off the pending update. Returns whether the Node has one. */
+bool node_patch_forget_update(NodePatch *patch, const Node *node);
 
 /* Takes off what the pending-reboot record lists, and the record. */
 void node_patch_undo_pending(NodePatch *patch, const Node *node);

@@ -43,6 +43,7 @@ cJSON *past_cycle_encode(const PastCycle *cycle)
     record_add_string(json, "kernelBefore", cycle->kernel_before.text);
     record_add_string(json, "kernelAfter", cycle->kernel_after.text);
     record_add_string(json, "revertedFrom", cycle->reverted_from.text);
+    record_add_string(json, "update", cycle->update.text);
     cJSON *seconds = json_ensure_object(json, "seconds");
     for (Phase phase = FIRST_TIMED_PHASE; phase <= LAST_TIMED_PHASE; phase++)
         if (past_cycle_seconds(cycle, phase) >= 0)
@@ -81,6 +82,7 @@ static bool decode_cycle(const cJSON *json, PastCycle *cycle)
                          .canary = record_flag(&reader, "canary"),
                          .kernel_before = record_id(&reader, "kernelBefore"),
                          .kernel_after = record_id(&reader, "kernelAfter"),
+                         .update = record_id(&reader, "update"),
                          .reverted_from = record_id(&reader, "revertedFrom")};
     RECORD_TEXT(&reader, "why", cycle->why);
     RECORD_TEXT(&reader, "cause", cycle->cause);

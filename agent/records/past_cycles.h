@@ -20,6 +20,7 @@ typedef struct PastCycle {
     char why[WHY_SIZE];
     char cause[160]; /* Of a failure, a rollback or a return to the previous kernel. */
     Id kernel_before, kernel_after;
+    Id update;        /* The digest of the one that it was for. `why` has its first packages. */
     Id reverted_from; /* The kernel that the node went back from. The verdict is then on the one it runs. */
 } PastCycle;
 

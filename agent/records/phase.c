@@ -2,8 +2,9 @@
 
 #include "base/text.h"
 
-static const char *const NAMES[PHASE_COUNT] = {"idle",      "waiting", "draining",     "rebooting",
-                                               "restoring", "cooling", "rolling-back", "maintenance"};
+static const char *const NAMES[PHASE_COUNT] = {"idle",         "waiting",     "draining",
+                                               "rebooting",    "restoring",   "cooling",
+                                               "rolling-back", "maintenance", "installing"};
 
 const char *phase_name(Phase phase)
 {

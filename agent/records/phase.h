@@ -1,4 +1,4 @@
-/* The phases of the cycle. Records store only draining, rebooting, maintenance and cooling. */
+/* The phases of the cycle. Records store only draining, installing, rebooting, maintenance and cooling. */
 #pragma once
 
 typedef enum Phase {
@@ -10,6 +10,7 @@ typedef enum Phase {
     PHASE_COOLING,
     PHASE_ROLLING_BACK,
     PHASE_MAINTENANCE,
+    PHASE_INSTALLING,
     PHASE_COUNT,
 } Phase;
 

@@ -4,8 +4,9 @@
 
 const StoredPurpose STORED_PURPOSES[PURPOSE_COUNT] = {
     [PURPOSE_REBOOT] = {"reboot", PHASE_REBOOTING, 1, .of_rollout = true},
+    [PURPOSE_UPDATE] = {"update", PHASE_INSTALLING, 4, .outlasts_ttl = true, .of_rollout = true},
     [PURPOSE_REVERT] = {"revert", PHASE_REBOOTING, 3},
-    [PURPOSE_MAINTENANCE] = {"maintenance", PHASE_MAINTENANCE, 2, .open_ended = true},
+    [PURPOSE_MAINTENANCE] = {"maintenance", PHASE_MAINTENANCE, 2, .open_ended = true, .outlasts_ttl = true},
 };
 
 Purpose purpose_decode(RecordReader *reader)

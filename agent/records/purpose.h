@@ -7,6 +7,7 @@
 
 typedef enum Purpose {
     PURPOSE_REBOOT, /* A record that names no purpose has this one. */
+    PURPOSE_UPDATE,
     PURPOSE_REVERT,
     PURPOSE_MAINTENANCE,
     PURPOSE_COUNT,
@@ -14,19 +15,24 @@ typedef enum Purpose {
 
 /* For the rows of stages and gates that only some purposes have. */
 #define FOR_REBOOT (1U << PURPOSE_REBOOT)
+#define FOR_UPDATE (1U << PURPOSE_UPDATE)
 #define FOR_REVERT (1U << PURPOSE_REVERT)
 #define FOR_MAINTENANCE (1U << PURPOSE_MAINTENANCE)
+/* These reboot as soon as they have committed. */
 #define FOR_BOOTS (FOR_REBOOT | FOR_REVERT)
+#define MAY_BOOT (FOR_BOOTS | FOR_UPDATE)
+#define MAY_BRING_KERNEL (FOR_REBOOT | FOR_UPDATE)
 /* The others mend a node, or are an operator's, and so cannot wait for a window. */
-#define KEEPS_TO_WINDOWS FOR_REBOOT
+#define KEEPS_TO_WINDOWS (FOR_REBOOT | FOR_UPDATE)
 /* A node that is broken raises alerts and halts rollouts itself, so neither keeps it from going back. */
-#define NEEDS_A_HEALTHY_FLEET (FOR_REBOOT | FOR_MAINTENANCE)
+#define NEEDS_A_HEALTHY_FLEET (FOR_REBOOT | FOR_UPDATE | FOR_MAINTENANCE)
 
 typedef struct StoredPurpose {
     const char *name;
     Phase middle;       /* The phase that the records show from the commit on. */
     int record_version; /* The lowest whose readers would not mistake it for another purpose. */
-    bool open_ended;    /* An operator ends the middle, so it has no TTL, and a node is never late from it. */
+    bool open_ended;    /* An operator ends the middle, so a node is never late from it. */
+    bool outlasts_ttl;  /* Its middle keeps the slot, however long it takes. */
     bool of_rollout;    /* It brings the fleet's update: it may be a canary, and its pass vouches for that. */
 } StoredPurpose;
 
@@ -48,4 +54,9 @@ const StoredPurpose *purpose_of_middle(Phase phase);
 static inline bool phase_is_open_ended(Phase phase)
 {
     return purpose_of_middle(phase) && purpose_of_middle(phase)->open_ended;
+}
+
+static inline bool phase_outlasts_ttl(Phase phase)
+{
+    return purpose_of_middle(phase) && purpose_of_middle(phase)->outlasts_ttl;
 }

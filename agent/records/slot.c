@@ -18,6 +18,7 @@ static void decode_additions(const cJSON *json, Slot *slot)
     slot->release_delay = record_count(&reader, "releaseDelay");
     slot->zone = xstrdup(record_string(&reader, "zone"));
     slot->new_kernel = record_id(&reader, "kernel");
+    slot->update = record_id(&reader, "update");
     slot->daemons = record_map(&reader, "daemons");
     slot->rota = reader.state;
 }
@@ -74,6 +75,7 @@ char *slot_encode(const Slot *slot)
         record_add_count(record, "releaseDelay", slot->release_delay);
         record_add_string(record, "zone", slot->zone);
         record_add_string(record, "kernel", slot->new_kernel.text);
+        record_add_string(record, "update", slot->update.text);
         record_add_map(record, "daemons", &slot->daemons);
     }
     record_add_time(entry, "created", slot->created);

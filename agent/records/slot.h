@@ -26,6 +26,7 @@ typedef struct Slot {
     int release_delay; /* In seconds. The pool that judges whether the slot is abandoned may have another. */
     char *zone;
     Id new_kernel;  /* That it has committed to, so that a halt can hold it if the Node is deleted. */
+    Id update;      /* The same, for the digest of an update. */
     StrMap daemons; /* The DaemonSets' pods that were Ready, in a cycle that 0.1.0 began. */
 } Slot;
 

@@ -17,6 +17,7 @@ Ticket ticket_decode(const char *text)
         .canaries = record_flag(&reader, "canaries"),
         .since = record_time(&reader, "since"),
         .kernel = record_id(&reader, "kernel"),
+        .update = record_id(&reader, "update"),
         .last_turn = record_time(&reader, "lastTurn"),
         .blocked = record_flag(&reader, "blocked"),
         .from = record_time(&reader, "from"),
@@ -41,6 +42,7 @@ char *ticket_encode(const Ticket *ticket)
     record_add_string(json, "zone", ticket->spec.zone.text);
     record_add_flag(json, "canaries", ticket->canaries);
     record_add_string(json, "kernel", ticket->kernel.text);
+    record_add_string(json, "update", ticket->update.text);
     record_add_time(json, "lastTurn", ticket->last_turn);
     record_add_flag(json, "blocked", ticket->blocked);
     record_add_time(json, "from", ticket->from);
@@ -74,5 +76,5 @@ bool ticket_equal(const Ticket *a, const Ticket *b)
     return a->state == b->state && streq(a->lock, b->lock) && slot_spec_equal(&a->spec, &b->spec) &&
            a->canaries == b->canaries && a->since == b->since && a->last_turn == b->last_turn &&
            a->blocked == b->blocked && a->from == b->from && a->prometheus == b->prometheus &&
-           a->objected == b->objected && id_equal(&a->kernel, &b->kernel);
+           a->objected == b->objected && id_equal(&a->kernel, &b->kernel) && id_equal(&a->update, &b->update);
 }

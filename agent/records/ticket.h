@@ -20,6 +20,7 @@ typedef struct Ticket {
     bool canaries;  /* The pool ramps up. */
     Usec since;     /* When the node began to need its reboot. */
     Id kernel;      /* The expected one, or empty. */
+    Id update;      /* The digest of the one that it waits to install, or empty. */
     Usec last_turn; /* When it last took a slot, or 0. */
 
     bool blocked; /* By something of its own, with no known end. */
@@ -45,5 +46,5 @@ static inline bool ticket_is_ready(const Ticket *ticket, Usec now)
 /* Whether that pass was for the update that this node waits for. */
 static inline bool ticket_is_covered(const Ticket *ticket, const Voucher *voucher)
 {
-    return voucher_covers(voucher, &ticket->spec.pool, ticket->since, &ticket->kernel);
+    return voucher_covers(voucher, &ticket->spec.pool, ticket->since, &ticket->kernel, &ticket->update);
 }

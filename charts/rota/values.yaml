@@ -25,6 +25,12 @@ configuration:
   period: ""  # time between checks [1m]
   maxUptime: ""  # a reboot is also needed after this long, such as 30d [0: never]
 
+  # Installing updates, on the drained node
+  updatePreset: ""  # apt or dnf [off]
+  updateCheckCommand: ""  # in place of a preset: it prints one name=version a line
+  updateCommand: ""  # and this installs those lines, from its standard input
+  updatePeriod: ""  # time between checks [6h]
+
   # When may it happen?
   rebootDays: []  # [every day]
   startTime: ""  # [0:00]
@@ -51,7 +57,7 @@ configuration:
   # How many at once, and in what order?
   concurrency: 1  # N or N% of the pool's nodes
   priority: ""  # higher goes first; a Node's label rota.reboot/priority replaces it [0]
-  canarySoak: ""  # the first node to boot a kernel must stay healthy for this long [0: no canaries]
+  canarySoak: ""  # the first node to get a kernel or an update must stay healthy for this long [0: no canaries; 2m with updates]
   topologyKey: ""  # nodes that are down together share this label's value
   lockAnnotation: ""  # [weave.works/kured-node-lock]
   lockTtl: 0  # a holder counts as failed after this long; 0 is never

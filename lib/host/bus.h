@@ -7,6 +7,7 @@
 #include "base/answer.h"
 #include "base/error.h"
 #include "base/loop.h"
+#include "base/text.h"
 #include "base/usec.h"
 
 /* For a conversation, or for each part of one that pauses. */
@@ -42,7 +43,7 @@ struct BusCall {
     void (*resume)(BusCall *call);
 
     Answer answer;
-    char detail[512];
+    char detail[TEXT_SIZE_MAX]; /* A host job's answer may be long. */
 };
 
 BusCall *bus_call_start(const BusQuestion *question, AnswerFn *on_answer, void *userdata);

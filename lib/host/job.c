@@ -4,9 +4,8 @@
 
 #include "base/text.h"
 
-#define POLL_FIRST (100 * MILLISECONDS)
-#define POLL_MOST (2 * SECONDS)
-#define ARGUMENTS_MAX 8
+/* A drained node waits for the end of a job, and one property is cheap to ask for. */
+#define POLL_EVERY (200 * MILLISECONDS)
 
 /* The pod sees none of the host's files, so the last line comes back as the unit's status. */
 #define RUNNER                                                                                \
@@ -18,32 +17,24 @@ DEFINE_CLEANUP(sd_bus_message, sd_bus_message_unref)
 typedef struct Run {
     char unit[128];
     const char *script;
-    char arguments[ARGUMENTS_MAX][128];
-    size_t argument_count;
-    bool is_own; /* The unit is the one that this call has started. */
-    int polls;
+    const StrList *arguments;
+    bool adopts;
+    bool is_own; /* This call has started the unit, or has adopted it. */
 
     /* As the unit last said. */
-    char load_state[16], active_state[16], status_text[400];
+    char load_state[16], active_state[16], status_text[TEXT_SIZE_MAX];
     int exit_status;
 } Run;
 
 static void start(BusCall *call);
 static void look(BusCall *call);
 
-static void go_on_soon(BusCall *call, void (*resume)(BusCall *))
-{
-    Run *run = call->memory;
-    run->polls += run->polls < INT16_MAX;
-    bus_pause(call, usec_min(POLL_FIRST * run->polls, POLL_MOST), resume);
-}
-
 static void on_discarded(BusCall *call, [[maybe_unused]] sd_bus_message *reply,
                          [[maybe_unused]] const sd_bus_error *error)
 {
     const Run *run = call->memory;
     if (!run->is_own)
-        go_on_soon(call, start);
+        bus_pause(call, POLL_EVERY, start);
     else if (streq(run->active_state, "active"))
         bus_conclude(call, ANSWER_YES, "%s", run->status_text);
     else if (run->exit_status == HOST_JOB_REFUSES)
@@ -93,31 +84,49 @@ static void on_properties(BusCall *call, sd_bus_message *reply, const sd_bus_err
         bus_conclude(call, ANSWER_ERROR, "systemd does not tell how the host job %s stands: %s", run->unit,
                      error ? bus_error_text(error) : "bad reply");
     else if (streq(run->load_state, "not-found"))
-        go_on_soon(call, start);
+        bus_pause(call, POLL_EVERY, start);
     else if (streq(run->active_state, "active"))
         bus_ask(call, on_discarded, &SYSTEMD, "StopUnit", "ss", run->unit, "replace");
     else if (streq(run->active_state, "failed"))
         bus_ask(call, on_discarded, &SYSTEMD, "ResetFailedUnit", "s", run->unit);
     else
-        go_on_soon(call, look);
+        bus_pause(call, POLL_EVERY, look);
 }
 
-static void look(BusCall *call)
+/* For all of them, or the one that is named. */
+static void ask_for_properties(BusCall *call, BusReplyFn *on_reply, const char *name)
 {
     const Run *run = call->memory;
     CLEANUP(free) char *path = NULL;
     ASSERT(sd_bus_path_encode("/org/freedesktop/systemd1/unit", run->unit, &path) >= 0);
     const BusService unit = {SYSTEMD.title, SYSTEMD.name, path, "org.freedesktop.DBus.Properties"};
-    bus_ask(call, on_properties, &unit, "GetAll", "s", "");
+    if (name)
+        bus_ask(call, on_reply, &unit, "Get", "ss", "org.freedesktop.systemd1.Unit", name);
+    else
+        bus_ask(call, on_reply, &unit, "GetAll", "s", "");
     call->asked = &SYSTEMD;
+}
+
+static void on_state(BusCall *call, sd_bus_message *reply, const sd_bus_error *error)
+{
+    const char *state;
+    if (!error && sd_bus_message_read(reply, "v", "s", &state) > 0 && streq(state, "activating"))
+        bus_pause(call, POLL_EVERY, look);
+    else
+        ask_for_properties(call, on_properties, NULL);
+}
+
+static void look(BusCall *call)
+{
+    ask_for_properties(call, on_state, "ActiveState");
 }
 
 static void on_started(BusCall *call, [[maybe_unused]] sd_bus_message *reply, const sd_bus_error *error)
 {
     Run *run = call->memory;
-    run->is_own = !error;
+    run->is_own = !error || run->adopts;
     if (!error || sd_bus_error_has_name(error, "org.freedesktop.systemd1.UnitExists"))
-        go_on_soon(call, look);
+        bus_pause(call, POLL_EVERY, look);
     else if (sd_bus_error_has_names(error, SD_BUS_ERROR_ACCESS_DENIED,
                                     SD_BUS_ERROR_INTERACTIVE_AUTHORIZATION_REQUIRED))
         bus_conclude(call, ANSWER_NO, "systemd starts no host job for uid %u%s: %s", geteuid(),
@@ -130,15 +139,16 @@ static void on_started(BusCall *call, [[maybe_unused]] sd_bus_message *reply, co
 /* A message that cannot be built is spoilt, and then sending it fails. */
 static void add_command(sd_bus_message *message, const Run *run)
 {
-    const char *argv[4 + ARGUMENTS_MAX + 1] = {"/bin/sh", "-c", RUNNER, run->unit};
-    for (size_t i = 0; i < run->argument_count; i++)
-        argv[4 + i] = run->arguments[i];
+    CLEAR(strlist_clear) StrList argv = strlist_copy(&(StrList){(char *[]){"/bin/sh", "-c", RUNNER}, 3});
+    strlist_add(&argv, run->unit);
+    FOR_EACH (argument, run->arguments->items, run->arguments->count)
+        strlist_add(&argv, *argument);
 
     sd_bus_message_open_container(message, SD_BUS_TYPE_VARIANT, "a(sasas)");
     sd_bus_message_open_container(message, SD_BUS_TYPE_ARRAY, "(sasas)");
     sd_bus_message_open_container(message, SD_BUS_TYPE_STRUCT, "sasas");
-    sd_bus_message_append(message, "s", argv[0]);
-    sd_bus_message_append_strv(message, (char **)argv);
+    sd_bus_message_append(message, "s", argv.items[0]);
+    sd_bus_message_append_strv(message, argv.items);
     sd_bus_message_append(message, "as", 1, "no-env-expand");
     for (int open = 3; open > 0; open--)
         sd_bus_message_close_container(message);
@@ -171,9 +181,10 @@ static void start(BusCall *call)
     }
     sd_bus_message_append(message, "ss", run->unit, "fail");
     sd_bus_message_open_container(message, SD_BUS_TYPE_ARRAY, "(sv)");
-    sd_bus_message_append(message, "(sv)(sv)(sv)(sv)(sv)", "Description", "s", "A host job of rota", "Type",
-                          "s", "oneshot", "RemainAfterExit", "b", true, "NotifyAccess", "s", "all",
-                          "StandardInput", "s", "data");
+    /* With this KillMode, a daemon that a package has started outlives the unit. */
+    sd_bus_message_append(message, "(sv)(sv)(sv)(sv)(sv)(sv)", "Description", "s", "A host job of rota",
+                          "Type", "s", "oneshot", "RemainAfterExit", "b", true, "NotifyAccess", "s", "all",
+                          "StandardInput", "s", "data", "KillMode", "s", "process");
     add_property(message, "StandardInputData", run, add_script);
     add_property(message, "ExecStartEx", run, add_command);
     sd_bus_message_close_container(message);
@@ -184,12 +195,11 @@ static void start(BusCall *call)
 BusCall *host_job_run(const HostJob *job, AnswerFn *on_answer, void *userdata)
 {
     static const BusQuestion QUESTION = {start, .without_socket = ANSWER_NO, .without_bus = ANSWER_ERROR};
-    ASSERT(job->arguments->count <= ARGUMENTS_MAX);
     Run *run = xcalloc(1, sizeof(*run));
     TEXT_FORMAT(run->unit, "%s.service", job->name);
     run->script = job->script;
-    for (; run->argument_count < job->arguments->count; run->argument_count++)
-        TEXT_COPY(run->arguments[run->argument_count], job->arguments->items[run->argument_count]);
+    run->arguments = job->arguments;
+    run->adopts = job->adopts;
 
     BusCall *call = bus_call_start(&QUESTION, on_answer, userdata);
     call->memory = run;

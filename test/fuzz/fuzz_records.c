@@ -4,9 +4,9 @@
 #include "records/coordinator.h"
 #include "records/cycle_record.h"
 #include "records/history.h"
-#include "records/kernel_list.h"
 #include "records/pending_reboot.h"
 #include "records/ticket.h"
+#include "records/version_list.h"
 
 /* Each gives NULL unless the record can be read. */
 static char *rewrite_cycle_record(const char *text)
@@ -41,12 +41,12 @@ static char *rewrite_coordinator(const char *text)
     return coordinator.node[0] ? json_print(record) : NULL;
 }
 
-static char *rewrite_kernel_list(const char *text)
+static char *rewrite_version_list(const char *text)
 {
-    CLEAR(kernel_list_clear) KernelList list = kernel_list_parse(text, 0);
-    char *written = list.fault[0] ? NULL : kernel_list_without(&list, "");
+    CLEAR(version_list_clear) VersionList list = version_list_parse(KERNELS, text, 0);
+    char *written = list.fault[0] ? NULL : version_list_without(&list, "");
     /* Versions that shared a reason each get their own. */
-    if (written && strlen(written) > KERNEL_LIST_SIZE_MAX)
+    if (written && strlen(written) > VERSION_LIST_SIZE_MAX)
         free(TAKE(written));
     return written;
 }
@@ -55,7 +55,7 @@ static void fuzz(char *text)
 {
     static char *(*const REWRITERS[])(const char *) = {rewrite_cycle_record,   rewrite_history,
                                                        rewrite_pending_reboot, rewrite_ticket,
-                                                       rewrite_coordinator,    rewrite_kernel_list};
+                                                       rewrite_coordinator,    rewrite_version_list};
     FOR_EACH (rewrite, REWRITERS, ARRAY_SIZE(REWRITERS)) {
         CLEANUP(free) char *once = (*rewrite)(text);
         CLEANUP(free) char *twice = once ? (*rewrite)(once) : NULL;

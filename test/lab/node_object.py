@@ -59,6 +59,10 @@ class NodeObject:
         return dict(json.loads(self.annotations.get(records.TICKET, "{}")))
 
     @property
+    def update(self) -> Json:
+        return dict(json.loads(self.annotations.get(records.UPDATE, "{}")))
+
+    @property
     def past_cycles(self) -> list[Json]:
         return list(self.history.get("cycles", []))
 

@@ -41,7 +41,7 @@ static void store_lock_as_json(const Settings *settings, Lock *lock)
     Error err;
     Lock stored;
     CLEANUP(cJSON_Delete) cJSON *json = NULL;
-    lock->slots_edited = lock->coordinator_edited = lock->kernels_edited = true;
+    lock->slots_edited = lock->coordinator_edited = lock->lists_edited = true;
     CLEANUP(free) char *text = lock_encode(lock, settings->lock_annotation, settings->concurrency.amount);
     ASSERT(json_parse(text, strlen(text), &json, &err) >= 0 &&
            lock_decode(json, settings->lock_annotation, &stored, &err) >= 0);

@@ -105,7 +105,7 @@ static bool toggle_pause(World *world, Machine *machine)
 static bool toggle_kernel_hold(World *world, Machine *machine)
 {
     Release *release = some_release(world, machine);
-    str_replace(&release->lock.held_kernels, release->lock.held_kernels ? NULL : NEW_KERNEL);
+    str_replace(&release->lock.held[KERNELS], release->lock.held[KERNELS] ? NULL : NEW_KERNEL);
     api_lock_changed(world, release);
     return true;
 }
@@ -113,7 +113,7 @@ static bool toggle_kernel_hold(World *world, Machine *machine)
 static bool toggle_kernel_approval(World *world, Machine *machine)
 {
     Release *release = some_release(world, machine);
-    str_replace(&release->lock.approved_kernels, release->lock.approved_kernels ? NULL : NEW_KERNEL);
+    str_replace(&release->lock.approved[KERNELS], release->lock.approved[KERNELS] ? NULL : NEW_KERNEL);
     api_lock_changed(world, release);
     return true;
 }

@@ -99,7 +99,8 @@ bool kernels_go_back(const Machine *machine)
 
 bool kernels_allow_reboot(const Machine *machine, const Lock *lock)
 {
-    return !lock->held_kernels || !runs_old_kernel(machine) || machine->node.record.purpose != PURPOSE_REBOOT;
+    return !lock->held[KERNELS] || !runs_old_kernel(machine) ||
+           machine->node.record.purpose != PURPOSE_REBOOT;
 }
 
 bool kernels_approve_reboot(const World *world, const Machine *machine, const Lock *lock)
@@ -107,7 +108,7 @@ bool kernels_approve_reboot(const World *world, const Machine *machine, const Lo
     bool expects = world->seed % 2 || machine->update == UPDATE_KEEPS_OLD_KERNEL ||
                    (world->settings.trial_boot && runs_old_kernel(machine)) ||
                    machine->node.record.expected_kernel.text[0];
-    return lock->approved_kernels && expects && machine->node.record.purpose == PURPOSE_REBOOT;
+    return lock->approved[KERNELS] && expects && machine->node.record.purpose == PURPOSE_REBOOT;
 }
 
 void kernels_on_request(World *world, Machine *machine)
@@ -140,25 +141,25 @@ void kernels_on_patch(World *world, Machine *machine, const NodePatch *patch)
     if (new == TRIAL_REVERTED && world->weather.harmless)
         breach(world, machine, "P10: a good kernel is blamed: %s", patch->history.trial.cause);
     if (new == TRIAL_REVERTED && world->weather.bad_update && !world->healed_at &&
-        !world->releases->lock.held_kernels)
+        !world->releases->lock.held[KERNELS])
         breach(world, machine, "P10: it has gone back, and the kernel is not held");
 }
 
 void kernels_on_lock_write(World *world, const Agent *agent, const Lock *lock)
 {
     const Lock *old = &agent->release->lock;
-    if (old->held_kernels && !(lock->held_kernels && after_prefix(lock->held_kernels, old->held_kernels)))
+    if (old->held[KERNELS] && !(lock->held[KERNELS] && after_prefix(lock->held[KERNELS], old->held[KERNELS])))
         breach(world, agent->machine, "P10: it lifts the hold of a kernel");
-    if (!streq(old->approved_kernels, lock->approved_kernels))
+    if (!streq(old->approved[KERNELS], lock->approved[KERNELS]))
         breach(world, agent->machine, "P10: it changes the approved kernels");
-    world->totals->kernels_held += !old->held_kernels && lock->held_kernels;
+    world->totals->kernels_held += !old->held[KERNELS] && lock->held[KERNELS];
 
     /* Where the sentinel names no kernel, only a node that has booted it can tell which one it was. */
     bool known = world->seed % 2 || world->settings.trial_boot;
     FOR_EACH (failure, lock->failed.items, lock->failed.count)
         known |= failure->booted;
     if (world->weather.bad_update && !world->healed_at && lock->failed.halted_at && !old->failed.halted_at &&
-        known && !lock->held_kernels)
+        known && !lock->held[KERNELS])
         breach(world, agent->machine, "P10: the kernel that halts the rollout is not held");
 }
 
@@ -184,9 +185,9 @@ void kernels_require_return(World *world)
 void kernels_forgive(World *world)
 {
     FOR_EACH (release, world->releases, RELEASES)
-        if (release->lock.held_kernels) {
+        if (release->lock.held[KERNELS]) {
             TRACE(world, NULL, "OPERATOR: lifts the hold of the kernel");
-            free(TAKE(release->lock.held_kernels));
+            free(TAKE(release->lock.held[KERNELS]));
             api_lock_changed(world, release);
         }
     FOR_EACH (machine, world->machines, world->count)

@@ -107,7 +107,7 @@ void turns_observe(World *world)
         if (machine->truth.turns == 0 && pool_is_full(world, machine))
             machine->truth.pool_full_at = world->now;
     }
-    if (!able || lock->count > 0 || lock->paused || lock->held_kernels ||
+    if (!able || lock->count > 0 || lock->paused || lock->held[KERNELS] ||
         lock_halts(lock, world->settings.max_failed_nodes) ||
         !calendar_is_open(world->settings.calendar, world->now))
         world->lock_used_at = world->now;
@@ -147,7 +147,7 @@ static void check_against(World *world, Machine *machine, const Machine *other)
 
 void turns_on_slot(World *world, Machine *machine)
 {
-    if (!world->weather.orderly || world->healed_at || world->releases->lock.held_kernels)
+    if (!world->weather.orderly || world->healed_at || world->releases->lock.held[KERNELS])
         return;
     FOR_EACH (other, world->machines, world->count)
         if (other != machine)

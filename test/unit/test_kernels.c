@@ -4,8 +4,8 @@
 #include "base/kernel_version.h"
 #include "base/text.h"
 #include "records/history.h"
-#include "records/kernel_list.h"
 #include "records/lock.h"
+#include "records/version_list.h"
 
 /* 2026-01-01T00:00:00Z */
 #define NOW (1767225600 * SECONDS)
@@ -81,7 +81,7 @@ TEST(a_list_is_read_as_typed_or_names_what_it_cannot_read)
         {"true", 0, "true"},
     };
     FOR_EACH (each, CASES, ARRAY_SIZE(CASES)) {
-        CLEAR(kernel_list_clear) KernelList list = kernel_list_parse(each->text, NOW);
+        CLEAR(version_list_clear) VersionList list = version_list_parse(KERNELS, each->text, NOW);
         assert_int_equal(list.count, each->count);
         assert_int_equal(list.fault[0] != '\0', each->fault != NULL);
         assert_contains(list.fault, each->fault ? each->fault : "");
@@ -90,32 +90,32 @@ TEST(a_list_is_read_as_typed_or_names_what_it_cannot_read)
 
 TEST(no_later_line_lifts_a_hold)
 {
-    CLEAR(kernel_list_clear)
-    KernelList list =
-        kernel_list_parse("6.1.0-28\n6.1.0-28: false\n6.1.0-28-amd64: until=2026-01-02T00:00:00Z", NOW);
-    const ListedKernel *hold = kernel_list_find(&list, "6.1.0-28-amd64");
+    CLEAR(version_list_clear)
+    VersionList list = version_list_parse(
+        KERNELS, "6.1.0-28\n6.1.0-28: false\n6.1.0-28-amd64: until=2026-01-02T00:00:00Z", NOW);
+    const ListedVersion *hold = version_list_find(&list, "6.1.0-28-amd64");
     assert_non_null(hold);
     assert_true(hold->steering.until == NEVER);
 }
 
 TEST(an_agent_adds_a_hold_once_and_keeps_the_text_before_it)
 {
-    CLEAR(lock_clear) Lock lock = {.held_kernels = xstrdup("6.1.0-28-amd64:  until=2100-01-01T00:00:00Z")};
-    assert_true(lock_hold_kernel(&lock, "6.1.0-28-amd64", "it has failed"));
-    assert_false(lock_hold_kernel(&lock, "6.1.0-28-amd64", "again"));
-    assert_false(lock_hold_kernel(&lock, "6.1\nnonsense", "a kubelet may report anything"));
-    assert_string_equal(lock.held_kernels,
+    CLEAR(lock_clear) Lock lock = {.held[KERNELS] = xstrdup("6.1.0-28-amd64:  until=2100-01-01T00:00:00Z")};
+    assert_true(lock_hold(&lock, KERNELS, "6.1.0-28-amd64", "it has failed"));
+    assert_false(lock_hold(&lock, KERNELS, "6.1.0-28-amd64", "again"));
+    assert_false(lock_hold(&lock, KERNELS, "6.1\nnonsense", "a kubelet may report anything"));
+    assert_string_equal(lock.held[KERNELS],
                         "6.1.0-28-amd64:  until=2100-01-01T00:00:00Z\n6.1.0-28-amd64: it has failed");
 }
 
 TEST(a_list_that_is_too_long_is_refused_and_grows_no_further)
 {
     CLEAR(lock_clear) Lock lock = {0};
-    while (!lock.held_kernels || strlen(lock.held_kernels) <= KERNEL_LIST_SIZE_MAX)
-        kernel_list_add(&lock.held_kernels, "6.1.0-28", "a reason that takes some room");
-    CLEAR(kernel_list_clear) KernelList list = kernel_list_parse(lock.held_kernels, NOW);
+    while (!lock.held[KERNELS] || strlen(lock.held[KERNELS]) <= VERSION_LIST_SIZE_MAX)
+        version_list_add(&lock.held[KERNELS], "6.1.0-28", "a reason that takes some room");
+    CLEAR(version_list_clear) VersionList list = version_list_parse(KERNELS, lock.held[KERNELS], NOW);
     assert_contains(list.fault, "16384 bytes");
-    assert_false(lock_hold_kernel(&lock, "6.1.0-29", "it has failed"));
+    assert_false(lock_hold(&lock, KERNELS, "6.1.0-29", "it has failed"));
 }
 
 TEST(a_return_from_a_trial_is_stored_whole)

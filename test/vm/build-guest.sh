@@ -6,10 +6,11 @@
 #   debian-13           with dbus-broker, SELinux switched off, and a newer kernel's packages in /opt/kernel
 #   debian-13-apparmor  with a kernel and an AppArmor that keep confined pods off the bus, as Ubuntu's do
 #
-# These two have no FOLDER/grub, and boot from their own disks. /opt/kernel has a newer kernel's package.
+# These have no FOLDER/grub, and boot from their own disks. /opt/kernel has a newer kernel's package.
 #
 #   debian-12-grub          with GRUB, for a BIOS
 #   debian-12-systemd-boot  with systemd-boot, for UEFI
+#   debian-12-updates       with GRUB, apt and dnf. The newer kernel's package is in FOLDER/kernel instead.
 # shellcheck disable=SC2016  # Inner shells expand what is in single quotes.
 set -euo pipefail
 umask 022
@@ -55,6 +56,16 @@ debian-12-grub)
     loader=(--include=grub-pc)
     loader_partition=21686148-6449-6E6F-744E-656564454649
     recipe=(--customize-hook="$download_newer_kernel" bookworm)
+    ;;
+debian-12-updates)
+    loader=("--include=grub-pc apt dnf")
+    loader_partition=21686148-6449-6E6F-744E-656564454649
+    recipe=(
+        --customize-hook="$download_newer_kernel"
+        --customize-hook="copy-out /opt/kernel $out"
+        --customize-hook='rm -r "$1/opt/kernel"'
+        bookworm
+    )
     ;;
 debian-12-systemd-boot)
     loader=("--include=systemd-boot dosfstools")

@@ -47,7 +47,7 @@ def start_fleet(artifacts, request):
     }
     with contextlib.ExitStack() as stack:
 
-        def start(count):
+        def start(count, mirror_port=0):
             disk = guest_image(kind_of_guest(request.node))
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rota-")))
             to_kubelets = [
@@ -56,7 +56,7 @@ def start_fleet(artifacts, request):
                 f"--kubelet-client-key={folder}/pki/server.key",
             ]
             plane = stack.enter_context(ControlPlane(folder, [API_ADDRESS], to_kubelets))
-            guests = [Guest(f"vm{i + 1}", plane, disk, files) for i in range(count)]
+            guests = [Guest(f"vm{i + 1}", plane, disk, files, mirror_port) for i in range(count)]
             for guest in guests:
                 stack.enter_context(guest)
             fleet = stack.enter_context(Fleet(plane, guests, chart))

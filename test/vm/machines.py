@@ -25,6 +25,8 @@ OVMF = "/usr/share/OVMF"
 
 # The address of the `kubernetes` Service. QEMU answers there, so no kube-proxy is needed.
 API_ADDRESS = "10.96.0.1"
+# Where a guest finds the archive of a test that serves one.
+MIRROR_ADDRESS = "10.96.0.80"
 
 # A boot takes a minute under emulation, and several on a busy machine.
 PATIENCE_SECONDS = 900
@@ -53,10 +55,11 @@ def build_guest(kind: str) -> None:
 
 
 class Guest:
-    """A node that reaches the API server and nothing else. Its disk is thrown away at the end."""
+    """A node that reaches only the API server and a mirror. Its disk is thrown away at the end."""
 
-    def __init__(self, name: str, plane: ControlPlane, image: Path, files: Mapping[str, bytes]):
+    def __init__(self, name: str, plane: ControlPlane, image: Path, files: Mapping[str, bytes], mirror_port: int = 0):
         self.name = name
+        self._mirror_port = mirror_port
         self._plane = plane
         self._address = LoopbackAddress()
         self._folder = plane.folder / name
@@ -200,6 +203,9 @@ class Guest:
             f"guestfwd=tcp:{API_ADDRESS}:443-cmd:{relay},"
             f"hostfwd=tcp:{self._address.host}:10250-10.96.0.15:10250"
         )
+        if self._mirror_port:
+            to_mirror = f"{program('busybox')} nc 127.0.0.1 {self._mirror_port}"
+            network += f",guestfwd=tcp:{MIRROR_ADDRESS}:80-cmd:{to_mirror}"
         return [
             *("qemu-system-x86_64", "-accel", "tcg,tb-size=256", "-m", "1G", "-nodefaults"),
             *("-display", "none", "-serial", "stdio", *self._firmware(image)),

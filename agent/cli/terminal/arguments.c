@@ -58,6 +58,17 @@ PARSER(parse_kernel)
     return 0;
 }
 
+PARSER(parse_update)
+{
+    if (FIELD(Id)->text[0] || strchr(text, ','))
+        return error_set(err, -EINVAL, "give one kernel or update at a time");
+    if (!update_digest_is_valid(text))
+        return error_set(err, -EINVAL, "\"%.80s\" is not " UPDATE_DIGEST_FORM, text);
+    *FIELD(Id) = id_from(text);
+    arguments->version_kind = UPDATES;
+    return 0;
+}
+
 PARSER(parse_since)
 {
     CLEANUP(free) char *midnight = xasprintf("%sT00:00:00Z", text);
@@ -96,7 +107,8 @@ PARSER(pass_to_kubectl)
 /* clang-format off */
 static const Option OPTIONS[] = {
     {"--selector", "-l", "SELECTOR", TAKES_NODES, parse_selector, AT(selector_text), "the nodes whose labels match"},
-    {"--kernel", NULL, "VERSION", TAKES_KERNEL, parse_kernel, AT(kernel), "a kernel, in place of nodes"},
+    {"--kernel", NULL, "VERSION", TAKES_VERSION, parse_kernel, AT(version), "a kernel, in place of nodes"},
+    {"--update", NULL, "DIGEST", TAKES_VERSION, parse_update, AT(version), "an update, in place of nodes"},
     {"--kernel-below", NULL, "VERSION", TAKES_KERNEL_BELOW, parse_kernel, AT(kernel_below), "only the nodes that run an older kernel"},
     {"--passed-for", NULL, "DURATION", TAKES_PASSED_FOR, parse_duration, AT(passed_for), "only the kernels that have been good for this long"},
     {"--all", NULL, NULL, TAKES_ALL, parse_switch, AT(all), "assume that every selected node needs a reboot"},
@@ -211,12 +223,13 @@ static int check_together(const Arguments *arguments, unsigned accepts, Error *e
         return error_set(err, -EINVAL, "-o: the other formats are %s", names);
     if (arguments->nodes.count > 0 && arguments->selector_text)
         return error_set(err, -EINVAL, "give nodes by name or by -l, and not both");
+    const char *noun = VERSIONINGS[arguments->version_kind].noun;
     bool has_nodes = arguments->nodes.count > 0 || arguments->selector_text;
-    if (has_nodes && arguments->kernel.text[0])
-        return error_set(err, -EINVAL, "--kernel counts for the whole fleet, so give no nodes with it");
-    if (arguments->kernel.text[0] && arguments->reason && strpbrk(arguments->reason, "\r\n"))
-        return error_set(err, -EINVAL, "the reason for a kernel has to be one line");
-    if ((accepts & NEEDS_NODES) == NEEDS_NODES && !has_nodes && !arguments->kernel.text[0] &&
+    if (has_nodes && arguments->version.text[0])
+        return error_set(err, -EINVAL, "--%s counts for the whole fleet, so give no nodes with it", noun);
+    if (arguments->version.text[0] && arguments->reason && strpbrk(arguments->reason, "\r\n"))
+        return error_set(err, -EINVAL, "with --%s, the reason has to be one line", noun);
+    if ((accepts & NEEDS_NODES) == NEEDS_NODES && !has_nodes && !arguments->version.text[0] &&
         !arguments->kernel_below.text[0])
         return error_set(err, -EINVAL, "name at least one node, as in \"worker-1\", or select some with -l");
     if (arguments->cancel && (arguments->now || arguments->wait || arguments->duration || arguments->reason))

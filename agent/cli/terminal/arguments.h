@@ -5,6 +5,7 @@
 #include "base/usec.h"
 #include "kube/selector.h"
 #include "records/node.h"
+#include "records/version_list.h"
 
 /* What a verb accepts, beyond the flags that all do. */
 enum {
@@ -25,7 +26,7 @@ enum {
     TAKES_END = 1 << 14,
     REQUESTS = 1 << 15, /* More reasons read as a no, such as "none". */
     TAKES_CANCEL = 1 << 16,
-    TAKES_KERNEL = 1 << 17, /* In place of nodes. */
+    TAKES_VERSION = 1 << 17, /* A kernel or an update, in place of nodes. */
     TAKES_KERNEL_BELOW = 1 << 18,
     TAKES_PASSED_FOR = 1 << 19,
 };
@@ -44,7 +45,9 @@ typedef struct Arguments {
     char *selector_text;
     Selector selector;
     char *reason;
-    Id kernel, kernel_below;
+    Id version; /* Of --kernel or --update. */
+    VersionKind version_kind;
+    Id kernel_below;
     Usec duration, wait, passed_for;
     Usec since_ago, since_time;
     bool watch, now, cancel, all;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/usec.h"
 #include "records/steering.h"
+#include "records/update.h"
 
 static inline void add_time_or_null(cJSON *object, const char *key, Usec time)
 {
@@ -40,4 +41,22 @@ static inline void add_steering_or_null(cJSON *object, const char *key, Steering
     cJSON *json = json_ensure_object(object, key);
     add_text_or_null(json, "reason", reason);
     add_time_or_null(json, "until", steering.until);
+}
+
+static inline void add_pending_update_or_null(cJSON *object, const char *key, const PendingUpdate *update)
+{
+    if (!update->checked) {
+        json_add_string(object, key, NULL);
+        return;
+    }
+    CLEAR(strlist_clear) StrList kept = pending_update_packages(update);
+    cJSON *json = json_ensure_object(object, key);
+    add_text_or_null(json, "digest", update->digest.text);
+    add_count_or_null(json, "count", update->count, pending_update_is_known(update));
+    cJSON *packages = json_add_array(json, "packages");
+    FOR_EACH (package, kept.items, kept.count)
+        cJSON_AddItemToArray(packages, must(cJSON_CreateString(*package)));
+    add_time_or_null(json, "since", update->since);
+    add_time_or_null(json, "checked", update->checked);
+    add_text_or_null(json, "problem", update->problem);
 }

@@ -9,6 +9,7 @@
 #include "checks/sentinel.h"
 #include "checks/silences.h"
 #include "checks/table.h"
+#include "checks/updates.h"
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
 #include "cli/verbs/commands.h"
@@ -107,6 +108,18 @@ static void examine_health_checks(Doctor *doctor)
            detail);
 }
 
+static void examine_updates(Doctor *doctor)
+{
+    if (!installs_updates(doctor->site.settings))
+        return;
+    Answer answer = ask_now(doctor, probe_self_updating);
+    report(doctor, answer == ANSWER_YES, "updates", "%s%s",
+           answer == ANSWER_YES  ? "no timer of the host installs by itself"
+           : answer == ANSWER_NO ? "the host still installs by itself, under running pods; turn this off: "
+                                 : "",
+           doctor->result.detail);
+}
+
 static void on_drain_surveyed(Answer answer, const char *detail, void *userdata)
 {
     ProbeResult result = {.answer = answer};
@@ -145,6 +158,8 @@ static void examine_node(Doctor *doctor)
                node.name);
     else
         report(doctor, true, "node", "this machine is Node %s", node.name);
+    if (node.update.problem[0] && installs_updates(doctor->site.settings))
+        report(doctor, false, "updates", "the last check has failed: %s", node.update.problem);
 }
 
 static void examine_lock(Doctor *doctor)
@@ -272,6 +287,7 @@ int command_doctor(int argc, char **argv)
     examine_standing_alerts(&doctor);
     examine_alertmanager(&doctor);
     examine_health_checks(&doctor);
+    examine_updates(&doctor);
     examine_drain(&doctor);
     examine_node(&doctor);
     examine_lock(&doctor);

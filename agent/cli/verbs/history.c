@@ -68,6 +68,7 @@ static cJSON *fields_of(const Row *row)
     add_text_or_null(fields, "cause", cycle->cause);
     json_add_string(fields, "purpose", STORED_PURPOSES[cycle->purpose].name);
     add_text_or_null(fields, "revertedFrom", cycle->reverted_from.text);
+    add_text_or_null(fields, "update", cycle->update.text);
     return fields;
 }
 

@@ -114,8 +114,8 @@ static void remove_all_conditions(Session *session, Usec deadline)
 static int unmark(const Node *node, NodePatch *patch, [[maybe_unused]] const void *userdata,
                   [[maybe_unused]] Error *err)
 {
-    bool kept = kept_end(patch, node);
-    return node_patch_unmark_health(patch, node) || kept;
+    bool kept = kept_end(patch, node), checked = node_patch_forget_update(patch, node);
+    return node_patch_unmark_health(patch, node) || kept || checked;
 }
 
 typedef struct Marked {
@@ -127,14 +127,15 @@ static void note_marked(const Node *node, void *userdata)
 {
     Marked *marked = userdata;
     bool ours = !node->history.lock || streq(node->history.lock, marked->lock);
-    if (ours && (strmap_has(&node->labels, KEY_PROBATION) || node->history.health.tainted ||
-                 strmap_has(&node->annotations, KEY_KEPT)))
+    if (streq(node->update.lock, marked->lock) ||
+        (ours && (strmap_has(&node->labels, KEY_PROBATION) || node->history.health.tainted ||
+                  strmap_has(&node->annotations, KEY_KEPT))))
         strlist_add(&marked->names, node->name);
 }
 
-/* The label of probation, the taint of a failure and the annotations for autoscalers outlast a cycle, and a
- * failed node may have no agent. */
-static void remove_health_marks(Session *session)
+/* The label of probation, the taint of a failure, the annotations for autoscalers and the pending update
+ * outlast a cycle, and a failed node may have no agent. */
+static void remove_lasting_marks(Session *session)
 {
     Error err;
     const Arguments *given = &session->given;
@@ -175,6 +176,7 @@ static int set_pause(Session *session, const Lock *lock, Error *err)
     if (earlier.set && !streq(lock->paused, value))
         puts(steering_text("this replaces a pause", earlier).text);
     print_holders(lock, PHASE_REBOOTING, "have asked for their reboot, and go on");
+    print_holders(lock, PHASE_INSTALLING, "have begun their install, and go on");
     print_holders(lock, PHASE_MAINTENANCE, "are in maintenance, and stay so");
     fflush(stdout);
     return 0;
@@ -196,7 +198,7 @@ int verb_pause(Session *session, Error *err)
     if (given->wait && wait_until_clean(session, uninstalling && r >= 0, err) < 0)
         return err->code;
     if (given->wait && uninstalling) {
-        remove_health_marks(session);
+        remove_lasting_marks(session);
         remove_all_conditions(session, deadline);
     }
     return 0;

@@ -17,14 +17,12 @@
 #define LEASE_RETURNED_WITHIN (1 * MINUTES)
 
 /* An agent that runs on the node, now or later, goes on from here with the hook and the verdict. */
-static void note_boot(const Node *node, History *history, Usec now)
+static void note_middle(const Node *node, History *history, Usec now)
 {
-    bool failed = history->health.cycle == node->record.cycle && history->health.verdict == HEALTH_FAILED;
-    history->last_reboot = now;
     history->hook_due = true;
     history->rollback_hook_due = false;
     account_begin_verdict(history, node, node->record.cycle, now, now);
-    if (failed)
+    if (node_has_failed_in_cycle(node))
         account_conclude(history, HEALTH_ACCEPTED, 0, now);
 }
 
@@ -46,6 +44,7 @@ static int undo(const Node *node, NodePatch *patch, const void *userdata, Error 
     /* Keep the marks of health while rota is installed: other agents judge this node by them. */
     bool marked = restoring->uninstalled && node_patch_unmark_health(patch, node);
     marked |= kept_end(patch, node);
+    marked |= restoring->uninstalled && node_patch_forget_update(patch, node);
     if (!marked && !node_is_in_cycle(node) && node->pending.state == RECORD_ABSENT &&
         node->ticket.state == RECORD_ABSENT && node->history.labels_due.count == 0 && !owes)
         return 0;
@@ -70,10 +69,22 @@ static int undo(const Node *node, NodePatch *patch, const void *userdata, Error 
     History *history = node_patch_history(patch, node);
     account_end_cycle(history, record->cycle, 0);
     account_note_rollback(history, node, "an operator restored the node", kube_now(restoring->kube));
-    if (!id_equal(&record->boot_id, &node->boot_id)) {
-        note_boot(node, history, kube_now(restoring->kube));
+    bool booted = !id_equal(&record->boot_id, &node->boot_id);
+    if (booted || record->installed || (record->install_began && node_has_failed_in_cycle(node)))
+        note_middle(node, history, kube_now(restoring->kube));
+    if (node_is_installing(node) && !record->installed)
+        fprintf(stderr, "rota: %s has begun to install its update, and that goes on\n", node->name);
+    if (booted) {
+        history->last_reboot = kube_now(restoring->kube);
         grants_use_up(patch, node, record->since);
-    } else if (record->phase == PHASE_REBOOTING) {
+    } else if (record->install_began) {
+        if (history->health.cycle == record->cycle) {
+            history->health.untested = true;
+            history->health.expected_kernel = (Id){0};
+        }
+        grants_use_up_approval(patch, node);
+    }
+    if (!booted && record->phase == PHASE_REBOOTING) {
         fprintf(stderr, "rota: %s has been asked to reboot and may still do so, or be down\n", node->name);
     }
     return 1;

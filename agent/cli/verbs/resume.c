@@ -8,7 +8,7 @@
 #include "cli/verbs/commands.h"
 #include "cycle/core/node_faults.h"
 #include "records/account.h"
-#include "records/kernel_list.h"
+#include "records/version_list.h"
 
 typedef struct Stopped {
     Usec now;
@@ -55,13 +55,15 @@ static int forgive(const Node *node, NodePatch *patch, const void *userdata, [[m
         history_forget_failures(history);
     }
     /* Accepting a node ends the warnings about it, so it must have been named or selected. A node that is
-     * still cordoned for its verify hook needs `restore` instead. */
+     * still cordoned for its verify hook or its install needs `restore` instead. */
     if (session->given.nodes.count > 0 && failed && node->history.health.cycle != node->record.cycle) {
         account_conclude(node_patch_history(patch, node), HEALTH_ACCEPTED, 0, kube_now(session->kube));
         node_patch_unmark_health(patch, node);
     }
     if (session->given.nodes.count > 0 && node->history.trial.state == TRIAL_REVERTED)
         node_patch_history(patch, node)->trial.state = TRIAL_POSTPONED;
+    if (session->given.nodes.count > 0 && !failed && health_blames_update(&node->history.health))
+        node_patch_history(patch, node)->health.update = (Id){0};
     /* Otherwise the next holder would count it again. */
     if (node_is_overdue(node, kube_now(session->kube)))
         strmap_set(&patch->annotations, KEY_EXCUSED, "true");
@@ -121,10 +123,14 @@ static int tell_what_still_stops(Session *session, const Settings *settings, Err
     else if (!settings && failed[0])
         printf("no agent has published --max-failed-nodes, so these failed nodes may still halt it: %s\n",
                failed);
-    CLEAR(kernel_list_clear) KernelList held = kernel_list_parse(lock.held_kernels, kube_now(session->kube));
-    FOR_EACH (hold, held.items, held.count)
-        printf("kernel %s is still %s; \"rota unhold --kernel=%s\" lifts that\n", hold->version.text,
-               steering_text("held", hold->steering).text, hold->version.text);
+    for (VersionKind kind = 0; kind < VERSION_KIND_COUNT; kind++) {
+        const char *noun = VERSIONINGS[kind].noun;
+        CLEAR(version_list_clear)
+        VersionList held = version_list_parse(kind, lock.held[kind], kube_now(session->kube));
+        FOR_EACH (hold, held.items, held.count)
+            printf("%s %s is still %s; \"rota unhold --%s=%s\" lifts that\n", noun, hold->version.text,
+                   steering_text("held", hold->steering).text, noun, hold->version.text);
+    }
     if (lock_pause(&lock, kube_now(session->kube)).set)
         puts("the fleet is still paused; \"rota unpause\" lifts that");
     return 0;

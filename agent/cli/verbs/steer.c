@@ -8,7 +8,7 @@
 #include "cli/cluster/nodes.h"
 #include "cli/verbs/commands.h"
 #include "cli/verbs/goals.h"
-#include "cli/verbs/kernels/steer.h"
+#include "cli/verbs/steer_version.h"
 #include "records/grants.h"
 
 #define URGENT_FOR (24 * HOURS)
@@ -80,11 +80,13 @@ static bool lacks_agent(const Agents *agents, const Node *node, char *cause, siz
     return true;
 }
 
-/* Whether the change is meant to stop a reboot that has been asked for. */
+/* Whether the change is meant to stop a reboot that has been asked for, or an install that has begun. */
 static bool comes_too_late(const Change *change, const Node *node)
 {
     bool stops = change->value ? streq(change->key, KEY_HOLD) : streq(change->key, KEY_REQUESTED);
-    return stops && node->record.phase == PHASE_REBOOTING && id_equal(&node->boot_id, &node->record.boot_id);
+    bool installs = change->value && node_is_installing(node);
+    return stops && (installs || (node->record.phase == PHASE_REBOOTING &&
+                                  id_equal(&node->boot_id, &node->record.boot_id)));
 }
 
 static bool is_idle_uncordon(const Change *change, const Node *node)
@@ -104,6 +106,7 @@ static int steer(Session *session, Change change, const char *state, Error *err)
     Steering shown = steering_parse(change.value, 0);
     shown.reason_length = 0;
     char without_agent[300] = "", too_late[300] = "", cause[400];
+    bool installs = false;
     FOR_EACH (name, session->given.nodes.items, session->given.nodes.count) {
         CLEAR(node_clear) Node node = {0};
         change.changed = &node;
@@ -112,8 +115,11 @@ static int steer(Session *session, Change change, const char *state, Error *err)
             return err->code;
         SteeringText result = steering_text(state, shown);
         if (comes_too_late(&change, &node)) {
-            printf("%s: too late for the reboot that it has asked for; after that: %s\n", *name, result.text);
+            printf("%s: too late for the %s; after that: %s\n", *name,
+                   node_is_installing(&node) ? "install that it has begun" : "reboot that it has asked for",
+                   result.text);
             TEXT_LIST_ADD(too_late, *name);
+            installs |= node_is_installing(&node);
         } else if (is_idle_uncordon(&change, &node)) {
             printf("%s: it is not in maintenance%s\n", *name,
                    node.unschedulable && !node_is_in_cycle(&node)
@@ -127,7 +133,7 @@ static int steer(Session *session, Change change, const char *state, Error *err)
         }
     }
     if (too_late[0])
-        return error_set(err, -EBUSY, "the reboot goes ahead on %s", too_late);
+        return error_set(err, -EBUSY, "the %s goes ahead on %s", installs ? "update" : "reboot", too_late);
     /* The agent may come while the command waits. */
     if (without_agent[0] && !session->given.wait)
         return error_set(err, -ESRCH, "no agent runs on %s; the change is stored, and counts once one does",
@@ -146,23 +152,23 @@ static int steer_given_nodes(Session *session, const char *key, bool set, const 
 
 int verb_hold(Session *session, Error *err)
 {
-    if (session->given.kernel.text[0])
-        return hold_kernel(session, true, err);
+    if (session->given.version.text[0])
+        return hold_version(session, true, err);
     return steer_given_nodes(session, KEY_HOLD, true, "held", err);
 }
 
 int verb_unhold(Session *session, Error *err)
 {
-    if (session->given.kernel.text[0])
-        return hold_kernel(session, false, err);
+    if (session->given.version.text[0])
+        return hold_version(session, false, err);
     return steer_given_nodes(session, KEY_HOLD, false, "not held", err);
 }
 
 int verb_approve(Session *session, Error *err)
 {
     bool set = !session->given.cancel;
-    if (session->given.kernel.text[0])
-        return approve_kernel(session, set, err);
+    if (session->given.version.text[0])
+        return approve_version(session, set, err);
     return steer_given_nodes(session, KEY_APPROVED, set,
                              set ? "one reboot is approved" : "no reboot is approved", err);
 }

@@ -45,7 +45,7 @@ static Coordinator wanted_record(const Facts *facts, const Order *order, const Q
                           .called_turn = called ? called->ticket.last_turn : 0,
                           .tickets = (int)order->count,
                           .ready = count_soonest(order, facts->cluster_now),
-                          .kernels = lock_kernels_digest(&facts->lock),
+                          .kernels = lock_lists_digest(&facts->lock),
                           .rollout = facts->lock.coordinator.rollout};
     TEXT_COPY(wanted.node, facts->node.name);
     TEXT_COPY(wanted.called, called ? called->name : "");

@@ -43,6 +43,7 @@ static Ticket wanted_ticket(const Facts *facts, const Settings *settings)
         .canaries = ramps_up(facts, settings),
         .since = node_needed_since(&facts->node, facts->cluster_now),
         .kernel = expected_kernel(facts),
+        .update = expected_update(facts),
         .last_turn = own_last_turn(facts),
         .blocked = gates.kind == CANCEL || from == NEVER || (blocker != CHECK_COUNT && !objected),
         .from = from == NEVER ? 0 : from,

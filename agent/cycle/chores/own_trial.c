@@ -66,7 +66,7 @@ static Result hold_trials_kernel(const Context *context)
     char reason[300];
     TEXT_FORMAT(reason, "it has failed its trial on node %s", facts->node.name);
     Result result = write_lock(facts);
-    if (lock_hold_kernel(&result.effect->lock, context->trial->kernel.text, reason))
+    if (lock_hold(&result.effect->lock, KERNELS, context->trial->kernel.text, reason))
         return result;
     result_clear(&result);
     return done();

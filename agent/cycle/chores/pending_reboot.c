@@ -15,7 +15,7 @@ static bool is_current(const Node *node, const Settings *settings, const Pending
 STAGE(update_pending_reboot)
 {
     const Node *node = &facts->node;
-    Answer need = reboot_need(facts);
+    Answer reboot = reboot_need(facts), need = facts->purpose == PURPOSE_UPDATE ? facts->need : reboot;
     if (node->record.state != RECORD_ABSENT || need == ANSWER_NONE ||
         (need == ANSWER_YES && !facts->lock_known) || node->pending.state == RECORD_NEWER ||
         !releases_may_act_on(&facts->releases, node->pending.lock))
@@ -26,7 +26,7 @@ STAGE(update_pending_reboot)
                    !facts->mistake[0] && !in_reboot_loop(facts, settings);
     PendingReboot wanted = {.state = RECORD_OK, .lock = facts->releases.own_lock};
     if (allowed && window_allows(facts)) {
-        wanted.annotated = settings->annotate_nodes;
+        wanted.annotated = settings->annotate_nodes && reboot == ANSWER_YES;
         wanted.taint = settings->prefer_no_schedule_taint;
     }
     if (is_current(node, settings, &wanted))

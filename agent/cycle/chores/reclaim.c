@@ -37,10 +37,12 @@ static const char *cause_to_reclaim(const Facts *facts, const Settings *settings
     const Node *node = &facts->holder;
     if (ttl_left(facts, slot) <= 0 && !is_before(facts->now, facts->outages.settled))
         return "its --lock-ttl has passed";
-    /* The slot gives up its TTL just before the commit, which may not have followed. */
-    if (phase_is_open_ended(slot->phase) && !cycle_record_is_committed(&node->record) &&
-        cycle_record_has_expired(&node->record,
-                                 facts->cluster_now - outage_time_since(facts, slot_start(slot))))
+    /* The slot gives up its TTL just before the commit, which may not have followed. After an install, only
+     * the record has one again. */
+    const CycleRecord *record = &node->record;
+    Usec began = record->installed ? record->installed : slot_start(slot);
+    if (phase_outlasts_ttl(slot->phase) && (record->installed || !cycle_record_is_committed(record)) &&
+        cycle_record_has_expired(record, facts->cluster_now - outage_time_since(facts, began)))
         return "its --lock-ttl has passed";
     if (slot->rota == RECORD_NEWER)
         return NULL;

@@ -4,6 +4,7 @@
 #include "cycle/core/health.h"
 #include "cycle/core/limits.h"
 #include "cycle/core/trial.h"
+#include "cycle/core/update.h"
 #include "cycle/stages/healing.h"
 
 typedef struct Recovery {
@@ -30,6 +31,10 @@ static Result await_recovery(const Facts *facts, const Settings *settings, Recov
 
     stopwatch_run(&recovery->watching, facts->now);
     LocalTime since = recovery->watching.started;
+    if (health->unpatched && answer_since(facts, settings, CHECK_PATCHED, since) != ANSWER_YES)
+        return ask_every(
+            facts, CHECK_PATCHED, since,
+            update_check_retry(settings, time_between(since, facts->answers[CHECK_PATCHED].answered)));
     CLEAR(examination_clear) Examination found = {0};
     bool listed = examine_self(facts, settings, since, &found);
     examination_describe(&found, true, cause);

@@ -12,21 +12,29 @@ Usec stall_time(const Settings *settings, Phase phase, Usec since)
            (phase == PHASE_DRAINING ? settings->drain_delay + jobs + settings->reboot_delay : 0);
 }
 
+/* A later report covers the earlier ones. */
+static int rank_of(Phase phase)
+{
+    static const int RANKS[PHASE_COUNT] = {
+        [PHASE_DRAINING] = 1, [PHASE_INSTALLING] = 2, [PHASE_REBOOTING] = 3, [PHASE_COOLING] = 4};
+    return RANKS[phase];
+}
+
 static void add_stall(Result *result, const Settings *settings, const Node *node, Phase phase,
                       const char *detail)
 {
     events_add(&result->events, EVENT_STALLED, node, "the %s has stalled for over %s: %s",
-               phase == PHASE_DRAINING ? "drain" : "return", duration_text(settings->stall_after).text,
-               detail);
+               phase == PHASE_DRAINING     ? "drain"
+               : phase == PHASE_INSTALLING ? "install"
+                                           : "return",
+               duration_text(settings->stall_after).text, detail);
 }
 
 Result report_stall(const Facts *facts, const Settings *settings, const Slot *slot, const Node *node,
                     Phase phase, const char *detail)
 {
-    /* A node goes through draining, rebooting and cooling in that order, so a later report covers the
-     * earlier. */
     TimeText key = time_text(slot->created);
-    if (phase_from_name(strmap_get(&facts->lock.stalled, key.text)) >= phase)
+    if (rank_of(phase_from_name(strmap_get(&facts->lock.stalled, key.text))) >= rank_of(phase))
         return done();
     Result result = write_lock(facts);
     strmap_set(&result.effect->lock.stalled, key.text, phase_name(phase));
@@ -50,9 +58,14 @@ static Span current_span(const Facts *facts)
     if (phase_is_open_ended(node->record.phase))
         return (Span){is_now(facts, RETURNING) ? PHASE_REBOOTING : PHASE_IDLE,
                       facts->cluster_now - time_since(facts, facts->checkpoint_reached)};
+    if (node->record.phase == PHASE_INSTALLING && node->record.installed)
+        return (Span){PHASE_REBOOTING, node->record.installed};
+    if (node->record.phase == PHASE_INSTALLING && node_has_failed_in_cycle(node))
+        return (Span){PHASE_IDLE};
     if (node->record.state == RECORD_OK)
         return (Span){node->record.phase, node->record.since};
     bool endless = node->history.hook_due || node_is_leaving(node) ||
+                   (verdict_is_pending(facts) && facts->answers[CHECK_PATCHED].value == ANSWER_ERROR) ||
                    (verdict_is_pending(facts) && facts->answers[CHECK_OBJECTS].value &&
                     find_unhealed_objects(facts, (char[CAUSE_SIZE]){""}));
     return (Span){is_now(facts, ENDING) && endless ? PHASE_COOLING : PHASE_IDLE, node->history.restored};
@@ -64,7 +77,7 @@ STAGE(report_own_stall)
     Span span = current_span(facts);
     if (span.phase == PHASE_IDLE)
         *reported = PHASE_IDLE;
-    if (*reported >= span.phase)
+    if (rank_of(*reported) >= rank_of(span.phase))
         return done();
     Result result = wait_for(timeout_left(facts, span.since, stall_time(settings, span.phase, span.since)));
     if (result.kind != DONE)

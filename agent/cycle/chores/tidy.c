@@ -11,7 +11,7 @@ STAGE(find_other_releases)
     bool owes = history_is_unfinished(history) || health_is_in_doubt(&history->health) ||
                 history->consecutive_reboots > 0 || history->labels_due.count > 0 || history->silence_due ||
                 history->lease_due || strmap_has(&node->annotations, KEY_KEPT);
-    const char *const names[] = {node->record.lock, node->pending.lock, node->ticket.lock,
+    const char *const names[] = {node->record.lock, node->pending.lock, node->ticket.lock, node->update.lock,
                                  owes ? history->lock : NULL};
     struct {
         LocalTime looked;

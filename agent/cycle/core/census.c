@@ -70,7 +70,7 @@ static void add_to_pool(Census *census, const Node *node, bool in_cycle)
         tally_add(&census->canaries, node->name);
     Voucher voucher = health_voucher(health);
     if (ours && voucher_covers(&voucher, pool, node_needed_since(census->terms.self, census->now),
-                               &census->terms.expected_kernel)) {
+                               &census->terms.expected_kernel, &census->terms.expected_update)) {
         census->passed++;
         census->kernel_passed |= id_equal(&health->kernel_after, &census->terms.self->kernel);
     }

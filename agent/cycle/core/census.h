@@ -27,7 +27,7 @@ typedef struct CensusTerms {
     const Pools *pools;
     const Outages *outages;
     SlotSpec spec;
-    Id expected_kernel;
+    Id expected_kernel, expected_update;
     const StrMap *tools; /* As in Sighting. */
     bool all_nodes;      /* Every Node is counted, and not only those in a cycle. */
 } CensusTerms;

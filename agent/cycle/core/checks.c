@@ -13,6 +13,9 @@ bool check_applies(const Settings *settings, Check check)
         return settings->blocking_queries.count > 0;
     case CHECK_BOOT_LOADER:
         return settings->trial_boot;
+    case CHECK_UPDATES:
+    case CHECK_PATCHED:
+        return installs_updates(settings);
     case CHECK_DRAINED:
         return !settings->skip_drain || settings->drain_wait_selectors.count > 0;
     case CHECK_OWN_PODS:

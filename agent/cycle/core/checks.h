@@ -41,6 +41,10 @@ typedef enum Check {
     CHECK_TRIAL_RENEWED, /* The host's timer runs. */
     CHECK_TRIAL_PINNED,  /* Every boot is the previous kernel. Its detail says what ended the trial's boot. */
     CHECK_TRIAL_CLEARED, /* Nothing of the trial is left. */
+    /* These are host jobs too. */
+    CHECK_UPDATES,   /* It sees what there is to install. In a cycle, a preset leaves the mirror alone. */
+    CHECK_INSTALLED, /* It makes it so, once in a cycle. An error says nothing of the install. */
+    CHECK_PATCHED,   /* The check finds nothing of what was installed. */
     CHECK_FIRST_HOOK,
     CHECK_COUNT = CHECK_FIRST_HOOK + HOOK_COUNT,
 } Check;
@@ -60,6 +64,11 @@ static inline Check hook_check(HookKind kind)
 static inline bool check_is_trial_step(Check check)
 {
     return check >= CHECK_TRIAL_ARMED && check <= CHECK_TRIAL_CLEARED;
+}
+
+static inline bool check_is_update_step(Check check)
+{
+    return check >= CHECK_UPDATES && check <= CHECK_PATCHED;
 }
 
 static inline bool check_is_hook(Check check)

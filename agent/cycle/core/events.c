@@ -18,6 +18,8 @@ static EventKind kind_of_return(const History *history)
 {
     if (history_purpose(history, history->cycle) == PURPOSE_MAINTENANCE)
         return EVENT_HANDED_BACK;
+    if (history->health.update.text[0] && history->last_reboot != history->restored)
+        return EVENT_RESTORED_WITHOUT_REBOOT;
     return history_reversion(history) ? EVENT_RESTORED_ON_OLD_KERNEL : EVENT_RESTORED;
 }
 
@@ -100,14 +102,16 @@ void events_add_changes(Events *events, const Settings *settings, const Node *ol
     bool same_cycle = record->cycle == old->record.cycle;
 
     if (record->state == RECORD_OK && !same_cycle)
-        events_add(events, EVENT_CYCLE_STARTED, node, "took a slot in the lock and began a %s cycle",
-                   STORED_PURPOSES[record->purpose].name);
+        events_add(events, EVENT_CYCLE_STARTED, node, "took a slot in the lock and began %s %s cycle",
+                   record->purpose == PURPOSE_UPDATE ? "an" : "a", STORED_PURPOSES[record->purpose].name);
     if (record->cordon != CORDON_NONE && !(same_cycle && old->record.cordon != CORDON_NONE))
         events_add(events, EVENT_DRAINING, node, "%s; %s",
                    record->cordon == CORDON_OURS ? "cordoned the node" : "the node was cordoned already",
                    settings->skip_drain ? "its pods stay" : "evicting its pods");
     if (node_is_in_maintenance(node) && !(same_cycle && node_is_in_maintenance(old)))
         events_add(events, EVENT_MAINTENANCE, node, "the node is drained for %s", record->why);
+    if (record->install_began && !(same_cycle && old->record.install_began))
+        events_add(events, EVENT_INSTALLING, node, "installing %s", record->why);
     if (node->history.cycle && node->history.cycle != old->history.cycle)
         add_ending(events, &old->history, node);
     add_verdict(events, &old->history.health, node);

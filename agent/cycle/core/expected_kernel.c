@@ -16,12 +16,31 @@ static void prefer(Id *newest, const char *kernel, const char *running)
         *newest = id_from(kernel);
 }
 
+Id newer_kernel(const StrList *kernels, const Id *running)
+{
+    Id newest = *running;
+    FOR_EACH (kernel, kernels->items, kernels->count)
+        if (kernel_version_is_behind(newest.text, *kernel))
+            newest = id_from(*kernel);
+    return id_equal(&newest, running) ? (Id){0} : newest;
+}
+
+Id expected_update(const Facts *facts)
+{
+    const CycleRecord *record = &facts->node.record;
+    if (facts->purpose != PURPOSE_UPDATE)
+        return (Id){0};
+    return record->state == RECORD_OK ? record->update : facts->update.digest;
+}
+
 Id expected_kernel(const Facts *facts)
 {
     const Node *node = &facts->node;
-    const Trial *trial = &node->history.trial;
-    if (trial->state == TRIAL_OPEN && trial->cycle == node->record.cycle)
-        return trial->kernel;
+    if (node_has_trial_in_cycle(node))
+        return node->history.trial.kernel;
+    /* Until it is installed, nobody knows whether the host will ask for a reboot. */
+    if (facts->purpose == PURPOSE_UPDATE && !node->record.installed)
+        return node->record.install_began ? node->record.expected_kernel : facts->update.kernel;
     /* That is all that `rota plan` knows, and an agent that has just started. */
     if (facts->answers[CHECK_SENTINEL].value == ANSWER_NONE)
         return node->ticket.kernel;
@@ -30,6 +49,8 @@ Id expected_kernel(const Facts *facts)
     Id next = boot_loaders_kernel(facts), newest = id_equal(&next, &node->kernel) ? (Id){0} : next;
     FOR_EACH (kernel, kernels->items, kernels->count)
         prefer(&newest, *kernel, node->kernel.text);
+    if (node->record.installed && node->record.expected_kernel.text[0])
+        prefer(&newest, node->record.expected_kernel.text, node->kernel.text);
     return newest;
 }
 

@@ -90,6 +90,10 @@ void describe_need(const Facts *facts, char *line, size_t size)
                     steering_text("maintenance", own_steering(facts, KEY_MAINTENANCE)).text);
         return;
     }
+    if (facts->purpose == PURPOSE_UPDATE) {
+        pending_update_describe(&facts->update, line, size);
+        return;
+    }
     const Trial *trial = &facts->node.history.trial;
     if (facts->purpose == PURPOSE_REVERT) {
         text_format(line, size, "going back from kernel %s to %s", trial->kernel.text, trial->previous.text);

@@ -38,6 +38,7 @@ typedef struct LastAnswer {
 typedef struct Progress {
     Usec cycle;           /* The `created` of its slot. */
     Purpose purpose;      /* That the slot was taken for, if this process took it. */
+    Id update;            /* The same, for the digest of an update. */
     unsigned checkpoints; /* A bit for each that it has reached, or that the table has sent it to. */
     unsigned traits;      /* Of all that it has reached. */
     bool undone;          /* The patch that ends the cycle has been applied. */
@@ -86,6 +87,10 @@ typedef struct Facts {
     const Attempt *lock_read;
     LocalTime lock_write_failed; /* When one last did so for the second time in a row. */
     LocalTime lock_seen;         /* A waiter's may be old, since it hears only of the writes that call it. */
+
+    /* The Node's if this agent installs updates, and in a dry run one that is stored nowhere. It has no lock.
+     */
+    PendingUpdate update;
 
     Queue queue;        /* The coordinator's. */
     bool outside_queue; /* This node cannot be called, and takes its slot unasked. */
@@ -192,8 +197,8 @@ bool reboot_is_ordered(const Facts *facts);
 Answer reboot_need(const Facts *facts);
 Answer revert_need(const Facts *facts);
 Answer maintenance_need(const Facts *facts);
-/* Why a cycle is needed: the operator's reason, or the request, the uptime and what the sentinel tells. Empty
- * if the sentinel alone asks, and tells nothing. */
+/* Why a cycle is needed: the operator's reason, the update, or the request, the uptime and what the sentinel
+ * tells. Empty if the sentinel alone asks, and tells nothing. */
 void describe_need(const Facts *facts, char *line, size_t size);
 bool in_reboot_loop(const Facts *facts, const Settings *settings);
 

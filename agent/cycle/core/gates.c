@@ -1,10 +1,11 @@
 #include "cycle/core/gates.h"
 
 #include "calendar/calendar.h"
-#include "cycle/core/kernel_gates.h"
+#include "cycle/core/expected_kernel.h"
 #include "cycle/core/limits.h"
 #include "cycle/core/slots.h"
 #include "cycle/core/trial.h"
+#include "cycle/core/version_gates.h"
 #include "records/tools.h"
 
 #define GATE(name) static Result name(const Facts *facts, [[maybe_unused]] const Settings *settings)
@@ -59,9 +60,14 @@ GATE(still_needed)
 /* The gates and checks that the slot was taken by were those of its purpose. */
 GATE(purpose_is_unchanged)
 {
-    if (!is_now(facts, PREPARING) || facts->progress.purpose == facts->purpose)
+    const Progress *progress = &facts->progress;
+    Id update = expected_update(facts);
+    if (!is_now(facts, PREPARING))
         return done();
-    return cancel_because("the slot was taken for the %s", STORED_PURPOSES[facts->progress.purpose].name);
+    if (progress->purpose != facts->purpose)
+        return cancel_because("the slot was taken for the %s", STORED_PURPOSES[progress->purpose].name);
+    return id_equal(&progress->update, &update) ? done()
+                                                : cancel_because("the slot was taken for another update");
 }
 
 GATE(no_maintenance_due)
@@ -88,6 +94,11 @@ GATE(reboots_can_work)
     return unless_failing(facts, CHECK_REBOOT_METHOD);
 }
 
+GATE(sentinel_works)
+{
+    return unless_failing(facts, CHECK_SENTINEL);
+}
+
 GATE(trials_can_work)
 {
     return unless_failing(facts, CHECK_BOOT_LOADER);
@@ -96,7 +107,7 @@ GATE(trials_can_work)
 GATE(last_trial_has_ended)
 {
     const Trial *trial = &facts->node.history.trial;
-    bool open = trial->state == TRIAL_OPEN && trial->cycle != facts->node.record.cycle;
+    bool open = trial->state == TRIAL_OPEN && !node_has_trial_in_cycle(&facts->node);
     if (!open && !trial_is_failing(facts) && trial->state != TRIAL_FAILED &&
         (trial->state != TRIAL_POSTPONED || settings->trial_boot))
         return done();
@@ -178,6 +189,16 @@ GATE(not_held)
         closed(REASON_HELD, cancel_because("%s", steering_text("the node is held by " KEY_HOLD, hold).text)));
 }
 
+GATE(kernel_is_not_held)
+{
+    return check_kernel_holds(facts);
+}
+
+GATE(update_is_not_held)
+{
+    return check_update_holds(facts);
+}
+
 GATE(not_halted)
 {
     if (!lock_halts(&facts->lock, settings->max_failed_nodes))
@@ -243,8 +264,11 @@ GATE(approved)
     if (!settings->require_approval)
         return done();
     Steering approval = own_steering(facts, KEY_APPROVED);
+    Id kernel = expected_kernel(facts);
     if (!approval.set && facts->purpose == PURPOSE_REBOOT)
-        approval = kernel_approval(facts);
+        approval = version_approval(facts, KERNELS, &kernel);
+    if (!approval.set && facts->purpose == PURPOSE_UPDATE)
+        approval = version_approval(facts, UPDATES, &facts->update.digest);
     if (approval.set)
         return until(facts, approval.until, done());
     return closed(
@@ -309,11 +333,12 @@ const Gate GATES[] = {
     {within_ttl,           GATES_OF_CYCLE},
     {still_needed,         GATES_OF_CYCLE},
     {purpose_is_unchanged, GATES_OF_SLOT},
-    {no_maintenance_due,   GATES_OF_SLOT,                      FOR_BOOTS},
+    {no_maintenance_due,   GATES_OF_SLOT,                      MAY_BOOT},
     {not_being_removed,    GATES_OF_OPERATOR | GATES_OF_NODE,  .obstacle = "tool"},
     {has_permissions,      GATES_TO_START | GATES_OF_NODE},
-    {reboots_can_work,     GATES_TO_START | GATES_OF_NODE,     FOR_BOOTS},
-    {trials_can_work,      GATES_TO_START | GATES_OF_NODE,     FOR_REBOOT},
+    {reboots_can_work,     GATES_TO_START | GATES_OF_NODE,     MAY_BOOT},
+    {sentinel_works,       GATES_TO_START | GATES_OF_NODE,     FOR_UPDATE},
+    {trials_can_work,      GATES_TO_START | GATES_OF_NODE,     MAY_BRING_KERNEL},
     {lock_is_known,        ANY_REBOOT},
     {not_paused,           ANY_REBOOT | GATES_OF_FLEET,        .obstacle = "pause"},
     {no_manual_lock,       ANY_REBOOT | GATES_OF_FLEET,        .obstacle = "lock"},
@@ -321,12 +346,13 @@ const Gate GATES[] = {
     {not_held,             ANY_REBOOT | GATES_OF_NODE,         .obstacle = "hold"},
     {not_halted,           GATES_OF_OPERATOR | GATES_OF_FLEET, NEEDS_A_HEALTHY_FLEET, .obstacle = "halt"},
     {history_is_readable,  GATES_OF_OPERATOR | GATES_OF_NODE,  .obstacle = "agent"},
-    {check_kernel_holds,   GATES_OF_OPERATOR | GATES_OF_NODE,  FOR_REBOOT, .obstacle = "hold"},
+    {kernel_is_not_held,   GATES_OF_OPERATOR | GATES_OF_NODE,  FOR_REBOOT, .obstacle = "hold"},
+    {update_is_not_held,   GATES_OF_OPERATOR | GATES_OF_NODE,  FOR_UPDATE, .obstacle = "hold"},
     {no_reboot_loop,       GATES_OF_OPERATOR | GATES_OF_NODE,  FOR_REBOOT},
-    {last_trial_has_ended, GATES_OF_OPERATOR | GATES_OF_NODE,  FOR_REBOOT},
+    {last_trial_has_ended, GATES_OF_OPERATOR | GATES_OF_NODE,  MAY_BRING_KERNEL},
     {not_backing_off,      GATES_OF_OPERATOR,                  .obstacle = "back-off"},
     {inside_window,        GATES_OF_SETTINGS,                  KEEPS_TO_WINDOWS, .obstacle = "window"},
-    {approved,             GATES_OF_OPERATOR | GATES_OF_NODE,  FOR_REBOOT | FOR_MAINTENANCE, .obstacle = "approval"},
+    {approved,             GATES_OF_OPERATOR | GATES_OF_NODE,  ~FOR_REVERT, .obstacle = "approval"},
     {no_tool_at_work,      GATES_OF_OPERATOR | GATES_OF_NODE,  .obstacle = "tool"},
     {node_is_this_machine, GATES_OF_OPERATOR | GATES_OF_NODE},
     {rested,               GATES_TO_START},

@@ -40,8 +40,7 @@ void conclude_health(NodePatch *patch, const Facts *facts, const Settings *setti
     if (watched)
         strmap_set(&patch->labels, KEY_PROBATION, "true");
     kept_end(patch, &facts->node);
-    if (verdict != HEALTH_PASSED || !STORED_PURPOSES[history_purpose(history, health->cycle)].of_rollout ||
-        history_reversion(history))
+    if (verdict != HEALTH_PASSED || !history_judges_rollout(history) || health->untested)
         return;
     health->passed = facts->cluster_now;
     /* An update that came after this boot is another, but other agents may notice this one a period late. */
@@ -100,6 +99,7 @@ static Result store_own_failure(const Facts *facts, const Fault *fault)
     Health *health = &history->health;
     account_fail(history, fault->cause, facts->cluster_now);
     health->boot_id = facts->boot_id;
+    health->unpatched = fault->unpatched;
     if (fault->recurs)
         health->recovers_at = facts->cluster_now + PROBATION;
     if (fault->found) {
@@ -107,9 +107,9 @@ static Result store_own_failure(const Facts *facts, const Fault *fault)
         digests_merge(&health->baseline.evicted, &fault->found->stuck_revisions,
                       BASELINE_DIGESTS_MAX + BASELINE_NAMES_MAX);
     }
+    Phase middle = node->record.installed ? node->record.phase : STORED_PURPOSES[node->record.purpose].middle;
     if (fault->gives_up)
-        node_patch_record(&result.effect->patch, node, STORED_PURPOSES[node->record.purpose].middle)
-            ->expires = facts->cluster_now;
+        node_patch_record(&result.effect->patch, node, middle)->expires = facts->cluster_now;
     return result;
 }
 
@@ -213,6 +213,12 @@ void add_health_to_status(const Facts *facts, const Settings *settings, Status *
         return;
     if (cordoned && revert_need(facts) == ANSWER_YES) {
         TEXT_FORMAT(status->message, "%s; it has failed its trial: %s", status->message, health->cause);
+    } else if (cordoned && node->record.install_began && !node->record.installed) {
+        status->reason = REASON_UNHEALTHY;
+        TEXT_FORMAT(status->message,
+                    "the node stays cordoned until an operator has mended the host and runs \"kubectl rota "
+                    "restore %s\": %s",
+                    node->name, health->cause);
     } else if (cordoned && is_now(facts, RETURNING)) {
         status->reason = REASON_UNHEALTHY;
         TEXT_FORMAT(status->message,

@@ -19,6 +19,7 @@ typedef struct Fault {
     const char *cause;
     const Examination *found; /* Optional. */
     bool gives_up;            /* The slot goes, and the cycle record stops counting toward the concurrency. */
+    bool unpatched;           /* As in Health. */
     bool recurs;              /* The node looks well in between, so it does not recover by that alone. */
 } Fault;
 

@@ -164,6 +164,16 @@
 /* A node that is broken may never stop its pods, and must go back all the same. In seconds. */
 #define REVERT_WAITS_FOR_DELETE 60
 
+/* Updates. */
+
+/* An agent's first check comes within this time, so that a fleet that starts at once does not ask at once. */
+#define FIRST_CHECKS_SPREAD_OVER (10 * MINUTES)
+/* A check that fails is repeated after half of the time for which it has, within these. */
+#define UPDATE_CHECK_RETRY_FIRST (1 * MINUTES)
+#define UPDATE_CHECK_RETRY_MOST (1 * HOURS)
+/* The node has a slot during the check before its drain, which should find everything downloaded. */
+#define UPDATE_CONFIRMED_WITHIN (10 * MINUTES)
+
 /* Between cycles. */
 
 /* A failed cycle has moved pods for nothing. The first back-off is --period if that is longer. */

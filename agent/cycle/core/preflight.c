@@ -5,9 +5,9 @@
 static bool is_for_purpose(const Facts *facts, Check check)
 {
     static const unsigned ONLY[CHECK_COUNT] = {
-        [CHECK_REBOOT_METHOD] = FOR_BOOTS,      [CHECK_INHIBITORS] = FOR_BOOTS,
+        [CHECK_REBOOT_METHOD] = MAY_BOOT,       [CHECK_INHIBITORS] = MAY_BOOT,
         [CHECK_ALERTS] = NEEDS_A_HEALTHY_FLEET, [CHECK_QUERIES] = NEEDS_A_HEALTHY_FLEET,
-        [CHECK_BOOT_LOADER] = FOR_REBOOT,
+        [CHECK_BOOT_LOADER] = MAY_BRING_KERNEL,
     };
     return purpose_has_row(facts->purpose, ONLY[check]);
 }

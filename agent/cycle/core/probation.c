@@ -61,7 +61,7 @@ static void count_pass(Probation *probation, const Onlooker *onlooker, const Nod
     probation->passed++;
     probation->first_pass = earlier_of(probation->first_pass, began);
     if (!voucher_covers(&voucher, &onlooker->pool, node_needed_since(onlooker->node, onlooker->now),
-                        &onlooker->expected_kernel))
+                        &onlooker->expected_kernel, &onlooker->expected_update))
         return;
     probation->first_voucher = earlier_of(probation->first_voucher, began);
     /* The first pod of this very drain proves nothing about the second. */

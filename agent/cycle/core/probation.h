@@ -31,7 +31,7 @@ typedef struct Onlooker {
     const Node *node;
     const Lock *lock;
     const char *lock_name;
-    Id pool, expected_kernel;
+    Id pool, expected_kernel, expected_update;
     Digests hosts;    /* The names of the nodes on which its pods' replacements are starting. */
     Usec drain_began; /* NEVER if it has yet to. */
     Usec now;

@@ -18,8 +18,8 @@ void rollout_note_turn(Result *write, const Facts *facts)
     if (!rollout->started || forgotten) {
         *rollout = (Rollout){.started = facts->cluster_now};
         events_add(&write->events, EVENT_ROLLOUT_STARTED, &facts->node,
-                   "A rollout has started with node %s. A reboot is needed on %zu %s.", facts->node.name,
-                   waiting, nodes(waiting));
+                   "A rollout has started with node %s. %s is needed on %zu %s.", facts->node.name,
+                   facts->purpose == PURPOSE_UPDATE ? "An update" : "A reboot", waiting, nodes(waiting));
     }
     rollout->updated = facts->cluster_now;
 }
@@ -29,7 +29,7 @@ static void count_turn(Rollout *rollout, const Facts *facts, const Slot *slot)
     const Health *health = &facts->node.history.health;
     if (health->cycle != slot->created)
         rollout->rolled_back += history_covers(facts, slot);
-    else if (health->verdict == HEALTH_PASSED && !history_reversion(&facts->node.history))
+    else if (health->verdict == HEALTH_PASSED && history_judges_rollout(&facts->node.history))
         rollout->passed++;
     else
         rollout->failed++;

@@ -51,6 +51,7 @@ void sighting_clear(Sighting *sighting)
     free(sighting->pods);
     free(sighting->objects);
     strlist_clear(&sighting->kernels);
+    strlist_clear(&sighting->packages);
     pools_clear(&sighting->pools);
     strmap_clear(&sighting->tools);
     *sighting = (Sighting){0};

@@ -50,7 +50,11 @@ typedef struct Sighting {
     size_t pod_count;
     SeenObject *objects;
     size_t object_count;
-    StrList kernels; /* The versions that the host has been given. */
+    StrList kernels;  /* The versions that the host has been given. */
+    Id update;        /* The digest of `packages`, or empty if there are none. */
+    StrList packages; /* Each is "name=version". */
+    bool refreshed;   /* They are what the mirror has now. */
+    bool untouched;   /* The install has said no before it changed anything. */
     Pools pools;
     StrMap tools;       /* From the name of a node to the tool that is at work on it. */
     bool with_cordoned; /* The cordoned Nodes have been searched for those too. */
@@ -66,6 +70,7 @@ typedef struct Subjects {
     Id node_uid;        /* The owner of the Lease. */
     Usec lease_duration;
     Usec cycle; /* That a host job is named for. */
+    Id update;  /* The digest of the one to install. */
 } Subjects;
 
 /* These copy the strings, and return false if there is no room. */

@@ -33,12 +33,17 @@ Result write_own_slot(const Facts *facts, const Settings *settings, Usec cycle, 
     if (slot.pool.text[0] && !streq(slot.pool.text, settings->pool))
         slot.pool = (Id){0};
     free(TAKE(slot.text));
+    /* An install has stopped the TTL, and its end has started that anew. */
+    const Health *health = &facts->node.history.health;
+    if (slot.phase == PHASE_INSTALLING && phase == PHASE_COOLING && health->cycle == cycle && health->expires)
+        slot.ttl = health->expires - cycle;
     slot.phase = phase;
-    slot.ttl = phase_is_open_ended(phase) ? 0 : slot.ttl;
+    slot.ttl = phase_outlasts_ttl(phase) ? 0 : slot.ttl;
     slot.leaving = holder_is_leaving(&facts->node, &slot, facts->cluster_now);
     slot.updated = old ? facts->cluster_now : 0;
     slot.canary = node_is_canary(&facts->node, cycle);
-    if (phase == PHASE_REBOOTING && facts->purpose == PURPOSE_REBOOT) {
+    if (purpose_of_middle(phase) && purpose_has_row(facts->purpose, MAY_BRING_KERNEL)) {
+        slot.update = expected_update(facts);
         Id expected = expected_kernel(facts);
         slot.new_kernel = id_equal(&expected, &facts->node.kernel) ? (Id){0} : expected;
     }
@@ -89,15 +94,17 @@ void describe_halt(const Settings *settings, const Lock *lock, char message[MESS
                 cause, KEY_FAILED_NODES, settings->ds_namespace, settings->ds_name);
 }
 
-/* `deed` is as in "halted the rollout, with". */
-static void hold_kernel_of(Lock *lock, const Failure *failure, const char *deed)
+/* `deed` is as in "halted the rollout, with". Without a halt, only the kernel is held. */
+static void hold_cause_of(Lock *lock, const Failure *failure, const char *deed, bool halted)
 {
     char reason[300];
     TEXT_FORMAT(reason, "it has %s node %s", deed, failure->node);
     const Id *const kernels[] = {&failure->expected_kernel, &failure->kernel_after};
     FOR_EACH (kernel, kernels, ARRAY_SIZE(kernels))
         if (failure_is_of_kernel(failure, *kernel))
-            lock_hold_kernel(lock, (*kernel)->text, reason);
+            lock_hold(lock, KERNELS, (*kernel)->text, reason);
+    if (halted)
+        lock_hold(lock, UPDATES, failure->update.text, reason);
 }
 
 void count_as_failed(Result *result, const Facts *facts, const Settings *settings, const Failures *nodes)
@@ -109,17 +116,19 @@ void count_as_failed(Result *result, const Facts *facts, const Settings *setting
         if (!streq(failure->node, facts->node.name) && !failures_find(&lock->failed, &failure->uid))
             events_add(&result->events, EVENT_UNHEALTHY,
                        &(Node){.name = (char *)failure->node, .uid = failure->uid},
-                       "the node has failed its reboot: %s", failure_cause(failure));
+                       "the node has failed its %s: %s",
+                       STORED_PURPOSES[failure->update.text[0] ? PURPOSE_UPDATE : PURPOSE_REBOOT].name,
+                       failure_cause(failure));
         failures_put(&lock->failed, failure);
         if (failure->on_trial || was_halted)
-            hold_kernel_of(lock, failure, failure->on_trial ? "failed its trial on" : "failed on");
+            hold_cause_of(lock, failure, failure->on_trial ? "failed its trial on" : "failed on", was_halted);
     }
     if (was_halted || !(failed_canary(nodes) || lock_halts(lock, settings->max_failed_nodes)))
         return;
     char message[MESSAGE_SIZE];
     lock->failed.halted_at = facts->cluster_now;
     FOR_EACH (failure, lock->failed.items, lock->failed.count)
-        hold_kernel_of(lock, failure, "halted the rollout, with");
+        hold_cause_of(lock, failure, "halted the rollout, with", true);
     describe_halt(settings, lock, message);
     events_add(&result->events, EVENT_HALTED, &facts->node, "%s", message);
 }

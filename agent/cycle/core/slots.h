@@ -9,6 +9,7 @@ Result write_own_slot(const Facts *facts, const Settings *settings, Usec cycle, 
  */
 Result note_removal(const Facts *facts, const Node *holder, const Slot *slot);
 /* Adds `nodes` to the failed ones in the lock that `result` writes, and halts the rollout if they are too
- * many, or one is a canary. A halt holds their kernels, and so does a failure in a trial boot. */
+ * many, or one is a canary. A halt holds their kernels and updates, and a failure in a trial boot its kernel.
+ */
 void count_as_failed(Result *result, const Facts *facts, const Settings *settings, const Failures *nodes);
 void describe_halt(const Settings *settings, const Lock *lock, char message[MESSAGE_SIZE]);

@@ -21,6 +21,7 @@ static const struct {
     [REASON_HALTED] = {"Halted", PHASE_WAITING, true},
     [REASON_DRY_RUN] = {"DryRun", PHASE_WAITING},
     [REASON_DRAINING] = {"Draining", PHASE_DRAINING},
+    [REASON_INSTALLING] = {"Installing", PHASE_INSTALLING},
     [REASON_REBOOTING] = {"Rebooting", PHASE_REBOOTING},
     [REASON_MAINTENANCE] = {"Maintenance", PHASE_MAINTENANCE},
     [REASON_RESTORING] = {"Restoring", PHASE_RESTORING},

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "cycle/core/limits.h"
 #include "cycle/core/trial.h"
+#include "cycle/core/update.h"
 #include "cycle/runner/future_times.h"
 #include "cycle/runner/runner.h"
 #include "cycle/stages/other_tools.h"
@@ -73,6 +74,7 @@ static void bring_facts_up_to(Cycle *cycle, Instant now)
             facts->answers[check].answered = facts->now;
     if (cycle->new_answers & CHECK_BIT(CHECK_INHIBITORS))
         bridge_inhibitors(cycle, &facts->answers[CHECK_INHIBITORS]);
+    follow_pending_update(facts, settings, cycle->new_answers & CHECK_BIT(CHECK_UPDATES));
     cycle->new_answers = 0;
     if (cycle->new_lock)
         facts->lock_seen = facts->now;
@@ -104,7 +106,7 @@ bool cycle_take_event(Cycle *cycle, CycleEvent *ret)
 /* Whoever committed, if it was not this process, may have asked for the reboot. */
 static void note_commit(Requests *requests, const CycleRecord *record)
 {
-    if (!cycle_record_is_committed(record) || record->cycle == requests->own_commit ||
+    if (record->phase != PHASE_REBOOTING || record->cycle == requests->own_commit ||
         record->cycle == requests->inherited)
         return;
     requests->inherited = record->cycle;
@@ -251,7 +253,10 @@ Subjects cycle_check_subjects(const Cycle *cycle, Check check)
         strlist_add(&subjects.names, time_text(silence_end(facts, cycle->runner.settings)).text);
     if (check_is_trial_step(check))
         subjects.names = trial_step_words(facts, cycle->runner.settings, check);
-    subjects.cycle = facts->node.history.trial.cycle;
+    if (check_is_update_step(check))
+        strlist_add(&subjects.names, update_job_step(facts, cycle->runner.settings, check));
+    subjects.cycle = check_is_trial_step(check) ? facts->node.history.trial.cycle : facts->node.record.cycle;
+    subjects.update = facts->node.record.update;
     subjects.with_cordoned = cluster_is_large(facts) && !is_now(facts, DRAINING);
     subjects.purpose = cycle_purpose(facts);
     subjects.node_uid = facts->node.uid;

@@ -86,6 +86,7 @@ static void begin_probation_list(Facts *facts, const Settings *settings)
                                  .lock_name = facts->releases.own_lock,
                                  .pool = id_from(settings->pool),
                                  .expected_kernel = expected_kernel(facts),
+                                 .expected_update = expected_update(facts),
                                  .drain_began = drain_began(facts),
                                  .now = facts->cluster_now};
     FOR_EACH (pod, displaced->pods, displaced->pod_count)
@@ -113,6 +114,7 @@ static void note_start(Effects *effects, const Effect *effect)
                                    .outages = &facts->outages,
                                    .spec = own_slot_spec(facts, effects->settings),
                                    .expected_kernel = expected_kernel(facts),
+                                   .expected_update = expected_update(facts),
                                    .tools = &facts->seen[CHECK_OTHER_TOOLS].tools,
                                    .all_nodes = effect->scope != NODES_IN_CYCLE};
         census_start(&facts->census, &terms, &facts->lock,
@@ -123,7 +125,8 @@ static void note_start(Effects *effects, const Effect *effect)
         node_clear(&facts->holder);
     } else if (effects->deed == TAKES_SLOT) {
         Checkpoint next = successor(facts->purpose, effects->position->checkpoint, DONE);
-        facts->progress = (Progress){facts->cluster_now, facts->purpose, .checkpoints = 1U << next};
+        facts->progress =
+            (Progress){facts->cluster_now, facts->purpose, expected_update(facts), .checkpoints = 1U << next};
         facts->many_nodes = false;
     } else if (effects->deed == COMMITS) {
         facts->requests.own_commit = facts->progress.cycle;

@@ -27,6 +27,7 @@ void future_times_correct_node(FutureTimes *future, const Settings *settings, No
     CycleRecord *record = &node->record;
     History *history = &node->history;
     correct(future, &record->since, now);
+    correct(future, &record->installed, now);
     correct(future, &record->cordoned_at, now);
     correct(future, &record->spared_until, now);
     correct(future, &history->restored, now);

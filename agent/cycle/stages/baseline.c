@@ -149,11 +149,14 @@ void note_need(CycleRecord *record, const Facts *facts)
     bool of_rollout = STORED_PURPOSES[record->purpose].of_rollout;
     bool dated = of_rollout && condition->required == ANSWER_YES && condition->required_since;
     record->needed_since = dated ? usec_min(condition->required_since, record->cycle) : record->cycle;
+    if (record->purpose == PURPOSE_UPDATE)
+        record->needed_since = usec_min(facts->update.since, record->cycle);
+    record->update = expected_update(facts);
     describe_need(facts, record->why, sizeof(record->why));
     record->kernel = facts->node.kernel;
     record->expected_kernel = of_rollout ? expected_kernel(facts) : (Id){0};
     /* The list of packages is gone with the boot that did not bring the kernel. */
-    if (!record->expected_kernel.text[0] && record->purpose != PURPOSE_REVERT &&
+    if (!record->expected_kernel.text[0] && purpose_has_row(record->purpose, FOR_REBOOT | FOR_MAINTENANCE) &&
         last->verdict == HEALTH_FAILED)
         record->expected_kernel = last->expected_kernel;
 }

@@ -60,6 +60,13 @@ void note_reboot(NodePatch *patch, const Facts *facts)
         grants_use_up(patch, &facts->node, facts->cluster_now - facts->now.since_start);
 }
 
+void note_no_reboot(NodePatch *patch, const Facts *facts)
+{
+    grants_use_up_approval(patch, &facts->node);
+    /* The containers may be the same ones, and what they report is current. */
+    digests_clear(&node_patch_history(patch, &facts->node)->health.baseline.containers);
+}
+
 STAGE(restore_after_boot)
 {
     Result result = write_restoration(facts, settings, state, NULL);

@@ -30,7 +30,8 @@ STAGE(soak)
     if (facts->mistake[0] && settings->canary_soak == 0)
         return with_status(wait_for_change(), REASON_COOLING,
                            "this node is a canary, and the settings have lost --canary-soak");
-    Usec end = usec_max(history->last_reboot, history->health.last_crash) + settings->canary_soak;
+    Usec end = usec_max(usec_max(history->last_reboot, history->restored), history->health.last_crash) +
+               settings->canary_soak;
     return with_status(
         wait_for(usec_min(time_until(facts, end), health_time_left(facts, NEVER) - JUDGE_BEFORE_TTL)),
         REASON_COOLING, "this node is a canary, and soaks until %s", time_text_seconds(end).text);

@@ -26,7 +26,7 @@ typedef struct Commit {
     Stopwatch held_back;
 } Commit;
 
-static Result require(const Facts *facts, const Settings *settings, Check check, LocalTime since)
+Result require_check(const Facts *facts, const Settings *settings, Check check, LocalTime since)
 {
     Answer answer = check == CHECK_COUNT ? ANSWER_YES : answer_since(facts, settings, check, since);
     return answer == ANSWER_NONE  ? ask(check, since)
@@ -66,38 +66,43 @@ static Result check_last(const Facts *facts, const Settings *settings, const Com
 {
     LocalTime since = commit->round.started;
     /* First, because a command may take long, and the answers after it would go stale. */
-    Result result = require(facts, settings, terms->first_check, since);
+    Result result = require_check(facts, settings, terms->first_check, since);
     if (result.kind == DONE && stopwatch_run(&commit->age, facts->now) > ROUND_GOOD_FOR)
         return cancel_because("the API server is too slow for the last checks to be trusted");
     if (result.kind == DONE)
         result = check_control_plane_again(facts, settings, since);
-    if (result.kind == DONE && !terms->repeated)
+    if (result.kind == DONE && terms->kind == COMMIT_FIRST)
         result = check_pool_again(facts, settings, since);
     if (result.kind == DONE && !drain_is_forced(facts, settings))
-        result = require(facts, settings, CHECK_DRAINED, since);
+        result = require_check(facts, settings, CHECK_DRAINED, since);
     /* A drain that sees every pod would have seen another tool's. */
-    if (result.kind == DONE && !terms->repeated && (settings->skip_drain || settings->drain_pod_selector))
-        result = require(facts, settings, CHECK_OTHER_TOOLS, since);
+    if (result.kind == DONE && terms->kind == COMMIT_FIRST &&
+        (settings->skip_drain || settings->drain_pod_selector))
+        result = require_check(facts, settings, CHECK_OTHER_TOOLS, since);
     if (result.kind == DONE && facts->node.history.lease_due)
-        result = require(facts, settings, CHECK_LEASED, since);
-    return result.kind == DONE ? require(facts, settings, terms->last_check, since) : result;
+        result = require_check(facts, settings, CHECK_LEASED, since);
+    return result.kind == DONE ? require_check(facts, settings, terms->last_check, since) : result;
 }
 
 /* The compare-and-swap proves that the node is still cordoned, and not held. */
-static Result commit_in_record(const Facts *facts, const Settings *settings, bool repeated)
+static Result commit_in_record(const Facts *facts, const Settings *settings, const CommitTerms *terms)
 {
     Result result = write_node(facts);
-    CycleRecord *record =
-        node_patch_record(&result.effect->patch, &facts->node, STORED_PURPOSES[facts->purpose].middle);
+    Phase phase = terms->kind == COMMIT_FIRST ? STORED_PURPOSES[facts->purpose].middle : PHASE_REBOOTING;
+    CycleRecord *record = node_patch_record(&result.effect->patch, &facts->node, phase);
     record->since = facts->cluster_now;
-    record->requests = repeated ? facts->requests.inherited_count + 1 : 1;
-    if (repeated)
+    record->requests = terms->kind == COMMIT_REPEATED ? facts->requests.inherited_count + 1 : 1;
+    if (terms->kind == COMMIT_REPEATED)
         return result;
 
     result.deed = COMMITS;
-    record->expires = phase_is_open_ended(record->phase) ? 0 : record->expires;
-    note_terms_of_boot(record, facts, settings);
-    renew_system_pods(&record->baseline, facts, settings);
+    if (terms->kind == COMMIT_FIRST) {
+        record->expires = phase_outlasts_ttl(record->phase) ? 0 : record->expires;
+        note_terms_of_boot(record, facts, settings);
+        renew_system_pods(&record->baseline, facts, settings);
+    }
+    if (terms->amend)
+        terms->amend(&result.effect->patch, facts);
     return result;
 }
 
@@ -108,7 +113,7 @@ Result commit_cycle(const Facts *facts, const Settings *settings, StageState *st
         commit->step++;
         commit->status_shown = false;
     }
-    if (terms->repeated && (commit->step == WRITE_LOCK || commit->step == READ_LOCK_AGAIN))
+    if (terms->kind != COMMIT_FIRST && (commit->step == WRITE_LOCK || commit->step == READ_LOCK_AGAIN))
         commit->step++;
     if (commit->step == READ_NODE_AGAIN || commit->step == READ_LOCK_AGAIN)
         return act(commit->step == READ_NODE_AGAIN ? EFFECT_READ_NODE : EFFECT_READ_LOCK);
@@ -120,7 +125,7 @@ Result commit_cycle(const Facts *facts, const Settings *settings, StageState *st
         CLEANUP(free) char *cause = checks.message;
         *commit = (Commit){.round = {true, time_plus(facts->now, NEXT_ROUND_AFTER)},
                            .held_back = commit->held_back};
-        return hold_back(wait_for(NEXT_ROUND_AFTER), run_watched(facts, &commit->held_back), cause);
+        return hold_back(facts, wait_for(NEXT_ROUND_AFTER), run_watched(facts, &commit->held_back), cause);
     }
     if (checks.kind != DONE)
         return checks;
@@ -136,7 +141,7 @@ Result commit_cycle(const Facts *facts, const Settings *settings, StageState *st
     if (commit->step == WRITE_LOCK)
         return write_own_slot(facts, settings, facts->progress.cycle, STORED_PURPOSES[facts->purpose].middle);
     if (commit->step == WRITE_RECORD)
-        return commit_in_record(facts, settings, terms->repeated);
+        return commit_in_record(facts, settings, terms);
     if (commit->step == JUDGE_SPEED && stopwatch_run(&commit->age, facts->now) > ROUND_QUICK_WITHIN) {
         *commit = (Commit){.step = READ_NODE_AGAIN, .held_back = commit->held_back};
         return act(EFFECT_READ_NODE);

@@ -88,8 +88,7 @@ STAGE(free_slot)
     coordinator_relieve(lock, facts);
     events_add(&result.events, EVENT_SLOT_FREED, &facts->node, "released the slot");
     if (history->health.verdict == HEALTH_PASSED && history->health.cycle == slot->created &&
-        STORED_PURPOSES[cycle_purpose(facts)].of_rollout && !history_reversion(history) &&
-        !lock_halts(lock, settings->max_failed_nodes))
+        history_judges_rollout(history) && !lock_halts(lock, settings->max_failed_nodes))
         forget_earlier_failures(facts, settings, &lock->failed);
     return result;
 }

@@ -62,6 +62,17 @@ STAGE(cordon)
     return result;
 }
 
+STAGE(keep_cordoned)
+{
+    const Node *node = &facts->node;
+    if (node->unschedulable)
+        return done();
+    Result result = write_node(facts);
+    result.effect->patch.cordon_edit = EDIT_SET;
+    node_patch_record(&result.effect->patch, node, node->record.phase)->cordon = CORDON_OURS;
+    return result;
+}
+
 void undo_cordon(const Node *node, NodePatch *patch)
 {
     if (node->record.cordon == CORDON_OURS)

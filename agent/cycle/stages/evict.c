@@ -45,6 +45,9 @@ static Result judge_drain(const Facts *facts, const Settings *settings, Evicting
             return fail_because("the drain made no progress for %s: %s",
                                 duration_text(NO_PROGRESS_FOR_AT_MOST).text, drain->detail);
     }
+    /* After an install there is seldom a pod, and a look for them is no drain. */
+    if (facts->node.record.installed && !drain->detail[0])
+        return with_wake(wait_for_change(), left);
     return with_status(with_wake(wait_for_change(), left), REASON_DRAINING, "%s",
                        drain->slow ? drain->detail : "evicting pods");
 }
@@ -148,10 +151,14 @@ STAGE(settle)
                        duration_text(settings->reboot_delay).text);
 }
 
-Result hold_back(Result wait, Usec held_for, const char *cause)
+Result hold_back(const Facts *facts, Result wait, Usec held_for, const char *cause)
 {
+    if (held_for < HELD_BACK_FOR_AT_MOST && facts->node.record.installed)
+        return with_status(wait, REASON_INSTALLING, "the update is installed, but the reboot waits: %s",
+                           cause);
     if (held_for < HELD_BACK_FOR_AT_MOST)
-        return with_status(wait, REASON_DRAINING, "the node is drained, but the reboot waits: %s", cause);
+        return with_status(wait, REASON_DRAINING, "the node is drained, but the %s waits: %s",
+                           facts->purpose == PURPOSE_UPDATE ? "install" : "reboot", cause);
     result_clear(&wait);
     return fail_because("the drained node was held back for %s: %s",
                         duration_text(HELD_BACK_FOR_AT_MOST).text, cause);

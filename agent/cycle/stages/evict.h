@@ -6,7 +6,7 @@
 /* For the stages of the drain, which look at its report and keep it running. */
 Result draining(const Settings *settings, Result result);
 /* Goes on with `wait`, unless the drained node has been held back for too long. */
-Result hold_back(Result wait, Usec held_for, const char *cause);
+Result hold_back(const Facts *facts, Result wait, Usec held_for, const char *cause);
 
 StageFunction record_wait, record_broken_replicas, check_budgets, await_jobs, evict, settle;
 

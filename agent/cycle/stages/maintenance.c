@@ -4,8 +4,8 @@
 #include "cycle/stages/baseline.h"
 #include "cycle/stages/boot.h"
 #include "cycle/stages/commit.h"
+#include "cycle/stages/cordon.h"
 #include "cycle/stages/restoration.h"
-#include "records/grants.h"
 
 void insist_on_drain(Settings *settings)
 {
@@ -28,12 +28,7 @@ STAGE(hand_over)
 STAGE(stay_in_maintenance)
 {
     const Node *node = &facts->node;
-    Result result = wait_for_change();
-    if (!node->unschedulable) {
-        result = write_node(facts);
-        result.effect->patch.cordon_edit = EDIT_SET;
-        node_patch_record(&result.effect->patch, node, node->record.phase)->cordon = CORDON_OURS;
-    }
+    Result result = node->unschedulable ? wait_for_change() : keep_cordoned(facts, settings, state);
     char why[WHY_SIZE];
     describe_need(facts, why, sizeof(why));
     return with_status(result, REASON_MAINTENANCE,
@@ -60,12 +55,6 @@ STAGE(restore_after_maintenance)
 {
     Result result = write_restoration(facts, settings, state, NULL);
     NodePatch *patch = &result.effect->patch;
-    if (!id_equal(&facts->node.record.boot_id, &facts->boot_id)) {
-        note_reboot(patch, facts);
-        return result;
-    }
-    grants_use_up_approval(patch, &facts->node);
-    /* With no boot, the containers are the same ones, and what they report is current. */
-    digests_clear(&node_patch_history(patch, &facts->node)->health.baseline.containers);
+    (id_equal(&facts->node.record.boot_id, &facts->boot_id) ? note_no_reboot : note_reboot)(patch, facts);
     return result;
 }

@@ -86,7 +86,7 @@ static bool wants_lease(const Facts *facts)
     const Health *health = &facts->node.history.health;
     if (record->state == RECORD_ABSENT)
         return is_now(facts, PREPARING) || health->verdict == HEALTH_PENDING;
-    return !is_now(facts, RETURNING) || health->cycle != record->cycle || health->verdict != HEALTH_FAILED;
+    return !is_now(facts, RETURNING) || !node_has_failed_in_cycle(&facts->node);
 }
 
 typedef struct Leasing {

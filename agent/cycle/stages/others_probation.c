@@ -170,7 +170,7 @@ Result await_starts_on_probation(const Facts *facts, const Settings *settings, L
         return done();
     char cause[MESSAGE_SIZE];
     TEXT_FORMAT(cause, "%s is on probation, and %s", concern.node->name, concern.cause);
-    return hold_back(poll_gently(facts, CHECK_PROBATION_PODS, since), time_watched_since(facts, since),
+    return hold_back(facts, poll_gently(facts, CHECK_PROBATION_PODS, since), time_watched_since(facts, since),
                      cause);
 }
 

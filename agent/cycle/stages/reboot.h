@@ -4,4 +4,4 @@
 #include "cycle/core/stage.h"
 
 StageFunction check_host_before_cordon, await_inhibitors, announce_reboot, await_announcement, request_reboot,
-    request_reboot_again;
+    request_reboot_after_install, request_reboot_again;

@@ -1,12 +1,24 @@
 #include "cycle/stages/resting.h"
 
 #include "cycle/core/preflight.h"
+#include "cycle/core/update.h"
 
 static bool first_checks_are_running(const Facts *facts, const Settings *settings)
 {
     return facts->answers[CHECK_REBOOT_METHOD].value == ANSWER_NONE ||
            answer_since(facts, settings, CHECK_BOOT_LOADER, LONG_AGO) == ANSWER_NONE ||
            first_answer_is_pending(facts, CHECK_ROLES);
+}
+
+static const char *word_on_updates(const Facts *facts, const Settings *settings)
+{
+    if (!installs_updates(settings))
+        return "";
+    if (pending_update_is_known(&facts->update))
+        return ", and the last check has found the host up to date";
+    return pending_update_is_ours(facts) || settings->dry_run
+               ? ", and the next check will tell whether there are updates"
+               : "; updates are left to the agent that has written the annotation " KEY_UPDATE;
 }
 
 STAGE(stay_idle)
@@ -24,9 +36,13 @@ STAGE(stay_idle)
     if (obstacle)
         return with_status(result, REASON_CHECK_FAILED, "no reboot is needed now, but none would work: %s",
                            obstacle);
+    if (facts->update.problem[0])
+        return with_status(result, REASON_CHECK_FAILED, "cannot tell whether there are updates: %s",
+                           facts->update.problem);
     return first_checks_are_running(facts, settings)
                ? result
-               : with_status(result, REASON_NOT_REQUIRED, "no reboot is needed");
+               : with_status(result, REASON_NOT_REQUIRED, "no reboot is needed%s",
+                             word_on_updates(facts, settings));
 }
 
 typedef struct Rehearsal {
@@ -46,7 +62,9 @@ static Result rehearse_once(const Facts *facts, const Settings *settings, LocalT
         return ask(CHECK_DRAINED, since);
     return with_status(wait_for_change(), REASON_DRY_RUN,
                        "without --dry-run this node would take its turn, be cordoned and %s; %s",
-                       purpose_has_row(facts->purpose, FOR_BOOTS) ? "reboot" : "be drained",
+                       purpose_has_row(facts->purpose, FOR_BOOTS) ? "reboot"
+                       : facts->purpose == PURPOSE_UPDATE         ? "install its update"
+                                                                  : "be drained",
                        drained == ANSWER_YES ? "no pod would be evicted"
                                              : facts->answers[CHECK_DRAINED].detail);
 }

@@ -22,8 +22,8 @@ static bool wants_silence(const Facts *facts, const Settings *settings)
 {
     const CycleRecord *record = &facts->node.record;
     const Health *health = &facts->node.history.health;
-    bool failed = health->cycle == record->cycle && health->verdict == HEALTH_FAILED;
-    return (record->state == RECORD_OK ? !failed : health->verdict == HEALTH_PENDING) &&
+    return (record->state == RECORD_OK ? !node_has_failed_in_cycle(&facts->node)
+                                       : health->verdict == HEALTH_PENDING) &&
            silence_end(facts, settings) > facts->cluster_now;
 }
 

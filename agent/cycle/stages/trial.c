@@ -3,13 +3,14 @@
 #include "cycle/core/expected_kernel.h"
 #include "cycle/core/limits.h"
 #include "cycle/core/trial.h"
+#include "cycle/stages/commit.h"
 #include "cycle/stages/evict.h"
 
 /* A kernel may have been installed during the drain, and a reboot that is ordered does not ask the sentinel.
  * The gates judge what this shows. */
 STAGE(look_at_kernels)
 {
-    if (reboot_is_ordered(facts) && (facts->lock.held_kernels || facts->lock.approved_kernels) &&
+    if (reboot_is_ordered(facts) && (facts->lock.held[KERNELS] || facts->lock.approved[KERNELS]) &&
         answer_since(facts, settings, CHECK_SENTINEL, state->entered) == ANSWER_NONE)
         return ask(CHECK_SENTINEL, state->entered);
 
@@ -17,15 +18,9 @@ STAGE(look_at_kernels)
     const char *problem = facts->answers[CHECK_BOOT_LOADER].detail;
     if (answer == ANSWER_YES || answer == ANSWER_NO)
         return answer == ANSWER_YES ? done() : fail_because("%s", problem);
-    return hold_back(ask_every(facts, CHECK_BOOT_LOADER, state->entered, HOST_JOB_RETRY_FIRST),
+    return hold_back(facts, ask_every(facts, CHECK_BOOT_LOADER, state->entered, HOST_JOB_RETRY_FIRST),
                      time_watched_since(facts, state->entered),
                      answer == ANSWER_NONE ? "the boot loader is being checked" : problem);
-}
-
-static bool has_trial(const Facts *facts)
-{
-    const Trial *trial = &facts->node.history.trial;
-    return trial->state == TRIAL_OPEN && trial->cycle == facts->node.record.cycle;
 }
 
 /* The trial is stored first, so that no crash leaves the host set up with nobody to undo that. */
@@ -34,7 +29,7 @@ STAGE(open_trial)
     const Node *node = &facts->node;
     Id next = boot_loaders_kernel(facts);
     bool postponed = node->history.trial.state == TRIAL_POSTPONED;
-    if (has_trial(facts))
+    if (node_has_trial_in_cycle(node))
         return done();
     if (!next.text[0] || id_equal(&next, &node->kernel))
         return postponed ? cancel_because("there is no kernel to try again") : done();
@@ -55,13 +50,15 @@ static Result set_up_boot_loader(const Facts *facts, const Settings *settings, c
                                    : fail_because("the boot loader was not set up: %s", result.message);
     Result wait = result;
     wait.message = NULL;
-    return hold_back(wait, time_watched_since(facts, state->entered),
+    return hold_back(facts, wait, time_watched_since(facts, state->entered),
                      result.message ? result.message : "the boot loader is being set up");
 }
 
 STAGE(arm_trial)
 {
-    return has_trial(facts) ? set_up_boot_loader(facts, settings, state, CHECK_TRIAL_ARMED) : done();
+    return node_has_trial_in_cycle(&facts->node)
+               ? set_up_boot_loader(facts, settings, state, CHECK_TRIAL_ARMED)
+               : done();
 }
 
 /* Once more, since the host lifts that by itself when it gets a newer kernel. */
@@ -86,16 +83,10 @@ typedef struct GoingBack {
 /* DONE if the node is as its drain left it, and nothing inhibits a reboot. */
 static Result check_still_drained(const Facts *facts, const Settings *settings, LocalTime since)
 {
-    const Check checks[] = {settings->force_reboot ? CHECK_INHIBITORS : CHECK_DRAINED, CHECK_INHIBITORS};
     if (!facts->node.unschedulable)
         return cancel_because("it has been uncordoned");
-    FOR_EACH (check, checks, ARRAY_SIZE(checks)) {
-        Answer answer = answer_since(facts, settings, *check, since);
-        if (answer != ANSWER_YES)
-            return answer == ANSWER_NONE ? ask(*check, since)
-                                         : cancel_because("%s", facts->answers[*check].detail);
-    }
-    return done();
+    Result drained = settings->force_reboot ? done() : require_check(facts, settings, CHECK_DRAINED, since);
+    return drained.kind == DONE ? require_check(facts, settings, CHECK_INHIBITORS, since) : drained;
 }
 
 /* A node that has failed its verify hook has kept its slot and never took pods again, so it needs no drain.

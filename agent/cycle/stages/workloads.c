@@ -96,7 +96,7 @@ static Result await_own_replacements(const Facts *facts, const Settings *setting
     Result poll = poll_gently(facts, CHECK_DISPLACED_PODS, state->entered);
     if (listed != ANSWER_YES)
         return listed == ANSWER_NONE ? poll
-                                     : hold_back(poll, time_watched_since(facts, state->entered),
+                                     : hold_back(facts, poll, time_watched_since(facts, state->entered),
                                                  facts->answers[CHECK_DISPLACED_PODS].detail);
 
     char names[CAUSE_SIZE] = "";

@@ -27,10 +27,10 @@ ends a YAML block is not part of the text. */}}
   {{- range kindIs "slice" $value | ternary $value (list $value) -}}
     {{- $text := include "rota.text" . | trimAll "\n" -}}
     {{- /* YAML reads a bare off as false. */ -}}
-    {{- $off := and (has $key (list "alertLivenessQuery" "healthCheck")) (eq (toJson .) "false") -}}
+    {{- $off := and (has $key (list "alertLivenessQuery" "healthCheck" "updatePreset")) (eq (toJson .) "false") -}}
     {{- if $off }}{{ $text = "off" }}{{ end -}}
     {{- if hasPrefix "slack" $key }}{{ $text = tpl $text $ }}{{ end -}}
-    {{- if regexMatch "Timeout$|Delay$|Ttl$|Soak$|Uptime$|Duration$|^period$|^stallAfter$" $key }}{{ include "rota.checkDuration" (list $key $text) }}{{ end -}}
+    {{- if regexMatch "Timeout$|Delay$|Ttl$|Soak$|Uptime$|Duration$|^period$|^updatePeriod$|^stallAfter$" $key }}{{ include "rota.checkDuration" (list $key $text) }}{{ end -}}
     {{- if and $text (or . $off (not (kindIs "bool" .))) -}}
       {{- $flags = append $flags (list (kebabcase $key) $text) -}}
     {{- end -}}

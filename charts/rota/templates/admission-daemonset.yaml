@@ -4,7 +4,8 @@
       expression: >-
         variables.byUninstallHook ? ['rota.reboot/paused'] : [
           {{ include "rota.knownSetting" (list . "lock-annotation") | toJson }},
-          'rota.reboot/failed-nodes', 'rota.reboot/coordinator', 'rota.reboot/stalled', 'rota.reboot/held-kernels']
+          'rota.reboot/failed-nodes', 'rota.reboot/coordinator', 'rota.reboot/stalled',
+          'rota.reboot/held-kernels', 'rota.reboot/held-updates']
     - name: strayAnnotations
       expression: variables.changedAnnotations.filter(k, !(k in variables.openAnnotations))
     - name: strayLabels
@@ -12,14 +13,13 @@
     - name: halt
       expression: >-
         variables.oldAnnotations[?'rota.reboot/failed-nodes'].orValue('').find('^[{]"v":1,"haltedAt":"[^"]+",')
-    {{- range $age := list "old" "new" }}
-    - name: {{ $age }}Held
-      expression: variables.{{ $age }}Annotations[?'rota.reboot/held-kernels'].orValue('')
-    {{- end }}
   validations:
-    # No line of that list takes another back.
-    - expression: variables.oldHeld == '' || (variables.newHeld + '\n').startsWith(variables.oldHeld + '\n')
-      message: a rota agent may not lift the hold of a kernel; run "kubectl rota unhold" with your own credentials
+    # No line of these lists takes another back.
+    - expression: >-
+        ['rota.reboot/held-kernels', 'rota.reboot/held-updates'].all(k,
+          variables.oldAnnotations[?k].orValue('') == ''
+          || (variables.newAnnotations[?k].orValue('') + '\n').startsWith(variables.oldAnnotations[k] + '\n'))
+      message: a rota agent may not lift the hold of a kernel or an update; run "kubectl rota unhold" with your own credentials
     - expression: variables.newAnnotations[?'rota.reboot/failed-nodes'].orValue('').startsWith(variables.halt)
       message: a rota agent may not lift a halt; run "kubectl rota resume" with your own credentials
     {{- include "rota.denyAny" (list "changedSpec" "change the spec field") | nindent 4 }}

@@ -46,6 +46,7 @@
         variables.changedAnnotations.filter(k,
           !(k in variables.grants && !(k in variables.newAnnotations)) && !(k in [
             'rota.reboot/undo', 'rota.reboot/history', 'rota.reboot/notice', 'rota.reboot/ticket',
+            'rota.reboot/update',
             'weave.works/kured-reboot-in-progress', 'weave.works/kured-most-recent-reboot-needed']
             + variables.forAutoscalers))
     - name: oldTaints

@@ -44,12 +44,15 @@ static void note_cycle(Experiences *all, const Node *node, const PastCycle *cycl
     const Trial *trial = &node->history.trial;
     if (cycle->reverted_from.text[0]) {
         bool excused = trial->state != TRIAL_REVERTED && id_equal(&trial->kernel, &cycle->reverted_from) &&
-                       cycle->purpose == PURPOSE_REBOOT;
+                       purpose_has_row(cycle->purpose, MAY_BRING_KERNEL);
         if (!excused)
             note(all, &cycle->reverted_from, 0);
         return;
     }
-    if (cycle->purpose != PURPOSE_REBOOT || cycle->verdict < HEALTH_PASSED)
+    bool tried_kernel =
+        cycle->purpose == PURPOSE_REBOOT ||
+        (cycle->purpose == PURPOSE_UPDATE && !id_equal(&cycle->kernel_before, &cycle->kernel_after));
+    if (!tried_kernel || cycle->verdict < HEALTH_PASSED)
         return;
     /* A node that has not got its kernel says nothing of the one that it has kept. */
     bool missed = health->cycle == cycle->started &&
@@ -84,7 +87,8 @@ static void add_experiences(KernelTally *tally, const Node *node)
 
 void kernel_tally_add(KernelTally *tally, const Node *node)
 {
-    bool rebooting = node->record.state == RECORD_OK && node->record.purpose == PURPOSE_REBOOT;
+    bool rebooting =
+        node->record.state == RECORD_OK && purpose_has_row(node->record.purpose, MAY_BRING_KERNEL);
     const Id *expected = rebooting ? &node->record.expected_kernel : &node->ticket.kernel;
     if (node->kernel.text[0]) {
         KernelRow *row = row_of(tally, &node->kernel);
@@ -101,7 +105,7 @@ void kernel_tally_add(KernelTally *tally, const Node *node)
 }
 
 /* One that no node knows has a row of its own. */
-static void add_listed(KernelTally *tally, const KernelList *list)
+static void add_listed(KernelTally *tally, const VersionList *list)
 {
     FOR_EACH (item, list->items, list->count) {
         bool known = false;
@@ -120,16 +124,15 @@ static int compare_rows(const void *first, const void *second)
 
 void kernel_tally_finish(KernelTally *tally)
 {
-    tally->held = kernel_list_parse(tally->lock->held_kernels, tally->now);
-    tally->approved = kernel_list_parse(tally->lock->approved_kernels, tally->now);
+    tally->held = version_list_parse(KERNELS, tally->lock->held[KERNELS], tally->now);
+    tally->approved = version_list_parse(KERNELS, tally->lock->approved[KERNELS], tally->now);
     add_listed(tally, &tally->held);
     add_listed(tally, &tally->approved);
     FOR_EACH (row, tally->rows, tally->count) {
-        const ListedKernel *hold = kernel_list_find(&tally->held, row->release.text);
-        const ListedKernel *approval = kernel_list_find(&tally->approved, row->release.text);
+        const ListedVersion *hold = version_list_find(&tally->held, row->release.text);
+        const ListedVersion *approval = version_list_find_approval(&tally->approved, row->release.text);
         row->hold = hold ? hold->steering : row->hold;
-        row->approval =
-            approval && !approval->steering.end_is_unreadable ? approval->steering : row->approval;
+        row->approval = approval ? approval->steering : row->approval;
     }
     if (tally->count > 0)
         qsort(tally->rows, tally->count, sizeof(*tally->rows), compare_rows);
@@ -138,8 +141,8 @@ void kernel_tally_finish(KernelTally *tally)
 void kernel_tally_clear(KernelTally *tally)
 {
     free(tally->rows);
-    kernel_list_clear(&tally->held);
-    kernel_list_clear(&tally->approved);
+    version_list_clear(&tally->held);
+    version_list_clear(&tally->approved);
 }
 
 bool kernel_has_been_good(const KernelTally *tally, const KernelRow *row, Usec duration)

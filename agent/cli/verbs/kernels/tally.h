@@ -1,9 +1,9 @@
 /* How each kernel has done, by what the Nodes and the lock have kept. No I/O. */
 #pragma once
 
-#include "records/kernel_list.h"
 #include "records/lock.h"
 #include "records/node.h"
+#include "records/version_list.h"
 
 typedef struct KernelRow {
     Id release;
@@ -21,7 +21,7 @@ typedef struct KernelTally {
     KernelRow *rows; /* The newest first, once it is finished. */
     size_t count;
     int unknown; /* Nodes that need a reboot, and expect no known kernel. */
-    KernelList held, approved;
+    VersionList held, approved;
 } KernelTally;
 
 void kernel_tally_add(KernelTally *tally, const Node *node);

@@ -30,6 +30,8 @@ static void add_turn(cJSON *json, const Turn *turn, Usec now)
     json_add_bool(json, "canFinish", turn_can_finish(turn));
     json_add_bool(json, "canary", turn->canary);
     json_add_bool(json, "urgent", node_steering(&turn->node, KEY_REQUESTED, now).urgent);
+    add_pending_update_or_null(json, "update",
+                               turn->purpose == PURPOSE_UPDATE ? &turn->node.update : &(PendingUpdate){0});
     cJSON *pods = json_add_array(json, "pods"), *obstacles = json_add_array(json, "obstacles");
     FOR_EACH (pod, turn->pods.items, turn->pods.count)
         cJSON_AddItemToArray(pods, must(cJSON_CreateString(*pod)));
@@ -97,6 +99,11 @@ PRINTF(2) static void add_remark(Table *table, const char *format, ...)
 static void add_remarks(Table *table, const Turn *turn, bool wide)
 {
     size_t shown = 0;
+    if (turn->purpose == PURPOSE_UPDATE) {
+        char update[MESSAGE_SIZE];
+        pending_update_describe(&turn->node.update, update, wide ? sizeof(update) : WHY_SIZE);
+        add_remark(table, "installs %s", turn->node.record.update.text[0] ? turn->node.record.why : update);
+    }
     for (int final = 1; final >= 0; final--)
         FOR_EACH (obstacle, turn->obstacles, turn->obstacle_count)
             if (obstacle->final == final && (wide || shown < OBSTACLES_SHOWN)) {

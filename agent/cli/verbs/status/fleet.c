@@ -62,9 +62,9 @@ void fleet_set_node(Fleet *fleet, const Node *node)
                 : node->ticket.state == RECORD_OK ? node->ticket.spec.pool
                                                   : node->history.health.pool,
         .kernel = node->kernel,
-        .expected_kernel = node->record.state == RECORD_OK ? node->record.expected_kernel
-                           : needed                        ? node->ticket.kernel
-                                                           : node->history.health.expected_kernel,
+        .expected_kernel = node->record.state == RECORD_OK || needed ? *node_expected_kernel(node)
+                                                                     : node->history.health.expected_kernel,
+        .update = node->update,
         .probation_ends = node_is_on_probation(node) ? node->history.health.probation_ends : 0,
         .doubted = node_is_on_probation(node) && node->history.health.doubted,
         .verdict = history_verdict_name(&node->history),
@@ -79,8 +79,11 @@ void fleet_set_node(Fleet *fleet, const Node *node)
         .down = node_is_down_for_reboot(node) || node_is_in_maintenance(node),
         .for_maintenance =
             node->record.purpose == PURPOSE_MAINTENANCE || node_steering(node, KEY_MAINTENANCE, 0).set,
+        .for_update = node->record.update.text[0] || node->ticket.update.text[0] ||
+                      (node->history.health.update.text[0] && !needed),
         .handed_back = node_is_handed_back(node),
     };
+    row.update.lock = NULL;
     ARRAY_INSERT(fleet->rows, fleet->count, position(fleet, node->name), row);
 }
 

@@ -11,7 +11,8 @@ typedef struct FleetRow {
     char *reason, *message; /* Of its condition. NULL if it has none. */
     Usec since, needed_since, last_reboot;
     Id pool, kernel;
-    Id expected_kernel; /* Of the reboot that it needs or is in, or else of its last. */
+    Id expected_kernel;   /* Of the reboot that it needs or is in, or else of its last. */
+    PendingUpdate update; /* It has no lock. */
     Usec probation_ends;
     bool doubted;
     const char *verdict; /* Its name, or NULL. */
@@ -20,7 +21,7 @@ typedef struct FleetRow {
     StrMap labels, annotations; /* Only those by which an operator steers. */
     bool selected, ready, cordoned, in_cycle;
     bool down; /* For its reboot or its maintenance, so no agent is expected. */
-    bool for_maintenance, handed_back;
+    bool for_maintenance, for_update, handed_back;
 } FleetRow;
 
 typedef struct Fleet {

@@ -14,6 +14,7 @@ static void add_failures(cJSON *root, const Failures *failed)
         json_add_bool(item, "recovered", failure->recovered);
         add_text_or_null(item, "kernelBefore", failure->kernel_before.text);
         add_text_or_null(item, "kernelAfter", failure->kernel_after.text);
+        add_text_or_null(item, "update", failure->update.text);
     }
 }
 
@@ -52,6 +53,7 @@ static void add_node(cJSON *node, const Standing *standing)
     add_text_or_null(node, "kernel", row->kernel.text);
     add_text_or_null(node, "expectedKernel", row->expected_kernel.text);
     add_text_or_null(node, "revertedFrom", row->reverted_from.text);
+    add_pending_update_or_null(node, "update", &row->update);
     add_time_or_null(node, "probationEnds", row->probation_ends);
     add_steering_or_null(node, "hold", standing->hold);
     add_steering_or_null(node, "approval", standing->approval);

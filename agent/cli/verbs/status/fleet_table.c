@@ -2,7 +2,7 @@
 
 #include "cli/terminal/table.h"
 #include "cycle/core/status.h"
-#include "records/kernel_list.h"
+#include "records/version_list.h"
 
 /* So that the columns stay where they are as a watch goes on. */
 #define STATE_WIDTH 16
@@ -24,19 +24,23 @@ static void write_failures(const Failures *failed, Usec now, int width, Buffer *
     FOR_EACH (failure, failed->items, failed->count) {
         add_line(out, width, "Failed:  %s%s: %s", failure->node, failure->recovered ? " (has recovered)" : "",
                  failure_cause(failure));
+        if (failure->update.text[0])
+            add_line(out, width, "         update: %s", failure->update.text);
         if (failure->kernel_before.text[0] || failure->kernel_after.text[0])
             add_line(out, width, "         kernel before: %s, after: %s",
                      kernel_text(&failure->kernel_before), kernel_text(&failure->kernel_after));
     }
 }
 
-static void write_kernels(const char *text, const char *state, Usec now, int width, Buffer *out)
+static void write_versions(VersionKind kind, const char *text, const char *state, Usec now, int width,
+                           Buffer *out)
 {
-    CLEAR(kernel_list_clear) KernelList list = kernel_list_parse(text, now);
+    CLEAR(version_list_clear) VersionList list = version_list_parse(kind, text, now);
     if (list.fault[0])
-        add_line(out, width, "Kernel:  those that are %s cannot be read: %s", state, list.fault);
+        add_line(out, width, "%s  those that are %s cannot be read: %s", VERSIONINGS[kind].heading, state,
+                 list.fault);
     FOR_EACH (item, list.items, list.count)
-        add_line(out, width, "Kernel:  %s is %s", item->version.text,
+        add_line(out, width, "%s  %s is %s", VERSIONINGS[kind].heading, item->version.text,
                  steering_text(state, item->steering).text);
 }
 
@@ -68,8 +72,10 @@ static void write_lock(const Lock *lock, const Overview *overview, Usec now, int
                  pause.reason_length ? "" : NO_REASON, pause.until == NEVER ? "" : ", until ",
                  pause.until == NEVER ? "" : time_text_seconds(pause.until).text);
     write_failures(&lock->failed, now, width, out);
-    write_kernels(lock->held_kernels, "held", overview->now, width, out);
-    write_kernels(lock->approved_kernels, "approved", overview->now, width, out);
+    for (VersionKind kind = 0; kind < VERSION_KIND_COUNT; kind++) {
+        write_versions(kind, lock->held[kind], "held", overview->now, width, out);
+        write_versions(kind, lock->approved[kind], "approved", overview->now, width, out);
+    }
     buffer_add_text(out, "\n");
 }
 
@@ -85,8 +91,8 @@ static int interest(const Standing *node)
 static void add_why(Table *table, const Standing *node, Usec now)
 {
     const FleetRow *row = node->row;
-    bool idle =
-        streq(node->state, reason_name(REASON_NOT_REQUIRED)) && !row->doubted && !row->reverted_from.text[0];
+    bool idle = streq(node->state, reason_name(REASON_NOT_REQUIRED)) && !row->doubted &&
+                !row->reverted_from.text[0] && !row->update.checked;
     char why[MESSAGE_SIZE * 2] = "";
     if (node->hold.set && !streq(node->state, reason_name(REASON_HELD)))
         TEXT_FORMAT(why, "(%s) ", steering_text("held", node->hold).text);
@@ -97,9 +103,15 @@ static void add_why(Table *table, const Standing *node, Usec now)
     if (row->probation_ends > now)
         TEXT_FORMAT(why, "%s(on probation for %s more) ", why, age_text(row->probation_ends, now, "").text);
     char kernel[128] = "";
-    if (!row->for_maintenance && (row->needed_since || row->in_cycle || row->pending))
+    bool has_kernel = !row->for_maintenance && (!row->for_update || row->expected_kernel.text[0]);
+    if (has_kernel && (row->needed_since || row->in_cycle || row->pending))
         TEXT_FORMAT(kernel, " (expected kernel: %s)", kernel_text(&row->expected_kernel));
-    table_add_cell(table, "%s%s%s%s", row->ready ? "" : "(not Ready) ", why, idle ? "" : node->why, kernel);
+    /* The node itself tells of an update only while that is what it waits for. */
+    char update[MESSAGE_SIZE / 2] = "";
+    if (row->update.digest.text[0] && !strstr(node->why, row->update.digest.text))
+        pending_update_describe(&row->update, update, sizeof(update));
+    table_add_cell(table, "%s%s%s%s%s%s", row->ready ? "" : "(not Ready) ", why, idle ? "" : node->why,
+                   kernel, update[0] ? "; it would get " : "", update);
 }
 
 /* Those that only some fleets have. */
