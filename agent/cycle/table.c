@@ -63,10 +63,10 @@ static Checkpoint locate_update(const Facts *facts)
 {
     const Node *node = &facts->node;
     const CycleRecord *record = &node->record;
-    if (!record->installed && has_reached(facts, record->cycle, AT_ROLLING_BACK))
-        return AT_ROLLING_BACK;
     if (!record->install_began)
-        return AT_RECORDED;
+        return has_reached(facts, record->cycle, AT_ROLLING_BACK) ? AT_ROLLING_BACK : AT_RECORDED;
+    if (has_reached(facts, record->cycle, AT_NOT_INSTALLED))
+        return AT_NOT_INSTALLED;
     if (!record->installed)
         return node_has_failed_in_cycle(node) ? AT_INSTALL_FAILED : AT_INSTALLING;
     /* A verify hook that has failed has opened the verdict. */
@@ -108,8 +108,9 @@ const Transition TRANSITIONS[] = {
     {AT_GOING_BACK,   AT_BOOTED,     AT_GOING_BACK,   AT_GOING_BACK,   MAY_BRING_KERNEL},
 
     {AT_RECORDED,       AT_INSTALLING, AT_ROLLING_BACK,   AT_ROLLING_BACK,   FOR_UPDATE},
-    /* It fails like this only if it has changed nothing. Otherwise the node's verdict does. */
-    {AT_INSTALLING,     AT_INSTALLED,  AT_ROLLING_BACK,   AT_ROLLING_BACK,   FOR_UPDATE},
+    /* A failure that has changed the host fails the verdict instead, which leads to AT_INSTALL_FAILED. */
+    {AT_INSTALLING,     AT_INSTALLED,  AT_NOT_INSTALLED,  AT_NOT_INSTALLED,  FOR_UPDATE},
+    {AT_NOT_INSTALLED,  AT_RESTORED,   AT_NOT_INSTALLED,  AT_NOT_INSTALLED,  FOR_UPDATE},
     {AT_INSTALL_FAILED, AT_RESTORED,   AT_INSTALL_FAILED, AT_INSTALL_FAILED, FOR_UPDATE},
     {AT_INSTALLED,      AT_REQUESTED,  AT_NOT_REBOOTING,  AT_NOT_REBOOTING,  FOR_UPDATE},
     {AT_REQUESTED,      AT_BOOTED,     AT_NOT_REBOOTING,  AT_NOT_REBOOTING,  FOR_UPDATE},
@@ -139,6 +140,7 @@ const CheckpointRow CHECKPOINTS[CHECKPOINT_COUNT] = {
     [AT_GOING_BACK]   = {"going back",   RETURNING,              GATES_TO_GO_BACK, REASON_RESTORING},
 
     [AT_INSTALLING]     = {"installing",     TAKEN_OUT,          0,         REASON_INSTALLING},
+    [AT_NOT_INSTALLED]  = {"not installed",  UNDOING,            0,         REASON_ROLLING_BACK},
     [AT_INSTALL_FAILED] = {"install failed", RETURNING,          0,         REASON_UNHEALTHY},
     [AT_INSTALLED]      = {"installed",      TAKEN_OUT,          0,         REASON_INSTALLING},
     [AT_NOT_REBOOTING]  = {"not rebooting",  RETURNING,          0,         REASON_RESTORING},
@@ -198,6 +200,8 @@ const Stage STAGES[] = {
 
     {"keep the cordon",      AT_INSTALLING,   keep_cordoned, .lasting = true},
     {"install",              AT_INSTALLING,   install},
+
+    {"roll back",            AT_NOT_INSTALLED, roll_back},
 
     {"stay out",             AT_INSTALL_FAILED, stay_out_after_failure},
 

@@ -20,6 +20,7 @@ typedef enum Checkpoint {
 
     /* An update's. From AT_INSTALLED it may go on as a reboot. */
     AT_INSTALLING,
+    AT_NOT_INSTALLED, /* The job has said that it has changed nothing. */
     AT_INSTALL_FAILED,
     AT_INSTALLED,
     AT_NOT_REBOOTING, /* The host has asked for none, or that is put off. */

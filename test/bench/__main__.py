@@ -15,6 +15,7 @@ from . import (
     plan,
     report,
     rollout,
+    updates,
     whole_rollout,
 )
 from .harness import QUICK, Contender, Setup, Sizes, say
@@ -27,6 +28,7 @@ SECTIONS = {
     "deployments": applications.measure_deployments,
     "evictions": applications.measure_evictions,
     "availability": applications.measure_availability,
+    "updates": updates.measure,
     "large-node": drain.measure_large,
     "fleet": fleet.measure_handoffs,
     "long-queue": large_cluster.measure_queue,

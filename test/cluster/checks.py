@@ -171,6 +171,7 @@ def appearance(node):
     """All that a cycle has to leave as it was."""
     annotations = node.annotations
     annotations.pop(records.HISTORY, None)
+    annotations.pop(records.UPDATE, None)
     labels = {key: value for key, value in node.labels.items() if key != records.PROBATION}
     return labels, annotations, node.taints, node.cordoned
 

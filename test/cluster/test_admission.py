@@ -16,6 +16,7 @@ from lab.records import (
     CYCLE_RECORD,
     FAILED_NODES,
     HELD_KERNELS,
+    HELD_UPDATES,
     HISTORY,
     HOLD,
     LOCK,
@@ -141,6 +142,18 @@ def test_an_agent_may_hold_a_kernel_but_neither_lift_a_hold_nor_approve(lab, nod
     agent.may(lab.daemonset_path, annotations({HELD_KERNELS: "6.1.0-28\n6.1.0-29: it has failed"}))
     for text in (None, "", "6.1.0-29", "6.1.0-281", "6.1.0-28: false", "6.1.0-29\n6.1.0-28"):
         agent.may_not(lab.daemonset_path, annotations({HELD_KERNELS: text}), "lift the hold")
+
+
+def test_an_agent_may_hold_an_update_but_neither_lift_a_hold_nor_approve(lab, node):
+    agent = install(lab, node)
+    approved, digest = "rota.reboot/approved-updates", "3f9a0c71d2be"
+    agent.may(lab.daemonset_path, annotations({HELD_UPDATES: digest}))
+    agent.may_not(lab.daemonset_path, annotations({approved: digest}), approved)
+
+    lab.annotate({HELD_UPDATES: digest})
+    agent.may(lab.daemonset_path, annotations({HELD_UPDATES: f"{digest}\n000000000001: failed"}))
+    for text in (None, "000000000001", f"{digest}: false"):
+        agent.may_not(lab.daemonset_path, annotations({HELD_UPDATES: text}), "lift the hold")
 
 
 def test_an_agent_may_change_nothing_else_on_a_node(lab, node):

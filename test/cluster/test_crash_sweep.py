@@ -192,3 +192,27 @@ def test_every_maintenance_is_handed_over_drained_and_ends_with_no_trace(
         assert lab.timeline.cordons(node.name) == run and node.verdict == "passed"
         assert receiver.deliveries[-1].path == "/post_reboot"
         assert not node.requests and not lifecycle(node) and not lease_of(lab, node)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("share", range(SHARES))
+@pytest.mark.parametrize("mishap", ["killed before", "killed after", "reply lost"])
+@pytest.mark.parametrize("ending", ["no reboot", "reboot", "failure"])
+def test_every_update_is_installed_once_on_a_drained_node(lab, receiver, ending, mishap, share):
+    node, before = install(lab, receiver, update_preset="apt", update_period="2s", canary_soak="0")
+    node.packages.on_installed = node.require_reboot if ending == "reboot" else lambda: None
+    node.packages.outcome = "failed: the script has failed" if ending == "failure" else "installed"
+    for run in sweep(node, mishap, share, least=12):
+        lab.apps.pod("web", node.name)
+        node.packages.published = {f"tool={run}"}
+        if ending == "failure":
+            node.wait_for_reason("Unhealthy", "the script has failed", "stays cordoned")
+            assert counted(lab) == [node.name] and node.cordoned and not lab.holders()
+            node.packages.published = set()
+            assert lab.laptop.rota("restore", node.name).returncode == 0
+
+        node.wait_until_updated(run, reboots=run if ending == "reboot" else 0)
+        wait_until_as_before(lab, node, before)
+        assert lab.timeline.cordons(node.name) == run
+        assert node.verdict == ("accepted" if ending == "failure" else "passed")
+        assert all(request.was_safe for request in node.requests)

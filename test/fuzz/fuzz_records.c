@@ -6,6 +6,7 @@
 #include "records/history.h"
 #include "records/pending_reboot.h"
 #include "records/ticket.h"
+#include "records/update.h"
 #include "records/version_list.h"
 
 /* Each gives NULL unless the record can be read. */
@@ -34,6 +35,12 @@ static char *rewrite_ticket(const char *text)
     return ticket.state == RECORD_OK ? ticket_encode(&ticket) : NULL;
 }
 
+static char *rewrite_pending_update(const char *text)
+{
+    CLEAR(pending_update_clear) PendingUpdate update = pending_update_decode(text);
+    return update.state == RECORD_OK ? pending_update_encode(&update) : NULL;
+}
+
 static char *rewrite_coordinator(const char *text)
 {
     Coordinator coordinator = coordinator_decode(text, NULL);
@@ -53,9 +60,9 @@ static char *rewrite_version_list(const char *text)
 
 static void fuzz(char *text)
 {
-    static char *(*const REWRITERS[])(const char *) = {rewrite_cycle_record,   rewrite_history,
-                                                       rewrite_pending_reboot, rewrite_ticket,
-                                                       rewrite_coordinator,    rewrite_version_list};
+    static char *(*const REWRITERS[])(const char *) = {
+        rewrite_cycle_record, rewrite_history,      rewrite_pending_reboot, rewrite_ticket,
+        rewrite_coordinator,  rewrite_version_list, rewrite_pending_update};
     FOR_EACH (rewrite, REWRITERS, ARRAY_SIZE(REWRITERS)) {
         CLEANUP(free) char *once = (*rewrite)(text);
         CLEANUP(free) char *twice = once ? (*rewrite)(once) : NULL;

@@ -109,12 +109,12 @@ class Bus:
         if starts_unit and call.body[0] == "reboot.target":
             job = new_method_return(call, "o", ("/org/freedesktop/systemd1/job/1",))
             return self._reboot(call, "systemd", job)
+        if reply := self.jobs.answer(call):
+            return reply
         if (target[1], method) == ("org.freedesktop.DBus.Properties", ("Get", "ss")):
             return new_method_return(call, "v", (self.properties[call.body[1]],))
         if (target[1], method[0]) == ("org.freedesktop.DBus.Peer", "Ping"):
             return new_method_return(call)
-        if reply := self.jobs.answer(call):
-            return reply
         unknown = f"the lab has no stand-in for {target} {method}"
         return new_error(call, "org.freedesktop.DBus.Error.UnknownMethod", "s", (unknown,))
 

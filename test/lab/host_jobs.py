@@ -9,6 +9,8 @@ from typing import Any
 
 from jeepney import HeaderFields, new_error, new_method_return
 
+from .packages import Packages
+
 _UNIT_PATH = "/org/freedesktop/systemd1/unit/"
 _REFUSES = 3
 
@@ -54,6 +56,7 @@ class BootLoader:
 class HostJobs:
     def __init__(self) -> None:
         self.loader = BootLoader()
+        self.packages = Packages()
         self.kernel = ""  # The one that runs.
         self.stuck_steps: set[str] = set()  # These run until a test takes them out of here.
         self.denial: str | None = None  # The D-Bus error with which a job is refused.
@@ -78,9 +81,11 @@ class HostJobs:
             self.units.pop(call.body[0], None)
             self._results.pop(call.body[0], None)
             return new_method_return(call)
-        if member == "GetAll" and path.startswith(_UNIT_PATH):
+        if member in ("Get", "GetAll") and path.startswith(_UNIT_PATH):
             escaped = path.removeprefix(_UNIT_PATH)
             name = re.sub("_(..)", lambda match: chr(int(match[1], 16)), escaped)
+            if member == "Get":
+                return new_method_return(call, "v", (self._properties(name)[call.body[1]],))
             return new_method_return(call, "a{sv}", (self._properties(name),))
         return None
 
@@ -92,13 +97,18 @@ class HostJobs:
         ((_, argv, _),) = dict(properties)["ExecStartEx"][1]
         self.units[name] = argv[4:]
         self.started.append(argv[4])
+        if name.startswith("rota-update-"):
+            self._properties(name)
         return new_method_return(call, "o", ("/org/freedesktop/systemd1/job/1",))
 
     def _properties(self, name: str) -> dict[str, tuple[str, object]]:
         if name not in self.units:
             return {"LoadState": ("s", "not-found"), "ActiveState": ("s", "inactive")}
         words = self.units[name]
-        if words[0] in self.stuck_steps:
+        of_update = name.startswith("rota-update-")
+        if of_update and name not in self._results and (result := self.packages.run(*words)):
+            self._results[name] = result
+        if words[0] in self.stuck_steps or (of_update and name not in self._results):
             return {"LoadState": ("s", "loaded"), "ActiveState": ("s", "activating")}
         if name not in self._results:
             self._results[name] = self.loader.run(*words)

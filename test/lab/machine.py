@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass
 class RebootRequest:
-    """How the cluster stood when the host was asked to reboot."""
+    """How the cluster stood when the host was asked to reboot, or to install."""
 
-    method: str  # logind, systemd, signal or command
+    method: str  # logind, systemd, signal, command or install
     at: float
     node: Json
     pods: list[str]  # Those that a drain has to remove.
@@ -54,6 +54,7 @@ class Machine(NodeObject):
 
         # What happened.
         self.requests: list[RebootRequest] = []
+        self.installs: list[RebootRequest] = []
         self.reboots = 0
         self.booted_at = ""
         self.kernel = ""
@@ -65,6 +66,8 @@ class Machine(NodeObject):
         self.host = Host(folder, self._on_reboot_request)
         self.bus = self.host.bus
         self.loader = self.bus.jobs.loader
+        self.packages = self.bus.jobs.packages
+        self.packages.on_begin = lambda: self.installs.append(self._standing("install"))
         self.sentinel = self.host.run / "reboot-required"
         self.log_file = folder / "agent.log"
         self.log_file.touch()
@@ -111,6 +114,11 @@ class Machine(NodeObject):
             timeout,
         )
         assert self.reboots == reboots, f"{self.name} rebooted {self.reboots} times"
+
+    def wait_until_updated(self, installs: int = 1, reboots: int = 0) -> None:
+        wait_for(f"{self.name} to install {installs} time(s)", lambda: len(self.installs) >= installs)
+        self.wait_until_done(reboots)
+        assert len(self.installs) == installs and all(each.was_safe for each in self.installs)
 
     # The host.
 
@@ -172,9 +180,11 @@ class Machine(NodeObject):
         for pod in self._api.items(f"/api/v1/pods?fieldSelector=spec.nodeName%3D{self.name}"):
             self._lab.delete_pod(pod)
 
+    def _standing(self, method: str) -> RebootRequest:
+        return RebootRequest(method, time.time(), self.get(), self.pods(), self._lab.holders())
+
     def _on_reboot_request(self, method: str) -> None:
-        request = RebootRequest(method, time.time(), self.get(), self.pods(), self._lab.holders())
-        self.requests.append(request)
+        self.requests.append(self._standing(method))
         if self.obeys_reboot and not self._shutdown:
             self._shutdown = threading.Timer(self.shutdown_seconds, self._obey)
             self._shutdown.daemon = True

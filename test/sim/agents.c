@@ -369,10 +369,17 @@ static void on_answer(World *world, Machine *machine, Event *event)
     Agent *agent = event->agent;
     if (agent->check_numbers[event->check] != event->number)
         return;
-    agent->check_numbers[event->check] = 0;
     const char *detail = "";
-    Answer answer = is_host_job(event->check) ? loader_run_job(world, agent, event->check, &detail)
-                                              : evaluate(world, agent, event->check);
+    Answer answer = check_is_update_step(event->check) ? installs_run_job(world, agent, event->check)
+                    : is_host_job(event->check)        ? loader_run_job(world, agent, event->check, &detail)
+                                                       : evaluate(world, agent, event->check);
+    if (answer == ANSWER_NONE) {
+        Event *again = for_agent(world, 2 * SECONDS, agent, on_answer);
+        again->check = event->check;
+        again->number = event->number;
+        return;
+    }
+    agent->check_numbers[event->check] = 0;
     if (answer == ANSWER_YES)
         machine->passed_at[event->check] = world->now;
     cycle_answer(agent->cycle, event->check, answer, answer == ANSWER_YES ? detail : "a check said no");
@@ -454,6 +461,8 @@ void agent_step(World *world, Agent *agent)
             /* A job goes on if its agent dies. */
             if (check_is_trial_step(check) && chance(world, 500))
                 loader_run_job(world, agent, check, &(const char *){NULL});
+            if (check == CHECK_INSTALLED && chance(world, 500))
+                installs_run_job(world, agent, check);
         }
         agent->check_numbers[check] = step->check_numbers[check];
     }

@@ -34,6 +34,11 @@ static void store_records_as_json(Node *node)
         ticket_clear(&node->ticket);
         node->ticket = ticket_decode(text);
     }
+    if (node->update.state == RECORD_OK) {
+        CLEANUP(free) char *text = pending_update_encode(&node->update);
+        pending_update_clear(&node->update);
+        node->update = pending_update_decode(text);
+    }
 }
 
 static void store_lock_as_json(const Settings *settings, Lock *lock)
@@ -166,6 +171,17 @@ static void patch_node(Node *node, const NodePatch *patch)
         ticket_clear(&node->ticket);
         node->ticket = ticket_copy(&patch->ticket);
     }
+    if (patch->update_edit != EDIT_KEEP) {
+        pending_update_clear(&node->update);
+        node->update =
+            patch->update_edit == EDIT_SET ? pending_update_copy(&patch->update) : (PendingUpdate){0};
+    }
+}
+
+void api_patch(World *world, Machine *machine, const NodePatch *patch)
+{
+    patch_node(&machine->node, patch);
+    api_node_changed(world, machine);
 }
 
 static Outcome write_node(World *world, const Agent *agent, const NodePatch *patch)

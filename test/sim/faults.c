@@ -169,7 +169,8 @@ static Agent *coordinator_of(const World *world, const Release *release)
 bool fault_kill_coordinator(World *world, Machine *machine)
 {
     Agent *agent = coordinator_of(world, some_release(world, machine));
-    if (!agent)
+    /* A holder whose agent stays away for minutes fails, however good its update is. */
+    if (!agent || (world->weather.harmless && api_slot_of(agent->release, agent->machine)))
         return false;
     TRACE(world, agent->machine, "FAULT: the coordinator dies");
     world->totals->coordinators_lost++;
@@ -375,6 +376,33 @@ TOGGLE(alert)
 TOGGLE(hook_fails)
 TOGGLE(label_refused)
 
+#define TOGGLE_OF_PACKAGES(flag)                                               \
+    static bool toggle_##flag([[maybe_unused]] World *world, Machine *machine) \
+    {                                                                          \
+        machine->packages.flag = !machine->packages.flag;                      \
+        return true;                                                           \
+    }
+TOGGLE_OF_PACKAGES(check_fails)
+TOGGLE_OF_PACKAGES(install_fails)
+TOGGLE_OF_PACKAGES(install_hangs)
+TOGGLE_OF_PACKAGES(install_refuses)
+TOGGLE_OF_PACKAGES(install_does_nothing)
+
+static bool move_archive_on(World *world, [[maybe_unused]] Machine *machine)
+{
+    installs_publish(world);
+    return true;
+}
+
+static bool toggle_update_hold(World *world, Machine *machine)
+{
+    Lock *lock = &world->releases->lock;
+    const char *digest = node_expected_update(&machine->node)->text;
+    str_replace(&lock->held[UPDATES], lock->held[UPDATES] || !digest[0] ? NULL : digest);
+    api_lock_changed(world, world->releases);
+    return true;
+}
+
 #define FAULT(function, ...)             \
     {                                    \
 #function, function, __VA_ARGS__ \
@@ -384,6 +412,7 @@ static const struct {
     Fault *strike;
     int weight;
     bool harms; /* It takes a node, its hook or its agent, so that the node may fail. */
+    bool of_installs;
 } FAULTS[] = {
     FAULT(wipe_lock, 10),
     FAULT(remove_one_slot, 3),
@@ -423,13 +452,20 @@ static const struct {
     FAULT(toggle_alert, 2),
     FAULT(toggle_hook_fails, 2, .harms = true),
     FAULT(change_update, 6, .harms = true),
+    FAULT(move_archive_on, 10, .of_installs = true),
+    FAULT(toggle_update_hold, 6, .of_installs = true),
+    FAULT(toggle_check_fails, 5, .of_installs = true),
+    FAULT(toggle_install_hangs, 5, .of_installs = true),
+    FAULT(toggle_install_refuses, 5, .of_installs = true),
+    FAULT(toggle_install_fails, 5, .harms = true, .of_installs = true),
+    FAULT(toggle_install_does_nothing, 4, .harms = true, .of_installs = true),
 };
 
 void fault_strike(World *world, Machine *machine)
 {
     int total = 0;
     FOR_EACH (fault, FAULTS, ARRAY_SIZE(FAULTS))
-        total += fault->weight;
+        total += fault->of_installs && !world->weather.installs ? 0 : fault->weight;
     Usec pick = between(world, 0, total - 1);
     if (machine->registered)
         FOR_EACH (fault, FAULTS, ARRAY_SIZE(FAULTS)) {
@@ -447,7 +483,7 @@ void fault_strike(World *world, Machine *machine)
 void faults_continue(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] Event *event)
 {
     if (world->healed_at || world->weather.calm || world->weather.bad_update || world->weather.orderly ||
-        world->weather.apps)
+        world->weather.apps || world->weather.bad_package)
         return;
     fault_strike(world, &world->machines[between(world, 0, (Usec)world->count - 1)]);
     after(world, between(world, 0, 60 * SECONDS), NULL, faults_continue);

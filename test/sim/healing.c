@@ -31,6 +31,7 @@ static void operate(World *world, [[maybe_unused]] Machine *none, [[maybe_unused
     size_t cordoned = 0;
     resume_rollouts(world);
     kernels_forgive(world);
+    installs_forgive(world);
     FOR_EACH (machine, world->machines, world->count) {
         Node *node = &machine->node;
         if (!machine->registered)
@@ -68,6 +69,7 @@ static void operate(World *world, [[maybe_unused]] Machine *none, [[maybe_unused
 void healing_begin(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]] Event *event)
 {
     updates_require_halt(world);
+    installs_require_hold(world);
     TRACE(world, NULL, "THE FAULTS STOP");
     world->healed_at = world->excused_at = world->now;
     FOR_EACH (release, world->releases, RELEASES) {
@@ -82,6 +84,9 @@ void healing_begin(World *world, [[maybe_unused]] Machine *none, [[maybe_unused]
         machine->sentinel_sticks = machine->sentinel_broken = machine->inhibited = machine->alert = false;
         machine->refuses_reboot = machine->ignores_reboot = machine->reboots_late = machine->budget_blocks =
             machine->hook_fails = false;
+        Packages *packages = &machine->packages;
+        packages->check_fails = packages->install_fails = packages->install_hangs =
+            packages->install_refuses = packages->install_does_nothing = false;
         update_repair(world, machine);
         machine->refused_effects = 0;
         if (strmap_has(&machine->node.labels, KEY_HOLD))

@@ -100,7 +100,7 @@ bool kernels_go_back(const Machine *machine)
 bool kernels_allow_reboot(const Machine *machine, const Lock *lock)
 {
     return !lock->held[KERNELS] || !runs_old_kernel(machine) ||
-           machine->node.record.purpose != PURPOSE_REBOOT;
+           (machine->node.record.purpose != PURPOSE_REBOOT && !machine->node.record.installed);
 }
 
 bool kernels_approve_reboot(const World *world, const Machine *machine, const Lock *lock)

@@ -30,7 +30,9 @@ void machine_create(World *world, Machine *machine)
     machine->priority = world->seed % 3 == 0 && chance(world, 400) ? (int)between(world, -1, 2) : 0;
     machine->update = world->weather.bad_update;
     machine->loader = (Loader){.runs_old = true, .old_kernel_is_gone = chance(world, 30)};
-    machine_set_sentinel(world, machine, machine->update || chance(world, 850));
+    machine_set_sentinel(world, machine,
+                         machine->update || (!world->weather.bad_package &&
+                                             chance(world, world->weather.installs ? 200 : 850)));
     api_register(world, machine);
     machine->node.unschedulable = machine->truth.operators_cordon =
         !world->weather.orderly && !world->weather.apps && !machine->update && chance(world, 100);

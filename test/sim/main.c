@@ -37,6 +37,12 @@ static void print_totals(const Totals *totals)
            " while still cordoned\n",
            totals->kernels_held, totals->trials, totals->returns_by_panic, totals->returns_by_timer,
            totals->returns_by_drain, totals->returns_while_cordoned);
+    printf("%" PRIu64 " installs: %" PRIu64 " failed, %" PRIu64 " outlived their agent, %" PRIu64
+           " were repaired after a power cut; %" PRIu64 " more changed nothing\n",
+           totals->installs, totals->installs_failed, totals->installs_found_again, totals->installs_repaired,
+           totals->installs_untouched);
+    printf("%" PRIu64 " reboots after an install, %" PRIu64 " put off, %" PRIu64 " bad packages held\n",
+           totals->reboots_after_installs, totals->reboots_put_off, totals->bad_packages_held);
     printf("%" PRIu64 " turns checked for their order, %" PRIu64 " coordinators lost\n",
            totals->turns_in_order, totals->coordinators_lost);
     printf("%" PRIu64 " reboots and %" PRIu64 " outages that could fail no node, %" PRIu64
@@ -67,7 +73,9 @@ static bool reached_everything(const Totals *totals)
            totals->replicas_spared > 0 && totals->impossible_drains > totals->repairs_awaited &&
            totals->repairs_awaited > 0 && totals->removed_in_cycle > 0 && totals->leases_taken > 0 &&
            totals->unavoidable_outages > 0 && totals->returns_by_panic > 0 && totals->returns_by_timer > 0 &&
-           totals->returns_by_drain > 0 && totals->returns_while_cordoned > 0;
+           totals->returns_by_drain > 0 && totals->returns_while_cordoned > 0 &&
+           totals->installs_failed > 0 && totals->installs_repaired > 0 && totals->installs_untouched > 0 &&
+           totals->reboots_after_installs > 0 && totals->reboots_put_off > 0 && totals->bad_packages_held > 0;
 }
 
 int main(int argc, char **argv)

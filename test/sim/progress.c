@@ -50,7 +50,8 @@ static Usec patience(const Settings *settings)
 {
     return RECOVERS_WITHIN + settings->period + settings->drain_delay + settings->volume_detach_timeout +
            settings->reboot_delay + settings->reboot_timeout + settings->daemonset_ready_timeout +
-           settings->lock_release_delay + settings->canary_soak + settings->replica_ready_timeout;
+           settings->lock_release_delay + settings->canary_soak + settings->replica_ready_timeout +
+           2 * settings->update_period;
 }
 
 bool progress_observe(World *world)
@@ -64,6 +65,8 @@ bool progress_observe(World *world)
         bool backing_off = back_off > 0 && history->next_try <= world->now + back_off + 2 * SKEW_MAX;
         if ((!pod_is_up(world, machine) && !machine->dead) || world->now < machine->volume_heals_at ||
             world->now < world->api_back_at || strmap_has(&machine->node.annotations, KEY_MAINTENANCE) ||
+            (machine->packages.outcome == INSTALL_RUNS && machine->packages.boot == machine->boot &&
+             !machine->dead) ||
             (backing_off && needs_reboot(machine)))
             world->excused_at = world->now;
         /* A next try that was stored too far ahead counts from when the agent saw it. */

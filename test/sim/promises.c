@@ -27,7 +27,7 @@ bool needs_reboot(const Machine *machine)
 {
     TrialState trial = machine->node.history.trial.state;
     return machine->sentinel || strmap_has(&machine->node.labels, KEY_REQUESTED) ||
-           trial == TRIAL_POSTPONED || trial == TRIAL_FAILED;
+           trial == TRIAL_POSTPONED || trial == TRIAL_FAILED || installs_are_due(machine);
 }
 
 /* Counts one more, and gives the last hour's total. */
@@ -55,7 +55,8 @@ static void observe_premises(World *world, Machine *machine)
                       truth->cordoned_at + settings->drain_timeout;
     bool maintenance = node->record.purpose == PURPOSE_MAINTENANCE;
     bool goes_back = !maintenance && kernels_go_back(machine);
-    const bool holds[PREMISE_COUNT] = {
+    bool installs = node->record.purpose == PURPOSE_UPDATE && !node->record.installed;
+    bool holds[PREMISE_COUNT] = {
         [PREMISE_SLOT] = lock_find(lock, machine->name, node->record.cycle),
         [PREMISE_CORDONED] = node->unschedulable,
         [PREMISE_DRAINED] = machine->pods == 0 || (!maintenance && (forced || settings->skip_drain)),
@@ -69,6 +70,16 @@ static void observe_premises(World *world, Machine *machine)
                             (!settings->require_approval || strmap_has(&node->labels, KEY_APPROVED) ||
                              goes_back || kernels_approve_reboot(world, machine, lock)),
     };
+    if (installs) {
+        holds[PREMISE_NEEDED] = true;
+        holds[PREMISE_ALLOWED] &=
+            !lock->held[UPDATES] || !strstr(lock->held[UPDATES], node->record.update.text);
+    } else if (node->record.installed && !goes_back) {
+        /* Only the hold of a kernel stops the reboot that follows an install. */
+        holds[PREMISE_SLOT] = true;
+        holds[PREMISE_NEEDED] |= node->record.expected_kernel.text[0] && streq(node->kernel.text, OLD_KERNEL);
+        holds[PREMISE_ALLOWED] = kernels_allow_reboot(machine, lock);
+    }
     if (streq(strmap_get(&node->labels, KEY_REQUESTED), URGENT_REQUEST))
         truth->urgent_at = world->now;
     for (Premise premise = 0; premise < PREMISE_COUNT; premise++)
@@ -159,7 +170,7 @@ static Usec slack_of_p2(const World *world, const Machine *machine)
 
 static bool goes_back_while_cordoned(const Machine *machine)
 {
-    return kernels_go_back(machine) && machine->node.record.purpose == PURPOSE_REBOOT;
+    return kernels_go_back(machine) && purpose_has_row(machine->node.record.purpose, MAY_BRING_KERNEL);
 }
 
 static void check_premises(World *world, const Machine *machine, Usec slack)
@@ -185,7 +196,8 @@ static void check_p2(World *world, const Machine *machine)
         breach(world, machine, "P2: it asks for a reboot that it has not committed to");
     check_premises(world, machine, slack_of_p2(world, machine));
     bool urgent = world->now <= machine->truth.urgent_at + slack_of_p2(world, machine);
-    if (!urgent && !kernels_go_back(machine) && !calendar_is_open(calendar, world->now - SKEW_MAX) &&
+    if (!urgent && !kernels_go_back(machine) && !machine->node.record.installed &&
+        !calendar_is_open(calendar, world->now - SKEW_MAX) &&
         !calendar_is_open(calendar, world->now + SKEW_MAX))
         breach(world, machine, "P2: it asks for a reboot outside the window");
 }
@@ -199,6 +211,7 @@ void promises_on_request(World *world, Machine *machine, const Release *release)
         return;
     check_p2(world, machine);
     sharing_on_request(world, machine);
+    installs_on_request(world, machine);
     kernels_on_request(world, machine);
     if (goes_back_while_cordoned(machine))
         return;
@@ -211,7 +224,7 @@ void promises_on_request(World *world, Machine *machine, const Release *release)
 }
 
 /* The commit is the last write here, and it may land late. */
-void promises_on_maintenance(World *world, Machine *machine)
+void promises_on_middle(World *world, Machine *machine)
 {
     Truth *truth = &machine->truth;
     truth->out = true;
@@ -255,11 +268,12 @@ static void on_cycle_end(World *world, Machine *machine, const NodePatch *patch)
     Truth *truth = &machine->truth;
     bool booted = !id_equal(&machine->node.record.boot_id, &machine->boot_id);
     bool counted = patch->history.restored && patch->history.restored == patch->history.last_reboot;
-    truth->rollback_boot = booted ? 0 : machine->boot;
+    truth->rollback_boot = booted || machine->node.record.installed ? 0 : machine->boot;
     truth->may_end |= machine->node.record.requests == 3 ||
                       after_prefix(patch->history.last_rollback, "the rollout is halted");
     const PastCycle *account = past_cycles_find(&patch->history.past, machine->node.record.cycle);
-    if (!account || (account->verdict != HEALTH_NONE) != (counted || node_is_in_maintenance(&machine->node)))
+    if (!account || (account->verdict != HEALTH_NONE) !=
+                        (counted || node_is_in_maintenance(&machine->node) || machine->node.record.installed))
         breach(world, machine, "the history has no true account of the cycle");
     if (counted && !booted)
         breach(world, machine, "P4: it counts a reboot, but the boot ID is the same");
@@ -269,7 +283,7 @@ static void on_cycle_end(World *world, Machine *machine, const NodePatch *patch)
 
     bool drain_failed = after_prefix(patch->history.last_rollback, "the drain timed out") ||
                         after_prefix(patch->history.last_rollback, "the drain made no progress");
-    if (!counted && (truth->request_failed || drain_failed)) {
+    if (!counted && !machine->node.record.installed && (truth->request_failed || drain_failed)) {
         /* Less what a late write and two skewed clocks can take off it. */
         Usec back_off = usec_doubled(usec_max(1 * MINUTES, settings->period), truth->failures++, 6 * HOURS);
         truth->quiet_until =
@@ -289,6 +303,7 @@ void promises_on_patch(World *world, const Agent *agent, const NodePatch *patch)
     updates_on_patch(world, machine, patch);
     sharing_on_patch(world, machine, patch);
     kernels_on_patch(world, machine, patch);
+    installs_on_patch(world, machine, patch);
     if (node->history.lease_due && patch->history_edit == EDIT_SET && !patch->history.lease_due &&
         machine->shared.rota_has_lease)
         breach(world, machine, "P3: a Lease stands, with no record to give it back");
@@ -306,7 +321,8 @@ void promises_on_patch(World *world, const Agent *agent, const NodePatch *patch)
     if (patch->record_edit == EDIT_REMOVE && patch->history.restored)
         truth->restored_at = world->now;
     if (patch->record_edit == EDIT_REMOVE && patch->history.restored &&
-        (patch->history.restored == patch->history.last_reboot || node_is_in_maintenance(node))) {
+        (patch->history.restored == patch->history.last_reboot || node_is_in_maintenance(node) ||
+         node->record.installed)) {
         safeguards_on_uncordon(world, machine);
         truth->judged_cycle = node->record.cycle;
         truth->restored_boot = patch->history.restored == patch->history.last_reboot ? machine->boot : 0;
@@ -367,6 +383,7 @@ void promises_on_lock_write(World *world, const Agent *agent, const Lock *lock)
         breach(world, agent->machine, "P7: it lifts a halt");
     check_failed_nodes(world, agent, &release->lock, lock);
     kernels_on_lock_write(world, agent, lock);
+    installs_on_lock_write(world, agent, lock);
     const Slot *own = api_slot_of(release, agent->machine);
     const Slot *last = lock->count > 0 ? &lock->slots[lock->count - 1] : NULL;
     if (!own && last && streq(last->node, agent->machine->name))

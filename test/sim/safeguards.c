@@ -116,7 +116,8 @@ void safeguards_on_freed_slot(World *world, const Machine *machine, const Slot *
     bool after_reboot = history->cycle == slot->created && history->restored;
     if (!after_reboot || world->now + SKEW_MAX >= slot_expiry(slot))
         return;
-    if (history->last_reboot == history->restored)
+    /* A node that goes back runs the hook on the kernel that it ends up on. */
+    if (history->last_reboot == history->restored && history->trial.state != TRIAL_FAILED)
         require_pass(world, machine, hook_check(HOOK_POST_REBOOT), restored, "the post-reboot hook");
     if (history->health.verdict == HEALTH_PENDING && history->health.cycle == slot->created)
         breach(world, machine, "P7: it frees its slot before its verdict");

@@ -218,7 +218,7 @@ void sharing_on_patch(World *world, Machine *machine, const NodePatch *patch)
         return;
     machine->shared.maintained = true;
     world->totals->maintained++;
-    promises_on_maintenance(world, machine);
+    promises_on_middle(world, machine);
     if (chance(world, 500))
         after(world, between(world, 0, 30 * SECONDS), machine, machine_go_down)->number =
             (unsigned)machine->boot;

@@ -186,6 +186,27 @@ static void choose_weather(World *world)
         *weather = (Weather){.shared = true, .leases = weather->leases, .pools = weather->pools};
 }
 
+/* On top of the other weather and settings. */
+static void choose_installs(World *world)
+{
+    Weather *weather = &world->weather;
+    Settings *s = &world->settings;
+    weather->installs = world->seed % 7 < 2 && !weather->bad_update && !weather->kured && !weather->orderly &&
+                        weather->releases == ONE_RELEASE;
+    if (!weather->installs)
+        return;
+    s->update_preset = UPDATE_PRESET_APT;
+    s->update_period = between(world, 1, 4) * MINUTES;
+    if (!s->canary_soak && chance(world, 500))
+        s->canary_soak = weather->harmless ? 4 * MINUTES : 1 * MINUTES;
+    if (weather->calm || weather->harmless || weather->nagging || weather->shared || !chance(world, 200))
+        return;
+    weather->bad_package = chance(world, 500) ? PACKAGE_FAILS : PACKAGE_BREAKS_POD;
+    weather->meddling = 0;
+    s->daemonset_ready_timeout = 30 * SECONDS;
+    s->require_approval = false;
+}
+
 static World world_begin(uint64_t seed, Totals *totals)
 {
     return (World){.seed = seed,
@@ -210,6 +231,7 @@ static void world_create(World *world)
 {
     choose_weather(world);
     choose_settings(world);
+    choose_installs(world);
     const Settings *s = &world->settings;
     TRACE(world, NULL,
           "seed %" PRIu64
@@ -222,18 +244,20 @@ static void world_create(World *world)
     const Weather *weather = &world->weather;
     Usec most =
         weather->orderly || (!weather->nagging && chance(world, 10)) ? MACHINES_MOST : MACHINES_USUALLY;
-    world_populate(world,
-                   (size_t)(weather->bad_update ? usec_max(updates_bound(world), s->concurrency.amount) + 1
-                                                : between(world, 1, most)));
+    world_populate(world, (size_t)(weather->bad_update || weather->bad_package
+                                       ? usec_max(updates_bound(world), s->concurrency.amount) + 1
+                                       : between(world, 1, most)));
+    if (weather->installs)
+        installs_publish(world);
     if (weather->apps)
         apps_create(world);
     if (weather->orderly)
         turns_stage(world);
-    Usec storm = between(world, 1, 6) * MINUTES * (chance(world, 100) ? 8 : 1);
+    Usec storm = between(world, 1, 6) * MINUTES * (chance(world, 100) ? 8 : weather->installs ? 3 : 1);
     after(world,
-          weather->orderly                          ? 60 * MINUTES
-          : weather->nagging || weather->bad_update ? 40 * MINUTES
-                                                    : storm,
+          weather->orderly                                                  ? 60 * MINUTES
+          : weather->nagging || weather->bad_update || weather->bad_package ? 40 * MINUTES
+                                                                            : storm,
           NULL, healing_begin);
     if (weather->harmless)
         after(world, between(world, 0, 1 * MINUTES), NULL, life_goes_on);

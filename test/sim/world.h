@@ -140,6 +140,26 @@ typedef struct Loader {
     bool has_tried;
 } Loader;
 
+/* A machine's packages, as the host jobs of an update leave them. Each version is a number. */
+typedef struct Packages {
+    int published, listed, installed; /* By the archive, the last check and the last install. */
+    bool check_fails, install_fails, install_hangs, install_refuses, install_does_nothing;
+
+    /* Of the last install. */
+    enum {
+        INSTALL_NONE,
+        INSTALL_RUNS,
+        INSTALL_DONE,
+        INSTALL_FAILED,
+        INSTALL_UNTOUCHED,
+    } outcome;
+    Usec cycle;
+    int version, boot;
+    bool is_open; /* Its cycle has yet to end. */
+
+    unsigned passed; /* A bit for each version that it has passed with. */
+} Packages;
+
 typedef struct AppPod {
     int number;       /* 0 if there is no pod in this place. */
     Machine *machine; /* NULL until it is scheduled. */
@@ -229,6 +249,7 @@ struct Machine {
     Truth truth;
     Shared shared;
     Loader loader;
+    Packages packages;
 };
 
 typedef struct World World;
@@ -265,6 +286,8 @@ typedef struct Totals {
     uint64_t harmless_reboots, outages;
     uint64_t trials, kernels_held, returns_by_panic, returns_by_timer, returns_by_drain,
         returns_while_cordoned;
+    uint64_t installs, installs_failed, installs_repaired, installs_untouched, installs_found_again;
+    uint64_t reboots_after_installs, reboots_put_off, bad_packages_held;
     uint64_t maintained, removed, removed_in_cycle, tool_runs, leases_taken;
     uint64_t turns_in_order, coordinators_lost;
     uint64_t replicas_spared, impossible_drains, repairs_awaited, unavoidable_outages;
@@ -280,6 +303,12 @@ typedef struct Weather {
     Update bad_update; /* Every machine has it, and no operator acts until the faults stop. */
     bool harmless;     /* The update is good and no fault harms a node, so none may fail. */
     bool orderly;      /* The fleet is let go all at once, and only coordinators fail. */
+    bool installs;     /* The agents install updates. */
+    enum {
+        PACKAGES_GOOD,
+        PACKAGE_FAILS, /* On every machine, and no operator acts until the faults stop. */
+        PACKAGE_BREAKS_POD,
+    } bad_package;
     bool pools;
     bool large;  /* The agents take the cluster for a large one. */
     bool shared; /* Operators, an autoscaler and another tool take nodes out too. */
@@ -334,6 +363,8 @@ void api_delete(World *world, Machine *machine);
 void api_node_changed(World *world, Machine *machine);
 void api_lock_changed(World *world, Release *release);
 Outcome api_apply(World *world, Agent *agent, const Effect *effect);
+/* An operator's, which no promise looks at. */
+void api_patch(World *world, Machine *machine, const NodePatch *patch);
 Slot *api_slot_of(const Release *release, const Machine *machine);
 
 /* agents.c */
@@ -434,6 +465,20 @@ void kernels_require_return(World *world);
 /* What an operator does once the kernel is mended. */
 void kernels_forgive(World *world);
 
+/* installs.c */
+/* For the checks that are steps of an update. ANSWER_NONE while the job runs. */
+Answer installs_run_job(World *world, const Agent *agent, Check check);
+bool installs_are_due(const Machine *machine);
+void installs_publish(World *world);
+void installs_on_request(World *world, const Machine *machine);
+/* Before the write is applied. */
+void installs_on_patch(World *world, Machine *machine, const NodePatch *patch);
+void installs_on_lock_write(World *world, const Agent *agent, const Lock *lock);
+/* When a bad package has had its time. */
+void installs_require_hold(World *world);
+/* What an operator does once the packages are mended. */
+void installs_forgive(World *world);
+
 /* sharing.c */
 void sharing_goes_on(World *world, Machine *none, Event *event);
 /* For CHECK_OTHER_TOOLS, CHECK_LEASED and CHECK_UNLEASED. */
@@ -470,8 +515,8 @@ bool needs_reboot(const Machine *machine);
 /* Before each event. */
 void promises_observe(World *world);
 void promises_on_request(World *world, Machine *machine, const Release *release);
-/* When a node becomes an operator's. */
-void promises_on_maintenance(World *world, Machine *machine);
+/* When a node becomes an operator's, or commits to an install. */
+void promises_on_middle(World *world, Machine *machine);
 /* When the agent starts it, whatever becomes of it. */
 void promises_on_effect(World *world, Agent *agent, const Effect *effect);
 /* Before the write is applied. */

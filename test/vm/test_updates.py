@@ -1,12 +1,12 @@
 """Guests take updates from an archive that the test builds."""
 
-import hashlib
 import json
 
 import pytest
 
 from lab import records, stays
 from lab.node_object import NodeObject
+from lab.packages import digest_of
 from vm.archive import APT_SOURCE, DNF_REPOSITORY, Archive
 from vm.fleet import NAMESPACE, wait_for
 from vm.machines import PATIENCE_SECONDS, guest_image
@@ -61,10 +61,6 @@ def rota(fleet, *args):
 
 def version(guest, name):
     return guest.sh(f"dpkg-query --show --showformat='${{Version}} ${{db:Status-Status}}' {name}")
-
-
-def digest_of(*lines):
-    return hashlib.sha256("".join(f"{line}\n" for line in sorted(lines)).encode()).hexdigest()[:12]
 
 
 def wait_until_passed(fleet, *lines):

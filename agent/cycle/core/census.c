@@ -32,6 +32,9 @@ void census_start(Census *census, const CensusTerms *terms, const Lock *lock, In
 {
     census_clear(census);
     *census = (Census){.started = {now.local}, .terms = *terms, .now = now.cluster};
+    /* Whoever has taken a slot during this node's install, as after a wipe, waits for it. */
+    if (terms->self->record.installed)
+        return;
     FOR_EACH (slot, lock->slots, lock->count) {
         if (streq(slot->node, terms->self->name))
             break;

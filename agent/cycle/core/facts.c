@@ -1,5 +1,6 @@
 #include "cycle/core/facts.h"
 
+#include "base/kernel_version.h"
 #include "base/text.h"
 #include "calendar/calendar.h"
 #include "cycle/core/limits.h"
@@ -67,10 +68,18 @@ static bool owes_another_trial(const Facts *facts)
            (trial->state == TRIAL_OPEN && trial->repeated && id_equal(&trial->boot_id, &facts->boot_id));
 }
 
+/* The sentinel may be one that knows nothing of kernels. */
+static bool has_just_installed_kernel(const Facts *facts)
+{
+    const CycleRecord *record = &facts->node.record;
+    return record->installed && id_equal(&record->boot_id, &facts->boot_id) &&
+           kernel_version_is_behind(facts->node.kernel.text, record->expected_kernel.text);
+}
+
 bool reboot_is_ordered(const Facts *facts)
 {
     return facts->too_old || own_steering(facts, KEY_REQUESTED).set || owes_another_trial(facts) ||
-           revert_need(facts) == ANSWER_YES;
+           revert_need(facts) == ANSWER_YES || has_just_installed_kernel(facts);
 }
 
 Answer reboot_need(const Facts *facts)

@@ -191,7 +191,8 @@ Usec uptime(const Facts *facts);
 Usec time_until_lapse(const Facts *facts, const Settings *settings);
 /* Whether the window is open, or an urgent request waives it. */
 bool window_allows(const Facts *facts);
-/* Whether an operator, --max-uptime or a trial boot asks for a reboot, whatever the sentinel says. */
+/* Whether an operator, --max-uptime, a trial boot or an update's kernel asks for a reboot, whatever the
+ * sentinel says. */
 bool reboot_is_ordered(const Facts *facts);
 /* Whether either of those or the sentinel does. */
 Answer reboot_need(const Facts *facts);

@@ -120,6 +120,10 @@ STAGE(stay_out_after_failure)
 
 STAGE(require_need_for_reboot)
 {
+    /* After a power cut, only that tells which kernel runs. */
+    if (!id_equal(&facts->node.boot_id, &facts->boot_id))
+        return with_status(wait_for_change(), REASON_INSTALLING,
+                           "waiting for the Node to report this boot's ID");
     const char *problem = facts->answers[CHECK_SENTINEL].detail;
     Answer answer = answer_since(facts, settings, CHECK_SENTINEL, state->entered);
     if (answer == ANSWER_NONE)
@@ -137,10 +141,6 @@ STAGE(require_need_for_reboot)
     Usec expires = facts->node.record.expires, left = time_until(facts, expires ? expires : NEVER);
     if (left <= 0)
         return fail_because("--lock-ttl has passed");
-    /* A trial has to know which kernel runs. */
-    if (!id_equal(&facts->node.boot_id, &facts->boot_id))
-        return with_status(wait_for(left), REASON_INSTALLING,
-                           "waiting for the Node to report this boot's ID");
     return with_wake(done(), left);
 }
 
@@ -156,12 +156,11 @@ STAGE(heed_kernel_holds)
 /* A reboot that is put off takes a cycle of its own, with that one's gates and verdict. */
 STAGE(restore_after_install)
 {
-    Answer asks = facts->answers[CHECK_SENTINEL].value;
-    if (asks == ANSWER_NONE)
+    if (reboot_need(facts) == ANSWER_NONE)
         return wait_for_change();
     Result result = write_restoration(facts, settings, state, NULL);
     note_no_reboot(&result.effect->patch, facts);
-    if (asks == ANSWER_NO)
+    if (reboot_need(facts) == ANSWER_NO && !facts->progress.failed)
         return result;
 
     History *history = node_patch_history(&result.effect->patch, &facts->node);

@@ -31,12 +31,19 @@ groups:
           summary: "{{ $labels.node }} cannot tell whether it needs a reboot"
           description: "`kubectl rota status` gives the remedy."
       - alert: RotaCannotReboot
-        expr: max by (cluster, node, check) (rota_check_failed{check!="sentinel"}) == 1
+        expr: max by (cluster, node, check) (rota_check_failed{check!~"sentinel|updates"}) == 1
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.node }} cannot reboot: its {{ $labels.check }} check fails"
           description: "`kubectl rota status` gives the remedy."
+      - alert: RotaUpdateCheckFailing
+        expr: max by (cluster, node) (rota_check_failed{check="updates"}) == 1
+        for: 3h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.node }} cannot tell whether it has updates to install"
+          description: "`kubectl rota status` gives the cause."
       - alert: RotaCycleStalled
         expr: max by (cluster, node) (rota_phase{phase!~"idle|waiting|maintenance"}) == 1
         for: 1h  # plus --lock-release-delay, --canary-soak and any wait for jobs
@@ -51,7 +58,7 @@ groups:
           max by (cluster, node) (
             # The node's newest pod was last seen in a cycle.
             (
-              last_over_time(rota_phase{phase=~"draining|rebooting"}[6h]) == 1
+              last_over_time(rota_phase{phase=~"draining|installing|rebooting"}[6h]) == 1
               and ignoring (phase)
               topk by (cluster, node) (1, last_over_time(rota_phase_since_timestamp_seconds[6h]))
             )
@@ -109,6 +116,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.node }} has needed a reboot for more than eight days"
+          description: "`kubectl rota status` says why it waits."
+      - alert: RotaUpdateOverdue
+        expr: time() - max by (cluster, node) (rota_updates_pending_since_timestamp_seconds > 0) > 8 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.node }} has had updates to install for more than eight days"
           description: "`kubectl rota status` says why it waits."
       - alert: RotaRequestsDenied
         expr: sum by (cluster, node) (rate(rota_api_errors_total{kind="denied"}[10m])) > 0
