@@ -374,7 +374,8 @@ spec:
       expression: >-
         variables.byUninstallHook ? ['rota.reboot/paused'] : [
           "weave.works/kured-node-lock",
-          'rota.reboot/failed-nodes', 'rota.reboot/coordinator', 'rota.reboot/stalled', 'rota.reboot/held-kernels']
+          'rota.reboot/failed-nodes', 'rota.reboot/coordinator', 'rota.reboot/stalled',
+          'rota.reboot/held-kernels', 'rota.reboot/held-updates']
     - name: strayAnnotations
       expression: variables.changedAnnotations.filter(k, !(k in variables.openAnnotations))
     - name: strayLabels
@@ -382,14 +383,13 @@ spec:
     - name: halt
       expression: >-
         variables.oldAnnotations[?'rota.reboot/failed-nodes'].orValue('').find('^[{]"v":1,"haltedAt":"[^"]+",')
-    - name: oldHeld
-      expression: variables.oldAnnotations[?'rota.reboot/held-kernels'].orValue('')
-    - name: newHeld
-      expression: variables.newAnnotations[?'rota.reboot/held-kernels'].orValue('')
   validations:
-    # No line of that list takes another back.
-    - expression: variables.oldHeld == '' || (variables.newHeld + '\n').startsWith(variables.oldHeld + '\n')
-      message: a rota agent may not lift the hold of a kernel; run "kubectl rota unhold" with your own credentials
+    # No line of these lists takes another back.
+    - expression: >-
+        ['rota.reboot/held-kernels', 'rota.reboot/held-updates'].all(k,
+          variables.oldAnnotations[?k].orValue('') == ''
+          || (variables.newAnnotations[?k].orValue('') + '\n').startsWith(variables.oldAnnotations[k] + '\n'))
+      message: a rota agent may not lift the hold of a kernel or an update; run "kubectl rota unhold" with your own credentials
     - expression: variables.newAnnotations[?'rota.reboot/failed-nodes'].orValue('').startsWith(variables.halt)
       message: a rota agent may not lift a halt; run "kubectl rota resume" with your own credentials
     - expression: size(variables.changedSpec) == 0
@@ -510,6 +510,7 @@ spec:
         variables.changedAnnotations.filter(k,
           !(k in variables.grants && !(k in variables.newAnnotations)) && !(k in [
             'rota.reboot/undo', 'rota.reboot/history', 'rota.reboot/notice', 'rota.reboot/ticket',
+            'rota.reboot/update',
             'weave.works/kured-reboot-in-progress', 'weave.works/kured-most-recent-reboot-needed']
             + variables.forAutoscalers))
     - name: oldTaints

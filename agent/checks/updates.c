@@ -8,7 +8,7 @@
 
 /* All checks share the name, so that they run one after another, whoever has started them. */
 #define CHECK_JOB "rota-update-check"
-#define LOGGED_PER_LINE 2000
+#define LOGGED_PER_LINE 1500 /* With one more package, that is less than a log line takes. */
 
 static const char SCRIPT[] = {
 #include "updates_script.inc"

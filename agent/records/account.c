@@ -69,6 +69,8 @@ void account_begin_verdict(History *history, const Node *node, Usec started, Use
 {
     node_begin_health(node, started, now, &history->health);
     PastCycle cycle = find_or_open(history, node, started);
+    if (node->record.install_began && !node->record.installed)
+        booted = now; /* The install has just failed. */
     /* A cycle that lost its power in mid-drain has no commit. */
     cycle.committed = cycle.committed ? cycle.committed : booted;
     cycle.booted = cycle.booted ? cycle.booted : booted;

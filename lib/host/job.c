@@ -181,10 +181,11 @@ static void start(BusCall *call)
     }
     sd_bus_message_append(message, "ss", run->unit, "fail");
     sd_bus_message_open_container(message, SD_BUS_TYPE_ARRAY, "(sv)");
-    /* With this KillMode, a daemon that a package has started outlives the unit. */
-    sd_bus_message_append(message, "(sv)(sv)(sv)(sv)(sv)(sv)", "Description", "s", "A host job of rota",
-                          "Type", "s", "oneshot", "RemainAfterExit", "b", true, "NotifyAccess", "s", "all",
-                          "StandardInput", "s", "data", "KillMode", "s", "process");
+    /* A pipe ends as it does in a terminal, and a daemon that a package has started outlives the unit. */
+    sd_bus_message_append(message, "(sv)(sv)", "IgnoreSIGPIPE", "b", false, "KillMode", "s", "process");
+    sd_bus_message_append(message, "(sv)(sv)(sv)(sv)(sv)", "Description", "s", "A host job of rota", "Type",
+                          "s", "oneshot", "RemainAfterExit", "b", true, "NotifyAccess", "s", "all",
+                          "StandardInput", "s", "data");
     add_property(message, "StandardInputData", run, add_script);
     add_property(message, "ExecStartEx", run, add_command);
     sd_bus_message_close_container(message);

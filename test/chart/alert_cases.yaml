@@ -31,6 +31,20 @@ tests:
           - {labels: '{alertname="RotaRequestsDenied",node="a"}', value: 1}
           - {labels: '{alertname="RotaCyclesFailing",node="a"}', value: 1}
 
+  - name: a mirror that stays down, beside one that is back after two hours
+    interval: 5m
+    input_series:
+      - {series: 'rota_check_failed{node="a",check="updates"}', values: 1x48}
+      - {series: 'rota_check_failed{node="b",check="updates"}', values: 1x24 0x23}
+    promql_expr_test:
+      - expr: count by (alertname, node) (ALERTS{alertstate="firing"})
+        eval_time: 1h
+        exp_samples: []
+      - expr: count by (alertname, node) (ALERTS{alertstate="firing"})
+        eval_time: 4h
+        exp_samples:
+          - {labels: '{alertname="RotaUpdateCheckFailing",node="a"}', value: 1}
+
   - name: a drain that hangs, beside a long wait
     interval: 5m
     input_series:
@@ -118,6 +132,8 @@ tests:
     input_series:
       - {series: 'rota_reboot_required_since_timestamp_seconds{node="a"}', values: 1x2400}
       - {series: 'rota_reboot_required_since_timestamp_seconds{node="b"}', values: 0x2400}
+      - {series: 'rota_updates_pending_since_timestamp_seconds{node="a"}', values: 1x2400}
+      - {series: 'rota_updates_pending_since_timestamp_seconds{node="b"}', values: 0x2400}
     promql_expr_test:
       - expr: count by (alertname, node) (ALERTS{alertstate="firing"})
         eval_time: 7d
@@ -126,6 +142,7 @@ tests:
         eval_time: 8d1h
         exp_samples:
           - {labels: '{alertname="RotaRebootOverdue",node="a"}', value: 1}
+          - {labels: '{alertname="RotaUpdateOverdue",node="a"}', value: 1}
 
   - name: a day of maintenance, with the machine on (a) or off (c), beside one that has ended (b) and a deleted Node (d)
     interval: 5m

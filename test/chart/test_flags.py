@@ -91,13 +91,17 @@ SAMPLES = {
     "surgeSingleReplicas": True,
     "timeZone": "Europe/Berlin",
     "topologyKey": "topology.kubernetes.io/zone",
+    "updateCheckCommand": "check-firmware --all",
+    "updateCommand": "sh -c 'xargs flash'",
+    "updatePeriod": "12h",
+    "updatePreset": "apt",
     "verifyHook": "nvidia-smi -L",
     "verifyTimeout": "3m",
     "volumeDetachTimeout": "2m",
     "window": ["sat 22:00-04:00"],
 }
 # The agent takes these in place of other samples.
-ALTERNATIVES = {"window", "sentinelPreset", "slackHookUrl", "skipDrain", "prometheusTokenFile"}
+ALTERNATIVES = {"window", "sentinelPreset", "slackHookUrl", "skipDrain", "prometheusTokenFile", "updatePreset"}
 
 
 def flag_of(key):

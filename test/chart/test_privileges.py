@@ -43,6 +43,8 @@ def variable(name, **source):
             configured(rebootMethod="command") | variable("KURED_REBOOT_METHOD", value="systemd"),
             DEFAULT,
         ),
+        (configured(updatePreset="dnf"), DEFAULT),
+        (configured(updateCheckCommand="check", updateCommand="flash"), DEFAULT),
         (configured(rebootMethod="signal", rebootCommand="reboot"), FOR_SIGNAL),
         ({"extraArgs": {"reboot-method": "signal"}}, FOR_SIGNAL),
         ({"extraArgs": {"reboot-method": "$(M)"}} | variable("M", value="signal"), FOR_SIGNAL),

@@ -50,6 +50,8 @@ KURED_DEFAULTS = {
     "time-zone": "UTC",
 }
 
+OWN_UPDATES = ["--update-check-command=check", "--update-command=flash hunter2"]
+
 
 def values(done):
     return dict(re.findall(r"^--([a-z-]+)=(.*?)(?: +# \w+)?$", done.stdout, re.MULTILINE))
@@ -84,6 +86,19 @@ def test_each_value_says_where_it_comes_from(rota):
         "--lock-ttl=0 # default",
     } <= {" ".join(line.split()) for line in done.stdout.splitlines()}
     assert done.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("flags", "soak"),
+    [
+        (["--update-preset=apt"], "2m"),
+        (OWN_UPDATES, "2m"),
+        (["--update-preset=off"], "0"),
+        (["--update-preset=dnf", "--canary-soak=0"], "0"),
+    ],
+)
+def test_updates_have_canaries_unless_those_are_turned_off(rota, flags, soak):
+    assert values(rota("config", *flags))["canary-soak"] == soak
 
 
 def test_secrets_are_hidden(rota):
@@ -309,6 +324,10 @@ def test_a_bad_variable_is_named(rota):
         (["--window=sat", "--start-time=2am"], "--window and --start-time cannot"),
         (["--start-time=3am", "--end-time=03:00"], "--start-time and --end-time are the same"),
         (["--sentinel-preset=rhel", "--reboot-sentinel-command=true"], "--sentinel-preset and"),
+        (["--update-command=flash"], "--update-command needs --update-check-command"),
+        (["--update-check-command=check"], "--update-check-command needs --update-command"),
+        (["--update-preset=apt", *OWN_UPDATES], "--update-preset and --update-command cannot"),
+        (["--update-preset=yum"], "is not one of"),
         (["--blocking-query=up"], "--blocking-query needs --prometheus-url"),
         (["--prometheus-url=http://a:hunter2@p", "--prometheus-token-file=/t"], "one login"),
         (["--notify-url=logger://"] * 17, "more than 16"),

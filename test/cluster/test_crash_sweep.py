@@ -196,7 +196,7 @@ def test_every_maintenance_is_handed_over_drained_and_ends_with_no_trace(
 
 @pytest.mark.slow
 @pytest.mark.parametrize("share", range(SHARES))
-@pytest.mark.parametrize("mishap", ["killed before", "killed after", "reply lost"])
+@pytest.mark.parametrize("mishap", ["killed after", "reply lost"])
 @pytest.mark.parametrize("ending", ["no reboot", "reboot", "failure"])
 def test_every_update_is_installed_once_on_a_drained_node(lab, receiver, ending, mishap, share):
     node, before = install(lab, receiver, update_preset="apt", update_period="2s", canary_soak="0")

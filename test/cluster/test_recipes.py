@@ -77,3 +77,16 @@ def test_a_gpu_node_finishes_its_job_and_checks_its_driver(lab):
     assert node.reboots == 1 and node.cordoned
     node.host.add_command("nvidia-smi", "exit 0")
     assert_reboots_safely(node)
+
+
+def test_updates_reach_a_canary_and_wait_for_its_soak(lab):
+    nodes = lab.add_nodes(2)
+    for node in nodes:
+        node.packages.published = {"openssl=3.0.15"}
+    install(lab, "updates", updatePeriod="1s", **open_window())
+
+    canary = lab.wait_for_one("an install", lambda node: node.installs)
+    canary.wait_for_reason("Cooling", "soaks until")
+    (other,) = (node for node in nodes if node is not canary)
+    other.wait_for_reason("WaitingForLock", "openssl=3.0.15")
+    assert canary.installs[0].was_safe and not canary.cordoned and not other.installs

@@ -85,6 +85,18 @@ def test_uninstalling_takes_the_condition_off_every_node(lab):
     stays("no condition", lambda: not any(node.condition for node in (idle, waiting, dead)))
 
 
+def test_uninstalling_takes_the_pending_update_off_every_node(lab):
+    node = lab.add_node(labels={HOLD: "true"})
+    node.packages.published = {"tool=2"}
+    lab.helm("install", "rota", lab.chart, "-f", lab.values_file(update_preset="apt", update_period="1s"))
+    node.wait_for_reason("Held", "tool=2")
+    lab.expects_denials = True
+
+    lab.helm("uninstall", "rota")
+
+    stays("no record", lambda: not node.update and not node.ticket)
+
+
 def pause_to_uninstall(lab, node):
     output(lab.laptop.rota("pause", "uninstalling"))
 

@@ -21,10 +21,19 @@ from lab.packages import digest_of
 
 OLD, NEW = "6.1.0-27-amd64", "6.1.0-28-amd64"
 TOOL = digest_of("tool=2")
+QUICK = {"update_preset": "apt", "update_period": "1s", "canary_soak": "1s"}
 
 
 def install(lab, **configuration):
-    lab.install(**{"update_preset": "apt", "update_period": "1s", "canary_soak": "1s", **configuration})
+    lab.install(**QUICK | configuration)
+
+
+def reconfigure(lab, node, **configuration):
+    """Returns once the node's agent has just these settings."""
+    (daemonset,) = (each for each in lab.render(**configuration) if each["kind"] == "DaemonSet")
+    starts = node.log.count("with its lock on")
+    lab.api.patch(lab.daemonset_path, {"spec": {"template": daemonset["spec"]["template"]}})
+    wait_for("the new agent", lambda: node.log.count("with its lock on") > starts)
 
 
 def publish(nodes, *lines):
@@ -53,7 +62,7 @@ def test_without_the_flags_nothing_is_checked_and_a_record_is_taken_off(lab):
     publish([node], "tool=2")
     install(lab, require_approval=True)
     node.wait_for_reason("AwaitingApproval", "the update needs approval")
-    lab.install()
+    reconfigure(lab, node)
     wait_for("the record to go", lambda: not node.update and not node.ticket)
     assert node.wait_for_reason("NotRequired") == "no reboot is needed"
     checks = len(node.packages.checks)
@@ -197,8 +206,7 @@ def test_a_held_update_does_not_hold_a_reboot_up_and_an_urgent_one_installs_noth
     node.require_reboot()
     assert_reboots_safely(node)
 
-    install(lab, **Noon().closed())
-    wait_for("the new agent", lambda: node.reason == "Held" and "15:30" in str(node.agent.files.pod))
+    reconfigure(lab, node, **QUICK, **Noon().closed())
     output(lab.laptop.rota("unhold", f"--update={TOOL}"))
     node.wait_for_reason("OutsideWindow", "tool=2")
     output(lab.laptop.rota("request", node.name, "--now", "--wait=50s"))
@@ -258,7 +266,7 @@ def test_an_install_outlasts_the_bus_and_the_flags(lab):
     install(lab)
     begin_install_that_hangs(node)
     node.bus.jobs.denial = "org.freedesktop.DBus.Error.AccessDenied"
-    lab.install()
+    reconfigure(lab, node)
     node.wait_for_reason("Installing", "the job is looked for again")
     assert node.cordoned
     node.bus.jobs.denial, node.packages.hangs = None, False
@@ -295,6 +303,15 @@ def test_a_failed_install_stays_cordoned_and_is_not_rebooted(lab):
     output(lab.laptop.rota("restore", node.name))
     node.wait_for_reason("Halted", "tool=2")
     assert not node.cordoned and node.verdict == node.past_cycles[-1]["verdict"] == "accepted"
+
+
+def test_the_time_of_an_install_that_fails_counts_as_installing(lab):
+    node = lab.add_node()
+    install(lab)
+    node.packages.outcome, node.packages.install_seconds = "failed: E: no", 2
+    publish([node], "tool=2")
+    node.wait_for_reason("Unhealthy")
+    assert node.past_cycles[-1]["seconds"]["installing"] >= 2
 
 
 def test_an_install_that_has_changed_nothing_is_rolled_back(lab):
@@ -356,9 +373,7 @@ def test_what_was_installed_by_hand_meanwhile_costs_no_drain(lab):
     node.label({records.HOLD: "true"})
     publish([node], "tool=2")
     node.wait_for_reason("Held")
-    install(lab, update_period="1000h")
-    wait_for("the new agent", lambda: "1000h" in str(node.agent.files.pod))
-    node.restart_agent()
+    reconfigure(lab, node, **QUICK | {"update_period": "1000h"})
     node.packages.installed = {"tool=2"}
     node.label({records.HOLD: None})
     node.wait_for_reason("NotRequired")
@@ -391,7 +406,7 @@ def test_a_long_list_is_cut_on_the_node_and_whole_in_the_log(lab):
     for verb, status in (("status", 0), ("plan", 1)):
         (shown,) = json.loads(output(lab.laptop.rota(verb, "-o", "json"), status))["nodes"]
         assert (shown["update"]["digest"], shown["update"]["count"]) == (digest, 400)
-        assert shown["update"]["packages"] == lines[:6]
+        assert shown["update"]["packages"] == lines[:7]
     node.label({records.APPROVED: "true"})
     node.wait_until_updated()
     assert node.packages.installs[0].lines == lines

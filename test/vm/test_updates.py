@@ -72,7 +72,7 @@ def wait_until_passed(fleet, *lines):
         def ended(node=node):
             return [c for c in node.past_cycles if c.get("update") == digest and "ended" in c]
 
-        wait_for(f"{guest.name} to be through with {lines}", ended)
+        wait_for(f"{guest.name} to be through with {lines[0]}", ended)
         (cycle,) = ended()
         assert cycle["verdict"] == "passed", cycle
         assert not node.cordoned
@@ -269,7 +269,7 @@ def test_own_commands_get_their_lines_as_text(start):
 
     commands = {"updateCheckCommand": "cat /var/lib/offer", "updateCommand": "flash '$HOME' 100%n"}
     fleet.apply(updatePeriod="10s", canarySoak="5s", **commands)
-    says(fleet, guest, "CheckFailed", "No such file or directory (exit status 1)")
+    says(fleet, guest, "CheckFailed", "cat: /var/lib/offer: No such file or directory")
     offer("echo 'bios=$(touch /run/owned)'")
     says(fleet, guest, "CheckFailed", "bios=$(touch /run/owned)", "is not name=version")
     offer("echo 'a=1|b=2'")

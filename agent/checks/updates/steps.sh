@@ -15,9 +15,10 @@ TRIES_MAX=3 # The install may itself be what takes the machine down.
 # shellcheck disable=SC2034  # The presets use it.
 LEFT_ALONE='kubelet kubeadm kubernetes* k3s* rke2*'
 
+# With this status, the agent takes the line for the whole cause.
 die() {
     echo "$1" >&2
-    exit 1
+    exit 3
 }
 
 # The end of standard input as one line, without the logins of URLs or what package managers always end with.
@@ -70,11 +71,11 @@ make_list() {
             timeout $CHECK_TIMEOUT sh -c "${script:?}" "$0" list "$manager" "$@"
             echo $? >"$work/status"
         } | head -c $((LIST_SIZE_MAX + 1)) >"$work/printed"
-    } 2>&1 | last_lines 2)
+    } 2>&1 | last_lines 3)
     [ "$(wc -c <"$work/printed")" -le $LIST_SIZE_MAX ] || die "the check has printed more than $LIST_SIZE_MAX bytes"
     read -r status <"$work/status"
     [ "$status" != 124 ] || die "the check has not ended within $CHECK_TIMEOUT"
-    [ "$status" = 0 ] || die "${errors:-it has printed no cause} (exit status $status)"
+    [ "$status" = 0 ] || die "${errors:-the check has ended with status $status, and has printed no cause}"
     sed -e 's/^[[:space:]]*//' -e 's/[[:space:]]*$//' -e '/^$/d' "$work/printed" | sort -u >"$work/list" || exit 1
     store $STATE/list <"$work/list" || die "cannot write $STATE/list; the disk may be full"
 }
@@ -91,7 +92,7 @@ step_confirm() { (make_list confirm "$@") && step_page 0; }
 
 # Prints "patched", or what is left of the last install.
 step_verify() {
-    (make_list confirm "$@") || exit 1
+    (make_list confirm "$@") || exit
     left=$(comm -12 $STATE/list $STATE/installing 2>/dev/null | head -n 5 | tr '\n' ' ')
     echo "${left:-patched}"
 }

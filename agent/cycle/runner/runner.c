@@ -62,9 +62,10 @@ static void begin_rest(Runner *runner)
 {
     Facts *facts = &runner->facts;
     Rest *rest = &facts->rest;
-    if (has_been(facts, UNDOING) || time_since(facts, rest->began) > RESTS_FORGOTTEN_AFTER)
+    bool was_used = has_been(facts, TAKEN_OUT | UNDOING);
+    if (was_used || time_since(facts, rest->began) > RESTS_FORGOTTEN_AFTER)
         rest->count = 0;
-    if (!has_been(facts, PREPARING) || has_been(facts, UNDOING))
+    if (!has_been(facts, PREPARING) || was_used)
         return;
     TEXT_COPY(rest->cause, facts->progress.failed ? facts->progress.cause : "");
     Usec first = rest->cause[0] ? recheck_interval(runner->settings) : REST_FIRST;
