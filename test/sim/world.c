@@ -93,10 +93,11 @@ static void choose_settings(World *world)
                     .max_consecutive_reboots = 3};
     s->period = (world->weather.nagging ? between(world, 1, 2) : between(world, 20, 120)) * SECONDS;
     s->concurrency.amount =
-        chance(world, world->weather.bad_update ? 300 : 500) ? 1 : (int)between(world, 2, CONCURRENCY_MOST);
-    s->lock_ttl = world->weather.calm || world->weather.orderly
-                      ? 0
-                      : sometimes(world, 4, between(world, 90, 300) * SECONDS);
+        chance(world, world->weather.bad_update ? 200 : 500) ? 1 : (int)between(world, 2, CONCURRENCY_MOST);
+    s->lock_ttl =
+        world->weather.calm || world->weather.orderly
+            ? 0
+            : sometimes(world, world->weather.bad_update ? 2 : 4, between(world, 90, 300) * SECONDS);
     s->lock_release_delay = sometimes(world, 4, between(world, 1, 200) * SECONDS);
     s->canary_soak = sometimes(world, 5, between(world, 30, 80) * SECONDS);
     s->max_failed_nodes = (int)between(world, 0, 2);
@@ -166,10 +167,10 @@ static void choose_weather(World *world)
     weather->refused = (int)sometimes(world, 3, 40);
     weather->slow = chance(world, 200);
     weather->stale = chance(world, 400);
-    weather->bad_update = (Update)sometimes(world, 5, between(world, UPDATE_GOOD + 1, UPDATE_COUNT - 1));
+    weather->bad_update = (Update)sometimes(world, 4, between(world, UPDATE_GOOD + 1, UPDATE_COUNT - 1));
     weather->apps = weather->bad_update ? weather->bad_update == UPDATE_BREAKS_APPS : chance(world, 60);
     weather->harmless = !weather->bad_update && (weather->apps || chance(world, 200));
-    weather->pools = weather->bad_update && chance(world, 400);
+    weather->pools = weather->bad_update && chance(world, 250);
     if (weather->bad_update || weather->apps)
         return;
     weather->meddling = (int)between(world, 0, 100);
