@@ -37,5 +37,7 @@ def measure(setup: Setup) -> str:
             rounds = range(ROUNDS_PER_DRAIN_ROUND * setup.sizes.drain_rounds)
             found = [_own_time(lab, node, reboots) for _ in rounds]
             say(f"{name}: {', '.join(map(seconds, found))}")
-            rows.append([name, seconds(median(found)), seconds(max(found)), target("2 s", max(found) <= 2)])
+            rows.append(
+                [name, seconds(median(found)), seconds(max(found)), target("2 s", max(found) <= 2)]
+            )
     return table(["Beyond the drain, the install and the boot", "Median", "Most", "Target"], *rows)

@@ -101,7 +101,14 @@ SAMPLES = {
     "window": ["sat 22:00-04:00"],
 }
 # The agent takes these in place of other samples.
-ALTERNATIVES = {"window", "sentinelPreset", "slackHookUrl", "skipDrain", "prometheusTokenFile", "updatePreset"}
+ALTERNATIVES = {
+    "window",
+    "sentinelPreset",
+    "slackHookUrl",
+    "skipDrain",
+    "prometheusTokenFile",
+    "updatePreset",
+}
 
 
 def flag_of(key):

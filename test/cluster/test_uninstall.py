@@ -88,7 +88,9 @@ def test_uninstalling_takes_the_condition_off_every_node(lab):
 def test_uninstalling_takes_the_pending_update_off_every_node(lab):
     node = lab.add_node(labels={HOLD: "true"})
     node.packages.published = {"tool=2"}
-    lab.helm("install", "rota", lab.chart, "-f", lab.values_file(update_preset="apt", update_period="1s"))
+    lab.helm(
+        "install", "rota", lab.chart, "-f", lab.values_file(update_preset="apt", update_period="1s")
+    )
     node.wait_for_reason("Held", "tool=2")
     lab.expects_denials = True
 

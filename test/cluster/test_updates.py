@@ -89,8 +89,11 @@ def test_nodes_install_in_turn_with_one_canary_and_no_reboot(lab, receiver):
         ]
     canary, *others = sorted(nodes, key=lambda node: node.installs[0].at)
     assert [node for node in nodes if node.past_cycles[-1].get("canary")] == [canary]
-    assert all(json.loads(n.installs[0].node["metadata"]["annotations"][records.CYCLE_RECORD])["cycle"]
-               > canary.history["health"]["passed"] for n in others)
+    assert all(
+        json.loads(n.installs[0].node["metadata"]["annotations"][records.CYCLE_RECORD])["cycle"]
+        > canary.history["health"]["passed"]
+        for n in others
+    )
     assert {json.loads(each.text)["purpose"] for each in receiver.deliveries} == {"update"}
     assert "lib:i386=1:2.0~rc1+b1, tool=2" in row(output(lab.laptop.rota("history")), canary.name)
     assert "lastReboot" not in canary.history
@@ -246,7 +249,10 @@ def test_nothing_stops_an_install_that_has_begun_and_a_hang_keeps_its_slot(lab):
     install(lab, lock_ttl="8s", stall_after="2s", canary_soak="0")
     begin_install_that_hangs(node)
     publish([other], "tool=2")
-    assert "the install has stalled" in wait_for("the stall", lambda: node.events("Stalled"))[0]["note"]
+    assert (
+        "the install has stalled"
+        in wait_for("the stall", lambda: node.events("Stalled"))[0]["note"]
+    )
     stays("the slot is kept", lambda: lab.holders() == [node.name], seconds=8)
 
     assert f"have begun their install, and go on: {node.name}" in output(lab.laptop.rota("pause"))

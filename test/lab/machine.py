@@ -116,7 +116,9 @@ class Machine(NodeObject):
         assert self.reboots == reboots, f"{self.name} rebooted {self.reboots} times"
 
     def wait_until_updated(self, installs: int = 1, reboots: int = 0) -> None:
-        wait_for(f"{self.name} to install {installs} time(s)", lambda: len(self.installs) >= installs)
+        wait_for(
+            f"{self.name} to install {installs} time(s)", lambda: len(self.installs) >= installs
+        )
         self.wait_until_done(reboots)
         assert len(self.installs) == installs and all(each.was_safe for each in self.installs)
 

@@ -29,7 +29,9 @@ def run(*argv: str | Path, stdin: str | None = None) -> str:
     command = [program(str(argv[0])), *map(str, argv[1:])]
     done = subprocess.run(command, input=stdin, text=True, capture_output=True, check=False)
     if done.returncode:
-        raise RuntimeError(f"{' '.join(command)} exited {done.returncode}:\n{done.stdout}{done.stderr}")
+        raise RuntimeError(
+            f"{' '.join(command)} exited {done.returncode}:\n{done.stdout}{done.stderr}"
+        )
     return done.stdout
 
 

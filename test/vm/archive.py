@@ -54,7 +54,12 @@ class Archive:
             exchange.reply(200, file.read_bytes())
 
     def add_deb(
-        self, name: str, version: str, postinst: str = "", files: Mapping[str, str] = {}, **fields: str
+        self,
+        name: str,
+        version: str,
+        postinst: str = "",
+        files: Mapping[str, str] = {},
+        **fields: str,
     ) -> None:
         """Each has the configuration file /etc/NAME.conf, which holds its version."""
         head = {"Package": name, "Version": version, "Architecture": "all", "Maintainer": "rota"}
@@ -100,7 +105,14 @@ class Archive:
         with tempfile.TemporaryDirectory() as scratch:
             spec = Path(scratch, "package.spec")
             spec.write_text(_SPEC.format(name=name, version=version, fields=fields))
-            run("rpmbuild", "-bb", "--nodeps", f"--define=_topdir {scratch}", f"--define=_dbpath {scratch}/db", spec)
+            run(
+                "rpmbuild",
+                "-bb",
+                "--nodeps",
+                f"--define=_topdir {scratch}",
+                f"--define=_dbpath {scratch}/db",
+                spec,
+            )
             shutil.copy(next(Path(scratch).rglob("*.rpm")), self._folder / "dnf")
 
     def publish_rpms(self) -> None:

@@ -57,7 +57,14 @@ def build_guest(kind: str) -> None:
 class Guest:
     """A node that reaches only the API server and a mirror. Its disk is thrown away at the end."""
 
-    def __init__(self, name: str, plane: ControlPlane, image: Path, files: Mapping[str, bytes], mirror_port: int = 0):
+    def __init__(
+        self,
+        name: str,
+        plane: ControlPlane,
+        image: Path,
+        files: Mapping[str, bytes],
+        mirror_port: int = 0,
+    ):
         self.name = name
         self._mirror_port = mirror_port
         self._plane = plane

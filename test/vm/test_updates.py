@@ -86,13 +86,17 @@ def wait_until_passed(fleet, *lines):
 def print_own_time(fleet, guest):
     """For a node with no pod to evict. The figure is in docs/performance.md."""
     (cordoned, _), (uncordoned, _) = fleet.timeline.changes(guest.name, records.is_cordoned)[-2:]
-    lines = guest.sh("journalctl --output=short-unix --unit='rota-update-[0-9]*' _PID=1").splitlines()
+    lines = guest.sh(
+        "journalctl --output=short-unix --unit='rota-update-[0-9]*' _PID=1"
+    ).splitlines()
     began, ended = (
         float(next(line for line in reversed(lines) if word in line).split()[0])
         for word in ("Starting", "Finished")
     )
     own = uncordoned - cordoned - (ended - began)
-    print(f"TIMES {guest.name}: install {ended - began:.1f} s, and {own:.1f} s more under the cordon")
+    print(
+        f"TIMES {guest.name}: install {ended - began:.1f} s, and {own:.1f} s more under the cordon"
+    )
 
 
 def test_packages_come_in_turn_and_only_a_kernel_brings_a_reboot(start, archive):
@@ -124,7 +128,7 @@ def test_packages_come_in_turn_and_only_a_kernel_brings_a_reboot(start, archive)
     fleet.run_workload()
     restart_all = """
         old=$(pidof rota)
-        systemctl restart dbus containerd kubelet
+        systemctl --job-mode=ignore-dependencies restart dbus containerd kubelet
         kill -9 $old || true
         until new=$(pidof rota) && [ "$new" != "$old" ]; do sleep 1; done
         sleep 15"""

@@ -180,6 +180,12 @@ static inline bool has_been(const Facts *facts, unsigned traits)
     return facts->progress.traits & traits;
 }
 
+/* For messages. */
+static inline const char *step_after_drain(const Facts *facts)
+{
+    return facts->purpose == PURPOSE_UPDATE ? "install" : "reboot";
+}
+
 static inline Steering own_steering(const Facts *facts, const char *key)
 {
     return node_steering(&facts->node, key, facts->cluster_now);

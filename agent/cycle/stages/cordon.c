@@ -18,7 +18,7 @@ static Result require(const Facts *facts, const Settings *settings, Check check,
     Answer answer = answer_since(facts, settings, check, since);
     if (answer == ANSWER_NONE)
         return ask_and_tell(facts, check, since, REASON_DRAINING,
-                            "checking once more that the reboot is needed and allowed");
+                            "checking once more that the cycle is needed and allowed");
     return answer == ANSWER_YES ? done() : cancel_because("%s", facts->answers[check].detail);
 }
 

@@ -147,8 +147,8 @@ STAGE(settle)
         return with_status(wait_for(left), REASON_DRAINING, "waiting up to %s for volumes to detach",
                            duration_text(settings->volume_detach_timeout).text);
     return with_status(wait_for(settings->reboot_delay - time_since(facts, state->entered)), REASON_DRAINING,
-                       "waiting %s before the reboot, for --reboot-delay",
-                       duration_text(settings->reboot_delay).text);
+                       "waiting %s before the %s, for --reboot-delay",
+                       duration_text(settings->reboot_delay).text, step_after_drain(facts));
 }
 
 Result hold_back(const Facts *facts, Result wait, Usec held_for, const char *cause)
@@ -158,7 +158,7 @@ Result hold_back(const Facts *facts, Result wait, Usec held_for, const char *cau
                            cause);
     if (held_for < HELD_BACK_FOR_AT_MOST)
         return with_status(wait, REASON_DRAINING, "the node is drained, but the %s waits: %s",
-                           facts->purpose == PURPOSE_UPDATE ? "install" : "reboot", cause);
+                           step_after_drain(facts), cause);
     result_clear(&wait);
     return fail_because("the drained node was held back for %s: %s",
                         duration_text(HELD_BACK_FOR_AT_MOST).text, cause);

@@ -104,11 +104,10 @@ static Result await_own_replacements(const Facts *facts, const Settings *setting
     if (allowed > 0 && waited >= allowed)
         return fail_because("these replacements did not start on nodes that have the update: %s", names);
     if (allowed > 0)
-        return with_status(
-            poll, REASON_DRAINING,
-            "the node is drained, but the reboot waits until these replacements have started on "
-            "nodes that have the update: %s",
-            names);
+        return with_status(poll, REASON_DRAINING,
+                           "the node is drained, but the %s waits until these replacements have started on "
+                           "nodes that have the update: %s",
+                           step_after_drain(facts), names);
     bool uncreated = false;
     if (!any_is_unplaced(facts, &uncreated) || waited >= PLACED_WITHIN)
         return done();
