@@ -64,10 +64,11 @@ class Archive:
         """Each has the configuration file /etc/NAME.conf, which holds its version."""
         head = {"Package": name, "Version": version, "Architecture": "all", "Maintainer": "rota"}
         control = {**head, **fields, "Description": "For a test"}
+        script = f"#!/bin/sh\nset -e\necho {version} >>/var/lib/{name}.runs\n{postinst}\n"
         content = {
             "DEBIAN/control": "".join(f"{key}: {value}\n" for key, value in control.items()),
             "DEBIAN/conffiles": f"/etc/{name}.conf\n",
-            "DEBIAN/postinst": f"#!/bin/sh\nset -e\necho {version} >>/var/lib/{name}.runs\n{postinst}\n",
+            "DEBIAN/postinst": script,
             f"etc/{name}.conf": f"{version}\n",
             **files,
         }

@@ -105,7 +105,8 @@ def test_packages_come_in_turn_and_only_a_kernel_brings_a_reboot(start, archive)
     for guest in fleet.guests:
         guest.sh("""
             echo mine >/etc/tool.conf; apt-mark hold held
-            printf 'Package: pinned\\nPin: version 1\\nPin-Priority: 1001\\n' >/etc/apt/preferences""")
+            printf 'Package: pinned\\nPin: version 1\\nPin-Priority: 1001\\n' \\
+                >/etc/apt/preferences""")
     fleet.install(updatePreset="apt", trialBoot=True, **QUICK)
     (pod, _) = fleet.plane.api.items(f"/api/v1/namespaces/{NAMESPACE}/pods")
     assert not pod["spec"].get("hostPID")
@@ -230,7 +231,8 @@ def test_a_check_that_fails_drains_nothing_and_says_why(start, archive):
     archive.is_down = True
     says(fleet, guest, "CheckFailed", "503")
     hold_lock = """python3 -c 'import fcntl, time
-lock = open("/var/lib/dpkg/lock-frontend", "w"); fcntl.lockf(lock, fcntl.LOCK_EX); time.sleep(9999)'"""
+lock = open("/var/lib/dpkg/lock-frontend", "w")
+fcntl.lockf(lock, fcntl.LOCK_EX); time.sleep(9999)'"""
     guest.sh(f"systemd-run --unit=locker {hold_lock}")
     archive.add_deb("tool", "2")
     archive.publish_debs()
