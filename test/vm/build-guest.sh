@@ -58,7 +58,7 @@ debian-12-grub)
     recipe=(--customize-hook="$download_newer_kernel" bookworm)
     ;;
 debian-12-updates)
-    loader=("--include=grub-pc apt dnf")
+    loader=("--include=grub-pc apt dnf rpm")
     loader_partition=21686148-6449-6E6F-744E-656564454649
     recipe=(
         --customize-hook="$download_newer_kernel"

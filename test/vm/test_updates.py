@@ -299,9 +299,9 @@ def test_own_commands_get_their_lines_as_text(start):
 
 def test_dnf_upgrades_from_a_repository(start, archive):
     long_name = "a-package-with-a-name-" + "so-" * 15 + "long"
-    names = ("tool", "glibc", "kubeadm", "excluded", long_name)
+    names = ("distribution", "tool", "glibc", "kubeadm", "excluded", long_name)
     for name in names:
-        archive.add_rpm(name, "1")
+        archive.add_rpm(name, "1", "Provides: system-release" if name == "distribution" else "")
     archive.publish_rpms()
     fleet = start(1, "tool")
     (guest,) = fleet.guests
@@ -310,15 +310,14 @@ def test_dnf_upgrades_from_a_repository(start, archive):
         printf '[main]\\nexcludepkgs=excluded-2\\n' >/etc/dnf/dnf.conf
         systemd-run --wait --pipe dnf --assumeyes install {" ".join(names)}
         echo mine >/etc/tool.rpm.conf""")
-    fleet.install(updatePreset="dnf", **QUICK)
-    says(fleet, guest, "NotRequired", "up to date")
     archive.is_down = True
+    fleet.apply(updatePreset="dnf", updatePeriod="20s", canarySoak="0")
     says(fleet, guest, "CheckFailed", "Failed to download metadata")
 
-    archive.add_rpm("library", "1")
+    archive.add_rpm("library", "1", "Obsoletes: tool < 2")
     archive.add_rpm("tool", "2", "Requires: library")
     archive.add_rpm("rival", "1", "Obsoletes: excluded")
-    for name in names[2:]:
+    for name in names[3:]:
         archive.add_rpm(name, "2")
     archive.publish_rpms()
     archive.is_down = False
@@ -332,3 +331,11 @@ def test_dnf_upgrades_from_a_repository(start, archive):
     archive.publish_rpms()
     wait_until_passed(fleet, "glibc.noarch=2-1")
     assert guest.boot_id() != boot
+
+    archive.add_rpm("tool", "3", "Obsoletes: excluded")
+    archive.publish_rpms()
+    says(fleet, guest, "CheckFailed", "the upgrade would remove or downgrade excluded.noarch")
+    archive.add_rpm("tool", "4")
+    archive.add_rpm("distribution", "2", "Provides: system-release")
+    archive.publish_rpms()
+    says(fleet, guest, "CheckFailed", "from 1 to another release, 2")

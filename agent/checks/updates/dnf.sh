@@ -9,20 +9,31 @@ run_dnf() {
         "--setopt=*.metadata_expire=${metadata_expire:--1}" "--exclude=$(echo "$LEFT_ALONE" | tr ' ' ,)" "$@"
 }
 
-# Reads the table of a transaction, in which a long name may have a line of its own.
+# With no names, dnf would also bring each package that makes an installed one obsolete.
+dnf_upgrade() {
+    names=$(run_dnf "$@" --quiet repoquery --upgrades --queryformat '%{name}\n') || return
+    # shellcheck disable=SC2086  # Each name is one word.
+    [ -z "$names" ] || metadata_expire=-1 run_dnf "$@" upgrade $names
+}
+
+# Reads the table of a transaction, in which a long name may have a line of its own. The parts of a package that
+# is split replace it, and it is upgraded too.
 dnf_read_transaction() {
     awk '
         /^Transaction Summary/ { exit }
         /^[^ ]/ { installs = /^(Installing|Upgrading)/; removes = /^(Removing|Downgrading)/; next }
-        removes || $1 == "replacing" {
-            print "the upgrade would remove or downgrade " (removes ? $1 : $2) >"/dev/stderr"
-            exit 1
-        }
+        removes { lost = $1; exit }
+        $1 == "replacing" { replaced[$2]; next }
         installs {
             row = row " " $0
             if (split(row, cell) < 5) next
             print cell[1] "." cell[2] "=" cell[3]
+            installed[cell[1] "." cell[2]]
             row = ""
+        }
+        END {
+            for (package in replaced) if (!(package in installed)) lost = package
+            if (lost) { print "the upgrade would remove or downgrade " lost >"/dev/stderr"; exit 1 }
         }'
 }
 
@@ -39,13 +50,13 @@ dnf_list() {
     [ "$1" != check ] || metadata_expire=0
     exit_on_lock=1
     [ "$1" != install ] || exit_on_lock=0
-    run_dnf --setopt=tsflags=test --setopt=exit_on_lock=$exit_on_lock upgrade >"$work/tested" || exit 1
+    dnf_upgrade --setopt=tsflags=test --setopt=exit_on_lock=$exit_on_lock >"$work/tested" || exit 1
     dnf_read_transaction <"$work/tested" >"$work/all" && dnf_refuse_another_release && cat "$work/all"
 }
 
 # The packages are those that needs-restarting goes by, which the default pod cannot run.
 dnf_install() {
-    run_dnf upgrade || exit
+    dnf_upgrade || exit
     # shellcheck disable=SC2046  # Each line is one word.
     ask_for_reboot $(sed -n -E 's/^(kernel(-core|-rt|-uek)?|glibc|linux-firmware|systemd|dbus(-broker|-daemon)?|microcode_ctl)\.[^.=]*=.*/\1/p' "$STATE/installing")
     run_dnf clean packages || true
