@@ -38,16 +38,23 @@ TEST(defaults_need_no_flag)
     assert_int_equal(settings->warnings.count, 0);
 }
 
+/* Beside the flags that others need. */
+static Settings *parse_example(const Flag *flag)
+{
+    const char *value = flag->example ? flag->example : flag->fallback;
+    assert_non_null(value);
+    CLEANUP(free)
+    char *arguments =
+        xasprintf("--prometheus-url=http://p --alertmanager-url=http://a %s '--%s=%s'",
+                  streq(flag->name, "update-preset") ? "" : "--update-check-command=a --update-command=b",
+                  flag->name, value);
+    return parse(arguments, "");
+}
+
 TEST(the_example_of_every_flag_is_good)
 {
-    FOR_EACH (flag, FLAGS, FLAG_COUNT) {
-        const char *value = flag->example ? flag->example : flag->fallback;
-        assert_non_null(value);
-        CLEANUP(free)
-        char *arguments =
-            xasprintf("--prometheus-url=http://p --alertmanager-url=http://a '--%s=%s'", flag->name, value);
-        settings_free(parse(arguments, ""));
-    }
+    FOR_EACH (flag, FLAGS, FLAG_COUNT)
+        settings_free(parse_example(flag));
 }
 
 static Settings *as_published(const Settings *settings, Secrecy secrecy)
@@ -63,11 +70,7 @@ static Settings *as_published(const Settings *settings, Secrecy secrecy)
 TEST(every_flag_is_published_whole_or_as_hidden)
 {
     FOR_EACH (flag, FLAGS, FLAG_COUNT) {
-        const char *value = flag->example ? flag->example : flag->fallback;
-        CLEANUP(free)
-        char *arguments =
-            xasprintf("--prometheus-url=http://p --alertmanager-url=http://a '--%s=%s'", flag->name, value);
-        CLEANUP(settings_free) Settings *settings = parse(arguments, "");
+        CLEANUP(settings_free) Settings *settings = parse_example(flag);
         CLEANUP(settings_free) Settings *published = as_published(settings, WITHOUT_SECRETS);
         CLEANUP(settings_free) Settings *own = as_published(settings, WITH_SECRETS);
 
@@ -94,6 +97,7 @@ TEST(no_secret_is_published)
         "--slack-hook-url=https://hooks.slack.com/services/A/B/s3cret",
         "--pre-drain-hook=https://s3cret.invalid --verify-hook=s3cret '--rollback-hook=curl -u s3cret'",
         "'--reboot-command=ipmitool -P s3cret' '--reboot-sentinel-command=check s3cret'",
+        "'--update-check-command=check s3cret' '--update-command=flash s3cret'",
     };
     FOR_EACH (arguments, CASES, ARRAY_SIZE(CASES)) {
         CLEANUP(settings_free) Settings *settings = parse(*arguments, "");
