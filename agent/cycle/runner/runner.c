@@ -65,6 +65,9 @@ static void begin_rest(Runner *runner)
     bool was_used = has_been(facts, TAKEN_OUT | UNDOING);
     if (was_used || time_since(facts, rest->began) > RESTS_FORGOTTEN_AFTER)
         rest->count = 0;
+    /* A process that has seen a cycle through with no reboot is as fresh as one after a boot. */
+    if (has_been(facts, TAKEN_OUT))
+        forgive_writes(runner->stages, STAGE_COUNT);
     if (!has_been(facts, PREPARING) || was_used)
         return;
     TEXT_COPY(rest->cause, facts->progress.failed ? facts->progress.cause : "");
