@@ -101,7 +101,9 @@ static void begin_install(World *world, Machine *machine, const Subjects *subjec
 {
     Packages *packages = &machine->packages;
     Id listed = digest_of_version(packages->listed);
-    if (packages->outcome == INSTALL_RUNS && packages->is_open)
+    /* One that a power cut has ended may have lost its record too, along with the Node. */
+    if (packages->outcome == INSTALL_RUNS && packages->is_open &&
+        (packages->boot == machine->boot || packages->cycle == machine->node.record.cycle))
         breach(world, machine, "update: it starts a second install");
     packages->cycle = subjects->cycle;
     packages->is_open = true;

@@ -291,8 +291,12 @@ def test_own_commands_get_their_lines_as_text(start):
     assert guest.sh("cat /var/lib/words; [ ! -e /run/owned ]") == "$HOME 100%n"
     assert set(lines) <= set(fleet.kubectl("logs", "ds/rota").split())
 
-    guest.sh("touch /var/lib/no-effect")
+    guest.sh("""
+        touch /var/lib/no-effect
+        systemd-run --no-block --unit=rota-update-1 --property=Type=oneshot sleep 9999""")
     offer("echo bios=2")
+    wait_for("the rollback", lambda: "an earlier cycle still runs" in json.dumps(node.history))
+    assert guest.sh("systemctl stop rota-update-1; cat /var/lib/got").splitlines() == lines
     wait_for("the failure", lambda: node.verdict == "failed")
     assert "still finds what was to be installed: bios=2" in node.history["health"]["cause"]
 

@@ -154,7 +154,11 @@ step_install() {
     follow_earlier_job "$1"
     digest=$2
     shift 2
-    if [ "$manager" = command ]; then
+    # An operator may have restored the node, or deleted its Node, in the middle of that one.
+    if systemctl list-units --no-legend --plain --state=activating 'rota-update-[0-9]*' |
+        grep -q -v "^ *rota-update-$cycle\."; then
+        conclude "untouched: the install of an earlier cycle still runs"
+    elif [ "$manager" = command ]; then
         [ $# -gt 0 ] || conclude "untouched: the agent is no longer set to install updates"
     elif ! cause=$(make_list install 2>&1); then
         conclude "untouched: the install could not begin: $(echo "$cause" | tail -n 1)"
