@@ -315,7 +315,7 @@ def test_dnf_upgrades_from_a_repository(start, archive):
         systemd-run --wait --pipe dnf --assumeyes install {" ".join(names)}
         echo mine >/etc/tool.rpm.conf""")
     archive.is_down = True
-    fleet.apply(updatePreset="dnf", updatePeriod="20s", canarySoak="0")
+    fleet.apply(updatePreset="dnf", updatePeriod="20s", canarySoak="1s")
     says(fleet, guest, "CheckFailed", "Failed to download metadata")
 
     archive.add_rpm("library", "1", "Obsoletes: tool < 2")
