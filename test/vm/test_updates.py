@@ -336,10 +336,9 @@ def test_dnf_upgrades_from_a_repository(start, archive):
     wait_until_passed(fleet, "glibc.noarch=2-1")
     assert guest.boot_id() != boot
 
-    archive.add_rpm("tool", "3", "Obsoletes: excluded")
-    archive.publish_rpms()
-    says(fleet, guest, "CheckFailed", "the upgrade would remove or downgrade excluded.noarch")
-    archive.add_rpm("tool", "4")
     archive.add_rpm("distribution", "2", "Provides: system-release")
     archive.publish_rpms()
     says(fleet, guest, "CheckFailed", "from 1 to another release, 2")
+    archive.add_rpm("tool", "3", "Obsoletes: excluded")
+    archive.publish_rpms()
+    says(fleet, guest, "CheckFailed", "the upgrade would remove or downgrade excluded.noarch")
