@@ -2,11 +2,25 @@ rota_module(records rota_base)
 rota_module(queue rota_records)
 rota_module(cycle rota_queue rota_calendar rota_kube m)
 rota_module(drain rota_cycle rota_kube)
-rota_module(options rota_records rota_calendar rota_host rota_kube rota_notify rota_alertmanager)
-rota_module(checks rota_cycle rota_kube rota_host rota_alertmanager)
-rota_module(daemon rota_drain rota_checks rota_options rota_metrics)
+rota_module(options rota_records rota_calendar rota_kube rota_notify rota_alertmanager)
+rota_module(probes rota_cycle rota_kube rota_alertmanager)
 rota_module(forecast rota_drain)
-rota_module(cli rota_checks rota_forecast rota_options rota_notify)
+rota_module(cli rota_probes rota_forecast rota_options)
+
+# kubectl finds a plugin, and what completes its arguments, by these two names.
+add_executable(kubectl-rota plugin.c)
+target_link_libraries(kubectl-rota PRIVATE rota_cli rota_loop_poll)
+set_target_properties(kubectl-rota PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugin)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/plugin)
+file(CREATE_LINK kubectl-rota ${PROJECT_BINARY_DIR}/plugin/kubectl_complete-rota SYMBOLIC)
+
+if(NOT ROTA_AGENT)
+    return()
+endif()
+
+rota_module(checks rota_probes rota_host)
+rota_module(daemon rota_drain rota_checks rota_options rota_metrics)
+rota_module(doctor rota_cli rota_checks)
 
 # The image has no files but the agent, so the host's scripts are part of it.
 function(embed_scripts folder)
@@ -25,5 +39,5 @@ embed_scripts(updates apt dnf steps)
 target_include_directories(rota_checks PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_executable(rota main.c)
-target_link_libraries(rota PRIVATE rota_daemon rota_cli rota_options)
+target_link_libraries(rota PRIVATE rota_daemon rota_doctor rota_loop_sd_event)
 set_target_properties(rota PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,14 +1,12 @@
 # `cmake --install` and CPack.
 
+install(TARGETS kubectl-rota)
+install(FILES ${PROJECT_BINARY_DIR}/plugin/kubectl_complete-rota TYPE BIN)
+if(NOT ROTA_AGENT)
+    return()
+endif()
+
 install(TARGETS rota)
-
-# kubectl finds a plugin, and what completes its arguments, by these names.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/plugin)
-foreach(name kubectl-rota kubectl_complete-rota)
-    file(CREATE_LINK rota ${PROJECT_BINARY_DIR}/plugin/${name} SYMBOLIC)
-    install(FILES ${PROJECT_BINARY_DIR}/plugin/${name} TYPE BIN)
-endforeach()
-
 install(DIRECTORY charts/rota DESTINATION ${CMAKE_INSTALL_DATADIR}/rota/charts)
 install(FILES packaging/50-rota.rules DESTINATION ${CMAKE_INSTALL_DATADIR}/rota)
 install(DIRECTORY docs TYPE DOC OPTIONAL)

@@ -1,5 +1,7 @@
 #include "checks/commands.h"
 
+#include "checks/host_calls.h"
+
 void probe_run_command(Probe *probe, const StrList *argv, const StrList *variables, Usec timeout,
                        Leftovers leftovers, HostCommandFn *done)
 {
@@ -9,8 +11,8 @@ void probe_run_command(Probe *probe, const StrList *argv, const StrList *variabl
     strlist_add(&added, node);
     for (size_t i = 0; variables && i < variables->count; i++)
         strlist_add(&added, variables->items[i]);
-    probe->command =
-        host_command_start(argv, &(HostVariables){"KURED_", added}, timeout, leftovers, done, probe);
+    probe->on_host = host_call_of_command(
+        host_command_start(argv, &(HostVariables){"KURED_", added}, timeout, leftovers, done, probe));
 }
 
 void probe_answer_from_command(Probe *probe, Answer answer, const char *context,

@@ -1,7 +1,8 @@
 /* What the probes that run a command on the host have in common. */
 #pragma once
 
-#include "checks/probe.h"
+#include "host/command.h"
+#include "probes/probe.h"
 
 /* `variables` ("NAME=value") may be NULL. `done` gets the probe. */
 void probe_run_command(Probe *probe, const StrList *argv, const StrList *variables, Usec timeout,

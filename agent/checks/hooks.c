@@ -32,7 +32,7 @@ static void on_exit_code(const HostCommandResult *result, void *userdata)
 {
     Probe *probe = userdata;
     char context[64];
-    probe->command = NULL;
+    probe->on_host = (HostCall){0};
     TEXT_FORMAT(context, NOT_PASSED, hook_name(probe->index));
     probe_answer_from_command(probe, result->exit_code == 0 ? ANSWER_YES : ANSWER_NO, context, result);
 }

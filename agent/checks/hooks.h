@@ -1,7 +1,7 @@
 /* The operator's hooks: an HTTP call or a host command. */
 #pragma once
 
-#include "checks/probe.h"
+#include "probes/probe.h"
 
 /* `probe->index` is the HookKind. */
 Question probe_hook;

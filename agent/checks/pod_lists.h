@@ -1,7 +1,7 @@
 /* Listing pods and their controllers. Each passes if it could, and leaves the judging to the cycle. */
 #pragma once
 
-#include "checks/probe.h"
+#include "probes/probe.h"
 
 /* This node's. For the subjects' DaemonSets that have none here, it adds the pod that waits for this node, or
  * else the DaemonSet if that wants one. */

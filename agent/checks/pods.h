@@ -1,6 +1,6 @@
 /* Questions about the node's pods, other than the drain's. */
 #pragma once
 
-#include "checks/probe.h"
+#include "probes/probe.h"
 
 Question probe_blocking_pods;

@@ -1,6 +1,6 @@
 /* The agent's own DaemonSet: how many nodes it has, and whether another pool has an agent on this one. */
 #pragma once
 
-#include "checks/probe.h"
+#include "probes/probe.h"
 
 Question probe_pool;

@@ -1,7 +1,9 @@
 #include "checks/reboot.h"
 
 #include "checks/commands.h"
+#include "checks/host_calls.h"
 #include "host/init.h"
+#include "host/systemd.h"
 
 #define CANNOT "the reboot cannot work"
 /* A shell exits with this plus the number of the signal that ended its command. */
@@ -10,14 +12,14 @@
 static void on_can_reboot(Answer answer, const char *detail, void *userdata)
 {
     Probe *probe = userdata;
-    probe->bus = NULL;
+    probe->on_host = (HostCall){0};
     probe_answer(probe, answer, CANNOT ": %s", detail);
 }
 
 static void on_program_found(const HostCommandResult *result, void *userdata)
 {
     Probe *probe = userdata;
-    probe->command = NULL;
+    probe->on_host = (HostCall){0};
     probe_answer_from_command(probe, result->exit_code == 0 ? ANSWER_YES : ANSWER_NO, CANNOT, result);
 }
 
@@ -26,9 +28,10 @@ void probe_reboot_method(Probe *probe)
     const Settings *settings = probe->settings;
     Error err;
     if (settings->reboot_method == REBOOT_SYSTEMD)
-        probe->bus = systemd_can_reboot(on_can_reboot, probe);
+        probe->on_host = host_call_of_bus(systemd_can_reboot(on_can_reboot, probe));
     else if (settings->reboot_method == REBOOT_COMMAND)
-        probe->command = host_command_find(settings->reboot_command.items[0], on_program_found, probe);
+        probe->on_host = host_call_of_command(
+            host_command_find(settings->reboot_command.items[0], on_program_found, probe));
     else if (init_check_signal(&err) < 0)
         probe_answer(probe, ANSWER_NO, CANNOT ": %s", err.text);
     else
@@ -38,7 +41,7 @@ void probe_reboot_method(Probe *probe)
 static void on_inhibitor(Answer answer, const char *detail, void *userdata)
 {
     Probe *probe = userdata;
-    probe->bus = NULL;
+    probe->on_host = (HostCall){0};
     if (answer == ANSWER_YES)
         probe_answer(probe, ANSWER_NO, "shutdown is inhibited by %s", detail);
     else if (answer == ANSWER_NO)
@@ -49,20 +52,20 @@ static void on_inhibitor(Answer answer, const char *detail, void *userdata)
 
 void probe_inhibitors(Probe *probe)
 {
-    probe->bus = systemd_find_inhibitor(on_inhibitor, probe);
+    probe->on_host = host_call_of_bus(systemd_find_inhibitor(on_inhibitor, probe));
 }
 
 static void on_requested(Answer answer, const char *detail, void *userdata)
 {
     Probe *probe = userdata;
-    probe->bus = NULL;
+    probe->on_host = (HostCall){0};
     probe_answer(probe, answer, "%s", detail);
 }
 
 static void on_command_ended(const HostCommandResult *result, void *userdata)
 {
     Probe *probe = userdata;
-    probe->command = NULL;
+    probe->on_host = (HostCall){0};
     bool refused = !result->started || (result->exit_code > 0 && result->exit_code < KILLED_EXIT_CODES);
     probe_answer_from_command(probe,
                               refused                  ? ANSWER_NO
@@ -80,7 +83,7 @@ void probe_reboot(Probe *probe)
         (char *[]){"SYSTEMCTL_SKIP_AUTO_SOFT_REBOOT=1", "SYSTEMCTL_SKIP_AUTO_KEXEC=1", NULL}, 2};
     Error err;
     if (settings->reboot_method == REBOOT_SYSTEMD)
-        probe->bus = systemd_reboot(on_requested, probe);
+        probe->on_host = host_call_of_bus(systemd_reboot(on_requested, probe));
     else if (settings->reboot_method == REBOOT_COMMAND)
         probe_run_command(probe, &settings->reboot_command, &full_reboot, settings->reboot_timeout,
                           LEFTOVERS_KEEP, on_command_ended);
@@ -93,7 +96,7 @@ void probe_reboot(Probe *probe)
 static void on_shutdown(Answer answer, const char *detail, void *userdata)
 {
     Probe *probe = userdata;
-    probe->bus = NULL;
+    probe->on_host = (HostCall){0};
     if (answer == ANSWER_YES)
         probe_answer(probe, ANSWER_NO, "%s", detail);
     else if (answer == ANSWER_NO)
@@ -112,5 +115,6 @@ void probe_no_reboot_queued(Probe *probe)
     if (program && text_index(OF_SYSTEMD, ARRAY_SIZE(OF_SYSTEMD), program) < 0)
         probe_answer(probe, ANSWER_ERROR, "rota cannot see what the reboot command has queued");
     else
-        probe->bus = systemd_find_shutdown(settings->reboot_method != REBOOT_SIGNAL, on_shutdown, probe);
+        probe->on_host = host_call_of_bus(
+            systemd_find_shutdown(settings->reboot_method != REBOOT_SIGNAL, on_shutdown, probe));
 }

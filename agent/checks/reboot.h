@@ -1,7 +1,7 @@
 /* The three ways to reboot: whether each can work, what holds it back, and the request itself. */
 #pragma once
 
-#include "checks/probe.h"
+#include "probes/probe.h"
 
 Question probe_reboot_method, probe_inhibitors;
 /* Asks for the reboot. No is a definite refusal; an error leaves the outcome unknown. */

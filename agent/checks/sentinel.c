@@ -13,7 +13,7 @@ static void answer_no_unless_failed(Probe *probe)
 static void on_command(const HostCommandResult *result, void *userdata)
 {
     Probe *probe = userdata;
-    probe->command = NULL;
+    probe->on_host = (HostCall){0};
     if (result->exit_code == 0 || result->exit_code == 1)
         probe_answer(probe, result->exit_code == 0 ? ANSWER_YES : ANSWER_NO, "%s", "");
     else
@@ -25,7 +25,7 @@ static void on_command(const HostCommandResult *result, void *userdata)
 static void on_needs_restarting(const HostCommandResult *result, void *userdata)
 {
     Probe *probe = userdata;
-    probe->command = NULL;
+    probe->on_host = (HostCall){0};
     if (result->exit_code == 0)
         answer_no_unless_failed(probe);
     else if (result->exit_code == 1 && strcasestr(result->output, "reboot is required"))

@@ -1,6 +1,6 @@
 /* Whether the host needs a reboot: yes, no, or an error, which is neither. */
 #pragma once
 
-#include "checks/probe.h"
+#include "probes/probe.h"
 
 Question probe_sentinel;

@@ -1,7 +1,7 @@
 /* This node's silences in Alertmanager. */
 #pragma once
 
-#include "checks/probe.h"
+#include "probes/probe.h"
 
 /* Opens or renews them, until the time that is the probe's subject. */
 Question probe_open_silences;

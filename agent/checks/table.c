@@ -1,8 +1,6 @@
 #include "checks/table.h"
 
-#include "checks/alerts.h"
 #include "checks/hooks.h"
-#include "checks/lease.h"
 #include "checks/objects.h"
 #include "checks/permissions.h"
 #include "checks/pod_lists.h"
@@ -13,9 +11,11 @@
 #include "checks/sentinel_files.h"
 #include "checks/sentinel_kernel.h"
 #include "checks/silences.h"
-#include "checks/tools.h"
 #include "checks/trial_boot.h"
 #include "checks/updates.h"
+#include "probes/alerts.h"
+#include "probes/lease.h"
+#include "probes/tools.h"
 
 const CheckProbe CHECK_PROBES[CHECK_COUNT] = {
     [CHECK_SENTINEL] = {probe_sentinel},

@@ -1,8 +1,8 @@
 /* The probe that answers each of the cycle's checks. */
 #pragma once
 
-#include "checks/probe.h"
 #include "cycle/core/checks.h"
+#include "probes/probe.h"
 
 typedef struct CheckProbe {
     Question *question; /* NULL for hooks, and for those that the daemon answers itself. */

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 #include "base/kernel_version.h"
+#include "checks/host_calls.h"
 #include "host/job.h"
+#include "host/systemd.h"
 
 #define CANNOT "--trial-boot cannot work"
 #define TIMER "rota-trial-boot.timer"
@@ -15,7 +17,7 @@ static const char SCRIPT[] = {
 static void on_inspected(Answer answer, const char *detail, void *userdata)
 {
     Probe *probe = userdata;
-    probe->bus = NULL;
+    probe->on_host = (HostCall){0};
     if (answer != ANSWER_YES) {
         probe_answer(probe, answer, CANNOT ": %s", detail);
     } else if (!kernel_version_is_valid(detail)) {
@@ -31,13 +33,13 @@ void probe_boot_loader(Probe *probe)
 {
     strlist_add(&probe->subjects.names, "inspect");
     const HostJob job = {"rota-boot-loader", SCRIPT, &probe->subjects.names};
-    probe->bus = host_job_run(&job, on_inspected, probe);
+    probe->on_host = host_call_of_bus(host_job_run(&job, on_inspected, probe));
 }
 
 static void on_step_ended(Answer answer, const char *detail, void *userdata)
 {
     Probe *probe = userdata;
-    probe->bus = NULL;
+    probe->on_host = (HostCall){0};
     probe_answer(probe, answer, "%s", detail);
 }
 
@@ -46,17 +48,18 @@ void probe_trial_step(Probe *probe)
 {
     char name[64];
     TEXT_FORMAT(name, "rota-trial-%" PRId64, probe->subjects.cycle);
-    probe->bus = host_job_run(&(HostJob){name, SCRIPT, &probe->subjects.names}, on_step_ended, probe);
+    probe->on_host = host_call_of_bus(
+        host_job_run(&(HostJob){name, SCRIPT, &probe->subjects.names}, on_step_ended, probe));
 }
 
 /* No host job, since one that outlived the agent could start the timer again after an uninstall. */
 void probe_renew_trial_timer(Probe *probe)
 {
     const char *method = strlist_has(&probe->subjects.names, "restart") ? "RestartUnit" : "StartUnit";
-    probe->bus = systemd_control_unit(method, TIMER, on_step_ended, probe);
+    probe->on_host = host_call_of_bus(systemd_control_unit(method, TIMER, on_step_ended, probe));
 }
 
 void probe_stop_trial_timer(Probe *probe)
 {
-    probe->bus = systemd_control_unit("StopUnit", TIMER, on_step_ended, probe);
+    probe->on_host = host_call_of_bus(systemd_control_unit("StopUnit", TIMER, on_step_ended, probe));
 }

@@ -1,7 +1,7 @@
 /* The host's side of a trial boot. The scripts in trial_boot/ do the work, as host jobs. */
 #pragma once
 
-#include "checks/probe.h"
+#include "probes/probe.h"
 
 /* Yes if the boot loader can boot a kernel once. It sees the kernel that the loader would boot next. */
 Question probe_boot_loader;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "checks/host_calls.h"
 #include "checks/package_list.h"
 #include "host/job.h"
 #include "records/update.h"
@@ -29,13 +30,14 @@ static void add_manager(Probe *probe)
 
 static void run_check_job(Probe *probe, AnswerFn *on_answer)
 {
-    probe->bus = host_job_run(&(HostJob){CHECK_JOB, SCRIPT, &probe->subjects.names}, on_answer, probe);
+    probe->on_host = host_call_of_bus(
+        host_job_run(&(HostJob){CHECK_JOB, SCRIPT, &probe->subjects.names}, on_answer, probe));
 }
 
 /* The agent takes a job that is refused for one that has failed: neither tells anything of the host. */
 static bool has_answered(Probe *probe, Answer answer, const char *detail)
 {
-    probe->bus = NULL;
+    probe->on_host = (HostCall){0};
     if (answer != ANSWER_YES)
         probe_answer(probe, ANSWER_ERROR, "%s", detail);
     return answer == ANSWER_YES;
@@ -139,7 +141,8 @@ void probe_install(Probe *probe)
     strlist_add(words, cycle);
     strlist_add(words, probe->subjects.update.text);
     add_words(words, &probe->settings->update_command);
-    probe->bus = host_job_run(&(HostJob){name, SCRIPT, words, .adopts = true}, on_install_ended, probe);
+    probe->on_host = host_call_of_bus(
+        host_job_run(&(HostJob){name, SCRIPT, words, .adopts = true}, on_install_ended, probe));
 }
 
 static void on_verified(Answer answer, const char *detail, void *userdata)
@@ -176,6 +179,6 @@ void probe_self_updating(Probe *probe)
 {
     strlist_add(&probe->subjects.names, "inspect");
     add_manager(probe);
-    probe->bus =
-        host_job_run(&(HostJob){"rota-update-timers", SCRIPT, &probe->subjects.names}, on_inspected, probe);
+    probe->on_host = host_call_of_bus(
+        host_job_run(&(HostJob){"rota-update-timers", SCRIPT, &probe->subjects.names}, on_inspected, probe));
 }

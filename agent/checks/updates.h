@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "checks/probe.h"
+#include "probes/probe.h"
 
 Question probe_updates, probe_install, probe_patched;
 /* No if a timer of the host still installs by itself. */

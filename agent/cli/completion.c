@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/platform.h"
 #include "base/text.h"
 #include "cli/cluster/nodes.h"
 #include "cli/verbs.h"
@@ -11,7 +12,7 @@
 
 bool runs_as_completer(void)
 {
-    return after_prefix(program_invocation_short_name, "kubectl_complete-");
+    return after_prefix(program_name(), "kubectl_complete-");
 }
 
 static void offer(const StrList *candidates, const char *typed)
@@ -32,8 +33,8 @@ static void complete_node(int argc, char **argv)
 {
     CLEAR(strlist_clear) StrList words = {0};
     for (int at = 1; at < argc - 1; at++)
-        if (after_prefix(argv[at], "--context") || after_prefix(argv[at], "--kubeconfig") ||
-            streq(argv[at - 1], "--context") || streq(argv[at - 1], "--kubeconfig"))
+        if (arguments_have_flag(0, argv[at]) ||
+            (arguments_have_flag(0, argv[at - 1]) && arguments_flag_takes_next(argv[at - 1])))
             strlist_add(&words, argv[at]);
     session_run((int)words.count, words.items, 0, list_names, argv[argc - 1]);
 }
@@ -42,7 +43,8 @@ int complete(int argc, char **argv)
 {
     const char *typed = argc > 0 ? argv[argc - 1] : "", *before = argc > 1 ? argv[argc - 2] : "";
     const Verb *verb = argc > 1 ? verb_find(argv[0]) : NULL;
-    if (argc <= 1)
+    bool lacks_verb = argc <= 1 || (argv[0][0] == '-' && !arguments_flag_takes_next(before));
+    if (lacks_verb)
         FOR_EACH (each, VERBS, VERB_COUNT)
             if (after_prefix(each->name, typed))
                 printf("%s\t%s\n", each->name, each->summary);

@@ -18,11 +18,13 @@ const Verb VERBS[] = {
      "why it waits.",
      "status -l zone=east -o wide", verb_status,
      TAKES_NODES | TAKES_KERNEL_BELOW | TAKES_WATCH | TAKES_JSON | TAKES_WIDE},
-    {"plan", SOME_NODES, "show what will reboot when, and what will get stuck",
+    {"plan", SOME_NODES " [AGENT'S FLAGS]", "show what will reboot when, and what will get stuck",
      "Lists the nodes that need a reboot in their order, with an estimated start, the\n"
      "pods that will move and whatever will hold them up. It changes nothing, and exits\n"
-     "1 if some node cannot finish.",
-     "plan --all", verb_plan, TAKES_NODES | TAKES_ALL | TAKES_JSON | TAKES_WIDE},
+     "1 if some node cannot finish. To try a change, give any of the agent's flags, which\n"
+     "\"config\" lists. They are laid over the running settings.",
+     "plan --all --concurrency=4 --window=\"sat 02:00-08:00\"", verb_plan,
+     TAKES_NODES | TAKES_ALL | TAKES_AGENT_FLAGS | TAKES_JSON | TAKES_WIDE},
     {"history", SOME_NODES, "list past cycles, with their kernels and verdicts",
      "Lists the last few cycles that each Node has kept, oldest first.",
      "history --since=30d -o csv", verb_history, TAKES_NODES | TAKES_SINCE | TAKES_JSON | TAKES_CSV},
@@ -77,7 +79,7 @@ const Verb VERBS[] = {
     {"doctor", "[--notify]", "in the agent's pod: check all that a reboot needs",
      "Checks the running agent's settings against its host and the cluster, and exits 1\n"
      "if anything needs changing. --notify also sends a test notification.",
-     "doctor --notify", .command = command_doctor},
+     "doctor --notify"},
     {"config", "[FLAGS]", "check flags and variables, and print the settings",
      "Checks the agent's flags, and prints every setting with its secrets hidden.\n" OF_THE_AGENT,
      "config --concurrency=25% --canary-soak=30m", .command = command_config},
@@ -105,12 +107,12 @@ int verb_run(const Verb *verb, int argc, char **argv)
 
 void verb_print_help(const Verb *verb)
 {
-    const char *program = verb->command == command_doctor      ? "kubectl exec -n kube-system ds/rota -- rota"
+    const char *program = verb_needs_host(verb)                ? IN_AGENTS_POD
                           : verb->command && !runs_as_plugin() ? "rota"
                                                                : "kubectl rota";
     printf("%s\n\nUsage:\n  %s %s%s%s\n\nExample:\n  %s %s\n", verb->details, program, verb->name,
            verb->usage[0] ? " " : "", verb->usage, program, verb->example);
-    if (verb->command)
+    if (!verb->in_session)
         return;
     puts("\nFlags:");
     arguments_print_help(verb->accepts);

@@ -3,6 +3,8 @@
 
 #include "cli/verbs/commands.h"
 
+#define IN_AGENTS_POD "kubectl exec -n kube-system ds/rota -- rota"
+
 typedef struct Verb {
     const char *name, *usage, *summary, *details, *example;
     SessionFn *in_session;
@@ -12,6 +14,12 @@ typedef struct Verb {
 
 extern const Verb VERBS[];
 extern const size_t VERB_COUNT;
+
+/* Such a verb has no function in the table, since the plugin is built without it. */
+static inline bool verb_needs_host(const Verb *verb)
+{
+    return !verb->in_session && !verb->command;
+}
 
 /* NULL if there is none. */
 const Verb *verb_find(const char *name);

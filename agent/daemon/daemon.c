@@ -1,5 +1,6 @@
 #include "daemon/daemon.h"
 
+#include "base/platform.h"
 #include "checks/table.h"
 #include "checks/trial_boot.h"
 #include "cycle/core/trial.h"
@@ -58,13 +59,12 @@ static void on_timer_stopped(ProbeResult *result, void *userdata)
 }
 
 /* It may be the reboot that stops us, so nothing is undone, and nothing more is begun. The next start goes
- * on from the records. It takes what they show as told, so the telling has to end first. */
-static int on_stop([[maybe_unused]] sd_event_source *source,
-                   [[maybe_unused]] const struct signalfd_siginfo *info, void *userdata)
+ * on from the records. A restarted agent does not resend Events, so send them before exiting. */
+static void on_stop(void *userdata)
 {
     Daemon *daemon = userdata;
     if (daemon->grace)
-        return 0;
+        return;
     log_info("stopping");
     checks_follow(daemon, &(Step){0});
     if (trial_timer_must_stop_with_agent(cycle_facts(daemon->cycle)))
@@ -72,7 +72,6 @@ static int on_stop([[maybe_unused]] sd_event_source *source,
     daemon->grace = timer_new(on_grace_over, daemon);
     timer_set_after(daemon->grace, STOP_WITHIN);
     daemon_step_soon(daemon);
-    return 0;
 }
 
 static void daemon_clear(Daemon *daemon)

@@ -3,15 +3,15 @@
 
 #include "base/loop.h"
 #include "base/text.h"
-#include "checks/probe.h"
 #include "cycle/runner/cycle.h"
 #include "drain/drain.h"
-#include "http/server.h"
 #include "kube/events.h"
 #include "kube/informer.h"
 #include "kube/stream.h"
 #include "kube/tracker.h"
+#include "metrics/server.h"
 #include "notify/notify.h"
+#include "probes/probe.h"
 
 typedef struct Daemon Daemon;
 

@@ -1,9 +1,8 @@
 #include "drain/drain.h"
 
-#include <malloc.h>
-
 #include "base/log.h"
 #include "base/loop.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "drain/cluster_survey.h"
 #include "drain/report.h"
@@ -338,5 +337,5 @@ void drain_free(Drain *drain)
     worklist_clear(&drain->worklist);
     free(drain);
     /* A drain is the agent's peak, and glibc would otherwise keep it. */
-    malloc_trim(0);
+    memory_trim();
 }

@@ -60,19 +60,32 @@ static void keep_replica(Drains *drains, const Pod *pod, const Turn *turn)
     drains->has_replicasets |= pod->workload_kind == WORKLOAD_REPLICASET;
 }
 
-static void check_blocking(Turn *turn, const Pod *pod)
+/* The first of the selectors that the pod matches, or NULL. */
+static const char *find_blocking_selector(const Settings *settings, const Pod *pod)
 {
-    const StrList *selectors = &turn->settings->blocking_pod_selectors;
-    if (selectors->count == 0 || pod->finished || node_is_in_cycle(&turn->node))
-        return;
+    const StrList *selectors = &settings->blocking_pod_selectors;
+    if (selectors->count == 0)
+        return NULL;
     CLEAR(strmap_clear) StrMap labels = json_strmap(pod->labels);
     FOR_EACH (text, selectors->items, selectors->count) {
         Error err;
         CLEAR(selector_clear) Selector selector = {0};
         if (selector_parse(*text, &selector, &err) >= 0 && selector_matches(&selector, &labels))
-            turn_add_obstacle(turn, "pod", CANNOT_START, "pod %s/%s matches --blocking-pod-selector=%s",
-                              pod->namespace, pod->name, *text);
+            return *text;
     }
+    return NULL;
+}
+
+static void check_blocking(Turn *turn, const Pod *pod)
+{
+    if (pod->finished || node_is_in_cycle(&turn->node))
+        return;
+    const char *selector = find_blocking_selector(turn->settings, pod);
+    if (selector)
+        turn_add_obstacle(turn, "pod", CANNOT_START, "pod %s/%s matches --blocking-pod-selector=%s",
+                          pod->namespace, pod->name, selector);
+    if (turn_tries_settings(turn) && find_blocking_selector(turn->running, pod))
+        turn->has_blocking_pod = true;
 }
 
 bool drains_add_pod(Drains *drains, const cJSON *json)

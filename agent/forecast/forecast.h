@@ -20,7 +20,8 @@ typedef struct Obstacle {
 typedef struct Turn {
     Node node;
     NodeTraits traits;
-    const Settings *settings; /* Its agent's. NULL if it has none under this lock. */
+    const Settings *running;  /* Its agent's. NULL if it has none under this lock. */
+    const Settings *settings; /* The same, or those that are tried in their place. */
     char *agent_problem;      /* Why that does not run, or NULL. */
     bool settings_unknown;    /* It has an agent, which has published none that can be read. */
     int pool_size;
@@ -32,8 +33,9 @@ typedef struct Turn {
     StrList pods;    /* Those that will move. */
     Obstacle *obstacles;
     size_t obstacle_count;
-    bool blocked;   /* It will get no turn. */
-    Usec stuck_for; /* Its drain will be rolled back after this long, or NEVER; 0 if it will finish. */
+    bool has_blocking_pod; /* By the running settings, while others are tried. */
+    bool blocked;          /* It will get no turn. */
+    Usec stuck_for;        /* Its drain will be rolled back after this long, or NEVER; 0 if it will finish. */
 
     size_t place;    /* From 1. */
     Usec start, end; /* 0 if there is none. */
@@ -65,6 +67,11 @@ void forecast_sort(Forecast *forecast);
 Turn *forecast_find(const Forecast *forecast, const char *name);
 PRINTF(2) void forecast_note(Forecast *forecast, const char *format, ...);
 void forecast_clear(Forecast *forecast);
+
+static inline bool turn_tries_settings(const Turn *turn)
+{
+    return turn->settings && turn->settings->given != turn->running->given;
+}
 
 /* One that the turn has already is left out. */
 PRINTF(4) void turn_add_obstacle(Turn *turn, const char *kind, Severity severity, const char *format, ...);

@@ -46,12 +46,21 @@ void find_needed(Forecast *forecast, bool all)
         forecast_note(forecast, "Nodes with no agent under this lock are left out: %d.", without_agent);
 }
 
+/* Whether other settings are tried, and the agent's report follows from those that it runs with. */
+static bool report_is_replaced(const Forecast *forecast, const Turn *turn)
+{
+    Turn as_it_runs = *turn;
+    as_it_runs.settings = turn->running;
+    return turn_tries_settings(turn) &&
+           (turn->has_blocking_pod || next_opening(forecast, &as_it_runs, forecast->now, 1).opens == NEVER);
+}
+
 /* What only the agent can find out, such as an inhibitor. */
-static void check_own_report(Turn *turn)
+static void check_own_report(const Forecast *forecast, Turn *turn)
 {
     const Node *node = &turn->node;
     const char *message = node->condition.message;
-    bool explained = turn->blocked || turn_has_obstacle(turn, "hold");
+    bool explained = turn->blocked || turn_has_obstacle(turn, "hold") || report_is_replaced(forecast, turn);
     bool tells = node_says(&turn->node, REASON_BLOCKED) || node_says(&turn->node, REASON_REBOOT_LOOP);
     if (node_says(&turn->node, REASON_CHECK_FAILED) || (node->ticket.blocked && !explained))
         turn_add_obstacle(turn, "agent", CANNOT_START, "%s",
@@ -66,7 +75,8 @@ static void spread_alerts(Forecast *forecast)
     FOR_EACH (asker, forecast->turns, forecast->count) {
         const Ticket *ticket = &asker->node.ticket;
         if (!ticket->objected || !node_says(&asker->node, REASON_BLOCKED) || !asker->settings ||
-            turn_has_obstacle(asker, "alert"))
+            turn_has_obstacle(asker, "alert") ||
+            asker->settings->prometheus_digest != asker->running->prometheus_digest)
             continue;
         FOR_EACH (turn, forecast->turns, forecast->count)
             if (turn->needed && !node_is_in_cycle(&turn->node) && !turn_has_obstacle(turn, "alert") &&
@@ -125,7 +135,7 @@ void find_obstacles(Forecast *forecast)
             const char *tool = strmap_get(&forecast->tools, turn->node.name);
             if (tool)
                 turn_add_obstacle(turn, "tool", CANNOT_START, TOOL_AT_WORK, tool);
-            check_own_report(turn);
+            check_own_report(forecast, turn);
             add_closed_gates(forecast, turn, ~0U);
         }
         check_maintenance(turn, forecast->now);

@@ -13,6 +13,8 @@ static const struct {
     const char *other;
 } RULES[] = {
     {"sentinel-preset", EXCLUDES, "reboot-sentinel-command"},
+    {"update-preset", EXCLUDES, "update-command"},
+    {"update-preset", EXCLUDES, "update-check-command"},
     {"update-check-command", NEEDS, "update-command"},
     {"update-command", NEEDS, "update-check-command"},
     {"window", EXCLUDES, "reboot-days"},
@@ -39,6 +41,16 @@ static const struct {
     {"slack-username", SERVES, "slack-hook-url"},
     {"slack-channel", SERVES, "slack-hook-url"},
 };
+
+bool flags_exclude_each_other(const Flag *one, const Flag *other)
+{
+    FOR_EACH (rule, RULES, ARRAY_SIZE(RULES))
+        if (rule->relation == EXCLUDES &&
+            ((streq(rule->flag, one->name) && streq(rule->other, other->name)) ||
+             (streq(rule->flag, other->name) && streq(rule->other, one->name))))
+            return true;
+    return false;
+}
 
 PRINTF(2) static void warn(Settings *settings, const char *format, ...)
 {
@@ -85,9 +97,6 @@ int conflicts_check(const Given *given, Settings *settings, Error *err)
          check_login(&settings->prometheus->endpoint, "Prometheus", "prometheus", err) < 0))
         return err->code;
 
-    if (settings->update_preset != UPDATE_PRESET_OFF && settings->update_command.count > 0)
-        return error_set(err, -EINVAL,
-                         "--update-preset and --update-command cannot be used together: drop one");
     if (given_is_set(given, "update-period") && !installs_updates(settings))
         warn(settings, "--update-period has no effect without --update-preset or --update-command");
     if (settings->canary_soak > 0 && settings->lock_ttl > 0 && settings->lock_ttl <= settings->canary_soak)

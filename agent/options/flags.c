@@ -266,6 +266,12 @@ const Flag *flag_find(const char *name)
     return NULL;
 }
 
+bool flag_is_for_prometheus(const Flag *flag)
+{
+    return after_prefix(flag->name, "prometheus-") || after_prefix(flag->name, "alert-") ||
+           streq(flag->name, "blocking-query");
+}
+
 VariableName flag_variable(const Flag *flag)
 {
     VariableName name;

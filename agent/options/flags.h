@@ -14,5 +14,8 @@ typedef struct VariableName {
     char text[64];
 } VariableName;
 
+/* Whether it says what Prometheus is asked, or how. */
+bool flag_is_for_prometheus(const Flag *flag);
+
 /* "KURED_DRAIN_DELAY". */
 VariableName flag_variable(const Flag *flag);

@@ -34,7 +34,16 @@ bool given_is_set(const Given *given, const char *name)
     const char *value = given_value(given, name);
     if (flag->type == &SWITCH)
         return switch_value(value) == 1;
-    return each->source != SOURCE_DEFAULT && value && !streq(value, flag->fallback);
+    bool is_fallback = flag->choices && value && flag->fallback ? strcasecmp(value, flag->fallback) == 0
+                                                                : streq(value, flag->fallback);
+    return each->source != SOURCE_DEFAULT && value && !is_fallback;
+}
+
+char *given_shown(const Flag *flag, const GivenFlag *each, const char *value)
+{
+    if (each->hidden)
+        return xstrdup(HIDDEN);
+    return flag->type->hide && *value ? flag->type->hide(value) : xstrdup(value);
 }
 
 int given_blame(const Given *given, const Flag *flag, Error *err)
@@ -152,6 +161,12 @@ static int refuse_stray(const Flag *previous, const char *word, Error *err)
                      previous->name);
 }
 
+bool given_word_takes_next(const char *word, const char *next)
+{
+    const Flag *flag = flag_find(after_prefix(word, "--"));
+    return flag && next && (flag->type != &SWITCH || switch_value(next) >= 0);
+}
+
 static int read_arguments(Given *given, int argc, char **argv, Error *err)
 {
     const Flag *flag = NULL;
@@ -168,7 +183,7 @@ static int read_arguments(Given *given, int argc, char **argv, Error *err)
         if (*word != '-')
             return refuse_stray(flag, word, err);
 
-        const char *equals = strchrnul(word, '=');
+        const char *equals = word + strcspn(word, "=");
         CLEANUP(free) char *name = xstrndup(word, (size_t)(equals - word));
         flag = flag_find(after_prefix(name, "--"));
         if (!flag)
@@ -242,16 +257,22 @@ static int read_variables(Given *given, char **environment, Error *err)
     return 0;
 }
 
-int given_fill_defaults(Given *given, Error *err)
+int given_imply(Given *given, Error *err)
 {
     if (given_value(given, "reboot-command") && !given_value(given, "reboot-method") &&
         add(given, flag_find("reboot-method"), "command", SOURCE_IMPLIED, err) < 0)
         return err->code;
     /* With no reboot, a Node whose kubelet has been broken looks Ready for most of a minute. */
-    const char *preset = given_value(given, "update-preset");
-    if (((preset && strcasecmp(preset, "off") != 0) || given_value(given, "update-command")) &&
+    if ((given_is_set(given, "update-preset") || given_is_set(given, "update-command")) &&
         !given_value(given, "canary-soak") &&
         add(given, flag_find("canary-soak"), "2m", SOURCE_IMPLIED, err) < 0)
+        return err->code;
+    return 0;
+}
+
+int given_fill_defaults(Given *given, Error *err)
+{
+    if (given_imply(given, err) < 0)
         return err->code;
     FOR_EACH (flag, FLAGS, FLAG_COUNT) {
         GivenFlag *each = &given[flag - FLAGS];

@@ -26,8 +26,7 @@ static int digest_prometheus_flags(const Given *given)
     uint64_t hash = TEXT_HASH_START;
     FOR_EACH (flag, FLAGS, FLAG_COUNT) {
         const StrList *values = &given[flag - FLAGS].values;
-        if (!after_prefix(flag->name, "prometheus-") && !after_prefix(flag->name, "alert-") &&
-            !streq(flag->name, "blocking-query"))
+        if (!flag_is_for_prometheus(flag))
             continue;
         FOR_EACH (value, values->items, values->count) {
             CLEANUP(free) char *shown = flag->type->hide ? flag->type->hide(*value) : xstrdup(*value);
@@ -101,6 +100,17 @@ int settings_from_given(Given *given, Settings **ret, Error *err)
         return err->code;
     *ret = TAKE(settings);
     return 0;
+}
+
+int settings_check_values(const Given *given, Error *err)
+{
+    Draft draft = {0};
+    /* Windows and freezes are added to the calendar that the zone makes. */
+    if (!given_value(given, "time-zone") && calendar_new("UTC", &draft.settings.calendar, err) < 0)
+        return err->code;
+    int r = parse_flags(given, &draft, err);
+    settings_free(draft_finish(&draft));
+    return r;
 }
 
 int settings_parse(int argc, char **argv, char **environment, Settings **ret, Error *err)

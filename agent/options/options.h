@@ -12,3 +12,5 @@
 [[nodiscard]] int settings_parse(int argc, char **argv, char **environment, Settings **ret, Error *err);
 /* The same for flags that have been read. It takes `given`, also if it fails. */
 [[nodiscard]] int settings_from_given(Given *given, Settings **ret, Error *err);
+/* Checks each value by itself, and not how the flags go together. */
+[[nodiscard]] int settings_check_values(const Given *given, Error *err);

@@ -82,9 +82,9 @@ void options_print_reference(FILE *out)
 static void print_value(FILE *out, const Flag *flag, const GivenFlag *each, const char *value)
 {
     Source source = each->source;
-    CLEANUP(free) char *shown = flag->type->hide && *value ? flag->type->hide(value) : xstrdup(value);
+    CLEANUP(free) char *shown = given_shown(flag, each, value);
     char line[TEXT_SIZE_MAX];
-    TEXT_FORMAT(line, "--%s=%s", flag->name, each->hidden ? HIDDEN : shown);
+    TEXT_FORMAT(line, "--%s=%s", flag->name, shown);
     if (source == SOURCE_ARGUMENT)
         fprintf(out, "%s\n", line);
     else if (source == SOURCE_VARIABLE)

@@ -5,7 +5,7 @@
 #include <limits.h>
 
 #include "alertmanager/matchers.h"
-#include "host/words.h"
+#include "base/words.h"
 #include "http/syntax.h"
 #include "kube/names.h"
 #include "kube/selector.h"

@@ -1,13 +1,14 @@
 #include "base/array.h"
 
-#include <malloc.h>
 #include <string.h>
+
+#include "base/platform.h"
 
 void *array_open_gap(void *items, size_t count, size_t size, size_t index)
 {
     ASSERT(index <= count);
     /* The allocator knows the capacity, so an array needs no field for it. */
-    if (!items || malloc_usable_size(items) / size <= count)
+    if (!items || memory_capacity(items) / size <= count)
         items = xreallocarray(items, count + count / 2 + 1, size);
     char *gap = (char *)items + index * size;
     memmove(gap + size, gap, (count - index) * size);

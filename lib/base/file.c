@@ -34,3 +34,13 @@ int file_read_text(const char *path, size_t size_max, char **ret, Error *err)
     *ret = xstrdup(buffer.data ? text_trim(buffer.data) : "");
     return 0;
 }
+
+/* macOS has no pipe2. Only the loop's thread forks, so no child can come in between. */
+int pipe_open(int ends[2])
+{
+    if (pipe(ends) < 0)
+        return -errno;
+    fcntl(ends[0], F_SETFD, FD_CLOEXEC);
+    fcntl(ends[1], F_SETFD, FD_CLOEXEC);
+    return 0;
+}

@@ -8,3 +8,6 @@
 
 /* The same as a string without the white space around it. The caller owns *ret. */
 [[nodiscard]] int file_read_text(const char *path, size_t size_max, char **ret, Error *err);
+
+/* Both ends are closed on exec. Fails with a negative errno. */
+[[nodiscard]] int pipe_open(int ends[2]);

@@ -26,7 +26,8 @@ void *xcalloc(size_t count, size_t size)
 
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-    return must(reallocarray(old, count ? count : 1, size));
+    size_t bytes;
+    return must(__builtin_mul_overflow(count ? count : 1, size, &bytes) ? NULL : realloc(old, bytes));
 }
 
 char *xstrdup(const char *text)

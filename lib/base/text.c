@@ -10,6 +10,12 @@ const char *after_prefix(const char *text, const char *prefix)
     return text && strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
+const char *after_last_slash(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 char *text_trim(char *text)
 {
     while (isspace((unsigned char)*text))

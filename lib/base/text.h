@@ -20,6 +20,8 @@ static inline bool is_empty(const char *text)
 
 /* What follows `prefix` in `text`, or NULL. */
 const char *after_prefix(const char *text, const char *prefix);
+/* What follows the last slash, or all of `path`. */
+const char *after_last_slash(const char *path);
 /* Cuts white space off both ends, in place. */
 char *text_trim(char *text);
 /* The index of `name` in `names`, or -1. */

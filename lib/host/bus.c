@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "loop/sd_event.h"
 
 #define MOUNT_REMEDY "mount the host's /run/dbus, or choose another reboot method"
 

@@ -11,6 +11,7 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "host/supervisor.h"
+#include "loop/sd_event.h"
 
 /* What a pipe holds, so one read empties it. */
 #define PIPE_SIZE ((size_t)64 * 1024)

@@ -1,8 +1,8 @@
 #include "http/client.h"
 
-#include <sys/epoll.h>
-#include <sys/queue.h>
+#include <strings.h>
 
+#include "base/array.h"
 #include "base/loop.h"
 #include "base/text.h"
 #include "http/environment.h"
@@ -13,7 +13,6 @@
 #define RETRY_AFTER_MAX_SECONDS 300
 
 struct HttpCall {
-    LIST_ENTRY(HttpCall) link;
     HttpClient *client;
     CURL *easy;
     struct curl_slist *headers;
@@ -26,15 +25,20 @@ struct HttpCall {
 struct HttpClient {
     CURLM *multi;
     Timer *timer;
-    LIST_HEAD(, HttpCall) calls;
+    HttpCall **calls;
+    size_t call_count;
 };
 
 /* Returns the body, which the caller owns. */
 static Buffer call_end(HttpCall *call)
 {
     Buffer body = call->body;
-    LIST_REMOVE(call, link);
-    curl_multi_remove_handle(call->client->multi, call->easy);
+    HttpClient *client = call->client;
+    HttpCall **listed = client->calls;
+    while (*listed != call)
+        listed++;
+    ARRAY_REMOVE(client->calls, client->call_count, listed);
+    curl_multi_remove_handle(client->multi, call->easy);
     curl_easy_cleanup(call->easy);
     curl_slist_free_all(call->headers);
     free(call);
@@ -90,12 +94,11 @@ static void advance(HttpClient *client, curl_socket_t fd, int events)
     }
 }
 
-static int on_io([[maybe_unused]] sd_event_source *source, int fd, uint32_t events, void *userdata)
+static void on_io(int fd, int events, void *userdata)
 {
     advance(userdata, fd,
-            (events & (EPOLLIN | EPOLLHUP) ? CURL_CSELECT_IN : 0) |
-                (events & EPOLLOUT ? CURL_CSELECT_OUT : 0) | (events & EPOLLERR ? CURL_CSELECT_ERR : 0));
-    return 0;
+            (events & (POLLIN | POLLHUP) ? CURL_CSELECT_IN : 0) | (events & POLLOUT ? CURL_CSELECT_OUT : 0) |
+                (events & POLLERR ? CURL_CSELECT_ERR : 0));
 }
 
 static void on_timer(void *userdata)
@@ -107,17 +110,17 @@ static int follow_socket([[maybe_unused]] CURL *easy, curl_socket_t fd, int what
                          void *socket_data)
 {
     HttpClient *client = userdata;
-    sd_event_source *source = socket_data;
+    Listener *listener = socket_data;
     if (what == CURL_POLL_REMOVE) {
-        sd_event_source_disable_unref(source);
+        listener_free(listener);
         return 0;
     }
-    uint32_t events = (what & CURL_POLL_IN ? EPOLLIN : 0U) | (what & CURL_POLL_OUT ? EPOLLOUT : 0U);
-    if (source)
-        sd_event_source_set_io_events(source, events);
-    else if (sd_event_add_io(loop_get(), &source, fd, events, on_io, client) >= 0)
-        curl_multi_assign(client->multi, fd, source);
-    /* Otherwise the request runs into its deadline. Failing here would end every request for good. */
+    int events = (what & CURL_POLL_IN ? POLLIN : 0) | (what & CURL_POLL_OUT ? POLLOUT : 0);
+    if (listener)
+        listener_set_events(listener, events);
+    else
+        curl_multi_assign(client->multi, fd, listener_new(fd, events, on_io, client));
+    /* With no listener the request runs into its deadline. Failing here would end every request for good. */
     return 0;
 }
 
@@ -146,8 +149,9 @@ void http_client_free(HttpClient *client)
 {
     if (!client)
         return;
-    while (!LIST_EMPTY(&client->calls))
-        http_cancel(LIST_FIRST(&client->calls));
+    while (client->call_count > 0)
+        http_cancel(client->calls[0]);
+    free(client->calls);
     curl_multi_cleanup(client->multi);
     timer_free(client->timer);
     free(client);
@@ -260,7 +264,7 @@ HttpCall *http_start(HttpClient *client, const HttpRequest *request)
     if (request->configure)
         request->configure(easy, request->userdata);
 
-    LIST_INSERT_HEAD(&client->calls, call, link);
+    ARRAY_APPEND(client->calls, client->call_count, call);
     ASSERT(curl_multi_add_handle(client->multi, easy) == CURLM_OK);
     return call;
 }

@@ -14,6 +14,7 @@ struct Kube {
     char *socket_path; /* NULL in a cluster. */
     Usec clock_offset; /* From the monotonic clock to the server's. */
     Usec quiet_until;
+    Usec timeout; /* 0 leaves it to each request. */
     uint64_t faults[KUBE_FAULT_COUNT];
 };
 
@@ -51,6 +52,11 @@ int kube_new_in_cluster(HttpClient *http, Kube **ret, Error *err)
 Kube *kube_new_on_socket(HttpClient *http, const char *socket_path)
 {
     return kube_new(http, xstrdup("http://localhost"), socket_path);
+}
+
+void kube_set_timeout(Kube *kube, Usec timeout)
+{
+    kube->timeout = timeout;
 }
 
 void kube_free(Kube *kube)
@@ -129,6 +135,9 @@ static void on_reply(const HttpReply *http, void *userdata)
     char problem[600] = "";
     if (http->status == 0) {
         TEXT_FORMAT(problem, "no answer from the API server: %s", http->failure);
+    } else if (call->kube->socket_path && http->status == 500 && !parsed) {
+        TEXT_FORMAT(problem, "kubectl could not log in or reach the API server: %.*s",
+                    (int)strcspn(http->body, "\n"), http->body);
     } else if (http->status < 200 || http->status >= 300) {
         TEXT_FORMAT(problem, "%s (HTTP %ld)", json_string_or(body, "message", "the API server refused"),
                     http->status);
@@ -165,6 +174,13 @@ static void add_header(StrList *headers, const char *name, const char *value)
 {
     CLEANUP(free) char *line = xasprintf("%s %s", name, value);
     strlist_add(headers, line);
+}
+
+static Usec timeout_of(const Kube *kube, const KubeRequest *request)
+{
+    if (kube->timeout && !request->watches)
+        return kube->timeout;
+    return request->timeout ? request->timeout : REQUEST_TIMEOUT;
 }
 
 static void send_request(void *userdata)
@@ -208,7 +224,7 @@ static void send_request(void *userdata)
                                                                    : NULL,
                                    .headers = &headers,
                                    .body = request->body,
-                                   .timeout = request->timeout ? request->timeout : REQUEST_TIMEOUT,
+                                   .timeout = timeout_of(kube, request),
                                    .reply_size_max = KUBE_OBJECT_SIZE_MAX,
                                    .ca_file = kube->socket_path ? NULL : KUBE_ACCOUNT_FOLDER "/ca.crt",
                                    .unix_socket = kube->socket_path,

@@ -50,12 +50,15 @@ typedef struct KubeRequest {
     KubeReplyFn *on_done;
     void *userdata;
     bool deletes; /* Makes it a DELETE, with the body as its options. */
+    bool watches;
 } KubeRequest;
 
 /* By the pod's service account. Its token and CA are read anew each time, since both rotate. */
 [[nodiscard]] int kube_new_in_cluster(HttpClient *http, Kube **ret, Error *err);
 /* Through a proxy that authenticates. */
 Kube *kube_new_on_socket(HttpClient *http, const char *socket_path);
+/* Gives every request but a watch this long, in place of its own time. */
+void kube_set_timeout(Kube *kube, Usec timeout);
 /* Its calls must have ended. */
 void kube_free(Kube *kube);
 DEFINE_CLEANUP(Kube, kube_free)

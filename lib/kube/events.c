@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/log.h"
 #include "base/loop.h"
+#include "base/platform.h"
 #include "base/text.h"
 
 #define QUEUE_SIZE 32

@@ -21,7 +21,7 @@ static int64_t quantity_in_thousandths(const char *text)
     FOR_EACH (unit, UNITS, ARRAY_SIZE(UNITS))
         if (streq(suffix, unit->suffix))
             value *= unit->factor;
-    return value >= THOUSANDTHS_MAX ? THOUSANDTHS_MAX : value > 0 ? (int64_t)(value + 0.5L) : 0;
+    return value >= (long double)THOUSANDTHS_MAX ? THOUSANDTHS_MAX : value > 0 ? (int64_t)(value + 0.5L) : 0;
 }
 
 static int64_t *amount_of(Resources *resources, const char *resource)

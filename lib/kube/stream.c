@@ -6,7 +6,7 @@
 #include "base/splitter.h"
 #include "kube/paths.h"
 
-#define PAGE_SIZE 500
+#define OBJECTS_PER_PAGE 500
 #define PAGES_MAX 1000
 #define PAGE_TIMEOUT (1 * MINUTES)
 #define WATCH_LENGTH (10 * MINUTES)
@@ -61,7 +61,7 @@ static bool name_object(const KubeStream *stream, const cJSON *piece, char *line
     if (!name)
         return false;
     CLEANUP(free) char *collection = xstrndup(stream->path, strcspn(stream->path, "?"));
-    const char *resource = basename(collection);
+    const char *resource = after_last_slash(collection);
     /* Every resource that is listed here makes its plural with an s. */
     text_format(line, size, "%.*s %s%s%s", (int)strlen(resource) - 1, resource, namespace ? namespace : "",
                 namespace ? "/" : "", name);
@@ -110,7 +110,8 @@ static void start_call(KubeStream *stream, char *path, Usec timeout, KubeReplyFn
                                                            .timeout = timeout,
                                                            .on_data = on_data,
                                                            .on_done = on_done,
-                                                           .userdata = stream});
+                                                           .userdata = stream,
+                                                           .watches = !stream->splitter.arrays});
     free(path);
 }
 
@@ -129,7 +130,8 @@ static void on_page(const KubeReply *reply, void *userdata);
 static void request_page(KubeStream *stream, const char *token)
 {
     char limit[16];
-    snprintf(limit, sizeof(limit), "%d", stream->request.at_most > 0 ? stream->request.at_most : PAGE_SIZE);
+    snprintf(limit, sizeof(limit), "%d",
+             stream->request.at_most > 0 ? stream->request.at_most : OBJECTS_PER_PAGE);
     start_call(stream, kube_with(kube_with(xstrdup(stream->path), "limit", limit), "continue", token),
                PAGE_TIMEOUT, on_page);
 }

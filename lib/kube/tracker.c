@@ -146,7 +146,7 @@ KubeTracker *kube_tracker_new(Kube *kube, const KubeTrackerRequest *request)
     *tracker = (KubeTracker){
         .kube = kube,
         .request = *request,
-        .resource = xstrdup(basename(request->collection)),
+        .resource = xstrdup(after_last_slash(request->collection)),
         .name = xstrdup(request->name),
         .object_path = buffer_take(&path),
         .watch_path = kube_with(xstrdup(request->collection), "fieldSelector", selector),

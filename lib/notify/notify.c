@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/log.h"
 #include "base/loop.h"
+#include "base/platform.h"
 #include "notify/redirect.h"
 
 #define FIRST_RETRY_DELAY SECONDS

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from lab import Lab
 from lab.api import Json, path_of
+from lab.laptop import plugin_of
 from lab.servers import program
 from lab.workloads import asking
 
@@ -96,7 +97,7 @@ def measure(setup: Setup) -> str:
         lab.kubelet.pods.stop()
         plugin = lab.folder / "kubectl-rota"
         agent = setup.rota.binary
-        plugin.symlink_to(agent / "usr/bin/rota" if agent.is_dir() else agent)
+        plugin.symlink_to(plugin_of(agent))
         for nodes in (range(sizes[0]), range(*sizes)):
             say(f"growing to {nodes.stop} nodes")
             apps = range(*(n * PODS_PER_NODE // REPLICAS for n in (nodes.start, nodes.stop)))

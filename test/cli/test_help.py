@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from lab.laptop import plugin_of
+from lab.servers import run
+
 PAGE = Path(__file__).parents[2] / "docs/flags.md"
 
 
@@ -58,6 +61,16 @@ def test_each_verb_has_its_own_help_with_an_example(rota):
         ("status -o csv", "json, wide"),
         ("history --since=yesterday", "2026-01-31"),
         ("approve n1 --now", "no flag --now"),
+        ("status --request-timeout=soon", "no length of time"),
+        ("status --as", "needs a value"),
+        ("status --concurrency=2", "no flag --concurrency"),
+        ("plan --now", "no flag --now"),
+        ("plan --concurency=2", "did you mean --concurrency"),
+        ("plan --concurrency=many", "--concurrency: "),
+        ("plan --concurrency", "the value is missing"),
+        ("plan --window=someday", "--window: "),
+        ("plan --skip-drain false", "--skip-drain=false"),
+        ("plan --pool=storage", "cannot be tried"),
     ],
     ids=lambda value: value[:30],
 )
@@ -72,11 +85,32 @@ def test_a_verb_refuses_what_it_could_misread(rota, words, cause):
         (["request", "--n"], ["--now", "--namespace"]),
         (["history", "-o", ""], ["json", "csv"]),
         (["hold", "--reason", ""], []),
+        (["--context", "a", "p"], ["plan", "pause"]),
+        (["status", "--as-g"], ["--as-group"]),
+        (["plan", "--concur"], ["--concurrency"]),
     ],
 )
 def test_completion_for_kubectl(agent, tmp_path, words, offers):
-    (tmp_path / "kubectl_complete-rota").symlink_to(agent)
-    (tmp_path / "kubectl-rota").symlink_to(agent)
+    (tmp_path / "kubectl_complete-rota").symlink_to(plugin_of(agent))
+    (tmp_path / "kubectl-rota").symlink_to(plugin_of(agent))
     ask = [shutil.which("kubectl"), "__complete", "rota", *words]
     done = subprocess.run(ask, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
     assert [line.split("\t")[0] for line in done.stdout.splitlines()] == [*offers, ":4"]
+
+
+def test_the_plugin_knows_every_global_flag_of_kubectl(agent, tmp_path):
+    (tmp_path / "kubectl_complete-rota").symlink_to(plugin_of(agent))
+    offered = run(tmp_path / "kubectl_complete-rota", "status", "--").split()
+    of_kubectl = re.findall(r"^ +(?:-\w, )?(--[\w-]+)=", run("kubectl", "options"), re.MULTILINE)
+    assert "--as" in of_kubectl and not set(of_kubectl) - set(offered)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [("doctor", "kubectl exec"), ("--node-id=n1", "the verb comes first"), ("", "the verb comes")],
+)
+def test_the_plugin_does_nothing_to_the_machine_that_it_runs_on(agent, tmp_path, words, cause):
+    (tmp_path / "kubectl-rota").symlink_to(plugin_of(agent))
+    command = [tmp_path / "kubectl-rota", *words.split()]
+    done = subprocess.run(command, env={}, capture_output=True, text=True)
+    assert done.returncode == 2 and cause in done.stderr

@@ -2,7 +2,7 @@
 #   build/fuzz/test/fuzz/fuzz_lock -max_total_time=300 -max_len=4096 build/fuzz/test/fuzz/corpus/lock
 function(rota_fuzzer name)
     add_executable(fuzz_${name} fuzz_${name}.c)
-    target_link_libraries(fuzz_${name} PRIVATE ${ARGN})
+    target_link_libraries(fuzz_${name} PRIVATE ${ARGN} rota_loop_sd_event)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 
     # Each line of seeds.txt is a target's name, a space and one input, in which \n is a line break.
@@ -31,4 +31,4 @@ rota_fuzzer(records rota_records)
 rota_fuzzer(splitter rota_base)
 rota_fuzzer(template rota_notify)
 rota_fuzzer(time rota_base)
-rota_fuzzer(words rota_host)
+rota_fuzzer(words rota_base)

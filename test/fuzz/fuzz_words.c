@@ -1,7 +1,7 @@
 /* Words that are quoted again split into the same words. */
 #include "fuzz.h"
 
-#include "host/words.h"
+#include "base/words.h"
 
 static void fuzz(char *text)
 {

@@ -1,4 +1,4 @@
-"""An operator's machine: kubectl, its login, and the agent's binary as the plugin."""
+"""An operator's machine: kubectl, its login, and the plugin."""
 
 import base64
 import contextlib
@@ -22,6 +22,14 @@ def _libraries_of(name: str) -> list[str]:
     return re.findall(r"/\S+", listing)
 
 
+def plugin_of(agent: Path) -> Path:
+    """The one that was built with this agent. An image has none, but its agent can act as one."""
+    if agent.is_dir():
+        return agent / "usr/bin/rota"
+    plugin = agent.parent / "plugin/kubectl-rota"
+    return plugin if plugin.exists() else agent
+
+
 class Laptop:
     def __init__(self, folder: Path, plane: ControlPlane, agent: Path) -> None:
         self._root = folder / "root"
@@ -35,8 +43,7 @@ class Laptop:
             Mount(program("kubectl"), "/usr/bin/kubectl"),
             Mount(str(plane.ca), str(plane.ca)),
         ]
-        binary = agent / "usr/bin/rota" if agent.is_dir() else agent
-        self._plugin = [Mount(str(binary), f"/usr/bin/{name}") for name in _PLUGIN_NAMES]
+        self._plugin = [Mount(str(plugin_of(agent)), f"/usr/bin/{name}") for name in _PLUGIN_NAMES]
         self._has_libraries = True
 
     def use_contexts(self, **planes: ControlPlane) -> None:

@@ -13,6 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 # Each of these lists one kind of thing that a folder has many of. They cannot hide a circle, since
 # circles are looked for among the symbols too.
 TABLES = {"agent/cli/verbs/commands.h", "lib/notify/services/table.h"}
+# Each program links one of the files that define it.
+INTERFACES = {"lib/base/loop.h"}
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +38,8 @@ def test_lib_never_uses_agent(project):
 def test_a_header_declares_only_what_its_own_file_defines(project):
     foreign = project.foreign_declarations()
     lines = [
-        f"{header}: {', '.join(foreign[header])}" for header in sorted(foreign.keys() - TABLES)
+        f"{header}: {', '.join(foreign[header])}"
+        for header in sorted(foreign.keys() - TABLES - INTERFACES)
     ]
     assert not lines, "\n".join(lines)
 

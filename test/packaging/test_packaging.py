@@ -112,7 +112,7 @@ def check_installation(prefix):
     version = output(BUILD / "rota", "--version")
     for name in ("rota", "kubectl-rota"):
         assert output(prefix / "bin" / name, "--version", cwd="/") == version
-    assert (prefix / "bin/kubectl_complete-rota").readlink() == Path("rota")
+    assert (prefix / "bin/kubectl_complete-rota").readlink() == Path("kubectl-rota")
     assert "kind: DaemonSet" in output("helm", "template", prefix / "share/rota/charts/rota")
 
 

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(sim ${sources})
-target_link_libraries(sim PRIVATE rota_cycle rota_drain)
+target_link_libraries(sim PRIVATE rota_cycle rota_drain rota_loop_sd_event)
 add_test(NAME sim/quick COMMAND sim --first=10001 --count=500)
 add_test(NAME sim/first-half COMMAND sim --first=1 --count=5000)
 add_test(NAME sim/second-half COMMAND sim --first=5001 --count=5000)

@@ -2,7 +2,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 function(rota_unit_test name)
     add_executable(test_${name} test_${name}.c)
-    target_link_libraries(test_${name} PRIVATE PkgConfig::CMOCKA ${ARGN})
+    target_link_libraries(test_${name} PRIVATE PkgConfig::CMOCKA ${ARGN} rota_loop_sd_event)
     add_test(NAME unit/${name} COMMAND test_${name})
 endfunction()
 

@@ -9,10 +9,11 @@
 #include "base/kernel_version.h"
 #include "base/loop.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "host/command.h"
 #include "host/kernels.h"
 #include "host/paths.h"
-#include "host/words.h"
+#include "loop/sd_event.h"
 
 typedef struct Outcome {
     bool done, started;

@@ -9,6 +9,7 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "host/process.h"
+#include "loop/sd_event.h"
 
 #define TURNS_MAX 3000
 

@@ -1,7 +1,7 @@
 /* What flags come to. Their errors and their printing are tested through the binary, in test/cli. */
 #include "unit.h"
 
-#include "host/words.h"
+#include "base/words.h"
 #include "kube/names.h"
 #include "kube/selector.h"
 #include "notify/targets.h"

@@ -20,7 +20,8 @@ const cJSON *agent_container(const cJSON *pod)
         const char *program = cJSON_GetStringValue(cJSON_GetArrayItem(command, 0));
         const char *first_argument =
             cJSON_GetStringValue(second ? second : cJSON_GetArrayItem(json_member(container, "args"), 0));
-        bool is_rota = program && (streq(basename(program), "rota") || streq(basename(program), "kured"));
+        bool is_rota = program && (streq(after_last_slash(program), "rota") ||
+                                   streq(after_last_slash(program), "kured"));
         cJSON_ArrayForEach (variable, json_member(container, "env"))
             is_rota |= streq(json_string(variable, "name"), "KURED_NODE_ID");
         if (is_rota && (!first_argument || first_argument[0] == '-'))
@@ -31,7 +32,8 @@ const cJSON *agent_container(const cJSON *pod)
 
 bool pod_runs_kured(const cJSON *pod)
 {
-    const char *rest = after_prefix(basename(json_string_or(agent_container(pod), "image", "")), "kured");
+    const char *rest =
+        after_prefix(after_last_slash(json_string_or(agent_container(pod), "image", "")), "kured");
     return rest && strchr(":@", *rest) && !json_member(json_at(pod, "metadata.labels"), KEY_AGENT_OF);
 }
 

@@ -32,8 +32,8 @@ static int find_daemonset(Session *session, Error *err)
                            field ? "fieldSelector" : "labelSelector", field ? field : KEY_AGENT "=true");
     CLEANUP(cJSON_Delete) cJSON *list = NULL;
     if (request_now(session->kube, (KubeRequest){.path = path, .view = KUBE_METADATA_LIST}, &list, err) < 0)
-        return error_wrap(err,
-                          "cannot find the agent's DaemonSet; name it with --ds-name and --ds-namespace");
+        return error_wrap(err, "cannot find the agent's DaemonSet%s",
+                          err->code == -EACCES ? "; name it with --ds-name and --ds-namespace" : "");
 
     char names[400] = "";
     const cJSON *items = json_member(list, "items"), *item;
@@ -41,7 +41,7 @@ static int find_daemonset(Session *session, Error *err)
         TEXT_FORMAT(names, "%s %s/%s", names, json_string_or(item, "metadata.namespace", ""),
                     json_string_or(item, "metadata.name", ""));
     if (names[0] && items->child->next)
-        return error_set(err, -ENOTUNIQ,
+        return error_set(err, -EEXIST,
                          "several DaemonSets fit:%s; name the agent's with --ds-name and --ds-namespace",
                          names);
     if (!names[0])
@@ -142,7 +142,7 @@ int read_named_daemonset(Session *session, Error *err)
 int check_named_daemonset(Session *session, Error *err)
 {
     int r = session->given.ds_name || session->given.ds_namespace ? read_named_daemonset(session, err) : 0;
-    return r == -ENOTUNIQ ? 0 : r;
+    return r == -EEXIST ? 0 : r;
 }
 
 /* The agents of a pool, or of a release that shares a lock, have it on another DaemonSet than their own. */

@@ -5,7 +5,7 @@
 #include "records/lock.h"
 
 /* Reads the one that the flags name or that can be found, wherever its agents have their lock. Fails with
- * -ENOENT if there is none, -ENOTUNIQ if there are several, and -EINVAL if it is not the agents'. */
+ * -ENOENT if there is none, -EEXIST if there are several, and -EINVAL if it is not the agents'. */
 [[nodiscard]] int read_named_daemonset(Session *session, Error *err);
 /* For a verb that needs no DaemonSet: fails only if the flags name one, and that is wrong. */
 [[nodiscard]] int check_named_daemonset(Session *session, Error *err);

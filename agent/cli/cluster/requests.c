@@ -2,9 +2,6 @@
 
 #include "base/loop.h"
 
-/* kubectl may have to log in first. */
-#define REQUEST_TIMEOUT (1 * MINUTES)
-
 typedef struct Pending {
     bool done;
     int result;
@@ -42,7 +39,6 @@ static int wait_for_reply(Pending *pending, cJSON **ret)
 int request_now(Kube *kube, KubeRequest request, cJSON **ret, Error *err)
 {
     Pending pending = {.err = err};
-    request.timeout = REQUEST_TIMEOUT;
     request.on_done = on_reply;
     request.userdata = &pending;
     kube_start(kube, &request);

@@ -4,15 +4,19 @@
 #include <unistd.h>
 
 #include "base/loop.h"
+#include "base/platform.h"
 #include "base/text.h"
 #include "options/options.h"
 #include "options/settings_record.h"
 
 #define EXIT_INTERRUPTED 130
+#define REQUEST_TIMEOUT (1 * MINUTES)
+/* Any request may be the one at which kubectl's credential plugin asks a person to log in. */
+#define LOGIN_TIMEOUT (3 * MINUTES)
 
 bool runs_as_plugin(void)
 {
-    return after_prefix(program_invocation_short_name, "kubectl");
+    return after_prefix(program_name(), "kubectl");
 }
 
 static void session_clear(Session *session)
@@ -25,8 +29,7 @@ static void session_clear(Session *session)
     settings_free(session->own);
 }
 
-static int on_interrupt([[maybe_unused]] sd_event_source *source,
-                        [[maybe_unused]] const struct signalfd_siginfo *info, void *userdata)
+static void on_interrupt(void *userdata)
 {
     Session *session = userdata;
     proxy_stop(&session->proxy);
@@ -35,7 +38,7 @@ static int on_interrupt([[maybe_unused]] sd_event_source *source,
     _exit(session->given.watch ? EXIT_SUCCESS : EXIT_INTERRUPTED);
 }
 
-static int connect_to_cluster(Session *session, Error *err)
+static int reach_cluster(Session *session, Error *err)
 {
     loop_on_termination(on_interrupt, session);
     session->http = http_client_new();
@@ -50,6 +53,15 @@ static int connect_to_cluster(Session *session, Error *err)
     if (proxy_start(&session->proxy, &session->given.kubectl_flags, err) < 0)
         return err->code;
     session->kube = kube_new_on_socket(session->http, session->proxy.socket_path);
+    return 0;
+}
+
+static int connect_to_cluster(Session *session, Error *err)
+{
+    if (reach_cluster(session, err) < 0)
+        return err->code;
+    Usec given = session->given.request_timeout;
+    kube_set_timeout(session->kube, given ? given : REQUEST_TIMEOUT + (session->in_pod ? 0 : LOGIN_TIMEOUT));
     return 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/kernel_version.h"
 #include "base/text.h"
+#include "options/overlay.h"
 #include "records/keys.h"
 #include "records/steering.h"
 
@@ -17,7 +18,7 @@ struct Option {
     unsigned needs;          /* A verb with any of these has it. 0 is every verb. */
     int (*parse)(const Option *option, const char *text, Arguments *arguments, Error *err);
     size_t offset;
-    const char *help;
+    const char *help; /* NULL for those of kubectl. */
 };
 
 #define PARSER(name)                                                                          \
@@ -99,10 +100,24 @@ PARSER(parse_output)
 
 PARSER(pass_to_kubectl)
 {
-    CLEANUP(free) char *whole = xasprintf("%s=%s", option->name, text);
+    CLEANUP(free) char *whole = xasprintf("%s=%s", option->name, *text ? text : "true");
     strlist_add(&arguments->kubectl_flags, whole);
     return 0;
 }
+
+/* kubectl's proxy ignores it, so rota keeps the time. As for kubectl, a bare number is seconds. */
+PARSER(parse_request_timeout)
+{
+    CLEANUP(free) char *seconds = xasprintf("%s%s", text, text[strspn(text, "0123456789")] ? "" : "s");
+    if (duration_parse(seconds, FIELD(Usec), err) < 0 || *FIELD(Usec) < 0)
+        return error_set(err, -EINVAL, "\"%s\" is no length of time; write it like 30s or 2m", text);
+    return 0;
+}
+
+#define FOR_KUBECTL(name, letter, placeholder)        \
+    {                                                 \
+        name, letter, placeholder, 0, pass_to_kubectl \
+    }
 
 /* clang-format off */
 static const Option OPTIONS[] = {
@@ -124,8 +139,34 @@ static const Option OPTIONS[] = {
     {"--namespace", "-n", "NAME", 0, parse_text, AT(ds_namespace), "its namespace"},
     {"--ds-namespace", NULL, "NAME", 0, parse_text, AT(ds_namespace), "the same"},
     {"--lock-annotation", NULL, "KEY", 0, parse_text, AT(lock_annotation), "the lock, if it is not the one that the agents name"},
-    {"--context", NULL, "NAME", 0, pass_to_kubectl, 0, "as for kubectl"},
-    {"--kubeconfig", NULL, "PATH", 0, pass_to_kubectl, 0, "as for kubectl"},
+    {"--request-timeout", NULL, "DURATION", 0, parse_request_timeout, AT(request_timeout), "how long one request may take, with its login"},
+    FOR_KUBECTL("--as", NULL, "USER"),
+    FOR_KUBECTL("--as-group", NULL, "GROUP"),
+    FOR_KUBECTL("--as-uid", NULL, "UID"),
+    FOR_KUBECTL("--as-user-extra", NULL, "KEY=VALUE"),
+    FOR_KUBECTL("--cache-dir", NULL, "PATH"),
+    FOR_KUBECTL("--certificate-authority", NULL, "PATH"),
+    FOR_KUBECTL("--client-certificate", NULL, "PATH"),
+    FOR_KUBECTL("--client-key", NULL, "PATH"),
+    FOR_KUBECTL("--cluster", NULL, "NAME"),
+    FOR_KUBECTL("--context", NULL, "NAME"),
+    FOR_KUBECTL("--disable-compression", NULL, NULL),
+    FOR_KUBECTL("--insecure-skip-tls-verify", NULL, NULL),
+    FOR_KUBECTL("--kubeconfig", NULL, "PATH"),
+    FOR_KUBECTL("--kuberc", NULL, "PATH"),
+    FOR_KUBECTL("--log-flush-frequency", NULL, "DURATION"),
+    FOR_KUBECTL("--match-server-version", NULL, NULL),
+    FOR_KUBECTL("--password", NULL, "TEXT"),
+    FOR_KUBECTL("--profile", NULL, "NAME"),
+    FOR_KUBECTL("--profile-output", NULL, "PATH"),
+    FOR_KUBECTL("--server", "-s", "URL"),
+    FOR_KUBECTL("--tls-server-name", NULL, "NAME"),
+    FOR_KUBECTL("--token", NULL, "TEXT"),
+    FOR_KUBECTL("--user", NULL, "NAME"),
+    FOR_KUBECTL("--username", NULL, "NAME"),
+    FOR_KUBECTL("--v", "-v", "LEVEL"),
+    FOR_KUBECTL("--vmodule", NULL, "LIST"),
+    FOR_KUBECTL("--warnings-as-errors", NULL, NULL),
 };
 /* clang-format on */
 
@@ -161,14 +202,40 @@ bool arguments_flag_takes_next(const char *word)
     return option && option->placeholder && !*rest;
 }
 
+void arguments_move_verb_first(int argc, char **argv)
+{
+    int at = 0;
+    while (at < argc && argv[at][0] == '-' && arguments_have_flag(~0U, argv[at]))
+        at += 1 + arguments_flag_takes_next(argv[at]);
+    if (at >= argc || argv[at][0] == '-')
+        return;
+    char *verb = argv[at];
+    memmove(argv + 1, argv, (size_t)at * sizeof(*argv));
+    argv[0] = verb;
+}
+
+/* A misspelt one counts too, so that the error suggests it. But a short name is near to several. */
+static bool is_meant_for_agent(const char *word)
+{
+    word += strspn(word, "-");
+    CLEANUP(free) char *name = xstrndup(word, strcspn(word, "= "));
+    return strlen(name) > strlen("reason") ? flag_nearest(name) : flag_find(name);
+}
+
 static int read_flag(Arguments *arguments, int argc, char **argv, int *at, unsigned accepts, Error *err)
 {
     const char *word = argv[*at], *rest;
     const Option *option = find_option(word, accepts, &rest);
+    if (!option && (accepts & TAKES_AGENT_FLAGS) && is_meant_for_agent(word)) {
+        strlist_add(&arguments->agent_words, word);
+        if (given_word_takes_next(word, *at + 1 < argc ? argv[*at + 1] : NULL))
+            strlist_add(&arguments->agent_words, argv[++*at]);
+        return 0;
+    }
     if (!option)
         return error_set(err, -EINVAL, "this subcommand has no flag %.*s; --help lists its flags",
                          (int)strcspn(word, "="), word);
-    if (!option->placeholder && *rest)
+    if (!option->placeholder && *rest && option->parse != pass_to_kubectl)
         return error_set(err, -EINVAL, "%s takes no value", option->name);
 
     /* In "--reason --now" the reason was forgotten. */
@@ -253,6 +320,9 @@ int arguments_parse(Arguments *arguments, int argc, char **argv, unsigned accept
         return error_set(err, -EINVAL, "there are two reasons; put quotes around one that has spaces");
     if (words.length > 0)
         arguments->reason = buffer_take(&words);
+    if (arguments->agent_words.count > 0 &&
+        overlay_read(&arguments->agent_words, &arguments->overlay, err) < 0)
+        return err->code;
     return check_together(arguments, accepts, err);
 }
 
@@ -260,6 +330,8 @@ void arguments_clear(Arguments *arguments)
 {
     strlist_clear(&arguments->nodes);
     strlist_clear(&arguments->kubectl_flags);
+    strlist_clear(&arguments->agent_words);
+    given_free(arguments->overlay);
     selector_clear(&arguments->selector);
     free(arguments->selector_text);
     free(arguments->reason);
@@ -287,6 +359,11 @@ StrList arguments_flag_names(unsigned accepts)
     FOR_EACH (option, OPTIONS, ARRAY_SIZE(OPTIONS))
         if (is_accepted(option, accepts))
             strlist_add(&names, option->name);
+    FOR_EACH (flag, FLAGS, accepts & TAKES_AGENT_FLAGS ? FLAG_COUNT : 0) {
+        CLEANUP(free) char *name = xasprintf("--%s", flag->name);
+        if (!strlist_has(&names, name))
+            strlist_add(&names, name);
+    }
     return names;
 }
 
@@ -303,7 +380,7 @@ void arguments_print_help(unsigned accepts)
 {
     CLEAR(strlist_clear) StrList formats = arguments_formats(accepts);
     FOR_EACH (option, OPTIONS, ARRAY_SIZE(OPTIONS)) {
-        if (!is_accepted(option, accepts))
+        if (!is_accepted(option, accepts) || !option->help)
             continue;
         char usage[64];
         TEXT_FORMAT(usage, "%2s%s %s%s%s", option->letter ? option->letter : "", option->letter ? "," : " ",
@@ -315,4 +392,6 @@ void arguments_print_help(unsigned accepts)
                 printf("%s %s", format == formats.items ? "" : " or", *format);
         putchar('\n');
     }
+    puts("\nIt also takes kubectl's global flags, such as --context, --kubeconfig, --cluster,\n"
+         "--user, --as and --as-group. \"kubectl options\" lists them.");
 }

@@ -4,6 +4,7 @@
 #include "base/collections.h"
 #include "base/usec.h"
 #include "kube/selector.h"
+#include "options/given.h"
 #include "records/node.h"
 #include "records/version_list.h"
 
@@ -29,6 +30,7 @@ enum {
     TAKES_VERSION = 1 << 17, /* A kernel or an update, in place of nodes. */
     TAKES_KERNEL_BELOW = 1 << 18,
     TAKES_PASSED_FOR = 1 << 19,
+    TAKES_AGENT_FLAGS = 1 << 20,
 };
 
 typedef enum Output {
@@ -54,6 +56,9 @@ typedef struct Arguments {
     Output output;
     char *ds_name, *ds_namespace, *lock_annotation;
     StrList kubectl_flags;
+    Usec request_timeout;
+    StrList agent_words;
+    Given *overlay; /* What those say, or NULL if there are none. */
 } Arguments;
 
 [[nodiscard]] int arguments_parse(Arguments *arguments, int argc, char **argv, unsigned accepts, Error *err);
@@ -68,6 +73,8 @@ bool arguments_select_kernel(const Arguments *arguments, const Node *node);
 bool arguments_have_flag(unsigned accepts, const char *word);
 /* Whether the word after the flag `word` is its value. */
 bool arguments_flag_takes_next(const char *word);
+/* kubectl takes flags before its verb too. If there is a verb after such flags, this puts it first. */
+void arguments_move_verb_first(int argc, char **argv);
 /* The names of such a verb's flags, and its values of -o. The caller owns the lists. */
 StrList arguments_flag_names(unsigned accepts);
 StrList arguments_formats(unsigned accepts);

@@ -60,3 +60,10 @@ static inline void add_pending_update_or_null(cJSON *object, const char *key, co
     add_time_or_null(json, "checked", update->checked);
     add_text_or_null(json, "problem", update->problem);
 }
+
+static inline void add_texts(cJSON *object, const char *key, const StrList *texts)
+{
+    cJSON *array = json_add_array(object, key);
+    FOR_EACH (text, texts->items, texts->count)
+        cJSON_AddItemToArray(array, must(cJSON_CreateString(*text)));
+}

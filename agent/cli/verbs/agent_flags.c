@@ -1,8 +1,8 @@
 #include "cli/verbs/agent_flags.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
+#include "base/platform.h"
 #include "base/text.h"
 #include "cli/cluster/agents.h"
 #include "cli/cluster/daemonset.h"

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "checks/lease.h"
 #include "cli/cluster/agents.h"
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
@@ -10,6 +9,7 @@
 #include "cli/cluster/release.h"
 #include "cli/verbs/commands.h"
 #include "cycle/table.h"
+#include "probes/lease.h"
 #include "records/account.h"
 #include "records/grants.h"
 #include "records/kept.h"

@@ -55,7 +55,7 @@ static int find_agents(Session *session, Agents *agents, Error *err)
     int r = read_named_daemonset(session, err);
     if (r >= 0)
         r = agents_list(agents, session, err);
-    if (r < 0 && r != -ENOTUNIQ)
+    if (r < 0 && r != -EEXIST)
         return r == -EACCES ? 0 : r;
 
     /* Another release may have them. */

@@ -3,10 +3,9 @@
 #include <curl/curl.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/loop.h"
 #include "base/text.h"
 #include "http/environment.h"
@@ -21,8 +20,9 @@ struct MailCall {
     pthread_t thread;
     bool running;
     atomic_bool cancelled;
-    int ended_fd;
-    sd_event_source *ended_source;
+    bool has_pipe;
+    int ended[2]; /* The thread writes a byte to this pipe. */
+    Listener *listener;
     Timer *no_thread; /* Reports that none could be started. */
     MailFn *done;
     void *userdata;
@@ -55,9 +55,11 @@ void mail_cancel(MailCall *call)
         return;
     call->cancelled = true;
     join(call);
-    sd_event_source_disable_unref(call->ended_source);
-    if (call->ended_fd >= 0)
-        close(call->ended_fd);
+    listener_free(call->listener);
+    if (call->has_pipe) {
+        close(call->ended[0]);
+        close(call->ended[1]);
+    }
     timer_free(call->no_thread);
     curl_easy_cleanup(call->easy);
     curl_slist_free_all(call->recipients);
@@ -87,11 +89,9 @@ static void finish(void *userdata)
     done(result == CURLE_OK ? NULL : failure, code >= 500 || result == CURLE_USE_SSL_FAILED, userdata);
 }
 
-static int on_ended([[maybe_unused]] sd_event_source *source, [[maybe_unused]] int fd,
-                    [[maybe_unused]] uint32_t events, void *userdata)
+static void on_ended([[maybe_unused]] int fd, [[maybe_unused]] int events, void *userdata)
 {
     finish(userdata);
-    return 0;
 }
 
 /* libcurl asks at least once a second. */
@@ -106,7 +106,7 @@ static void *run(void *userdata)
 {
     MailCall *call = userdata;
     call->result = curl_easy_perform(call->easy);
-    ASSERT(eventfd_write(call->ended_fd, 1) == 0);
+    ASSERT(write(call->ended[1], "", 1) == 1);
     return NULL;
 }
 
@@ -190,11 +190,9 @@ MailCall *mail_start(const char *url, const Mail *mail, Usec timeout, MailFn *do
     set_limits(call, timeout);
     http_apply_environment(call->easy, url);
 
-    call->ended_fd = eventfd(0, EFD_CLOEXEC);
-    call->running =
-        call->ended_fd >= 0 &&
-        sd_event_add_io(loop_get(), &call->ended_source, call->ended_fd, EPOLLIN, on_ended, call) >= 0 &&
-        pthread_create(&call->thread, NULL, run, call) == 0;
+    call->has_pipe = pipe_open(call->ended) >= 0;
+    call->listener = call->has_pipe ? listener_new(call->ended[0], POLLIN, on_ended, call) : NULL;
+    call->running = call->listener && pthread_create(&call->thread, NULL, run, call) == 0;
     if (!call->running)
         timer_set(call->no_thread, 0);
     return call;

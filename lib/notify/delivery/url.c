@@ -35,7 +35,9 @@ static void add_decoded(StrList *list, const char *text, size_t length, bool plu
 static const char *read_authority(const char *text, Url *url)
 {
     const char *end = text + strcspn(text, "/?#");
-    const char *at = memrchr(text, '@', (size_t)(end - text));
+    const char *at = NULL;
+    for (const char *each = text; each < end; each++)
+        at = *each == '@' ? each : at;
     size_t login_length = at ? (size_t)(at - text) : 0;
     const char *colon = memchr(text, ':', login_length);
     url->user = decode(text, colon ? (size_t)(colon - text) : login_length, false);

@@ -7,6 +7,7 @@
 
 #include "base/base64.h"
 #include "base/loop.h"
+#include "base/platform.h"
 #include "http/syntax.h"
 #include "notify/delivery/service.h"
 
@@ -124,7 +125,7 @@ static Request *add_server_request(Delivery *delivery, const Target *target)
     CLEANUP(free) char *port = http_url_part(server, CURLUPART_PORT, 0);
     bool implicit =
         streq(encryption, "ImplicitTLS") || (streq(encryption, "Auto") && streq(port, IMPLICIT_TLS_PORT));
-    char own_name[HOST_NAME_MAX + 1];
+    char own_name[_POSIX_HOST_NAME_MAX + 1];
     const char *client = option_or(target, "clienthost", "localhost");
     if (streq(client, "auto"))
         client = gethostname(own_name, sizeof(own_name)) == 0 ? own_name : "localhost";

@@ -1,15 +1,16 @@
 #include "cli/verbs/plan/alerts.h"
 
-#include "checks/table.h"
 #include "cli/cluster/probes.h"
+#include "cycle/core/checks.h"
 #include "options/given.h"
+#include "probes/alerts.h"
 
 /* Short, because Prometheus usually cannot be reached from outside the cluster. */
 #define ANSWER_WITHIN (3 * SECONDS)
 
-static bool waits_with(const Turn *turn, const Settings *settings)
+static bool waits_with(const Turn *turn, const Settings *running)
 {
-    return turn->needed && turn->settings == settings && !node_is_in_cycle(&turn->node);
+    return turn->needed && turn->running == running && !turn->overruled && !node_is_in_cycle(&turn->node);
 }
 
 /* The settings to ask with on behalf of agents that have `published`, or NULL. Logins and files are used only
@@ -31,34 +32,27 @@ static ProbeResult ask(const Session *session, const Settings *published)
     const Site site = {settings_to_ask_with(session->own, published), session->http, session->kube};
     if (!site.settings)
         return (ProbeResult){0};
-    ProbeResult result = probe_now(&site, CHECK_PROBES[CHECK_ALERTS].question, ANSWER_WITHIN);
+    ProbeResult result = probe_now(&site, probe_alerts, ANSWER_WITHIN);
     if (result.answer == ANSWER_YES && check_applies(site.settings, CHECK_QUERIES))
-        result = probe_now(&site, CHECK_PROBES[CHECK_QUERIES].question, ANSWER_WITHIN);
+        result = probe_now(&site, probe_queries, ANSWER_WITHIN);
     return result;
 }
 
-static void ask_on_behalf_of(Forecast *forecast, const Session *session, const Settings *settings)
+void ask_for_alerts(Forecast *forecast, const Session *session, const Settings *running)
 {
-    bool matters = false;
+    const Settings *settings = NULL;
     FOR_EACH (turn, forecast->turns, forecast->count)
-        matters |= waits_with(turn, settings);
-    if (!matters)
+        settings = waits_with(turn, running) ? turn->settings : settings;
+    if (!settings || !settings->prometheus)
         return;
 
     ProbeResult result = ask(session, settings);
     bool blocks = result.answer == ANSWER_NO || (result.answer == ANSWER_ERROR && session->in_pod);
     FOR_EACH (turn, forecast->turns, forecast->count)
-        if (blocks && waits_with(turn, settings))
+        if (blocks && waits_with(turn, running))
             turn_add_obstacle(turn, "alert", CANNOT_FINISH, "%s", result.detail);
     if (!blocks && result.answer != ANSWER_YES)
         forecast_note(forecast,
                       "Prometheus cannot be asked from here, so only alerts that an agent has reported "
                       "are shown. In the pod of an agent of the same pool it can.");
-}
-
-void ask_for_alerts(Forecast *forecast, const Session *session, const Agents *agents)
-{
-    FOR_EACH (published, agents->published, agents->published_count)
-        if ((*published)->settings && (*published)->settings->prometheus)
-            ask_on_behalf_of(forecast, session, (*published)->settings);
 }

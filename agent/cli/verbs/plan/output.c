@@ -32,9 +32,8 @@ static void add_turn(cJSON *json, const Turn *turn, Usec now)
     json_add_bool(json, "urgent", node_steering(&turn->node, KEY_REQUESTED, now).urgent);
     add_pending_update_or_null(json, "update",
                                turn->purpose == PURPOSE_UPDATE ? &turn->node.update : &(PendingUpdate){0});
-    cJSON *pods = json_add_array(json, "pods"), *obstacles = json_add_array(json, "obstacles");
-    FOR_EACH (pod, turn->pods.items, turn->pods.count)
-        cJSON_AddItemToArray(pods, must(cJSON_CreateString(*pod)));
+    add_texts(json, "pods", &turn->pods);
+    cJSON *obstacles = json_add_array(json, "obstacles");
     FOR_EACH (obstacle, turn->obstacles, turn->obstacle_count) {
         cJSON *item = json_append_object(obstacles);
         json_add_string(item, "kind", obstacle->kind);
@@ -43,21 +42,21 @@ static void add_turn(cJSON *json, const Turn *turn, Usec now)
     }
 }
 
-static void write_json(const Forecast *forecast, Buffer *out)
+static void write_json(const Forecast *forecast, const Tryout *tryout, Buffer *out)
 {
     CLEANUP(cJSON_Delete) cJSON *root = json_new_object();
-    cJSON *nodes = json_add_array(root, "nodes"), *notes = json_add_array(root, "notes");
+    cJSON *nodes = json_add_array(root, "nodes");
     const char *cluster = NULL;
     FOR_EACH (turn, forecast->turns, forecast->count)
         cluster = turn->settings ? turn->settings->cluster_name : cluster;
     FOR_EACH (turn, forecast->order, forecast->order_count)
         add_turn(json_append_object(nodes), *turn, forecast->now);
-    FOR_EACH (note, forecast->notes.items, forecast->notes.count)
-        cJSON_AddItemToArray(notes, must(cJSON_CreateString(*note)));
+    add_texts(root, "notes", &forecast->notes);
     add_time_or_null(root, "end", forecast->end);
     add_time_or_null(root, "windowCloses", forecast->window_closes);
     json_add_bool(root, "fitsWindow", forecast->fits);
     add_text_or_null(root, "cluster", cluster);
+    tryout_add_json(tryout, root);
     add_json_line(out, root);
 }
 
@@ -158,11 +157,14 @@ static void write_table(const Forecast *forecast, bool wide, Buffer *out)
     write_conclusion(forecast, out);
 }
 
-void plan_write(const Forecast *forecast, Output output, Buffer *out)
+void plan_write(const Forecast *forecast, const Tryout *tryout, Output output, Buffer *out)
 {
-    if (output == OUTPUT_JSON)
-        write_json(forecast, out);
-    else if (forecast->order_count == 0)
+    if (output == OUTPUT_JSON) {
+        write_json(forecast, tryout, out);
+        return;
+    }
+    tryout_write_text(tryout, out);
+    if (forecast->order_count == 0)
         buffer_add_text(
             out, "No node needs a reboot. --all shows what would happen if every one with an agent did.\n");
     else

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/terminal/arguments.h"
+#include "cli/verbs/plan/tryout.h"
 #include "forecast/forecast.h"
 
-void plan_write(const Forecast *forecast, Output output, Buffer *out);
+void plan_write(const Forecast *forecast, const Tryout *tryout, Output output, Buffer *out);

@@ -1,5 +1,4 @@
 /* rota plan: reads what the forecast needs. */
-#include "checks/tools.h"
 #include "cli/cluster/agents.h"
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
@@ -15,12 +14,14 @@
 #include "forecast/placement.h"
 #include "forecast/timetable.h"
 #include "kube/paths.h"
+#include "probes/tools.h"
 
 #define TOOLS_FOUND_WITHIN (1 * MINUTES)
 
 typedef struct Planning {
     Session *session;
     Agents agents;
+    Tryout tryout;
     Forecast forecast;
     Drains drains;
     StrMap daemonsets; /* From its path to "exists" or NULL. */
@@ -30,6 +31,7 @@ static void planning_clear(Planning *planning)
 {
     drains_clear(&planning->drains);
     forecast_clear(&planning->forecast);
+    tryout_clear(&planning->tryout);
     agents_clear(&planning->agents);
     strmap_clear(&planning->daemonsets);
 }
@@ -57,22 +59,25 @@ static int pool_size(const Agents *agents, const Settings *settings)
     return size;
 }
 
-static void assign_agent(Planning *planning, Turn *turn)
+static int assign_agent(Planning *planning, Turn *turn, Error *err)
 {
     char problem[400];
     const AgentPod *pod = agents_find(&planning->agents, turn->node.name);
     const Settings *settings = pod ? pod->published->settings : NULL;
     if (settings && !shares_lock(planning->session, settings))
-        return;
+        return 0;
     if (agent_is_gone(&planning->agents, turn->node.name, turn->node.ready, problem, sizeof(problem)))
         turn->agent_problem = xstrdup(problem);
     else if (pod && !settings)
         turn->agent_problem = xasprintf("its agent's settings are unknown: %s", pod->published->problem.text);
     turn->settings_unknown = pod && !settings;
     if (!settings)
-        return;
-    turn->settings = settings;
-    turn->pool_size = settings->concurrency.percent ? pool_size(&planning->agents, settings) : 0;
+        return 0;
+    turn->running = settings;
+    if (tryout_settings(&planning->tryout, settings, &turn->settings, err) < 0)
+        return err->code;
+    turn->pool_size = turn->settings->concurrency.percent ? pool_size(&planning->agents, settings) : 0;
+    return 0;
 }
 
 static int read_agents(Planning *planning, Error *err)
@@ -89,7 +94,8 @@ static int read_agents(Planning *planning, Error *err)
 
     agents_read_settings(&planning->agents);
     FOR_EACH (turn, forecast->turns, forecast->count)
-        assign_agent(planning, turn);
+        if (assign_agent(planning, turn, err) < 0)
+            return err->code;
     return 0;
 }
 
@@ -212,7 +218,7 @@ static int read_drains(Planning *planning, Error *err)
 
 int verb_plan(Session *session, Error *err)
 {
-    CLEAR(planning_clear) Planning planning = {.session = session};
+    CLEAR(planning_clear) Planning planning = {.session = session, .tryout = {session->given.overlay}};
     Forecast *forecast = &planning.forecast;
     if (check_given_nodes(session, err) < 0 || read_lock(session, &forecast->lock, err) < 0 ||
         list_nodes(session->kube, KUBE_WHOLE, add_node, &planning, err) < 0)
@@ -226,14 +232,15 @@ int verb_plan(Session *session, Error *err)
     find_needed(forecast, session->given.all);
     if (read_drains(&planning, err) < 0)
         return err->code;
-    ask_for_alerts(forecast, session, &planning.agents);
+    FOR_EACH (published, planning.agents.published, planning.agents.published_count)
+        ask_for_alerts(forecast, session, (*published)->settings);
     find_obstacles(forecast);
     make_timetable(forecast);
     if (planning.drains.forecast && find_misfits(&planning.drains.occupancy))
         make_timetable(forecast);
 
     CLEAR(buffer_clear) Buffer out = {0};
-    plan_write(forecast, session->given.output, &out);
+    plan_write(forecast, &planning.tryout, session->given.output, &out);
     if (print_text(buffer_text(&out), err) < 0 && err->code != -EPIPE)
         return err->code;
     char stuck[400] = "";

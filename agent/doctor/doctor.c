@@ -1,23 +1,23 @@
-/* Checks, from inside the agent's pod and with its settings, all that a reboot needs. It changes nothing. */
+#include "doctor/doctor.h"
+
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/loop.h"
 #include "base/text.h"
 #include "calendar/calendar.h"
-#include "checks/alerts.h"
 #include "checks/sentinel.h"
 #include "checks/silences.h"
 #include "checks/table.h"
 #include "checks/updates.h"
 #include "cli/cluster/daemonset.h"
 #include "cli/cluster/nodes.h"
-#include "cli/verbs/commands.h"
 #include "drain/drain.h"
 #include "host/boot.h"
 #include "notify/notify.h"
 #include "options/options.h"
 #include "options/settings_record.h"
+#include "probes/alerts.h"
 
 typedef struct Doctor {
     Site site;
@@ -254,8 +254,7 @@ static int find_settings(const StrList *flags, Settings **ret, Error *err)
                : r;
 }
 
-static int on_interrupt([[maybe_unused]] sd_event_source *source,
-                        [[maybe_unused]] const struct signalfd_siginfo *info, [[maybe_unused]] void *userdata)
+static void on_interrupt([[maybe_unused]] void *userdata)
 {
     _exit(EXIT_FAILURE);
 }

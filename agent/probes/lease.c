@@ -1,4 +1,4 @@
-#include "checks/lease.h"
+#include "probes/lease.h"
 
 #include "kube/paths.h"
 #include "records/tools.h"

@@ -1,4 +1,4 @@
-#include "checks/probe.h"
+#include "probes/probe.h"
 
 void probe_cancel(Probe *probe)
 {
@@ -7,8 +7,8 @@ void probe_cancel(Probe *probe)
     kube_cancel(probe->call);
     kube_stream_cancel(probe->stream);
     http_cancel(probe->http);
-    host_command_cancel(probe->command);
-    bus_call_cancel(probe->bus);
+    if (probe->on_host.call)
+        probe->on_host.cancel(probe->on_host.call);
     prometheus_cancel(probe->prometheus);
     silences_cancel(probe->silences);
     timer_free(probe->delivery);

@@ -1,4 +1,4 @@
-#include "checks/alerts.h"
+#include "probes/alerts.h"
 
 #define UNANSWERED "cannot ask Prometheus: %s"
 

@@ -1,7 +1,7 @@
 /* medik8s's Lease on a node. Its tools leave a node alone while another holds that. */
 #pragma once
 
-#include "checks/probe.h"
+#include "probes/probe.h"
 
 /* The first takes or renews it, and says no while another holds it. The second deletes it if it is rota's. */
 Question probe_take_lease, probe_return_lease;

@@ -7,8 +7,6 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "cycle/core/sighting.h"
-#include "host/command.h"
-#include "host/systemd.h"
 #include "kube/stream.h"
 #include "options/settings.h"
 #include "prometheus/prometheus.h"
@@ -39,6 +37,12 @@ Probe *probe_start(const Site *site, Question *question, ProbeFn *done, void *us
 /* Kills what it runs. No callback follows. Accepts NULL. */
 void probe_cancel(Probe *probe);
 
+/* A command or a call on the bus. It brings its own way to cancel it, since the plugin links neither. */
+typedef struct HostCall {
+    void *call;
+    void (*cancel)(void *call);
+} HostCall;
+
 /* What a question has to work with. Whatever it leaves in a handle is cancelled when the probe ends. */
 struct Probe {
     const Site *site;
@@ -52,8 +56,7 @@ struct Probe {
     KubeCall *call;
     KubeStream *stream;
     HttpCall *http;
-    HostCommand *command;
-    BusCall *bus;
+    HostCall on_host;
     PrometheusCall *prometheus;
     SilencesCall *silences;
 

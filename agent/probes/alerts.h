@@ -1,7 +1,7 @@
 /* Questions to Prometheus. */
 #pragma once
 
-#include "checks/probe.h"
+#include "probes/probe.h"
 
 Question probe_alerts, probe_queries;
 /* No, with the remedy, if an alert blocks that is not meant to end. */

@@ -1,4 +1,4 @@
-#include "host/words.h"
+#include "base/words.h"
 
 #include <ctype.h>
 

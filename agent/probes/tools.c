@@ -1,8 +1,8 @@
-#include "checks/tools.h"
+#include "probes/tools.h"
 
-#include "checks/lease.h"
 #include "kube/paths.h"
 #include "kube/pod.h"
+#include "probes/lease.h"
 #include "records/tools.h"
 
 /* More than a cluster has nodes. */

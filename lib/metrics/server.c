@@ -1,9 +1,8 @@
-#include "http/server.h"
+#include "metrics/server.h"
 
 #include <microhttpd.h>
 #include <netdb.h>
 #include <stdio.h>
-#include <sys/epoll.h>
 #include <unistd.h>
 
 #include "base/loop.h"
@@ -16,7 +15,7 @@
 
 struct HttpServer {
     struct MHD_Daemon *daemon;
-    sd_event_source *source;
+    Listener *listener;
     Timer *timer;
     const HttpRoute *routes;
     void *userdata;
@@ -67,11 +66,9 @@ static void serve(void *userdata)
     timer_set_after(server->timer, due ? (Usec)milliseconds * MILLISECONDS : NEVER);
 }
 
-static int on_io([[maybe_unused]] sd_event_source *source, [[maybe_unused]] int fd,
-                 [[maybe_unused]] uint32_t events, void *userdata)
+static void on_io([[maybe_unused]] int fd, [[maybe_unused]] int events, void *userdata)
 {
     serve(userdata);
-    return 0;
 }
 
 static int listen_on(const char *host, int port, Error *err)
@@ -126,10 +123,10 @@ int http_server_new(const char *host, int port, const HttpRoute *routes, void *u
                          MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX, MHD_OPTION_PER_IP_CONNECTION_LIMIT,
                          CONNECTIONS_PER_CLIENT_MAX, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
                          MHD_OPTION_CONNECTION_MEMORY_LIMIT, MEMORY_PER_CONNECTION, MHD_OPTION_END);
-    if (!server->daemon ||
-        sd_event_add_io(loop_get(), &server->source,
-                        MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, EPOLLIN,
-                        on_io, server) < 0) {
+    if (server->daemon)
+        server->listener = listener_new(
+            MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN, on_io, server);
+    if (!server->listener) {
         http_server_free(server);
         return error_set(err, -EIO, "cannot start the HTTP server");
     }
@@ -141,7 +138,7 @@ void http_server_free(HttpServer *server)
 {
     if (!server)
         return;
-    sd_event_source_disable_unref(server->source);
+    listener_free(server->listener);
     timer_free(server->timer);
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
