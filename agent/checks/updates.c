@@ -8,6 +8,7 @@
 #include "records/update.h"
 
 /* All checks share the name, so that they run one after another, whoever has started them. */
+#define UNEXPECTED_ANSWER "the host job has answered \"%.80s\""
 #define CHECK_JOB "rota-update-check"
 #define LOGGED_PER_LINE 1500 /* With one more package, that is less than a log line takes. */
 
@@ -32,6 +33,13 @@ static void run_check_job(Probe *probe, AnswerFn *on_answer)
 {
     probe->on_host = host_call_of_bus(
         host_job_run(&(HostJob){CHECK_JOB, SCRIPT, &probe->subjects.names}, on_answer, probe));
+}
+
+static void run_check(Probe *probe, AnswerFn *on_answer)
+{
+    add_manager(probe);
+    add_words(&probe->subjects.names, &probe->settings->update_check_command);
+    run_check_job(probe, on_answer);
 }
 
 /* The agent takes a job that is refused for one that has failed: neither tells anything of the host. */
@@ -71,7 +79,7 @@ static int add_page(Pages *pages, const char *page, size_t *ret_size, Error *err
     size_t size = strtoul(page + strlen(digest), &text, 10), length = strlen(text);
     if (!update_digest_is_valid(digest) || length < 2 || *text != ' ' || text[length - 1] != '.' ||
         size >= sizeof(pages->text) || pages->length + length - 2 > size || (length == 2 && size > 0))
-        return error_set(err, -EBADMSG, "the host job has answered \"%.80s\"", page);
+        return error_set(err, -EBADMSG, UNEXPECTED_ANSWER, page);
     if (pages->length > 0 && !streq(pages->digest.text, digest))
         return error_set(err, -EAGAIN, "the list has changed while it was read");
     pages->digest = id_from(digest);
@@ -112,9 +120,7 @@ void probe_updates(Probe *probe)
     probe->memory = xcalloc(1, sizeof(Pages));
     probe->result.seen.refreshed =
         strlist_has(&probe->subjects.names, "check") || probe->settings->update_preset == UPDATE_PRESET_OFF;
-    add_manager(probe);
-    add_words(&probe->subjects.names, &probe->settings->update_check_command);
-    run_check_job(probe, on_page);
+    run_check(probe, on_page);
 }
 
 static void on_install_ended(Answer answer, const char *detail, void *userdata)
@@ -129,7 +135,7 @@ static void on_install_ended(Answer answer, const char *detail, void *userdata)
     else if (untouched || failed)
         probe_answer(probe, ANSWER_NO, "%s", untouched ? untouched : failed);
     else
-        probe_answer(probe, ANSWER_ERROR, "the host job has answered \"%.80s\"", detail);
+        probe_answer(probe, ANSWER_ERROR, UNEXPECTED_ANSWER, detail);
 }
 
 void probe_install(Probe *probe)
@@ -155,14 +161,12 @@ static void on_verified(Answer answer, const char *detail, void *userdata)
     else if (strchr(detail, '='))
         probe_answer(probe, ANSWER_NO, "the check still finds what was to be installed: %s", detail);
     else
-        probe_answer(probe, ANSWER_ERROR, "the host job has answered \"%.80s\"", detail);
+        probe_answer(probe, ANSWER_ERROR, UNEXPECTED_ANSWER, detail);
 }
 
 void probe_patched(Probe *probe)
 {
-    add_manager(probe);
-    add_words(&probe->subjects.names, &probe->settings->update_check_command);
-    run_check_job(probe, on_verified);
+    run_check(probe, on_verified);
 }
 
 static void on_inspected(Answer answer, const char *detail, void *userdata)

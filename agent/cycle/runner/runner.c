@@ -65,15 +65,20 @@ static void begin_rest(Runner *runner)
     bool was_used = has_been(facts, TAKEN_OUT | UNDOING);
     if (was_used || time_since(facts, rest->began) > RESTS_FORGOTTEN_AFTER)
         rest->count = 0;
-    /* A process that has seen a cycle through with no reboot is as fresh as one after a boot. */
-    if (has_been(facts, TAKEN_OUT))
-        forgive_writes(runner->stages, STAGE_COUNT);
     if (!has_been(facts, PREPARING) || was_used)
         return;
     TEXT_COPY(rest->cause, facts->progress.failed ? facts->progress.cause : "");
     Usec first = rest->cause[0] ? recheck_interval(runner->settings) : REST_FIRST;
     rest->length = usec_doubled(first, rest->count++, REST_MOST);
     rest->began = facts->now;
+}
+
+static void end_cycle(Runner *runner)
+{
+    /* A process that has seen a cycle through with no reboot is as fresh as one after a boot. */
+    if (has_been(&runner->facts, TAKEN_OUT))
+        forgive_writes(runner->stages, STAGE_COUNT);
+    begin_rest(runner);
 }
 
 static void follow_records(Runner *runner)
@@ -88,7 +93,7 @@ static void follow_records(Runner *runner)
         return;
 
     if (runner->position.cycle && !position.cycle)
-        begin_rest(runner);
+        end_cycle(runner);
     runner->position = position;
     runner->purpose = facts->purpose;
     facts->traits = current_checkpoint(runner)->traits;
