@@ -3,7 +3,8 @@
  * twice. Nothing here reads a clock. */
 #pragma once
 
-#include "calendar/window.h"
+#include "calendar/spelling.h"
+#include "calendar/times.h"
 
 #define CALENDAR_WINDOWS_MAX 32
 #define CALENDAR_FREEZES_MAX 128

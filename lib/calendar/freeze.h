@@ -9,7 +9,7 @@ typedef struct Freeze {
 } Freeze;
 
 /* "FROM" or "FROM..TO", each like "2026-12-24", "2026-12-24T18:00" or, for every year, "12-24". A TO
- * without a time includes its whole day. */
+ * without a time includes its whole day. The dots and the times may be spelled as in a window. */
 [[nodiscard]] int freeze_parse(const char *text, Freeze *ret, Error *err);
 
 bool freeze_contains(const Freeze *freeze, Usec wall);

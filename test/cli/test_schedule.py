@@ -76,3 +76,38 @@ def test_the_windows_around_a_clock_change_agree_with_python(rota, zone):
 def test_a_bad_flag_is_refused(rota, flag):
     done = rota("schedule", flag, status=2)
     assert done.stdout == "" and done.stderr.startswith(f"rota: {flag.split('=')[0]}: ")
+
+
+@pytest.mark.parametrize(
+    ("flags", "opens", "closes"),
+    [
+        (["--window=Sundays, 2\N{EN DASH}5 a.m."], "Sun 2026-01-04 02:00", "Sun 2026-01-04 05:00"),
+        (["--window=fri 22:00-sun 06:00"], "Fri 2026-01-02 22:00", "Sun 2026-01-04 06:00"),
+        (["--window=last friday of the month"], "Fri 2026-01-30 00:00", "Sat 2026-01-31 00:00"),
+        (
+            ["--reboot-days=weekends", "--start-time=noon", "--end-time=midnight"],
+            "Sat 2026-01-03 12:00",
+            "Sun 2026-01-04 00:00",
+        ),
+        (
+            ["--reboot-days=mon, tue, and wed", "--start-time=midnight", "--end-time=midnight"],
+            "Mon 2026-01-05 00:00",
+            "Thu 2026-01-08 00:00",
+        ),
+        (
+            ["--freeze=12-20 to 01-05, 2026-02-01 6pm until 2026-02-03"],
+            "Tue 2026-01-06 00:00",
+            "Sun 2026-02-01 18:00",
+        ),
+    ],
+)
+def test_every_flag_takes_what_people_type(rota, flags, opens, closes):
+    done = rota("schedule", *flags, "--at=2026-01-01T00:00:00Z")
+    assert done.stdout.splitlines()[2] == f"  {opens} UTC until {closes} UTC"
+
+
+def test_two_meanings_are_both_given(rota):
+    assert (
+        '--window: "sat 10-2am" may mean "sat 10:00-02:00" or "sat 22:00-02:00": write the one'
+        in rota("schedule", "--window=sat 10-2am", status=2).stderr
+    )
