@@ -1,9 +1,8 @@
-# Rook sets noout and keeps its own disruption budgets, and rota waits for Ceph to heal after each node.
-# The queries also keep a node from starting while Ceph is unhealthy for another reason.
+# Rook sets noout and keeps its own disruption budgets. rota reads Ceph's health from the CephCluster,
+# and by default waits for it to heal after each node. That needs no Prometheus.
 configuration:
-  prometheusUrl: http://prometheus-operated.monitoring:9090
-  blockingQuery:
-    - ceph_health_status > 0
-    - absent(ceph_health_status)  # The manager may be on the node that has just rebooted.
+  # Rook refreshes that health about once a minute. Without this delay, a node that boots quickly could
+  # be back while the status still says HEALTH_OK from before the drain.
+  rebootDelay: 90s
+  # Let the node's volumes detach before it goes down.
   volumeDetachTimeout: 2m
-  lockReleaseDelay: 2m  # So that Prometheus has seen the last node's return before the next one asks.

@@ -1,4 +1,5 @@
-# GPU nodes finish their jobs first, and take pods again only once the driver works with the new kernel.
+# GPU nodes finish their jobs first. A node passes only once it offers nvidia.com/gpu again, so no hook
+# has to check the driver.
 pools:
   - name: gpu
     nodeSelector:
@@ -11,4 +12,5 @@ pools:
       drainWaitSelector: [batch.kubernetes.io/job-name]
       drainWaitTimeout: 12h
       stallAfter: 30m
-      verifyHook: nvidia-smi
+      # The GPU Operator may have to build the driver for the new kernel.
+      daemonsetReadyTimeout: 20m

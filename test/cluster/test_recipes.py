@@ -1,12 +1,14 @@
 """The values files of docs/recipes.md. That of the fleet is in test_pools.py."""
 
 import os
+import re
 from pathlib import Path
 
 import yaml
 
-from cluster.checks import Noon, assert_gated, assert_reboots_safely, evictions, output
-from lab import wait_for
+from cluster.checks import Noon, assert_all_pass, assert_gated, assert_waits, evictions, output
+from lab import stays, wait_for
+from lab.operators import ROOK, Operator
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "docs/examples"
 
@@ -46,26 +48,52 @@ def test_one_node_reboots_with_its_pods_in_place(lab):
     assert node.requests[0].pods == ["db"] and not evictions(lab) and not node.cordoned
 
 
-def test_ceph_has_to_report_that_it_is_healthy(lab, prometheus):
+def test_ceph_heals_before_the_next_node_goes_and_needs_no_prometheus(lab):
+    first, second = lab.add_nodes(2)
+    rook = Operator(lab.api, lab.apps.namespace, ROOK)
+    rook.report("ceph", {"ceph": {"health": "HEALTH_OK"}})
+    install(lab, "ceph", rebootDelay="5s")
+    first.require_reboot()
+
+    # Rook polls Ceph, so the status turns bad only some time after the drain.
+    wait_for("the cordon", lambda: first.cordoned)
+    stays("the delay", lambda: not first.requests, seconds=2)
+    rook.report("ceph", {"ceph": {"health": "HEALTH_WARN"}})
+    second.require_reboot()
+    first.wait_for_reason("Cooling", "HEALTH_WARN")
+    assert_waits(lab, second, "WaitingForLock")
+    rook.report("ceph", {"ceph": {"health": "HEALTH_OK"}})
+    assert_all_pass(lab, first, second)
+
+
+def test_a_ceph_that_was_unhealthy_before_holds_up_nobody(lab):
+    node = lab.add_node(needs_reboot=True)
+    Operator(lab.api, lab.apps.namespace, ROOK).report("ceph", {"ceph": {"health": "HEALTH_WARN"}})
+    install(lab, "ceph", rebootDelay="1s")
+    assert_all_pass(lab, node)
+
+
+def test_the_query_of_the_page_keeps_a_node_from_starting_while_ceph_is_unhealthy(lab, prometheus):
     def report_health(status):
         rules = [{"record": "ceph_health_status", "expr": f"vector({status})"}]
         prometheus.watch([], {"groups": [{"name": "ceph", "rules": rules}]})
 
+    (block,) = re.findall(r"```yaml\n(.*?)```", (EXAMPLES.parent / "recipes.md").read_text(), re.S)
+    added = yaml.safe_load(block)["configuration"] | {"prometheusUrl": prometheus.url}
     node = lab.add_node(needs_reboot=True)
-    install(lab, "ceph", prometheusUrl=prometheus.url)
-    assert_gated(lab, node, "Blocked", "absent(ceph_health_status)")
     report_health(1)
+    install(lab, "ceph", rebootDelay="1s", **added)
     assert_gated(lab, node, "Blocked", "ceph_health_status > 0")
     report_health(0)
-
     wait_for("the reboot", lambda: node.reboots)
-    node.wait_for_reason("Cooling")
-    assert node.requests[0].was_safe and not node.cordoned and lab.holders() == [node.name]
 
 
-def test_a_gpu_node_finishes_its_job_and_checks_its_driver(lab):
+def test_a_gpu_node_finishes_its_job_and_passes_once_it_offers_its_gpus_again(lab):
+    """As under the GPU Operator, the host has no nvidia-smi."""
     node = lab.add_node(labels={"nvidia.com/gpu.present": "true"}, needs_reboot=True)
-    node.host.add_command("nvidia-smi", "echo no driver; exit 9")
+    node.comes_back = False
+    node.offers = {"nvidia.com/gpu": "8"}
+    node.report_status()
     job = {"labels": {"batch.kubernetes.io/job-name": "train"}}
     lab.apps.pod("train", node.name, metadata=job)
     install(lab, "gpu")
@@ -73,10 +101,14 @@ def test_a_gpu_node_finishes_its_job_and_checks_its_driver(lab):
     assert not evictions(lab)
 
     lab.apps.remove_pod("train")
-    node.wait_for_log("no driver")
-    assert node.reboots == 1 and node.cordoned
-    node.host.add_command("nvidia-smi", "exit 0")
-    assert_reboots_safely(node)
+    node.wait_until_down()
+    node.offers = {"nvidia.com/gpu": "0"}
+    node.boot()
+    node.wait_for_reason("Cooling", "nvidia.com/gpu")
+    assert lab.holders() == [node.name] and not node.cordoned
+    node.offers = {"nvidia.com/gpu": "8"}
+    node.report_status()
+    assert_all_pass(lab, node)
 
 
 def test_updates_reach_a_canary_and_wait_for_its_soak(lab):
