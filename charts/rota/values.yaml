@@ -1,3 +1,4 @@
+# Most clusters need only the image and the first ten settings of `configuration`.
 # Every key of kured's chart 6.1.0 keeps its name here.
 
 image:
@@ -8,42 +9,43 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-nameOverride: ""  # "kured" takes over the objects of a kured release
-fullnameOverride: ""
-
 # Each key is the flag of the same name: lockTtl is --lock-ttl. An empty value leaves the agent's
 # default, which is given in brackets. $(NAME) stands for a variable of extraEnvVars.
 configuration:
-  clusterName: ""  # a name for notifications, hooks and silences
+  # The settings that most people need. docs/flags.md says more about each.
+  window: []  # when nodes may reboot, such as ["mon-thu 2am-5am"] [at any time]
+  timeZone: ""  # the zone of the windows, such as Europe/Berlin [UTC]
+  sentinelPreset: ""  # how the host asks for a reboot: debian, ubuntu, rhel, suse, flatcar, kernel or a list with commas [rebootSentinel]
+  concurrency: 1  # how many nodes of a pool go at once: N or N%
+  canarySoak: ""  # the first node goes alone, and must stay healthy for this long, such as 30m [0: no canaries; 2m with updates]
+  prometheusUrl: ""  # no node starts while this Prometheus has active alerts
+  notifyUrl: ""  # where to send messages: one URL or a list. It is a secret, so prefer KURED_NOTIFY_URL in extraEnvVars
+  updatePreset: ""  # apt or dnf: rota also installs the updates, on the drained node [off]
+  trialBoot: false  # go back from a kernel that fails; it changes the host's boot loader
+  dryRun: false  # report what would happen, and never lock, taint, cordon or reboot
 
   # Is a reboot needed?
   rebootSentinel: /var/run/reboot-required  # a file on the host
   useRebootSentinelHostPath: true  # not a flag: mount that file's folder from the host
   rebootSentinelCommand: ""  # a host command that replaces the file; exit 0 means yes
-  sentinelPreset: ""  # debian, ubuntu, rhel, suse, flatcar or kernel; join several with commas
   sentinelTimeout: ""  # limit of a sentinel command [1m]
   period: ""  # time between checks [1m]
   maxUptime: ""  # a reboot is also needed after this long, such as 30d [0: never]
 
-  # Installing updates, on the drained node
-  updatePreset: ""  # apt or dnf [off]
+  # Installing updates: see updatePreset above
   updateCheckCommand: ""  # in place of a preset: it prints one name=version a line
   updateCommand: ""  # and this installs those lines, from its standard input
   updatePeriod: ""  # time between checks [6h]
 
-  # When may it happen?
+  # When may it happen? The first three are kured's, and cannot be mixed with window.
   rebootDays: []  # [every day]
-  startTime: ""  # [0:00]
+  startTime: ""  # keep the quotes: YAML reads a bare 0030 as 24 [0:00]
   endTime: ""  # [23:59:59]
-  timeZone: ""  # [UTC]
-  window: []  # several windows, in place of rebootDays, startTime and endTime
   freeze: []  # dates and ranges with no reboots
   requireApproval: false  # wait for the label rota.reboot/approved
-  dryRun: false  # report, and never lock, taint, cordon or reboot
 
   # What holds it back?
   blockingPodSelector: []  # pods on the node that match a selector
-  prometheusUrl: ""  # active alerts
   prometheusTokenFile: ""  # a path in the pod; see volumes
   prometheusCaFile: ""
   prometheusHeader: []  # "Name: value"
@@ -55,9 +57,7 @@ configuration:
   maxUnavailable: ""  # N or N% of nodes not Ready or cordoned, for any reason
 
   # How many at once, and in what order?
-  concurrency: 1  # N or N% of the pool's nodes
   priority: ""  # higher goes first; a Node's label rota.reboot/priority replaces it [0]
-  canarySoak: ""  # the first node to get a kernel or an update must stay healthy for this long [0: no canaries; 2m with updates]
   topologyKey: ""  # nodes that are down together share this label's value
   lockAnnotation: ""  # [weave.works/kured-node-lock]
   lockTtl: 0  # a holder counts as failed after this long; 0 is never
@@ -87,7 +87,6 @@ configuration:
   rebootSignal: ""  # [39]
   rebootDelay: ""  # between the drain and the reboot [0]
   rebootTimeout: ""  # roll back if no reboot comes [30m]
-  trialBoot: false  # go back from a kernel that fails; it changes the host's boot loader
 
   # Hooks: an http(s) URL or a host command
   preDrainHook: ""
@@ -106,7 +105,7 @@ configuration:
   excludeFromLoadBalancers: false
 
   # Reporting. Whoever can read the DaemonSet can read these: put URLs in a Secret (extraEnvVars).
-  notifyUrl: ""  # one URL or a list
+  clusterName: ""  # a name for notifications, hooks and silences
   notifyLevel: ""  # all, summary or warnings [all]
   slackHookUrl: ""  # the three slack* values are Helm templates
   slackChannel: ""
@@ -132,6 +131,9 @@ pools: []
 #  - name: storage
 #    nodeSelector: {example.com/role: storage}
 #    configuration: {concurrency: 1, priority: 5}
+
+nameOverride: ""  # "kured" takes over the objects of a kured release
+fullnameOverride: ""
 
 # Flags by name, such as `period: 5m`. They override `configuration`.
 extraArgs: {}

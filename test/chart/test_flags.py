@@ -136,6 +136,19 @@ def test_values_schema_and_agent_know_the_same_settings(chart, agent):
     assert flags - not_values == {flag_of(key) for key in [*SAMPLES, "rebootSentinel"]}
 
 
+def test_the_page_and_the_values_open_with_the_same_settings(chart, render, check_config):
+    page = (chart.parents[1] / "docs/flags.md").read_text()
+    opening = page.split("\n## ")[1]
+    rows = re.findall(r"^\|[^|]*\| `--([a-z-]+)` \| `(\w+: .*?)` \|", opening, re.MULTILINE)
+    examples = yaml.safe_load("\n".join(example for _, example in rows))
+    assert [flag for flag, _ in rows] == [flag_of(key) for key in examples]
+
+    paragraph = (chart / "values.yaml").read_text().split("\nconfiguration:\n")[1].split("\n\n")[0]
+    assert list(yaml.safe_load(paragraph)) == list(examples)
+    settings = check_config(render({"configuration": examples}))
+    assert all(f"--{flag}=" in settings for flag, _ in rows)
+
+
 def test_the_agent_accepts_what_is_rendered(render, check_config):
     assert "/sentinel/reboot-required" in check_config(render())
     together = {key: value for key, value in SAMPLES.items() if key not in ALTERNATIVES}
