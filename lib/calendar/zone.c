@@ -1,5 +1,6 @@
 #include "calendar/zone.h"
 
+#include <strings.h>
 #include <unistd.h>
 
 #include "base/array.h"
