@@ -193,7 +193,7 @@ const Flag FLAGS[] = {
     {"pre-reboot-hook", &HOOK, SETTING(hooks[HOOK_PRE_REBOOT]), NULL, PRIVATE,
      "The same after the drain. A failure rolls the cycle back.", .example = "/usr/local/bin/set-noout"},
     {"verify-hook", &HOOK, SETTING(hooks[HOOK_VERIFY]), NULL, PRIVATE,
-     "The same after the boot. The node stays cordoned until it passes.", .example = "/usr/bin/nvidia-smi"},
+     "The same after the boot. The node stays cordoned until it passes.", .example = "/usr/local/bin/mounts-are-back"},
     {"verify-timeout", &DURATION, SETTING(verify_timeout), "10m", PUBLIC,
      "A node has failed if its verify hook has not passed this long after the boot.", POSITIVE},
     {"post-reboot-hook", &HOOK, SETTING(hooks[HOOK_POST_REBOOT]), NULL, PRIVATE,
