@@ -49,7 +49,7 @@ def test_it_plans_with_the_flags_and_says_what_they_change(lab):
     assert changes(planned) == {
         ("concurrency", None): (["1"], ["3"]),
         ("window", None): ([], ["sat 02:00-08:00"]),
-        ("reboot-days", None): (["mo"], "su mo tu we th fr sa".split()),
+        ("reboot-days", None): (["mo"], ["su", "mo", "tu", "we", "th", "fr", "sa"]),
         ("start-time", None): (["9:00"], ["0:00"]),
     }
     text = output(lab.laptop.rota("plan", *flags))

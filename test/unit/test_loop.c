@@ -48,7 +48,7 @@ static void free_both([[maybe_unused]] int fd, int events, void *userdata)
 
 TEST(a_callback_may_free_a_listener_that_is_ready_too)
 {
-    int one[2], other[2];
+    int one[2] = {0}, other[2] = {0};
     assert_true(pipe_open(one) >= 0 && pipe_open(other) >= 0);
     Rivals rivals = {0};
     rivals.listeners[0] = listener_new(one[1], POLLOUT, free_both, &rivals);
