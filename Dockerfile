@@ -1,9 +1,10 @@
 # The same files as `./dev image`, for those who have a container engine:
-#   docker buildx build --platform linux/amd64,linux/arm64 --tag REGISTRY/rota:0.3.0 --push .
+#   docker buildx build --no-cache --platform linux/amd64,linux/arm64 --tag REGISTRY/rota:0.3.0 --push .
+# Without --no-cache, the engine may reuse a layer from before the latest security update.
 FROM debian:bookworm AS build
 WORKDIR /src
 COPY packaging packaging
-RUN apt-get update && apt-get upgrade -y && bash -c 'source packaging/packages.sh && \
+RUN apt-get update && bash -c 'source packaging/packages.sh && \
     apt-get install -y --no-install-recommends "${build_packages[@]}" "${stage_packages[@]}"'
 # In a layer of its own, so that a change to the agent does not build the libraries again.
 RUN packaging/libraries.sh
