@@ -21,6 +21,7 @@ describe() {
     ruff) version=0.16.9 package=ruff ;;
     mypy) version=2.3.0 package=mypy ;;
     actionlint) version=1.7.12 package=actionlint ;;
+    syft) version=1.44.0 package=syft ;;
     *) die "no version of $1 is pinned" ;;
     esac
 }
@@ -67,9 +68,15 @@ from_release() {
         url=https://github.com/rhysd/actionlint/releases/download/v$version/actionlint_$version
         sums=${url}_checksums.txt url=${url}_linux_$arch.tar.gz member=actionlint
         ;;
-    mypy) # Its makers publish no binary.
-        need_packages mypy
-        ln -sf /usr/bin/mypy "$target"
+    syft)
+        url=https://github.com/anchore/syft/releases/download/v$version/syft_$version
+        sums=${url}_checksums.txt url=${url}_linux_$arch.tar.gz member=syft
+        ;;
+    mypy) # Its makers publish it for pip. The distribution's is years older, and finds other faults.
+        need_packages python3-venv
+        /usr/bin/python3 -m venv "$target.venv"
+        "$target.venv/bin/pip" install --quiet "mypy==$version"
+        ln -sf "$target.venv/bin/mypy" "$target"
         return
         ;;
     esac
