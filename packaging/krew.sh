@@ -1,6 +1,7 @@
 #!/bin/bash
 # Usage: krew.sh VERSION URL ARCHIVE...
 # Prints the krew manifest of the plugin's archives, which will be downloaded from the folder at URL.
+# Each is named kubectl-rota-VERSION-OS-ARCHITECTURE.tar.gz.
 set -euo pipefail
 
 version=$1 url=${2%/}
@@ -24,11 +25,12 @@ spec:
   platforms:
 END
 for archive; do
-    architecture=${archive##*-}
+    platform=${archive##*kubectl-rota-"$version"-}
+    platform=${platform%.tar.gz}
     sum=$(sha256sum <"$archive")
     cat <<END
     - selector:
-        matchLabels: {os: linux, arch: ${architecture%.tar.gz}}
+        matchLabels: {os: ${platform%-*}, arch: ${platform#*-}}
       uri: "$url/${archive##*/}"
       sha256: "${sum%% *}"
       bin: kubectl-rota
