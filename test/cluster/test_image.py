@@ -12,7 +12,7 @@ from lab.pki import Authority
 from lab.servers import run
 from services.receivers import Certificate, Internet, MailServer
 
-PACKAGING = Path(__file__).resolve().parents[2] / "packaging"
+ROOT = Path(__file__).resolve().parents[2]
 ADDRESSES = "from=rota@host.example&to=ops@host.example"
 
 pytestmark = pytest.mark.xdist_group("packaging")  # So that one worker builds the image.
@@ -123,13 +123,15 @@ def test_servers_with_an_unknown_certificate_get_nothing(lab, certificate):
 
 
 @pytest.mark.slow
-def test_the_released_plugin_needs_none_of_the_machines_libraries(lab, image_archive, tmp_path):
+def test_the_released_plugin_needs_none_of_the_machines_libraries(lab, tmp_path):
     node = install(lab, [])
     lab.laptop.remove_libraries()
     assert "error while loading shared libraries" in lab.laptop.rota("status").stderr
 
     # As krew installs it: unpacked in one folder, and linked from another.
-    run(PACKAGING / "plugin.sh", image_archive, tmp_path / "plugin.tar.gz")
+    run(
+        ROOT / "packaging/plugin.sh", ROOT / "build/plugin/kubectl-rota", tmp_path / "plugin.tar.gz"
+    )
     run("tar", "-xf", tmp_path / "plugin.tar.gz", f"--one-top-level={tmp_path}/bin/the store")
     (tmp_path / "bin/kubectl-rota").symlink_to("the store/kubectl-rota")
     lab.laptop.install_plugin(tmp_path / "bin")
