@@ -12,36 +12,49 @@ env:
   REGISTRY: ${{ vars.REGISTRY }}
   DOWNLOADS: ${{ github.server_url }}/${{ github.repository }}/releases/download/${{ github.ref_name }}
 
-# The image takes its libraries from the system that builds it, so both builds run in Debian. The
-# second adds to the folder of the first.
+# The image takes its packages from the distribution that builds it, so both Linux builds run in Debian.
+# The one for amd64 comes last, and writes the krew manifest and the checksums for all.
 jobs:
+  macos:
+    strategy:
+      matrix:
+        runner: [macos-15, macos-15-intel]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - run: brew install cjson pcre2 pkgconf # The runner has CMake.
+      - run: packaging/macos.sh build/release
+      - uses: actions/upload-artifact@v7
+        with: {name: "part-${{ matrix.runner }}", path: build/release}
+
   arm64:
     runs-on: ubuntu-24.04-arm
     container: debian:bookworm
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - run: apt-get update && apt-get upgrade -y
       - run: ./dev release "$REGISTRY" build/release "$DOWNLOADS"
-      - uses: actions/upload-artifact@v4
-        with: {name: arm64, path: build/release}
+      - uses: actions/upload-artifact@v7
+        with: {name: part-arm64, path: build/release}
 
   amd64:
-    needs: arm64
+    needs: [arm64, macos]
     runs-on: ubuntu-24.04
     container: debian:bookworm
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v4
-        with: {name: arm64, path: build/release}
-      - run: apt-get update && apt-get upgrade -y
+      - uses: actions/download-artifact@v8
+        with: {pattern: part-*, merge-multiple: true, path: build/release}
       - run: ./dev release "$REGISTRY" build/release "$DOWNLOADS"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with: {name: release, path: build/release}
 
   publish:
@@ -51,10 +64,10 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with: {name: release, path: build/release}
       - name: Log in to the registry
         env:
