@@ -94,11 +94,13 @@ def test_the_images_files_are_those_of_the_packages(image_root, downloads, tmp_p
 
 
 @pytest.fixture
-def copy_of_index(private_apt, tmp_path, monkeypatch):
-    """A cache whose index was updated just now, and whose archive cannot be reached."""
+def copy_of_index(downloads, private_apt, tmp_path, monkeypatch):
+    """A full cache whose index was updated just now, and whose archive cannot be reached."""
     folder = tmp_path / "rota/packages/apt"
     shutil.copytree(private_apt / "lists", folder / "lists")
     (folder / "updated").touch()
+    for download in downloads.values():
+        (folder.parent / download.name).symlink_to(download)
     settings = 'Acquire { Retries "0"; http::Proxy "http://127.0.0.1:1"; };'
     (tmp_path / "apt.conf").write_text(settings)
     monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
