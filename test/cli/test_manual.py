@@ -5,9 +5,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*[a-z]")
 # Those that the manual names outside a command line of their own program.
@@ -32,12 +33,20 @@ def blocks(page, language):
 def code(page):
     """Every span of code in the prose, and every line of shell."""
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    sessions = "".join(blocks(page, "console")).replace("\\\n", "")
+    lines += re.findall(r"^\$ (.*)", sessions, re.MULTILINE)
     return re.findall(r"`([^`]+)`", prose(page)) + lines
 
 
+def sections(page):
+    """The prose under each heading, by the heading's anchor."""
+    parts = re.split(r"^#+ (.*)", prose(page), flags=re.MULTILINE)[1:]
+    names = (re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in parts[::2])
+    return dict(zip(names, parts[1::2], strict=True))
+
+
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    return set(sections(page))
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +56,8 @@ def help_of_verbs(rota):
 
 
 def test_the_readme_leads_to_every_page():
-    assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[1:])
+    readme = PAGES[0].read_text()
+    assert not [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme]
 
 
 @each_page
@@ -68,7 +78,7 @@ def test_files_exist(page):
 def test_the_product_points_to_pages_that_exist():
     for folder in ("agent", "lib", "charts"):
         for file in filter(Path.is_file, (ROOT / folder).rglob("*")):
-            for name, anchor in re.findall(r"(docs/[\w-]+\.md)#?([\w-]*)", file.read_text()):
+            for name, anchor in re.findall(r"(docs/[\w/-]+\.md)#?([\w-]*)", file.read_text()):
                 assert anchor in anchors(ROOT / name) | {""}, file
 
 
@@ -84,7 +94,7 @@ def test_commands_exist_and_take_their_flags(page, rota, help_of_verbs):
     for line in code(page):
         for verb, rest in re.findall(r"(?:^|kubectl |-- )rota ([a-z]+)\b([^|#;]*)", line):
             assert verb in help_of_verbs, line
-            takes_settings = verb in ("config", "schedule")
+            takes_settings = verb in ("config", "schedule", "plan")
             text = help_of_verbs[verb] + (rota("--help").stdout if takes_settings else "")
             assert set(FLAG.findall(rest)) <= set(FLAG.findall(text)), line
         for command in re.findall(r"\./dev ([a-z][\w-]*)", line):
@@ -100,3 +110,32 @@ def test_the_chart_takes_the_values(page):
         command = ["helm", "template", ROOT / "charts/rota", option]
         done = subprocess.run(command, input=text, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
+
+
+def alerts(*options):
+    command = ["helm", "template", ROOT / "charts/rota", "--set=alerts.create=true", *options]
+    command.append("--show-only=templates/prometheusrule.yaml")
+    rendered = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    (group,) = yaml.safe_load(rendered)["spec"]["groups"]
+    return {rule["alert"]: rule["annotations"]["runbook_url"] for rule in group["rules"]}
+
+
+def test_each_alert_links_to_a_section_of_a_runbook_that_names_it():
+    for alert, link in alerts().items():
+        name, _, wanted = link.partition("#")
+        assert name.startswith("docs/runbooks/"), alert
+        assert f"`{alert}`" in sections(ROOT / name)[wanted], alert
+
+
+@pytest.mark.parametrize("end", ["", "/"])
+def test_a_base_address_turns_the_alerts_paths_into_urls(end):
+    base = "https://git.example/ops/rota/runbooks"
+    urls = {alert: link.replace("docs/runbooks", base) for alert, link in alerts().items()}
+    assert alerts(f"--set=alerts.runbookBaseUrl={base}{end}") == urls
+
+
+@pytest.mark.parametrize("base", ["git.example/rota", "https://git.example/a b", "https://x/?p="])
+def test_a_base_address_that_would_give_no_link_is_refused(base):
+    with pytest.raises(subprocess.CalledProcessError) as refusal:
+        alerts(f"--set=alerts.runbookBaseUrl={base}")
+    assert "runbookBaseUrl" in refusal.value.stderr

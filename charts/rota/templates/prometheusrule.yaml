@@ -11,8 +11,12 @@
   {{- $longest = sub (unixEpoch $end) (unixEpoch $start) | max $longest -}}
 {{- end -}}
 {{- $stalledAfter := printf "for: %ds" (add 3600 $longest) -}}
+{{- $rules := .Files.Get "files/alerts.yaml" | replace "for: 1h  # plus --lock-release-delay, --canary-soak and any wait for jobs" $stalledAfter -}}
+{{- with .Values.alerts.runbookBaseUrl -}}
+  {{- $rules = replace "runbook_url: docs/runbooks" (print "runbook_url: " (trimSuffix "/" .)) $rules -}}
+{{- end -}}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata: {{- include "rota.monitoringMetadata" (list . .Values.alerts dict) | nindent 2 }}
-spec: {{- .Files.Get "files/alerts.yaml" | replace "for: 1h  # plus --lock-release-delay, --canary-soak and any wait for jobs" $stalledAfter | nindent 2 }}
+spec: {{- $rules | nindent 2 }}
 {{- end }}
