@@ -113,6 +113,7 @@ def test_the_first_rollout(lab, reader):
     reader.look("rota status")
     reader.look_in_pod(first, "doctor")
     reader.look("plan --all")
+    reader.look("plan --all --concurrency=2")
     assert_never_disturbed(lab, first)
 
     reader.save("rota-values.yaml")
