@@ -243,6 +243,8 @@ alerts:
   create: false
   namespace: ""
   labels: {}
+  # Where your people can read docs/runbooks, such as https://git.example/ops/rota/blob/main/docs/runbooks.
+  runbookBaseUrl: ""  # empty: each alert's runbook_url is a path in rota's source
 
 # A ConfigMap with files/dashboard.json, for Grafana's sidecar.
 dashboard:

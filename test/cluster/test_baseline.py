@@ -15,6 +15,7 @@ from cluster.checks import (
     output,
     row,
     stored_bytes,
+    take_out,
     unpause,
     wait_for_verdict,
 )
@@ -206,6 +207,10 @@ def test_a_node_that_comes_back_on_its_old_kernel_fails_until_it_runs_the_new_on
     node.require_reboot()
     node.wait_until_done(reboots=2)
     assert node.verdict == "failed", "a second reboot is no cure"
+    take_out(lab, node)
+    handed_back = lab.laptop.rota("uncordon", node.name, "--wait=50s")
+    assert f"{NEW} was expected" in output(handed_back, 1), "nor is maintenance"
+    node.wait_until_done(reboots=2)
     node.next_kernel = NEW
     node.reboot()
     wait_for_verdict(node, "recovered")

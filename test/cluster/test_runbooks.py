@@ -195,9 +195,8 @@ def test_going_back_to_the_old_kernel_by_hand(lab, reader):
     node.loader.newest = OLD
     node.update_breaks = node.unready_apps = set()
     node.reboot()
-    reader.run("uncordon worker-1", status=1)
+    reader.run("uncordon worker-1")
     node.wait_until_done(reboots=2)
-    reader.run("resume worker-1")
     node.wait_for_reason("NotRequired")
     assert not counted(lab) and records.HELD_KERNELS in lab.annotations()
     assert node.kernel == OLD and not node.cordoned and not node.taints

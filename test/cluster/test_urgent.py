@@ -26,6 +26,16 @@ def test_an_urgent_request_ignores_the_window_and_a_freeze_and_keeps_the_concurr
     assert_gated(lab, other, "OutsideWindow")
 
 
+def test_wait_does_not_speak_of_a_window_that_the_request_ignores(lab):
+    node = lab.add_node(needs_reboot=True)
+    lab.install(**Noon().closed())
+    node.wait_for_reason("OutsideWindow")
+    node.stop_agent()
+
+    progress = output(lab.laptop.rota("request", node.name, "--now", "--wait=1s"), 1)
+    assert "waiting for its agent to see the request" in progress and "window" not in progress
+
+
 def test_it_goes_before_a_higher_priority(lab):
     first = lab.add_node(labels={records.PRIORITY: "9"})
     urgent = lab.add_node(labels={"node-role.kubernetes.io/control-plane": ""})

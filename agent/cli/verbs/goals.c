@@ -25,7 +25,8 @@ static Standpoint say_condition(const Node *node, bool is_current, char line[MES
 static Standpoint judge_reboot(Awaited *awaited, const Node *node, Usec now, char line[MESSAGE_SIZE])
 {
     const Health *health = &node->history.health;
-    bool requested = node_steering(node, KEY_REQUESTED, now).set;
+    Steering request = node_steering(node, KEY_REQUESTED, now);
+    bool requested = request.set;
     bool is_earlier = awaited->cycle && awaited->had_booted && health->cycle == awaited->cycle;
     if (is_earlier || requested)
         awaited->last_reboot = node->history.last_reboot;
@@ -44,7 +45,8 @@ static Standpoint judge_reboot(Awaited *awaited, const Node *node, Usec now, cha
         return say(MISSED, line, "failed: it has not come back within --lock-ttl");
     if (!restored && !node_is_in_cycle(node) && !requested)
         return say(MISSED, line, "the request has expired, or was taken back");
-    return say_condition(node, node->condition.required == ANSWER_YES || restored, line);
+    bool is_overtaken = request.urgent && node_says(node, REASON_OUTSIDE_WINDOW);
+    return say_condition(node, (node->condition.required == ANSWER_YES && !is_overtaken) || restored, line);
 }
 
 static Standpoint judge_patch(Awaited *awaited, const Node *node, Usec now, char line[MESSAGE_SIZE])
@@ -64,7 +66,8 @@ static Standpoint judge_drain([[maybe_unused]] Awaited *awaited, const Node *nod
         return say(MISSED, line, "the maintenance was taken back");
     if (node_is_in_maintenance(node) && node->unschedulable && node_says(node, REASON_MAINTENANCE))
         return say(REACHED, line, "drained, and yours until \"kubectl rota uncordon %s\"", node->name);
-    return say_condition(node, !node_says(node, REASON_NOT_REQUIRED), line);
+    return say_condition(
+        node, !node_says(node, REASON_NOT_REQUIRED) && !node_says(node, REASON_OUTSIDE_WINDOW), line);
 }
 
 static Standpoint judge_return(Awaited *awaited, const Node *node, Usec now, char line[MESSAGE_SIZE])

@@ -34,12 +34,14 @@ static void note_stopped(const Node *node, void *userdata)
 typedef struct Forgiving {
     const Session *session;
     const Lock *lock;
+    bool *accepted;
 } Forgiving;
 
 static int forgive(const Node *node, NodePatch *patch, const void *userdata, [[maybe_unused]] Error *err)
 {
-    const Session *session = ((const Forgiving *)userdata)->session;
-    const Failure *counted = failures_find(&((const Forgiving *)userdata)->lock->failed, &node->uid);
+    const Forgiving *forgiving = userdata;
+    const Session *session = forgiving->session;
+    const Failure *counted = failures_find(&forgiving->lock->failed, &node->uid);
     bool failed = node->history.health.verdict == HEALTH_FAILED;
     /* Store on the Node a failure that only other agents have seen, or they would count it again. */
     char fault[CAUSE_SIZE];
@@ -56,7 +58,9 @@ static int forgive(const Node *node, NodePatch *patch, const void *userdata, [[m
     }
     /* Accepting a node ends the warnings about it, so it must have been named or selected. A node that is
      * still cordoned for its verify hook or its install needs `restore` instead. */
-    if (session->given.nodes.count > 0 && failed && node->history.health.cycle != node->record.cycle) {
+    *forgiving->accepted =
+        session->given.nodes.count > 0 && failed && node->history.health.cycle != node->record.cycle;
+    if (*forgiving->accepted) {
         account_conclude(node_patch_history(patch, node), HEALTH_ACCEPTED, 0, kube_now(session->kube));
         node_patch_unmark_health(patch, node);
     }
@@ -158,21 +162,23 @@ int verb_resume(Session *session, Error *err)
     bool any = false;
     const StrList *names = session->given.nodes.count > 0 ? &session->given.nodes : &found;
     FOR_EACH (name, names->items, names->count) {
-        r = edit_node(session->kube, *name, forgive, &(Forgiving){session, &lock}, err);
+        bool accepted = false;
+        r = edit_node(session->kube, *name, forgive, &(Forgiving){session, &lock, &accepted}, err);
         if (r < 0 && !(r == -ENOENT && is_failed(&lock, *name)))
             return r;
         if (r > 0)
-            printf("%s: its failures are forgotten\n", *name);
+            printf("%s: its failures are forgotten%s\n", *name,
+                   accepted ? ", and it is accepted as it is" : "");
         any |= r > 0;
     }
 
     r = edit_lock(session, forget_failures, &session->given.nodes, err);
     if (r < 0)
         return r;
-    if (r > 0 && session->given.nodes.count > 0)
-        puts("of the nodes that were named, none counts as failed any more");
-    else if (r > 0)
+    if (r > 0 && session->given.nodes.count == 0)
         puts("the failed nodes are no longer counted");
+    else if (r > 0 && !any)
+        puts("of the nodes that were named, none counts as failed any more");
     else if (!any)
         printf("there is nothing to resume%s\n", session->given.nodes.count > 0 ? " on these nodes" : "");
     return tell_what_still_stops(session, settings, err);

@@ -225,8 +225,8 @@ GATE(no_reboot_loop)
         REASON_REBOOT_LOOP,
         cancel_because(
             "the host still asks for a reboot after %d in a row; clear the sentinel, or run \"kubectl "
-            "rota resume %s\", or remove the annotation %s from the Node",
-            facts->node.history.consecutive_reboots, facts->node.name, KEY_HISTORY));
+            "rota resume %s\"",
+            facts->node.history.consecutive_reboots, facts->node.name));
 }
 
 /* Also with a slot in hand, since another release's cycle may have failed on this node meanwhile. */

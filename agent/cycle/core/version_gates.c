@@ -102,3 +102,10 @@ Steering version_approval(const Facts *facts, VersionKind kind, const Id *versio
     const ListedVersion *approval = version_list_find_approval(&approved, version->text);
     return (Steering){.set = approval, .until = approval ? approval->steering.until : NEVER, .reason = ""};
 }
+
+bool kernel_is_held(const Facts *facts, const Id *kernel)
+{
+    CLEAR(version_list_clear)
+    VersionList held = version_list_parse(KERNELS, facts->lock.held[KERNELS], facts->cluster_now);
+    return version_list_find(&held, kernel->text);
+}

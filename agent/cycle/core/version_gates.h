@@ -10,3 +10,4 @@ Result check_kernel_holds(const Facts *facts);
 Result check_update_holds(const Facts *facts);
 /* The fleet's approval of that kernel or update, if it has one. It has no reason. */
 Steering version_approval(const Facts *facts, VersionKind kind, const Id *version);
+bool kernel_is_held(const Facts *facts, const Id *kernel);

@@ -3,6 +3,7 @@
 #include "cycle/core/expected_kernel.h"
 #include "cycle/core/limits.h"
 #include "cycle/core/node_faults.h"
+#include "cycle/core/version_gates.h"
 
 /* A fault that lasts gives the slot back. */
 static Result await_list(const Facts *facts, const Settings *settings, Check check, LocalTime since)
@@ -155,8 +156,10 @@ void note_need(CycleRecord *record, const Facts *facts)
     describe_need(facts, record->why, sizeof(record->why));
     record->kernel = facts->node.kernel;
     record->expected_kernel = of_rollout ? expected_kernel(facts) : (Id){0};
-    /* The list of packages is gone with the boot that did not bring the kernel. */
-    if (!record->expected_kernel.text[0] && purpose_has_row(record->purpose, FOR_REBOOT | FOR_MAINTENANCE) &&
-        last->verdict == HEALTH_FAILED)
+    /* The list of packages is gone with the boot that did not bring the kernel. But maintenance is
+     * also how an operator takes a node back from a kernel that is held. */
+    bool owes_kernel = record->purpose == PURPOSE_REBOOT || (record->purpose == PURPOSE_MAINTENANCE &&
+                                                             !kernel_is_held(facts, &last->expected_kernel));
+    if (!record->expected_kernel.text[0] && last->verdict == HEALTH_FAILED && owes_kernel)
         record->expected_kernel = last->expected_kernel;
 }
