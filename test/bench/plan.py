@@ -9,8 +9,9 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from lab import Lab
+from lab import Lab, records, wait_for
 from lab.api import Json, path_of
+from lab.kubelet import pod_path
 from lab.laptop import plugin_of
 from lab.servers import program
 from lab.workloads import asking
@@ -44,6 +45,21 @@ def _add_pod(lab: Lab, metadata: Json, spec: Json, kind: str, owner: str) -> Non
         "containerStatuses": [container | running],
     }
     _create(lab, {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}, status)
+
+
+def _install(lab: Lab) -> Json:
+    """Returns the agents' pod template, with the settings that a real agent has published."""
+    node = lab.add_node("real")
+    lab.install({"admissionPolicy": {"create": False}}, concurrency="10%", canary_soak="30m")
+    node.wait_for_reason("NotRequired")
+    path = pod_path(node.agent.files.pod)
+    published = wait_for(
+        "the settings", lambda: records.annotations(lab.api.get(path)).get(records.SETTINGS)
+    )
+    node.delete()
+    template: Json = lab.api.get(lab.daemonset_path)["spec"]["template"]
+    template["metadata"].setdefault("annotations", {})[records.SETTINGS] = published
+    return template
 
 
 def _add_node(lab: Lab, number: int, template: Json) -> None:
@@ -91,8 +107,7 @@ def measure(setup: Setup) -> str:
     full = setup.sizes.fleets[-1]
     sizes, plans, lists = (max(full // 10, REPLICAS), full), [], []
     with setup.rota.lab() as lab, ThreadPoolExecutor(4) as pool:
-        lab.install({"admissionPolicy": {"create": False}}, concurrency="10%", canary_soak="30m")
-        template = lab.api.get(lab.daemonset_path)["spec"]["template"]
+        template = _install(lab)
         lab.plane.stop_controllers()
         lab.kubelet.pods.stop()
         plugin = lab.folder / "kubectl-rota"
