@@ -142,6 +142,16 @@ def add_owned_budget(lab, app, owner, **limit):
     lab.api.patch(lab.apps.budget(app, **limit), {"metadata": owner})
 
 
+def install_idle(lab, values=None, **configuration):
+    lab.install(values or {}, **configuration)
+    for node in lab.nodes.values():
+        node.wait_for_reason("NotRequired")
+
+
+def plan(lab, *args, status=0):
+    return json.loads(output(lab.laptop.rota("plan", "-o", "json", *args), status))
+
+
 def line_up(lab, nodes, values=None, **configuration):
     """Installs a release that is paused, and has the nodes need their reboots one after another."""
     lab.install({**(values or {}), "dsAnnotations": {records.PAUSED: "yes"}}, **configuration)

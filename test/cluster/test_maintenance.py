@@ -13,6 +13,7 @@ from cluster.checks import (
     assert_reboots_safely,
     counted,
     hand_back,
+    install_idle,
     lifecycle,
     output,
     row,
@@ -24,12 +25,6 @@ from lab import records, released, stays, wait_for
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs/maintenance.md"
 HOOKS = ("pre_drain", "pre_reboot", "verify", "post_reboot", "rollback")
-
-
-def install_idle(lab, **configuration):
-    lab.install(**configuration)
-    for node in lab.nodes.values():
-        node.wait_for_reason("NotRequired")
 
 
 def ask(node, reason="disk swap"):

@@ -5,14 +5,19 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from cluster.checks import Noon, assert_reboots_safely, evictions, line_up, output, unpause
+from cluster.checks import (
+    Noon,
+    assert_reboots_safely,
+    evictions,
+    install_idle,
+    line_up,
+    output,
+    plan,
+    unpause,
+)
 from lab import records, wait_for
 
 CONTROL_PLANE = {"node-role.kubernetes.io/control-plane": ""}
-
-
-def plan(lab, *args, status=0):
-    return json.loads(output(lab.laptop.rota("plan", "-o", "json", *args), status))
 
 
 def by_name(planned):
@@ -21,12 +26,6 @@ def by_name(planned):
 
 def when(text):
     return datetime.fromisoformat(text)
-
-
-def install_idle(lab, values=None, **configuration):
-    lab.install(values or {}, **configuration)
-    for node in lab.nodes.values():
-        node.wait_for_reason("NotRequired")
 
 
 def with_past_cycle(node, draining, rebooting):

@@ -1,17 +1,12 @@
 """`rota plan` with the agent's flags: it tries a change, and deploys nothing."""
 
-import json
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 
-from cluster.checks import Noon, line_up, output
+from cluster.checks import Noon, install_idle, line_up, output, plan
 from lab import wait_for
-
-
-def plan(lab, *args, status=0):
-    return json.loads(output(lab.laptop.rota("plan", "-o", "json", *args), status))
 
 
 def changes(planned):
@@ -27,12 +22,6 @@ def starts(planned):
 
 def kinds(planned):
     return [obstacle["kind"] for node in planned["nodes"] for obstacle in node["obstacles"]]
-
-
-def install_idle(lab, values=None, **configuration):
-    lab.install(values or {}, **configuration)
-    for node in lab.nodes.values():
-        node.wait_for_reason("NotRequired")
 
 
 def test_it_plans_with_the_flags_and_says_what_they_change(lab):

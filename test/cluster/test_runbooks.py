@@ -15,6 +15,7 @@ from cluster.checks import (
     assert_never_disturbed,
     assert_reboots_safely,
     counted,
+    install_idle,
     unpause,
     wait_for_verdict,
 )
@@ -63,12 +64,6 @@ def add_workers(lab, count):
     return nodes
 
 
-def install(lab, values=None, **configuration):
-    lab.install(values or {}, **configuration)
-    for node in lab.nodes.values():
-        node.wait_for_reason("NotRequired")
-
-
 def give_kernel(nodes, kernel):
     """One after another, which is then their order in the queue."""
     for node in nodes:
@@ -77,7 +72,7 @@ def give_kernel(nodes, kernel):
 
 
 def start_rollout(lab, nodes, **configuration):
-    install(lab, PAUSED, **configuration)
+    install_idle(lab, PAUSED, **configuration)
     give_kernel(nodes, NEW)
     unpause(lab)
 
@@ -302,7 +297,7 @@ def test_a_budget_that_can_never_be_met(lab, reader):
 def lose_a_node(lab, count):
     lost, waiter, *_ = add_workers(lab, count)
     lost.comes_back = False
-    install(lab, PAUSED)
+    install_idle(lab, PAUSED)
     give_kernel([lost, waiter], NEW)
     # Within a second of the lost node's turn, the waiter's need would count as a later rollout.
     wait_for("the need to age", lambda: records.seconds_until(waiter.ticket["since"]) < -2)
@@ -377,7 +372,7 @@ def test_patching_outside_the_window(lab, reader):
     *behind, patched = add_workers(lab, 3)
     patched.kernel = NEW
     patched.report_status()
-    install(lab, window=[closed_window()])
+    install_idle(lab, window=[closed_window()])
 
     reader.look("status --kernel-below")
     give_kernel(behind, NEW)
@@ -393,7 +388,7 @@ def test_patching_outside_the_window(lab, reader):
 @follows("patch-today.md", "A node stays on its old kernel")
 def test_patching_a_node_that_lacks_the_package(lab, reader):
     (node,) = add_workers(lab, 1)
-    install(lab)
+    install_idle(lab)
     reader.run("request --kernel-below", status=1)
     assert node.reboots == 1 and node.kernel == OLD
 
@@ -402,7 +397,7 @@ def test_patching_a_node_that_lacks_the_package(lab, reader):
 def test_taking_an_urgent_request_back(lab, reader):
     (node,) = add_workers(lab, 1)
     lab.apps.slow_pod("slow", node.name)
-    install(lab, window=[closed_window()])
+    install_idle(lab, window=[closed_window()])
     give_kernel([node], NEW)
     assert lab.laptop.rota("request", node.name, "--now").returncode == 0
     lab.apps.wait_for_eviction("slow")
@@ -421,7 +416,7 @@ def test_swapping_a_disk(lab, reader):
     (node,) = add_workers(lab, 1)
     lab.apps.deployment("wiki", 1)
     add_workers(lab, 1)
-    install(lab)
+    install_idle(lab)
 
     reader.look("plan --all worker-1")
     reader.run("drain worker-1")
@@ -440,7 +435,7 @@ def test_swapping_a_disk(lab, reader):
 def test_a_maintenance_that_is_cancelled(lab, reader):
     (node,) = add_workers(lab, 1)
     lab.apps.slow_pod("report", node.name)
-    install(lab)
+    install_idle(lab)
     reader.stand_ins["--wait=30m"] = "--wait=1s"
 
     reader.run("drain worker-1", status=1)
@@ -504,7 +499,7 @@ def test_an_application_stays_up(lab, reader):
     lab.plane.kubectl("apply", "--filename=-", stdin=as_it_was)
     wait_for("its pod", lambda: lab.apps.ready("wiki") == 1)
     nodes += add_workers(lab, 1)
-    install(lab)
+    install_idle(lab)
     assert "single replica" in lab.laptop.rota("plan", "--all").stdout
 
     reader.run("kubectl apply")
