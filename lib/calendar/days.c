@@ -1,7 +1,5 @@
 #include "calendar/days.h"
 
-const char DAY_NAMES[7][sizeof("wednesday")] = {"sunday",   "monday", "tuesday", "wednesday",
-                                                "thursday", "friday", "saturday"};
 static const char WEEK_NAMES[][sizeof("last")] = {"1st", "2nd", "3rd", "4th", "5th", [LAST_WEEK] = "last"};
 
 Weekdays weekdays_range(unsigned first, unsigned last)

@@ -4,13 +4,6 @@
 #include "base/text.h"
 #include "calendar/words.h"
 
-/* Bit 0 is Sunday. */
-typedef unsigned Weekdays;
-#define EVERY_DAY 0x7fU
-#define WEEKEND 0x41U
-
-extern const char DAY_NAMES[7][sizeof("wednesday")];
-
 typedef struct DayList {
     Weekdays days;
     unsigned weeks; /* As in a Window. */

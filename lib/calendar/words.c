@@ -1,10 +1,12 @@
 #include "calendar/words.h"
 
 #include "base/text.h"
-#include "calendar/days.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyz"
 #define DIGITS "0123456789"
+
+const char DAY_NAMES[7][sizeof("wednesday")] = {"sunday",   "monday", "tuesday", "wednesday",
+                                                "thursday", "friday", "saturday"};
 
 /* The first that matches wins, so a phrase comes before its first word. */
 static const struct {

@@ -4,6 +4,13 @@
 
 #include "base/usec.h"
 
+/* Bit 0 is Sunday. */
+typedef unsigned Weekdays;
+#define EVERY_DAY 0x7fU
+#define WEEKEND 0x41U
+
+extern const char DAY_NAMES[7][sizeof("wednesday")];
+
 typedef enum WordKind {
     WORD_END,
     WORD_UNKNOWN,
