@@ -45,6 +45,7 @@ def start(lab, agent, tmp_path):
     env = {
         "KUBECTL_PATH": program("kubectl"),
         "KUBECONFIG": str(lab.laptop.kubeconfig),
+        "HOME": str(lab.laptop.home),  # Without one, kubectl keeps its cache in the checkout.
         "TMPDIR": str(lab.laptop.home),
     }
     started = []
