@@ -9,7 +9,7 @@ from cluster.checks import (
     evictions,
 )
 from lab import faults, records, wait_for
-from lab.workloads import apart_from, on_node
+from lab.workloads import apart_from, on_node, rather_on
 
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 
@@ -64,7 +64,7 @@ def test_a_single_replica_that_cannot_surge_is_evicted(lab, obstacle):
 
 @pytest.mark.parametrize(
     "obstacle",
-    ["pinned", "a local volume", "a disk", "one in a zone", "a cordon elsewhere", "it stays here"],
+    ["pinned", "a local volume", "a disk", "one in a zone", "a cordon elsewhere", "it may return"],
 )
 def test_no_surge_is_tried_unless_two_pods_can_run_on_two_nodes(lab, obstacle):
     node = lab.add_node(labels={"zone": "a"})
@@ -76,7 +76,8 @@ def test_no_surge_is_tried_unless_two_pods_can_run_on_two_nodes(lab, obstacle):
         "a disk": lambda: {"volumes": [lab.apps.claim("data", "ReadWriteOnce", "ReadOnlyMany")]},
         "one in a zone": lambda: apart_from("web", "zone"),
         "a cordon elsewhere": dict,
-        "it stays here": lambda: {"tolerations": [{"operator": "Exists"}]},
+        # To this pod the cordoned node is as good as the other, and could get each replacement.
+        "it may return": lambda: {"tolerations": [{"operator": "Exists"}], **rather_on("n2")},
     }
     lab.apps.deployment("web", 1, **specs[obstacle]())
     lab.add_node(labels={"zone": "a"}).cordon(obstacle == "a cordon elsewhere")

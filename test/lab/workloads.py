@@ -29,6 +29,14 @@ def on_node(name: str) -> Json:
     return {"nodeSelector": {"kubernetes.io/hostname": name}}
 
 
+def rather_on(name: str) -> Json:
+    """The part of a pod's spec that settles a tie, which the scheduler would break at random."""
+    there = {"key": "kubernetes.io/hostname", "operator": "In", "values": [name]}
+    term = {"weight": 100, "preference": {"matchExpressions": [there]}}
+    preferred = {"preferredDuringSchedulingIgnoredDuringExecution": [term]}
+    return {"affinity": {"nodeAffinity": preferred}}
+
+
 def apart_from(app: str, key: str = "kubernetes.io/hostname") -> Json:
     """The part of a pod's spec that keeps it from the application's pods."""
     term = {"topologyKey": key, "labelSelector": {"matchLabels": {"app": app}}}
