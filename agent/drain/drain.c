@@ -61,7 +61,8 @@ static bool on_pod(const char *event, const cJSON *object, void *userdata)
         worklist_pod_gone(&drain->worklist, pod.uid);
         return true;
     }
-    if (worklist_saw_pod(&drain->worklist, &pod, clock_monotonic()))
+    if (streq(event, "MODIFIED") ? worklist_pod_changed(&drain->worklist, &pod, clock_monotonic())
+                                 : worklist_saw_pod(&drain->worklist, &pod, clock_monotonic()))
         return true;
     drain->too_many_pods = drain->worklist.count == WORKLIST_PODS_MAX;
     return false;

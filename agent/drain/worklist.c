@@ -307,13 +307,14 @@ static bool make_room(Worklist *worklist)
     return false;
 }
 
-bool worklist_saw_pod(Worklist *worklist, const Pod *pod, Usec now)
+/* NULL if there is no room for it. */
+static Resident *note_pod(Worklist *worklist, const Pod *pod, Usec now)
 {
     Resident *resident = worklist_find(worklist, pod->uid);
     if (!resident) {
         Id uid = id_from(pod->uid);
         if (!uid.text[0] || (worklist->count == WORKLIST_PODS_MAX && !make_room(worklist)))
-            return false;
+            return NULL;
         resident = ARRAY_APPEND(worklist->pods, worklist->count,
                                 (Resident){.namespace = xstrdup(pod->namespace),
                                            .name = xstrdup(pod->name),
@@ -342,7 +343,24 @@ bool worklist_saw_pod(Worklist *worklist, const Pod *pod, Usec now)
     /* It is on its way out, as in a namespace that is being deleted, where evictions are refused. */
     if (resident->state == POD_DUE && resident->refusal && resident->deletion_time)
         worklist_evicted(worklist, resident, resident->retry_at);
-    return true;
+    return resident;
+}
+
+bool worklist_saw_pod(Worklist *worklist, const Pod *pod, Usec now)
+{
+    const Resident *known = worklist_find(worklist, pod->uid);
+    /* The list may be older than that change, and the watch would not tell of it again. */
+    if (known && worklist->listing && known->changed_in == worklist->list_number)
+        return true;
+    return note_pod(worklist, pod, now) != NULL;
+}
+
+bool worklist_pod_changed(Worklist *worklist, const Pod *pod, Usec now)
+{
+    Resident *resident = note_pod(worklist, pod, now);
+    if (resident)
+        resident->changed_in = worklist->list_number;
+    return resident != NULL;
 }
 
 Usec worklist_given_up_at(const Worklist *worklist, const Resident *resident)

@@ -74,11 +74,11 @@ typedef struct Resident {
     Wait wait;
     Group group;
     Stopwatch spared;
-    bool was_broken; /* Before the rollout, and it still is. */
-    bool late;       /* It came after the first list. */
-    bool in_flight;  /* A request about it is. */
-    bool recounted;  /* Its budget has changed meanwhile. */
-    unsigned listed_in;
+    bool was_broken;                /* Before the rollout, and it still is. */
+    bool late;                      /* It came after the first list. */
+    bool in_flight;                 /* A request about it is. */
+    bool recounted;                 /* Its budget has changed meanwhile. */
+    unsigned listed_in, changed_in; /* The latest list when it was last seen, and when it last changed. */
     Usec retry_at, evicted_at, ask_operator_at;
     int refusals;
     char *refusal;
@@ -128,6 +128,8 @@ void worklist_begin_list(Worklist *worklist);
 void worklist_end_list(Worklist *worklist);
 /* False past WORKLIST_PODS_MAX. */
 [[nodiscard]] bool worklist_saw_pod(Worklist *worklist, const Pod *pod, Usec now);
+/* The same, for a change that the watch tells of. */
+[[nodiscard]] bool worklist_pod_changed(Worklist *worklist, const Pod *pod, Usec now);
 void worklist_pod_gone(Worklist *worklist, const char *uid);
 Resident *worklist_find(const Worklist *worklist, const char *uid);
 Namespace *worklist_find_namespace(const Worklist *worklist, const char *name);

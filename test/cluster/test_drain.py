@@ -13,6 +13,7 @@ from cluster.checks import (
     start_stuck_drain,
 )
 from lab import faults, stays, wait_for
+from lab.kubelet import pod_path
 from lab.receiver import Receiver
 
 
@@ -213,6 +214,40 @@ def test_a_pod_that_keeps_coming_back_in_spite_of_the_cordon_is_left(lab):
     assert [name.partition("-")[0] for name in node.requests[0].pods] == ["pinned"]
     assert 2 <= sum(r.resource == "pods/eviction" for r in lab.audit.requests()) <= 6
     assert node.log_lines("pinned")
+
+
+@pytest.mark.slow
+def test_a_list_that_the_watch_overtakes_does_not_hold_up_the_drain(lab):
+    node = lab.add_node(proxy=True)
+    lab.install()
+    start_stuck_drain(lab, node)
+    refusals = node.proxy.inject(faults.fail(500, "InternalError"), is_eviction)
+    refused_by_then = []
+
+    # The eviction of a replica that is not Ready names the version that the agent knows.
+    def knows_the_latest():
+        version = lab.apps.find_pod("late")["metadata"]["resourceVersion"]
+        return refusals.hits and f'"resourceVersion":"{version}"'.encode() in refusals.hits[-1].body
+
+    def change_the_pod():
+        lab.api.patch(pod_path(lab.apps.find_pod("late")), {"metadata": {"labels": {"new": "yes"}}})
+        wait_for("the watch to tell", knows_the_latest)
+        refused_by_then.append(len(refusals.hits))
+
+    def overtake(proxy, exchange, call):
+        owner = owned_by("Cache", "cache", "1", "example.com/v1")
+        lab.apps.pod("late", node.name, annotations={"lab/never-ready": "yes"}, metadata=owner)
+        faults.after(change_the_pod)(proxy, exchange, call)
+
+    node.proxy.inject(
+        overtake, lambda call: "/v1/pods?" in call.path and not call.is_watch, times=1
+    )
+    lab.apps.remove_pod("slow")
+    wait_for("the last list to be overtaken", lambda: refused_by_then)
+    wait_for("the next eviction", lambda: len(refusals.hits) > refused_by_then[0])
+    assert knows_the_latest()
+    node.proxy.heal()
+    assert_reboots_safely(node)
 
 
 def test_a_burst_of_late_pods_of_one_owner_all_go(lab):

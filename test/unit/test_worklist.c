@@ -97,6 +97,23 @@ TEST(an_old_list_does_not_bring_a_deleted_pod_back)
     assert_true(report(&worklist).empty);
 }
 
+TEST(an_old_list_does_not_undo_a_change_but_the_next_one_counts)
+{
+    for (int ready = 0; ready <= 1; ready++) {
+        const Pod listed = {"default", "web", "u", .ready = !ready};
+        CLEAR(worklist_clear) Worklist worklist = {.settings = &SETTINGS};
+        list_one(&worklist, &listed);
+        worklist_begin_list(&worklist);
+        assert_true(
+            worklist_pod_changed(&worklist, &(Pod){"default", "web", "u", .ready = ready}, NOW.local));
+        assert_true(worklist_saw_pod(&worklist, &listed, NOW.local));
+        worklist_end_list(&worklist);
+        assert_int_equal(worklist_find(&worklist, "u")->ready, ready);
+        list_one(&worklist, &listed);
+        assert_int_equal(worklist_find(&worklist, "u")->ready, !ready);
+    }
+}
+
 TEST(the_report_keeps_to_one_refused_pod)
 {
     CLEAR(worklist_clear) Worklist worklist = {.settings = &SETTINGS};
@@ -200,6 +217,7 @@ int main(void)
         cmocka_unit_test(a_pod_that_is_put_straight_back_is_not_evicted_for_ever),
         cmocka_unit_test(many_pods_of_one_owner_that_arrive_together_all_go),
         cmocka_unit_test(an_old_list_does_not_bring_a_deleted_pod_back),
+        cmocka_unit_test(an_old_list_does_not_undo_a_change_but_the_next_one_counts),
         cmocka_unit_test(the_report_keeps_to_one_refused_pod),
         cmocka_unit_test(a_pod_past_its_grace_period_is_no_progress),
         cmocka_unit_test(selectors_match_as_in_kubernetes),
