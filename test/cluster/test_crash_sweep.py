@@ -163,6 +163,8 @@ def test_every_rollback_ends_with_its_hook(lab, receiver, mishap, share):
         receiver.deliveries.clear()
         node.require_reboot()
 
+        # An agent that has yet to hear of the last resume still tells of the old back-off.
+        wait_for("the refusal", lambda: "/pre_reboot" in [got.path for got in receiver.deliveries])
         node.wait_for_reason("BackingOff")
         node.sentinel.unlink()
         wait_until_as_before(lab, node, before)
