@@ -307,10 +307,9 @@ static bool make_room(Worklist *worklist)
     return false;
 }
 
-/* NULL if there is no room for it. */
-static Resident *note_pod(Worklist *worklist, const Pod *pod, Usec now)
+/* Adds the pod if `resident` is NULL. Returns NULL if there is no room for it. */
+static Resident *note_pod(Worklist *worklist, Resident *resident, const Pod *pod, Usec now)
 {
-    Resident *resident = worklist_find(worklist, pod->uid);
     if (!resident) {
         Id uid = id_from(pod->uid);
         if (!uid.text[0] || (worklist->count == WORKLIST_PODS_MAX && !make_room(worklist)))
@@ -348,16 +347,16 @@ static Resident *note_pod(Worklist *worklist, const Pod *pod, Usec now)
 
 bool worklist_saw_pod(Worklist *worklist, const Pod *pod, Usec now)
 {
-    const Resident *known = worklist_find(worklist, pod->uid);
+    Resident *known = worklist_find(worklist, pod->uid);
     /* The list may be older than that change, and the watch would not tell of it again. */
     if (known && worklist->listing && known->changed_in == worklist->list_number)
         return true;
-    return note_pod(worklist, pod, now) != NULL;
+    return note_pod(worklist, known, pod, now) != NULL;
 }
 
 bool worklist_pod_changed(Worklist *worklist, const Pod *pod, Usec now)
 {
-    Resident *resident = note_pod(worklist, pod, now);
+    Resident *resident = note_pod(worklist, worklist_find(worklist, pod->uid), pod, now);
     if (resident)
         resident->changed_in = worklist->list_number;
     return resident != NULL;
