@@ -27,6 +27,14 @@ def is_in_the_lock(call):
     return is_lock_write(call) and records.LOCK.encode() in call.body
 
 
+def is_pod_list(call):
+    return call.path.startswith("/api/v1/pods?") and not call.is_watch
+
+
+def hooks_called(receiver):
+    return [json.loads(text)["hook"] for text in receiver.texts()]
+
+
 def evictions(lab):
     return [request for request in lab.audit.requests() if request.resource == "pods/eviction"]
 

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from cluster.checks import appearance, counted, lifecycle, wait_for_verdict
+from cluster.checks import appearance, counted, hooks_called, lifecycle, wait_for_verdict
 from lab import faults, records, wait_for
 from lab.other_tools import lease_of
 
@@ -164,7 +164,7 @@ def test_every_rollback_ends_with_its_hook(lab, receiver, mishap, share):
         node.require_reboot()
 
         # An agent that has yet to hear of the last resume still tells of the old back-off.
-        wait_for("the refusal", lambda: "/pre_reboot" in [got.path for got in receiver.deliveries])
+        wait_for("the refusal", lambda: "pre-reboot" in hooks_called(receiver))
         node.wait_for_reason("BackingOff")
         node.sentinel.unlink()
         wait_until_as_before(lab, node, before)

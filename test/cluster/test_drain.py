@@ -10,6 +10,7 @@ from cluster.checks import (
     add_eviction_webhook,
     admission_reply,
     assert_reboots_safely,
+    is_pod_list,
     start_stuck_drain,
 )
 from lab import faults, stays, wait_for
@@ -239,9 +240,7 @@ def test_a_list_that_the_watch_overtakes_does_not_hold_up_the_drain(lab):
         lab.apps.pod("late", node.name, annotations={"lab/never-ready": "yes"}, metadata=owner)
         faults.after(change_the_pod)(proxy, exchange, call)
 
-    node.proxy.inject(
-        overtake, lambda call: "/v1/pods?" in call.path and not call.is_watch, times=1
-    )
+    node.proxy.inject(overtake, is_pod_list, times=1)
     lab.apps.remove_pod("slow")
     wait_for("the last list to be overtaken", lambda: refused_by_then)
     wait_for("the next eviction", lambda: len(refusals.hits) > refused_by_then[0])

@@ -4,15 +4,11 @@ import json
 
 import pytest
 
-from cluster.checks import assert_reboots_safely
+from cluster.checks import assert_reboots_safely, is_pod_list
 from lab import faults, wait_for
 
 # JSON spends six bytes on each of these, so an object that etcd takes can pass 4 MiB.
 BULK = "<" * 750_000
-
-
-def is_pod_list(call):
-    return call.path.startswith("/api/v1/pods?") and not call.is_watch
 
 
 @pytest.mark.parametrize(

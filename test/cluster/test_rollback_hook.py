@@ -1,15 +1,9 @@
 """What a pre-drain hook has done is undone when no reboot follows."""
 
-import json
-
 import pytest
 
-from cluster.checks import assert_reboots_safely, start_stuck_drain
+from cluster.checks import assert_reboots_safely, hooks_called, start_stuck_drain
 from lab import records, stays, wait_for
-
-
-def hooks_called(receiver):
-    return [json.loads(text)["hook"] for text in receiver.texts()]
 
 
 def wait_until_paid(node):
